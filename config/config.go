@@ -1,0 +1,157 @@
+// Package config reads and edits the four YAML files of a Ratatoskr home
+// folder: config.yml, identities.yml, channels.yml and sessions.yml.
+//
+// A Config is checked as a whole and never changes after Load returns it.
+// Defaults are filled in and paths are absolute, so no caller needs to know
+// which keys the owner left out.
+package config
+
+import "time"
+
+// Config is the content of one home folder's files.
+type Config struct {
+	Dir string // the home folder
+
+	Owner      string // handle of an active person
+	Listen     string
+	Relay      string // empty for the embedded relay
+	Database   string // empty for SQLite
+	Handbook   string // an absolute folder, or a key of Repos
+	Escalation string // name of an open channel
+	Sandbox    string
+	SearchURL  string
+	FetchAllow []string   // private hosts, as host or host:port, that WebFetch may reach
+	Providers  []Provider // as listed; empty when the owner listed none
+	GitHub     GitHub
+	Repos      map[string]Repo
+	Limits     Limits
+
+	Identities []Identity
+	Channels   []Channel
+
+	MaxSessions int
+	// Types includes the reading type that each repository implies. Its
+	// starters are the owner and the hub.
+	Types map[string]SessionType
+
+	Warnings []string
+}
+
+// ProviderKind says how a provider is spoken to.
+type ProviderKind string
+
+// The kinds of provider.
+const (
+	ClaudeCode ProviderKind = "claude-code"
+	Anthropic  ProviderKind = "anthropic"
+	OpenAI     ProviderKind = "openai"
+)
+
+// Provider is one way to reach a model.
+type Provider struct {
+	Name      string            `yaml:"name"`
+	Kind      ProviderKind      `yaml:"kind"`
+	BaseURL   string            `yaml:"base_url"`
+	APIKeyEnv string            `yaml:"api_key_env"`
+	Command   string            `yaml:"command"`
+	Models    map[string]string `yaml:"models"` // from haiku, sonnet or opus to a model id
+	Prices    map[string]Price  `yaml:"prices"` // by model id
+}
+
+// Price is what a million tokens cost, in US dollars.
+type Price struct {
+	Input  float64 `yaml:"input"`
+	Output float64 `yaml:"output"`
+}
+
+// GitHub names the one account whose repositories the hub may look at.
+type GitHub struct {
+	Owner    string `yaml:"owner"`
+	APIURL   string `yaml:"api_url"`
+	TokenEnv string `yaml:"token_env"`
+}
+
+// Repo is a listed repository.
+type Repo struct {
+	Name           string   `yaml:"-"`
+	URL            string   `yaml:"url"`   // never empty; a local path is absolute
+	Forge          string   `yaml:"forge"` // "git", "github", or empty to follow the URL
+	Setup          string   `yaml:"setup"`
+	Test           string   `yaml:"test"`
+	Network        bool     `yaml:"network"`
+	Generated      []string `yaml:"generated"`
+	RequiredChecks []string `yaml:"required_checks"`
+	Merge          string   `yaml:"merge"`
+}
+
+// Limits bound time, size and money.
+type Limits struct {
+	TurnSeconds       int     `yaml:"turn_seconds"`
+	ConcurrentTurns   int     `yaml:"concurrent_turns"`
+	TurnsPerMinute    int     `yaml:"turns_per_minute"`
+	MessageBytes      int     `yaml:"message_bytes"`
+	ParallelTodos     int     `yaml:"parallel_todos"`
+	ApprovalSeconds   int     `yaml:"approval_seconds"`
+	USDPerDay         float64 `yaml:"usd_per_day"`
+	USDPerSession     float64 `yaml:"usd_per_session"`
+	TokensPerDay      int64   `yaml:"tokens_per_day"`     // for models with no known price
+	TokensPerSession  int64   `yaml:"tokens_per_session"` // likewise
+	BuildsPerDay      int     `yaml:"builds_per_day"`
+	AttemptsPerChange int     `yaml:"attempts_per_change"`
+	RolesPerDay       int     `yaml:"roles_per_day"`
+	ChecksSeconds     int     `yaml:"checks_seconds"`
+
+	// A subscription's notional cost counts only against a cap that the owner
+	// wrote down.
+	DayCapSet     bool `yaml:"-"`
+	SessionCapSet bool `yaml:"-"`
+}
+
+// Role is what an identity is to the hub.
+type Role string
+
+// The roles, as identities.yml spells them.
+const (
+	Person       Role = "mens"
+	Orchestrator Role = "orchestrator"
+	Hub          Role = "meta-agent"
+	ChatAgent    Role = "chat-agent"
+	Program      Role = "sessie" // an outside program
+)
+
+// Identity is an entry of identities.yml.
+type Identity struct {
+	Handle  string // lower case
+	Role    Role
+	Active  bool
+	Keys    []string // public keys in hex: the main one, then devices
+	AuthTag []string // NIP-OA proof, as a whole tag
+}
+
+// Channel is an entry of channels.yml.
+type Channel struct {
+	Name         string // lower case, with no #
+	ID           string // lower case
+	Purpose      string
+	DefaultAgent string
+	Archived     bool
+}
+
+// SessionType is a kind of detached work that !sessie can start.
+type SessionType struct {
+	Name        string
+	Description string
+	Workdir     string
+	Repo        string
+	AlsoReads   []string
+	Model       string
+	Timeout     time.Duration
+	Starters    []string // handles, lower case
+	Identity    string
+	Tools       []string
+	System      string
+	Prompt      string // holds {task}
+	Writes      bool
+	Pipeline    string
+	Wake        bool
+}

@@ -1,0 +1,73 @@
+// Package model is what the providers have in common: one request, one way to
+// report cost, and one error that says "not now".
+package model
+
+import (
+	"context"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/tools"
+)
+
+// Provider runs an agent to the end of its answer, calling tools on the way.
+type Provider interface {
+	// Run returns the text of the model's last message. When ctx ends it
+	// returns ctx's cause, and leaves no process behind.
+	Run(ctx context.Context, req Request) (string, error)
+	// Searches reports whether Request.Search has an effect.
+	Searches() bool
+}
+
+// Request is one agent run.
+type Request struct {
+	Model  string // haiku, sonnet, opus, or a model id
+	System string // the same from run to run, so that it can be cached
+	Prompt string
+	Tools  []tools.Tool
+	Search bool // offer the provider's own web search
+
+	// Spent is told each amount once, as soon as it is known, also in a run that
+	// then fails. An error from it prevents any further model call, and Run
+	// returns that error unless the answer is already complete.
+	Spent func(Usage) error
+}
+
+// Billing says what a Usage's USD means.
+type Billing string
+
+// The kinds of billing.
+const (
+	Metered  Billing = "metered"
+	Notional Billing = "notional" // a subscription: what the API would have charged
+	Unpriced Billing = "unpriced" // the price is unknown and USD is zero
+)
+
+// Usage is what some model calls cost.
+type Usage struct {
+	Model   string
+	Input   int64 // tokens, cached ones included
+	Output  int64
+	USD     float64
+	Billing Billing
+}
+
+// Trouble is why a provider cannot serve.
+type Trouble int
+
+// The kinds of trouble.
+const (
+	Limited Trouble = iota // a usage or rate limit, or no credit
+	Down                   // unreachable or overloaded
+	Faulty                 // an internal error, which this very request may cause
+	Setup                  // a missing program or key, or a login that is refused
+)
+
+// UnavailableError says that the same request may succeed later or elsewhere.
+// Any other error from Run is the request's own.
+type UnavailableError struct {
+	Trouble Trouble
+	Until   time.Time // the reset that the provider stated, if any
+	Reason  string    // for the owner: what happened and, for Setup, the fix
+}
+
+func (e *UnavailableError) Error() string { return e.Reason }

@@ -1,0 +1,73 @@
+// Package sqlite opens a SQLite file the one way that the hub's store and the
+// embedded relay both need: private, durable and migrated.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// DB is a file in WAL mode. Write has one connection, so writers queue in
+// process and a commit is on disk when it returns. Read never waits for them.
+type DB struct {
+	Write, Read *sql.DB
+}
+
+// Open creates or opens the file and applies the goose migrations at the top
+// of migrations. It refuses a file that a newer version has migrated.
+func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
+	// SQLite would create the file readable by all, and copies its mode to the WAL.
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	dsn := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)"
+	write, err := sql.Open("sqlite", dsn+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate")
+	if err != nil {
+		return nil, err
+	}
+	write.SetMaxOpenConns(1)
+	read, err := sql.Open("sqlite", dsn+"&_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(err, write.Close())
+	}
+	read.SetMaxOpenConns(4)
+	read.SetMaxIdleConns(4)
+	db := &DB{Write: write, Read: read}
+	if err := migrate(ctx, write, migrations); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	return db, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB, migrations fs.FS) error {
+	p, err := goose.NewProvider(goose.DialectSQLite3, db, migrations, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	have, want, err := p.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if have > want {
+		return fmt.Errorf("a newer Ratatoskr wrote it (schema %d, this one knows %d): upgrade Ratatoskr", have, want)
+	}
+	if have < want {
+		_, err = p.Up(ctx)
+	}
+	return err
+}
+
+// Close closes both pools.
+func (db *DB) Close() error {
+	return errors.Join(db.Read.Close(), db.Write.Close())
+}

@@ -1,0 +1,68 @@
+// Package tools holds an agent's only hands. Every tool runs in the hub's
+// process and checks its own bounds, whichever provider calls it.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Tool is something that a model can call. An error from Call is shown to the
+// model as a failed call; it does not end the run.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      *jsonschema.Schema
+	Call        func(ctx context.Context, input json.RawMessage) (string, error)
+}
+
+// Spec is a tool's name and input, apart from what it is bound to. Deriving a
+// schema is slow, so a Spec is made once and bound for each run.
+type Spec[In any] struct {
+	name     string
+	schema   *jsonschema.Schema
+	resolved *jsonschema.Resolved
+}
+
+// Define derives a tool's schema from the struct In: a field is required
+// unless it is omitempty, and its jsonschema tag describes it. Fields that In
+// lacks are ignored, because models add the ones they know from elsewhere.
+func Define[In any](name string) Spec[In] {
+	schema, err := jsonschema.For[In](nil)
+	if err != nil {
+		panic(err)
+	}
+	schema.AdditionalProperties = nil
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		panic(err)
+	}
+	return Spec[In]{name, schema, resolved}
+}
+
+// Bind returns the tool that passes checked input to run.
+func (s Spec[In]) Bind(description string, run func(context.Context, In) (string, error)) Tool {
+	call := func(ctx context.Context, input json.RawMessage) (string, error) {
+		in, err := s.decode(input)
+		if err != nil {
+			return "", fmt.Errorf("bad input for %s: %w", s.name, err)
+		}
+		return run(ctx, in)
+	}
+	return Tool{Name: s.name, Description: description, Schema: s.schema, Call: call}
+}
+
+func (s Spec[In]) decode(input json.RawMessage) (in In, err error) {
+	var instance any
+	if err := json.Unmarshal(input, &instance); err != nil {
+		return in, err
+	}
+	if err := s.resolved.Validate(instance); err != nil {
+		return in, err
+	}
+	err = json.Unmarshal(input, &in)
+	return in, err
+}
