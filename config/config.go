@@ -3,7 +3,11 @@
 //
 // A Config is checked as a whole and never changes after Load returns it.
 // Defaults are filled in and paths are absolute, so no caller needs to know
-// which keys the owner left out.
+// which keys the owner left out. What is not understood gives no rights.
+//
+// An edit adds one entry and leaves the rest of the file as the owner wrote
+// it. Edits take turns across processes, and one that would not load is not
+// written. After a crash a file is either the old one or the new one.
 package config
 
 import "time"
@@ -30,8 +34,8 @@ type Config struct {
 	Channels   []Channel
 
 	MaxSessions int
-	// Types includes the reading type that each repository implies. Its
-	// starters are the owner and the hub.
+	// Types is keyed by lower-case name. It includes the reading type that each
+	// repository implies, whose starters are the owner and the hub.
 	Types map[string]SessionType
 
 	Warnings []string
@@ -74,14 +78,14 @@ type GitHub struct {
 // Repo is a listed repository.
 type Repo struct {
 	Name           string   `yaml:"-"`
-	URL            string   `yaml:"url"`   // never empty; a local path is absolute
-	Forge          string   `yaml:"forge"` // "git", "github", or empty to follow the URL
-	Setup          string   `yaml:"setup"`
-	Test           string   `yaml:"test"`
-	Network        bool     `yaml:"network"`
-	Generated      []string `yaml:"generated"`
-	RequiredChecks []string `yaml:"required_checks"`
-	Merge          string   `yaml:"merge"`
+	URL            string   `yaml:"url,omitempty"`   // never empty; a local path is absolute
+	Forge          string   `yaml:"forge,omitempty"` // "git", "github", or empty to follow the URL
+	Setup          string   `yaml:"setup,omitempty"`
+	Test           string   `yaml:"test,omitempty"`
+	Network        bool     `yaml:"network,omitempty"`
+	Generated      []string `yaml:"generated,omitempty"`
+	RequiredChecks []string `yaml:"required_checks,omitempty"`
+	Merge          string   `yaml:"merge,omitempty"`
 }
 
 // Limits bound time, size and money.
@@ -122,9 +126,9 @@ const (
 // Identity is an entry of identities.yml.
 type Identity struct {
 	Handle  string // lower case
-	Role    Role
+	Role    Role   // empty, and not Active, when the file names an unknown one
 	Active  bool
-	Keys    []string // public keys in hex: the main one, then devices
+	Keys    []string // public keys in hex, never none: the main one, then devices
 	AuthTag []string // NIP-OA proof, as a whole tag
 }
 

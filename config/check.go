@@ -1,0 +1,76 @@
+package config
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// Names become file names and arguments of markers.
+	safeName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+func (f *file) checkName(place, name string) {
+	if !safeName.MatchString(name) {
+		f.fail(place, "%q cannot be a name; use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", name)
+	}
+}
+
+// checkOneOf accepts a value that was left out.
+func (f *file) checkOneOf(place, value string, allowed ...string) {
+	if value != "" && !slices.Contains(allowed, value) {
+		f.fail(place, "%q must be one of %s", value, strings.Join(allowed, ", "))
+	}
+}
+
+// checkURL does not repeat the value, which may hold a password.
+func (f *file) checkURL(place, value string, schemes ...string) {
+	if value == "" {
+		return
+	}
+	if u, err := url.Parse(value); err != nil || u.Host == "" || !slices.Contains(schemes, u.Scheme) {
+		f.fail(place, "must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
+	}
+}
+
+// checkVariable does not repeat the value, which may be the secret itself.
+func (f *file) checkVariable(place, value string) {
+	if value != "" && !variableName.MatchString(value) {
+		f.fail(place, "must be the name of an environment variable, with no $; the secret goes in that variable")
+	}
+}
+
+// maxSeconds keeps every time limit within a time.Duration.
+const maxSeconds = 1e9
+
+func (f *file) checkPositive(place string, n float64) {
+	switch {
+	case n <= 0:
+		f.fail(place, "must be more than 0; leave it out for the default")
+	case n > maxSeconds && strings.HasSuffix(place, "seconds"):
+		f.fail(place, "must be at most %d", int(maxSeconds))
+	}
+}
+
+// path makes a path absolute: ~ is the user's home, and anything else that is
+// relative starts at the home folder.
+func (f *file) path(place, path string) string {
+	switch {
+	case path == "":
+		return ""
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		home, err := os.UserHomeDir()
+		if err != nil {
+			f.fail(place, "cannot expand ~ (%v); write the full path", err)
+		}
+		return filepath.Join(home, path[1:])
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(f.dir, path)
+}

@@ -1,0 +1,216 @@
+package config
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"gopkg.in/yaml.v3"
+)
+
+// maxEntries ends a walk through aliases that hold or multiply each other.
+const maxEntries = 100_000
+
+// decode fills the struct that target points to. Unlike the YAML library's own
+// decoding it goes on after a fault, speaks of keys and not of Go types, takes
+// the second spelling in a field's `also` tag, and remembers each place's line.
+// A null leaves the default that is already there.
+func (f *file) decode(target any) {
+	if len(f.doc.Content) > 0 {
+		f.value(f.doc.Content[0], "", reflect.ValueOf(target).Elem())
+	}
+}
+
+func (f *file) value(n *yaml.Node, place string, v reflect.Value) {
+	if n = resolve(n); isNull(n) {
+		return
+	}
+	if !f.has(place) {
+		f.lines[place] = n.Line
+	}
+	switch kind := v.Kind(); {
+	case (kind == reflect.Struct || kind == reflect.Map) && n.Kind != yaml.MappingNode:
+		f.fail(place, "must hold `key: value` pairs")
+	case kind == reflect.Struct:
+		f.fields(n, place, v)
+	case kind == reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		for _, e := range f.entries(n, place) {
+			item := reflect.New(v.Type().Elem()).Elem()
+			f.keys[place] = append(f.keys[place], e.key.Value)
+			f.lines[at(place, e.key.Value)] = e.key.Line
+			f.value(e.value, at(place, e.key.Value), item)
+			v.SetMapIndex(reflect.ValueOf(e.key.Value), item)
+		}
+	case kind == reflect.Slice:
+		items := n.Content
+		if n.Kind != yaml.SequenceNode {
+			items = []*yaml.Node{n} // one item needs no brackets
+		}
+		if f.spend(n, len(items)) {
+			v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+			for i, item := range items {
+				f.value(item, at(place, strconv.Itoa(i+1)), v.Index(i))
+			}
+		}
+	case n.Kind != yaml.ScalarNode:
+		f.fail(place, "must be a single value; put text that starts with { or [ in quotes")
+	default:
+		f.scalar(n.Value, place, v)
+	}
+}
+
+// scalar goes by the type that is wanted, not the one that YAML would guess, so
+// that a date or a key of only digits stays the text that it is.
+func (f *file) scalar(text, place string, v reflect.Value) {
+	text = strings.TrimSpace(text)
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(text)
+	case reflect.Bool:
+		truth, ok := truths[strings.ToLower(text)]
+		if !ok {
+			f.fail(place, "%q must be true or false", text)
+		}
+		v.SetBool(truth)
+	default:
+		n, err := strconv.ParseFloat(text, 64)
+		switch {
+		case err != nil || math.IsNaN(n) || math.Abs(n) > 1e15:
+			f.fail(place, "%q must be a plain number, with no unit or separator", text)
+		case v.CanFloat():
+			v.SetFloat(n)
+		case n != math.Trunc(n):
+			f.fail(place, "%s must be a whole number", text)
+		default:
+			v.SetInt(int64(n))
+		}
+	}
+}
+
+var truths = map[string]bool{
+	"true": true, "yes": true, "on": true, "ja": true,
+	"false": false, "no": false, "off": false, "nee": false,
+}
+
+func (f *file) fields(n *yaml.Node, place string, v reflect.Value) {
+	var names []string
+	index := map[string]int{}
+	for i := range v.NumField() {
+		tag := v.Type().Field(i).Tag
+		name, _, _ := strings.Cut(tag.Get("yaml"), ",")
+		names = append(names, name)
+		for _, spelling := range []string{name, tag.Get("also")} {
+			if spelling != "" && spelling != "-" {
+				index[spelling] = i
+			}
+		}
+	}
+	given := map[int]entry{}
+	for _, e := range f.entries(n, place) {
+		i, known := index[e.key.Value]
+		first, twice := given[i]
+		switch {
+		case !known:
+			f.unknown(e.key, place, index)
+		case twice && !e.merged:
+			f.faultAt(e.key.Line, at(place, e.key.Value), "means the same as %s on line %d; keep one", first.key.Value, first.key.Line)
+		case !twice:
+			given[i] = e
+			if !isNull(resolve(e.value)) {
+				f.lines[at(place, names[i])] = e.key.Line
+			}
+			f.value(e.value, at(place, names[i]), v.Field(i))
+		}
+	}
+}
+
+func (f *file) unknown(key *yaml.Node, place string, known map[string]int) {
+	if strings.HasPrefix(key.Value, "x-") { // a place to define anchors
+		return
+	}
+	nearest, best := "", math.MaxInt
+	for name := range known {
+		d := levenshtein.ComputeDistance(strings.ToLower(key.Value), name)
+		if d < best || d == best && name < nearest {
+			nearest, best = name, d
+		}
+	}
+	place = at(place, key.Value)
+	f.lines[place] = key.Line
+	if f.name == settingsFile {
+		f.fail(place, "unknown key; the nearest known one is %q", nearest)
+	} else {
+		f.warn(place, "unknown key, ignored; the nearest known one is %q", nearest)
+	}
+}
+
+type entry struct {
+	key, value *yaml.Node
+	merged     bool // brought in by <<
+}
+
+// entries returns a map's own entries, then those that it merges in and does
+// not override. Keys that differ only in letter case are duplicates.
+func (f *file) entries(n *yaml.Node, place string) []entry {
+	if !f.spend(n, 1+len(n.Content)/2) {
+		return nil
+	}
+	var all []entry
+	var bases []*yaml.Node
+	seen := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := resolve(pair[0]), pair[1]
+		name := strings.ToLower(key.Value)
+		switch {
+		case key.Tag == "!!merge" && resolve(value).Kind == yaml.SequenceNode:
+			bases = append(bases, resolve(value).Content...)
+		case key.Tag == "!!merge":
+			bases = append(bases, value)
+		case seen[name] > 0:
+			f.faultAt(key.Line, at(place, key.Value), "duplicate key, already on line %d; keep one", seen[name])
+		default:
+			seen[name] = key.Line
+			all = append(all, entry{key: key, value: value})
+		}
+	}
+	for _, base := range bases {
+		if resolve(base).Kind != yaml.MappingNode {
+			f.faultAt(base.Line, place, "<< must name an anchor that holds `key: value` pairs")
+			continue
+		}
+		for _, e := range f.entries(resolve(base), place) {
+			if name := strings.ToLower(e.key.Value); seen[name] == 0 {
+				seen[name] = e.key.Line
+				all = append(all, entry{e.key, e.value, true})
+			}
+		}
+	}
+	return all
+}
+
+func (f *file) spend(n *yaml.Node, entries int) bool {
+	if f.visited += entries; f.visited > maxEntries {
+		f.abandon(n.Line, "expands to more than %d entries; look for an anchor that refers to itself", maxEntries)
+	}
+	return f.parsed()
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+func at(place, key string) string {
+	if place == "" {
+		return key
+	}
+	return place + "." + key
+}

@@ -1,0 +1,130 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"github.com/nbd-wtf/go-nostr/nip19"
+	"gopkg.in/yaml.v3"
+)
+
+// AddRepo lists a repository in config.yml. It does nothing if that name is
+// already listed with the same URL.
+func AddRepo(dir string, repo Repo) error {
+	return edit(dir, func(c *Config) error {
+		f := newFile(c.Dir, settingsFile)
+		for name, listed := range c.Repos {
+			switch {
+			case !strings.EqualFold(name, repo.Name):
+			case sameRepo(listed.URL, c.repoURL(f, name, repo.URL)):
+				return nil
+			default:
+				return fmt.Errorf("the name %q is taken by another repository; list this one by hand, under another name, in config.yml", name)
+			}
+		}
+		return f.add("repos", repo.Name, repo)
+	})
+}
+
+func sameRepo(a, b string) bool {
+	if remoteURL.MatchString(a) {
+		// On a disk, shop and shop.git are two folders.
+		bare := func(url string) string { return strings.TrimSuffix(strings.TrimSuffix(url, "/"), ".git") }
+		return bare(a) == bare(b)
+	}
+	return a == b
+}
+
+// AddIdentity adds an entry to identities.yml. It does nothing if that handle
+// is already there with the same keys, whatever its role and status are now.
+func AddIdentity(dir string, id Identity) error {
+	if len(id.Keys) == 0 {
+		return fmt.Errorf("cannot add %q to identities.yml without a public key", id.Handle)
+	}
+	in := identity{
+		Role:    string(id.Role),
+		Status:  "inactief",
+		Hex:     id.Keys[0],
+		Devices: id.Keys[1:],
+		AuthTag: id.AuthTag,
+		Created: time.Now().Format(time.DateOnly),
+	}
+	if id.Active {
+		in.Status = "actief"
+	}
+	in.Npub, _ = nip19.EncodePublicKey(in.Hex) // a bad key is reported when the draft is loaded
+	return edit(dir, func(c *Config) error {
+		switch listed, taken := c.Identity(id.Handle); {
+		case !taken:
+			return newFile(c.Dir, identitiesFile).add("identities", id.Handle, in)
+		case slices.Equal(listed.Keys, id.Keys):
+			return nil
+		default:
+			return fmt.Errorf("the handle %q is taken in identities.yml, with another key; choose another handle", listed.Handle)
+		}
+	})
+}
+
+// edit runs change on the files as they are while no other edit is under way.
+func edit(dir string, change func(*Config) error) error {
+	lock := flock.New(filepath.Join(dir, ".edit.lock"))
+	if err := lock.Lock(); err != nil {
+		return fmt.Errorf("cannot lock the home folder for an edit: %w", err)
+	}
+	defer lock.Close()
+	c, err := Load(dir)
+	if err != nil {
+		return fmt.Errorf("nothing was changed; fix this first: %w", err)
+	}
+	return change(c)
+}
+
+// add writes the file with one more entry in the map called section.
+func (f *file) add(section, name string, value any) error {
+	var node yaml.Node
+	if err := node.Encode(value); err != nil {
+		return err
+	}
+	text := f.read()
+	if f.parse(text); !f.parsed() {
+		return f.err()
+	}
+	draft, err := f.withEntry(text, section, name, &node)
+	if err != nil {
+		return err
+	}
+	if len(draft) > maxFileBytes {
+		return fmt.Errorf("nothing was changed: %s would pass its limit of 1 MiB; remove entries that are not used", f.name)
+	}
+	if _, err := load(f.dir, map[string]string{f.name: draft}); err != nil {
+		return fmt.Errorf("nothing was changed, because the result would not load: %w", err)
+	}
+	return replace(filepath.Join(f.dir, f.name), draft)
+}
+
+// replace swaps in new content durably. It keeps the file's mode, and a link
+// stays a link.
+func replace(path, text string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := renameio.WriteFile(path, []byte(text), 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"cmp"
+	"net"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// settings is the shape of config.yml.
+type settings struct {
+	Owner      string          `yaml:"owner"`
+	Listen     string          `yaml:"listen"`
+	Relay      string          `yaml:"relay"`
+	Database   string          `yaml:"database"`
+	Handbook   string          `yaml:"handbook"`
+	Escalation string          `yaml:"escalation"`
+	Sandbox    string          `yaml:"sandbox"`
+	SearchURL  string          `yaml:"search_url"`
+	FetchAllow []string        `yaml:"fetch_allow"`
+	Providers  []Provider      `yaml:"providers"`
+	GitHub     GitHub          `yaml:"github"`
+	Repos      map[string]Repo `yaml:"repos"`
+	Limits     Limits          `yaml:"limits"`
+}
+
+var defaultLimits = Limits{
+	TurnSeconds:       180,
+	ConcurrentTurns:   8,
+	TurnsPerMinute:    120,
+	MessageBytes:      65536,
+	ParallelTodos:     4,
+	ApprovalSeconds:   86400,
+	USDPerDay:         25,
+	USDPerSession:     10,
+	TokensPerDay:      5_000_000,
+	TokensPerSession:  2_000_000,
+	BuildsPerDay:      10,
+	AttemptsPerChange: 3,
+	RolesPerDay:       5,
+	ChecksSeconds:     3600,
+}
+
+func (c *Config) readSettings(f *file) {
+	s := settings{Limits: defaultLimits}
+	f.decode(&s)
+
+	c.Owner, c.Escalation = fold(s.Owner, "@"), fold(s.Escalation, "#")
+	c.Relay, c.Database, c.SearchURL, c.FetchAllow = s.Relay, s.Database, s.SearchURL, s.FetchAllow
+	c.Listen, c.Sandbox = cmp.Or(s.Listen, "127.0.0.1:7447"), cmp.Or(s.Sandbox, "auto")
+	if !isAddress(c.Listen) {
+		f.fail("listen", "%q must be a host and a port, such as 127.0.0.1:7447", c.Listen)
+	}
+	f.checkURL("relay", c.Relay, "ws", "wss")
+	f.checkURL("search_url", c.SearchURL, "http", "https")
+	f.checkOneOf("sandbox", c.Sandbox, "auto", "bubblewrap", "landlock", "none")
+	for _, host := range c.FetchAllow {
+		if host == "" || strings.ContainsAny(host, "/ ") {
+			f.fail("fetch_allow", "each item must be a host or host:port, with no scheme or path")
+		}
+	}
+
+	c.GitHub = readGitHub(f, s.GitHub)
+	c.Providers = readProviders(f, s.Providers)
+	c.Limits = readLimits(f, s.Limits)
+	c.Repos = map[string]Repo{}
+	for _, name := range f.keys["repos"] {
+		c.Repos[name] = c.readRepo(f, name, s.Repos[name])
+	}
+
+	// Only a handbook that the owner names can be a repository, so listing one
+	// called "handbook" does not swap the fleet.
+	c.Handbook = s.Handbook
+	if _, listed := c.Repos[s.Handbook]; !listed {
+		c.Handbook = f.path("handbook", cmp.Or(s.Handbook, "handbook"))
+	}
+}
+
+func isAddress(address string) bool {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	return err == nil
+}
+
+func readGitHub(f *file, g GitHub) GitHub {
+	if g.Owner != "" {
+		f.checkName("github.owner", g.Owner)
+	}
+	f.checkURL("github.api_url", g.APIURL, "http", "https")
+	f.checkVariable("github.token_env", g.TokenEnv)
+	g.APIURL = strings.TrimSuffix(cmp.Or(g.APIURL, "https://api.github.com"), "/") + "/"
+	g.TokenEnv = cmp.Or(g.TokenEnv, "GITHUB_TOKEN")
+	return g
+}
+
+func readProviders(f *file, providers []Provider) []Provider {
+	taken := map[string]bool{}
+	for i := range providers {
+		p, place := &providers[i], at("providers", strconv.Itoa(i+1))
+		switch p.Kind {
+		case Anthropic:
+			p.APIKeyEnv = cmp.Or(p.APIKeyEnv, "ANTHROPIC_API_KEY")
+		case OpenAI:
+			p.APIKeyEnv = cmp.Or(p.APIKeyEnv, "OPENAI_API_KEY")
+		case ClaudeCode:
+			// No key by default: one in the environment would replace the login.
+			p.Command = cmp.Or(p.Command, "claude")
+			if strings.Contains(p.Command, "/") {
+				p.Command = f.path(at(place, "command"), p.Command)
+			}
+		default:
+			f.fail(at(place, "kind"), "%q must be one of %s, %s, %s", p.Kind, ClaudeCode, Anthropic, OpenAI)
+		}
+		if p.Name = cmp.Or(p.Name, string(p.Kind)); taken[p.Name] {
+			f.fail(at(place, "name"), "another provider is called %q; give each its own name", p.Name)
+		}
+		taken[p.Name] = true
+		f.checkURL(at(place, "base_url"), p.BaseURL, "http", "https")
+		f.checkVariable(at(place, "api_key_env"), p.APIKeyEnv)
+		for _, model := range f.keys[at(place, "prices")] {
+			if price := p.Prices[model]; price.Input < 0 || price.Output < 0 {
+				f.fail(at(place, "prices."+model), "a price cannot be less than 0")
+			}
+		}
+	}
+	return providers
+}
+
+func readLimits(f *file, l Limits) Limits {
+	for field, v := range reflect.ValueOf(l).Fields() {
+		place := at("limits", field.Tag.Get("yaml"))
+		switch {
+		case v.CanInt():
+			f.checkPositive(place, float64(v.Int()))
+		case v.CanFloat():
+			f.checkPositive(place, v.Float())
+		}
+	}
+	l.DayCapSet, l.SessionCapSet = f.has("limits.usd_per_day"), f.has("limits.usd_per_session")
+	return l
+}
+
+var (
+	repoName = regexp.MustCompile(`^\.?[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$`)
+	// As git has it, a colon before the first slash makes an address remote.
+	remoteURL = regexp.MustCompile(`^[^/]+:`)
+	// These would make git run a program or take an option.
+	unsafeURL = regexp.MustCompile(`^(-|[\w+.-]+::)`)
+)
+
+func (c *Config) readRepo(f *file, name string, r Repo) Repo {
+	place := at("repos", name)
+	if !repoName.MatchString(name) {
+		f.fail(place, "%q cannot be a repository's name; give the bare name, with no slash or space, and put the rest in url", name)
+	}
+	switch {
+	case r.URL == "" && c.GitHub.Owner == "":
+		f.fail(place, "has no url; give one, or set github.owner")
+	case unsafeURL.MatchString(r.URL):
+		f.fail(at(place, "url"), "must be a path, or an https or ssh address")
+	}
+	r.Name, r.URL, r.Merge = name, c.repoURL(f, name, r.URL), cmp.Or(r.Merge, "approve")
+	f.checkOneOf(at(place, "forge"), r.Forge, "git", "github")
+	f.checkOneOf(at(place, "merge"), r.Merge, "approve", "auto", "never")
+	return r
+}
+
+func (c *Config) repoURL(f *file, name, url string) string {
+	switch {
+	case url == "":
+		return "https://github.com/" + c.GitHub.Owner + "/" + name + ".git"
+	case remoteURL.MatchString(url):
+		return url
+	}
+	return f.path("repos."+name+".url", url)
+}
