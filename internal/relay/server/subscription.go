@@ -1,0 +1,216 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/ratatoskr/ratatoskr/internal/relay/wire"
+)
+
+const (
+	maxSubscriptionID = 64
+	maxQueue          = 512     // live events waiting for one socket
+	maxBacklog        = 8 << 20 // and their bytes
+)
+
+type subscription struct {
+	id      string
+	filters []filter
+}
+
+// filter is a NIP-01 filter in which #h means "in that channel", which a
+// reaction is without having the tag.
+type filter struct {
+	nostr.Filter
+	channels []string // nil for any
+}
+
+// delivery is a live event on its way to one subscription.
+type delivery struct {
+	to    *subscription
+	event json.RawMessage
+}
+
+func newSubscription(id string, filters []nostr.Filter) (*subscription, error) {
+	if id == "" || len(id) > maxSubscriptionID || len(filters) == 0 {
+		return nil, refusal(fmt.Sprintf("invalid: a subscription needs an id of at most %d bytes and a filter", maxSubscriptionID))
+	}
+	sub := &subscription{id: id}
+	for _, f := range filters {
+		values := len(f.IDs) + len(f.Authors) + len(f.Kinds)
+		for name, wanted := range f.Tags {
+			if !indexed(name) {
+				return nil, refusal("invalid: only tags with a one-letter name can be filtered on")
+			}
+			values += len(wanted)
+		}
+		switch {
+		case values > maxFilterValues:
+			return nil, refusal(fmt.Sprintf("invalid: a filter lists at most %d values", maxFilterValues))
+		case f.Search != "":
+			return nil, refusal("invalid: this relay has no search")
+		}
+		channels := f.Tags["h"]
+		delete(f.Tags, "h")
+		sub.filters = append(sub.filters, filter{f, channels})
+	}
+	return sub, nil
+}
+
+func (f filter) covers(channel string) bool {
+	return f.channels == nil || slices.Contains(f.channels, channel)
+}
+
+// within returns the filter with its channels and kinds spelled out, from those
+// that the client may read and the relay may hold.
+func (f filter) within(readable []string) filter {
+	kinds := slices.AppendSeq(slices.Clone(descriptions), maps.Keys(rules))
+	f.Kinds = slices.DeleteFunc(kinds, func(kind int) bool { return f.Kinds != nil && !slices.Contains(f.Kinds, kind) })
+	f.channels = slices.DeleteFunc(slices.Clone(readable), func(id string) bool { return !f.covers(id) })
+	return f
+}
+
+func (s *subscription) wants(r *record) bool {
+	return slices.ContainsFunc(s.filters, func(f filter) bool { return f.covers(r.channel) && f.Matches(r.Event) })
+}
+
+// subscribe starts a subscription and sends its stored events.
+func (c *session) subscribe(id string, filters []nostr.Filter) error {
+	sub, err := newSubscription(id, filters)
+	if err != nil {
+		return err
+	}
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	readable, head, err := c.register(sub)
+	if err != nil {
+		return err
+	}
+	var hits []hit
+	for _, f := range sub.filters {
+		found, err := c.store.find(f.within(readable), head)
+		if err != nil {
+			return err
+		}
+		hits = append(hits, found...)
+	}
+	slices.SortFunc(hits, newestFirst)
+
+	// One body at a time, so that a slow client holds neither memory nor the file.
+	for _, hit := range slices.Compact(hits) {
+		body, err := c.store.body(hit.seq)
+		if err == nil {
+			err = c.authorize()
+		}
+		if err != nil || c.ctx.Err() != nil {
+			return err
+		}
+		if body != nil {
+			c.send(wire.Event, id, body)
+		}
+	}
+	c.send(wire.EOSE, id)
+	return nil
+}
+
+// register makes a subscription live for all that is announced after head, and
+// returns the channels that it may read up to there.
+func (c *session) register(sub *subscription) (readable []string, head int64, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.subs[sub.id] == nil && len(c.subs) == maxSubscriptions {
+		return nil, 0, refusal(fmt.Sprintf("restricted: a socket has at most %d subscriptions", maxSubscriptions))
+	}
+	readable = c.readable(c.pubkey)
+	// Silence would pass for an empty channel.
+	if !slices.ContainsFunc(sub.filters, func(f filter) bool { return slices.ContainsFunc(readable, f.covers) }) {
+		return nil, 0, errOutsider
+	}
+	c.subs[sub.id] = sub
+	return readable, c.head, nil
+}
+
+func (c *session) unsubscribe(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.subs, id)
+}
+
+// mayRead needs mu.
+func (s *Server) mayRead(pubkey, channel string) bool {
+	return channel == noChannel || s.channels[channel].has(pubkey)
+}
+
+// readable needs mu.
+func (s *Server) readable(pubkey string) []string {
+	ids := []string{noChannel}
+	for id, ch := range s.channels {
+		if ch.has(pubkey) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// announce puts a change into force and queues its events for those who may and
+// want to see them.
+func (s *Server) announce(changed *channel, records ...*record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if changed != nil {
+		s.channels[changed.id] = changed
+	}
+	for _, r := range records {
+		s.head = max(s.head, r.seq)
+		for c := range s.sessions {
+			if !s.mayRead(c.pubkey, r.channel) {
+				continue
+			}
+			for _, sub := range c.subs {
+				if sub.wants(r) {
+					c.enqueue(delivery{sub, r.body})
+				}
+			}
+		}
+	}
+}
+
+// enqueue needs mu, which makes it the only sender.
+func (c *session) enqueue(d delivery) {
+	if len(c.queue) == cap(c.queue) || c.backlog.Add(int64(len(d.event))) > maxBacklog {
+		c.expel("this socket reads too slowly")
+		return
+	}
+	c.queue <- d
+}
+
+// pump sends live events.
+func (c *session) pump() {
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case d := <-c.queue:
+			c.backlog.Add(-int64(len(d.event)))
+			c.deliver(d)
+		}
+	}
+}
+
+func (c *session) deliver(d delivery) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.mu.Lock()
+	current := c.subs[d.to.id] == d.to
+	c.mu.Unlock()
+	switch {
+	case !c.knows(c.pubkey):
+		c.expel(string(errStranger))
+	case current && c.ctx.Err() == nil: // after a lost event, none may follow
+		c.send(wire.Event, d.to.id, d.event)
+	}
+}
