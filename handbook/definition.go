@@ -1,0 +1,91 @@
+package handbook
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// A definition is what an agent's file says, before the gate has judged it.
+// Other keys at the top of the front matter belong to other programs.
+type definition struct {
+	Status string     `yaml:"status"`
+	Agent  *agentKeys `yaml:"agent"`
+
+	prose prose
+}
+
+type agentKeys struct {
+	Npub     string    `yaml:"npub"`
+	Provider string    `yaml:"provider"`
+	Chat     *chatKeys `yaml:"chat"`
+	Other    otherKeys `yaml:",inline"`
+}
+
+type chatKeys struct {
+	Model    string    `yaml:"model"`
+	Channels list      `yaml:"channels"`
+	Routes   list      `yaml:"routes"`
+	Skills   list      `yaml:"skills"`
+	Tools    toolKeys  `yaml:"tools"`
+	Other    otherKeys `yaml:",inline"`
+}
+
+type toolKeys struct {
+	Allow list      `yaml:"allow"`
+	Deny  list      `yaml:"deny"`
+	Other otherKeys `yaml:",inline"`
+}
+
+type otherKeys map[string]yaml.Node
+
+// The first group keeps the opening line, so that YAML counts the file's lines.
+var frontMatter = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
+
+func parseDefinition(text string) (d definition, faults []string) {
+	m := frontMatter.FindStringSubmatch(text)
+	if m == nil {
+		return d, []string{"there is no front matter; start the file with YAML between two `---` lines, or move it out of " + agentsDir}
+	}
+	if faults := unmarshal(m[1], &d); faults != nil {
+		return d, faults
+	}
+	if d.Agent == nil {
+		return d, []string{"the front matter has no `agent:` block; add one, or move the file out of " + agentsDir}
+	}
+	d.prose = parseProse(text[len(m[0]):])
+	return d, nil
+}
+
+func (d definition) inChat() bool {
+	status := strings.ToLower(strings.TrimSpace(d.Status))
+	return d.Agent.Chat != nil && (status == "" || status == "actief" || status == "active")
+}
+
+// ignored describes what the owner wrote to no effect.
+func (d definition) ignored() []string {
+	notes := d.Agent.Other.ignored("agent", "naam", "name", "executie", "execution")
+	if chat := d.Agent.Chat; chat != nil {
+		notes = append(notes, chat.Other.ignored("agent.chat")...)
+		notes = append(notes, chat.Tools.Other.ignored("agent.chat.tools")...)
+		for _, tool := range chat.Tools.Deny.normal(toolName) {
+			if base, _, _ := strings.Cut(tool, "("); base != tool && !writes(tool) {
+				notes = append(notes, fmt.Sprintf("denying %s has no effect, because a tool is denied whole; deny %s", tool, base))
+			}
+		}
+	}
+	return notes
+}
+
+func (keys otherKeys) ignored(place string, accepted ...string) (notes []string) {
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if !slices.Contains(accepted, key) {
+			notes = append(notes, fmt.Sprintf("line %d: %s.%s is an unknown key, ignored; correct or remove it", keys[key].Line, place, key))
+		}
+	}
+	return notes
+}

@@ -1,0 +1,113 @@
+package handbook
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+)
+
+const (
+	readShell    = "ReadShell"
+	safeNameRule = "up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit"
+)
+
+var (
+	// A handle names a key's file, and a slug names a folder.
+	safeName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+
+	baseTools    = []string{"Read", "Grep", "Glob"}
+	writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "Bash"}
+	knownTools   = slices.Concat(baseTools, writingTools, []string{"WebFetch", "WebSearch", readShell})
+)
+
+// gate returns the agent that d defines, or every reason why it may not start.
+func gate(handle string, d definition, register []Skill) (Agent, []string) {
+	var reasons []string
+	a := Agent{
+		Handle:   handle,
+		Npub:     strings.TrimSpace(d.Agent.Npub),
+		Provider: strings.TrimSpace(d.Agent.Provider),
+		InChat:   d.inChat(),
+		Mandate:  d.prose.mandate,
+	}
+	if a.Provider == "claude" || a.Provider == "claude-p" {
+		a.Provider = string(config.ClaudeCode)
+	}
+	if !safeName.MatchString(handle) {
+		reasons = append(reasons, "the file's name is the handle; rename it to "+safeNameRule)
+	}
+	if secretKey.MatchString(a.Npub) {
+		reasons = append(reasons, "agent.npub is a secret key (nsec); remove it, and replace the key if this file was shared")
+	}
+	if !a.InChat {
+		return a, reasons
+	}
+
+	chat := d.Agent.Chat
+	a.Channels, a.Routes = chat.Channels.normal(channelName), chat.Routes.normal(channelName)
+	if a.Model = strings.TrimSpace(chat.Model); a.Model == "" {
+		reasons = append(reasons, "there is no model; set agent.chat.model to haiku, sonnet, opus or a model's id")
+	}
+	if a.Prompt = d.prose.prompt; a.Prompt == "" {
+		reasons = append(reasons, "there is no prompt; write it as a blockquote under the heading `## Chat facet`")
+	} else if d.prose.contract != "" {
+		a.Prompt += "\n\n## Contract\n\n" + d.prose.contract
+	}
+	return a, append(reasons, a.equip(chat, register)...)
+}
+
+// equip derives the agent's tools from its skills. The allow list adds nothing:
+// it is a claim that has to agree with them.
+func (a *Agent) equip(chat *chatKeys, register []Skill) (reasons []string) {
+	refuse := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
+
+	derived := list(slices.Clone(baseTools))
+	for _, slug := range chat.Skills.normal(strings.ToLower) {
+		skill, ok := findSkill(register, slug)
+		if !ok {
+			refuse("the skill %q is unknown; add it to %s, or remove it here", slug, registerFile)
+			continue
+		}
+		for _, tool := range skill.Tools {
+			if writes(tool) {
+				refuse("the skill %q brings %s, which no agent has in chat; remove the skill here", skill.Slug, tool)
+			}
+		}
+		a.Skills, derived = append(a.Skills, skill.Slug), append(derived, skill.Tools...)
+	}
+
+	denied := chat.Tools.Deny.normal(toolName)
+	for _, tool := range chat.Tools.Allow.normal(toolName) {
+		if slices.Contains(denied, tool) {
+			refuse("%s is both allowed and denied; remove it from one list", tool)
+		}
+		if writes(tool) {
+			refuse("%s is allowed, but no agent writes or runs commands in chat; remove it from tools.allow", tool)
+		} else if !slices.Contains(derived, tool) {
+			refuse("%s is allowed, but none of the agent's skills brings it; add a skill that does, or remove it from tools.allow", tool)
+		}
+	}
+	a.Tools = slices.DeleteFunc(derived.normal(toolName), func(tool string) bool { return slices.Contains(denied, tool) })
+	return reasons
+}
+
+// toolName gives a tool one spelling, so that no other slips past a deny list.
+func toolName(name string) string {
+	if name == "Bash(python3 agents/readshell.py:*)" {
+		return readShell
+	}
+	if i := slices.IndexFunc(knownTools, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 {
+		return knownTools[i]
+	}
+	return name
+}
+
+func writes(tool string) bool {
+	base, _, _ := strings.Cut(tool, "(")
+	return slices.Contains(writingTools, toolName(strings.TrimSpace(base)))
+}
+
+func channelName(name string) string { return strings.ToLower(strings.TrimPrefix(name, "#")) }

@@ -1,0 +1,59 @@
+package home
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/handbook"
+)
+
+// newcomers returns the agents in chat that lack only an entry in
+// identities.yml. An agent that has one, even a revoked one, is never new.
+func (s *State) newcomers() []handbook.Agent {
+	return slices.DeleteFunc(slices.Clone(s.Book.Agents), func(a handbook.Agent) bool {
+		_, listed := s.Identity(a.Handle)
+		return listed || !a.InChat || s.enrollable(a) != nil
+	})
+}
+
+func (s *State) enrollable(a handbook.Agent) error {
+	found, ok := s.keys.find(a.Handle)
+	switch {
+	case !ok && a.Npub != "":
+		return fmt.Errorf("%w; or remove agent.npub to get a new key", s.missingKey(a.Handle))
+	case !ok:
+		return nil
+	case found.err != nil:
+		return found.err
+	case !matches(a, found.key):
+		return wrongNpub(found.key.Npub())
+	}
+	if other, taken := s.Author(found.key.Public()); taken {
+		return fmt.Errorf("%s holds the key of %s; remove it to get a new key", found.source, other.Handle)
+	}
+	return nil
+}
+
+// enrol gives each newcomer a key and an entry: the one called hub as the
+// meta-agent, the others as chat agents. The key comes first, so after a crash
+// the next run finds it and adds the entry.
+func (s *State) enrol(hub string) error {
+	var faults []error
+	for _, a := range s.newcomers() {
+		id := config.Identity{Handle: a.Handle, Role: config.ChatAgent, Active: true}
+		if a.Handle == hub {
+			id.Role = config.Hub
+		}
+		key, err := s.keys.ensure(s.Dir, a.Handle)
+		if err == nil {
+			id.Keys = []string{key.Public()}
+			err = config.AddIdentity(s.Dir, id)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("cannot give %s a key and an entry in identities.yml: %w", a.Handle, err))
+		}
+	}
+	return errors.Join(faults...)
+}
