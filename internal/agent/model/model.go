@@ -1,5 +1,7 @@
 // Package model is what the providers have in common: one request, one way to
-// report cost, and one error that says "not now".
+// report cost, and one error that says "not now". For the providers that speak
+// HTTP it also has the tool loop and the client, so that they differ only in
+// how they spell a message.
 package model
 
 import (

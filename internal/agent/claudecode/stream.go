@@ -1,0 +1,208 @@
+package claudecode
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/tools"
+)
+
+const maxLineBytes = 64 << 20
+
+var errUnlisted = &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code does not say which tools it has; update it with `claude update`"}
+
+// run is what the program's output has shown so far.
+type run struct {
+	*provider
+	req    model.Request
+	server *toolServer
+	meter  meter
+
+	checked   bool      // the program has exactly the tools it should
+	streaming bool      // a reply is arriving
+	calls     int       // of the hub's tools, in that reply
+	progress  bool      // a tool has been asked for
+	failure   string    // the kind of error that the last message stands for
+	resets    time.Time // of the usage limit that was hit
+}
+
+// follow reads the program's output until the run's outcome is known.
+func (p *provider) follow(proc *process, req model.Request, server *toolServer) (string, error) {
+	r := &run{provider: p, req: req, server: server, meter: meter{prices: p.cfg.Prices, notional: p.key == "", spent: req.Spent}}
+	defer r.meter.flush()
+
+	lines := bufio.NewScanner(proc.stdout)
+	lines.Buffer(nil, maxLineBytes)
+	for lines.Scan() {
+		// Events that are of no interest use the same names for other types.
+		// A field that does not fit stays empty, which passes no check.
+		var e event
+		_ = json.Unmarshal(lines.Bytes(), &e)
+		if e.Type == "result" {
+			r.meter.settle(&e)
+			proc.finish()
+			return r.outcome(&e)
+		}
+		if err := r.observe(&e); err != nil {
+			return "", err
+		}
+	}
+
+	proc.finish()
+	ending := model.Quote(fmt.Sprintf("(%v) %s", cmp.Or(lines.Err(), proc.err, errors.New("exit status 0")), proc.stderr), p.key)
+	if !r.checked {
+		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code did not start " + ending + "; update it with `claude update`"}
+	}
+	return "", &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code ended without a result " + ending}
+}
+
+// observe returns an error when the run must stop here.
+func (r *run) observe(e *event) error {
+	switch cmp.Or(e.Event.Type, e.Subtype, e.Type) {
+	case "init":
+		return r.check(e)
+	case "message_start":
+		r.meter.flush()
+		r.meter.id, r.streaming, r.calls = e.Event.Message.Model, true, 0
+		r.meter.count(e.Event.Message.Usage)
+		return r.meter.capped
+	case "assistant":
+		r.said(e)
+	case "message_delta":
+		r.meter.count(e.Event.Usage)
+		return r.replied(e.Event.Delta.StopReason)
+	case "user": // the program is about to ask the model again
+		return r.meter.capped
+	case "api_retry":
+		r.streaming = false
+		return r.retrying(e)
+	case "rate_limit_event":
+		r.resets = time.Time{}
+		if e.RateLimit.Status == "rejected" && e.RateLimit.ResetsAt > 0 {
+			r.resets = time.Unix(e.RateLimit.ResetsAt, 0)
+		}
+	}
+	return nil
+}
+
+// check is needed because the program carries on without a server that it
+// cannot reach, and because a new version may read the flags differently.
+func (r *run) check(e *event) error {
+	if e.Tools == nil {
+		return errUnlisted
+	}
+	for _, name := range e.Tools {
+		if !r.ours(name) && (name != searchTool || !r.req.Search) {
+			return &model.UnavailableError{Trouble: model.Setup, Reason: fmt.Sprintf(
+				"Claude Code offers the tool %s, which the hub cannot gate; remove the managed setting that adds it, or use another version", name)}
+		}
+	}
+	missing := func(t tools.Tool) bool { return !slices.Contains(e.Tools, toolPrefix+t.Name) }
+	if len(r.req.Tools) > 0 && (!slices.Contains(e.MCPServers, mcpServer{serverName, "connected"}) || slices.ContainsFunc(r.req.Tools, missing)) {
+		return &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code could not reach the hub's tools over MCP"}
+	}
+	r.checked = true
+	r.server.admit()
+	return nil
+}
+
+func (r *run) ours(name string) bool {
+	return slices.ContainsFunc(r.req.Tools, func(t tools.Tool) bool { return name == toolPrefix+t.Name })
+}
+
+func (r *run) said(e *event) {
+	r.failure = e.Error
+	for _, block := range e.Message.Content {
+		if block.Type == "tool_use" {
+			r.progress = true
+			if r.ours(block.Name) {
+				r.calls++
+			}
+		}
+	}
+	if !r.streaming {
+		// The program falls back on plain requests where streams fail. Those
+		// replies are paid for at the end.
+		r.server.release(r.calls)
+	}
+}
+
+// replied pays for a whole reply. A cap spares one that completes the answer.
+func (r *run) replied(stopReason string) error {
+	r.meter.flush()
+	if r.meter.capped != nil && stopReason != "end_turn" {
+		return r.meter.capped
+	}
+	r.server.release(r.calls)
+	r.streaming, r.calls = false, 0
+	return nil
+}
+
+// retrying allows a retry when the run has progress to lose, or when it may
+// renew the login. Otherwise the caller can turn to another provider at once.
+func (r *run) retrying(e *event) error {
+	if r.progress || e.ErrorStatus == http.StatusUnauthorized && r.key == "" {
+		return nil
+	}
+	if e.ErrorStatus == 0 {
+		return &model.UnavailableError{Trouble: model.Down, Reason: "Claude Code cannot reach the model"}
+	}
+	var until time.Time
+	if wait := time.Duration(e.RetryDelayMS) * time.Millisecond; wait > time.Second {
+		until = time.Now().Add(wait) // longer than its first back-off, so the server stated it
+	}
+	err := model.Classify(e.ErrorStatus, fmt.Sprintf("Claude Code got status %d (%s)", e.ErrorStatus, e.Error), until, r.fix())
+	if _, ok := errors.AsType[*model.UnavailableError](err); !ok {
+		return nil // the program is amending its request
+	}
+	return err
+}
+
+// statuses translates the program's kinds of error where it gives no status, or
+// one that says less.
+var statuses = map[string]int{
+	"usage_limit_reached":   http.StatusTooManyRequests,
+	"rate_limit":            http.StatusTooManyRequests,
+	"billing_error":         http.StatusPaymentRequired,
+	"authentication_failed": http.StatusUnauthorized,
+	"connection_failed":     http.StatusServiceUnavailable,
+}
+
+var limitNotice = regexp.MustCompile(`(?i)(hit|reached) your .*limit|limit reached`)
+
+func (r *run) outcome(e *event) (string, error) {
+	status := cmp.Or(statuses[e.APIError], statuses[r.failure], e.APIErrorStatus)
+	switch {
+	case e.Subtype == "error_max_turns":
+		return "", model.ErrSteps
+	case status == 0 && r.failure == "server_error":
+		status = http.StatusServiceUnavailable
+	case status == 0 && r.meter.told.Output == 0 && (limitNotice.MatchString(e.Result) || !r.resets.IsZero()):
+		// No model wrote these words, so a prompt cannot fake a limit.
+		status = http.StatusTooManyRequests
+	}
+	if status != 0 || e.IsError || e.Subtype != "success" {
+		reason := "Claude Code: " + model.Quote(cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype), r.key)
+		return "", model.Classify(status, reason, r.resets, r.fix())
+	}
+	if !r.checked {
+		return "", errUnlisted
+	}
+	return e.Result, nil
+}
+
+func (r *run) fix() string {
+	if r.key != "" {
+		return model.KeyFix(r.cfg.APIKeyEnv)
+	}
+	return "run `claude auth login` as the user that runs the hub"
+}
