@@ -1,0 +1,109 @@
+package relay
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+)
+
+func TestParseKey(t *testing.T) {
+	key := NewKey()
+	for _, text := range []string{key.Nsec(), key.Hex(), strings.ToUpper(key.Hex()), "\ufeff " + key.Nsec() + "\r\n"} {
+		if got, err := ParseKey(text); err != nil || got != key {
+			t.Errorf("got %v, %v; want %v", got, err, key)
+		}
+	}
+	for _, text := range []string{"", "01", key.Hex()[2:], key.Hex() + "zz", key.Nsec()[:60], key.Npub(), strings.Repeat("0", 64), strings.Repeat("f", 64)} {
+		_, err := ParseKey(text)
+		if err == nil || len(text) > 20 && strings.Contains(err.Error(), text[10:20]) {
+			t.Errorf("ParseKey(%q): %v", text, err)
+		}
+	}
+}
+
+func TestKeyNeverPrintsItsSecret(t *testing.T) {
+	key := NewKey()
+	hidden := struct{ key Key }{key}
+	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%x", "%d"} {
+		text := fmt.Sprintf(strings.Repeat(verb, 4), key, &key, Identity{Key: key}, hidden)
+		for _, secret := range []string{key.Hex(), key.Nsec(), key.secret.Value(), strings.Trim(fmt.Sprintf("%q", key.secret.Value()), `"`)} {
+			if strings.Contains(text, secret) {
+				t.Errorf("%s prints the secret", verb)
+			}
+		}
+	}
+}
+
+func TestSignAndVerify(t *testing.T) {
+	key := NewKey()
+	good := nostr.Event{Kind: 9, Content: "hé\n\x01<"}
+	if err := key.Sign(&good); err != nil {
+		t.Fatal(err)
+	}
+	if err := Verify(&good); err != nil {
+		t.Fatal(err)
+	}
+	for name, spoil := range map[string]func(*nostr.Event){
+		"short id":        func(ev *nostr.Event) { ev.ID = "ab" },
+		"other id":        func(ev *nostr.Event) { ev.ID = strings.Repeat("a", 64) },
+		"other content":   func(ev *nostr.Event) { ev.Content = "x"; ev.ID = ev.GetID() },
+		"other author":    func(ev *nostr.Event) { ev.PubKey = NewKey().Public(); ev.ID = ev.GetID() },
+		"short signature": func(ev *nostr.Event) { ev.Sig = "ab" },
+		"empty":           func(ev *nostr.Event) { *ev = nostr.Event{} },
+	} {
+		ev := good
+		spoil(&ev)
+		if Verify(&ev) == nil {
+			t.Errorf("%s verifies", name)
+		}
+	}
+	if key.Sign(&nostr.Event{Content: "\xff"}) == nil || key.Sign(&nostr.Event{Tags: nostr.Tags{{"t", "\xff"}}}) == nil {
+		t.Error("signed invalid UTF-8")
+	}
+	if (Key{}).Sign(&nostr.Event{}) == nil {
+		t.Error("the zero key signs")
+	}
+}
+
+func TestTagsMatchExactly(t *testing.T) {
+	ev := &nostr.Event{Tags: nostr.Tags{{}, {"p"}, {"pp", "a"}, {"p", "b"}, {"p", "c"}}}
+	if Tag(ev, "p") != "b" || Tag(ev, "h") != "" || !slices.Equal(Tags(ev, "p"), []string{"b", "c"}) {
+		t.Errorf("got %q and %q", Tag(ev, "p"), Tags(ev, "p"))
+	}
+}
+
+func TestPaceStaysWithinBuzzQuotas(t *testing.T) {
+	p, start := newPace(true), time.Now()
+	frames, stored := 0, 0
+	for at := time.Duration(0); at <= time.Minute; at += 10 * time.Millisecond {
+		for at <= 5*time.Second && p.frames.AllowN(start.Add(at), 1) {
+			frames++
+		}
+		for p.stored.AllowN(start.Add(at), 1) {
+			stored++
+		}
+	}
+	if frames >= 50 || stored >= 60 {
+		t.Errorf("%d frames in 5 s and %d stored events in a minute", frames, stored)
+	}
+	if p.spare() {
+		t.Error("typing goes out when the quota is spent")
+	}
+	if !newPace(true).spare() || !newPace(false).spare() {
+		t.Error("typing is dropped with quota to spare")
+	}
+}
+
+func TestRecentIsBounded(t *testing.T) {
+	var r recent
+	for i := range 5 * recentIDs {
+		r.add(fmt.Sprint(i))
+	}
+	if len(r.young)+len(r.old) > 2*recentIDs || !r.has(fmt.Sprint(4*recentIDs)) {
+		t.Errorf("holds %d and %d ids", len(r.young), len(r.old))
+	}
+}
