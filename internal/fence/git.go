@@ -1,0 +1,123 @@
+package fence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// gitTimeout leaves room for the first fetch of a large repository.
+const gitTimeout = 15 * time.Minute
+
+var gitSettings = []string{
+	"-c", "core.hooksPath=" + os.DevNull,
+	"-c", "core.fsmonitor=false",
+	// Housekeeping must end before the mirror's lock is released.
+	"-c", "gc.autoDetach=false",
+	"-c", "maintenance.autoDetach=false",
+	// A transfer that stalls fails long before the deadline.
+	"-c", "http.lowSpeedLimit=1",
+	"-c", "http.lowSpeedTime=60",
+}
+
+var gitEnv = []string{
+	"GIT_TERMINAL_PROMPT=0",
+	"GIT_ASKPASS=",
+	"SSH_ASKPASS_REQUIRE=never",
+	"GCM_INTERACTIVE=never",
+	"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh",
+	"GIT_LFS_SKIP_SMUDGE=1",
+	"GIT_OPTIONAL_LOCKS=0",
+	"LC_ALL=C",
+}
+
+// gitError is a run of git that ended with a status other than 0.
+type gitError struct {
+	status int
+	stderr string
+}
+
+func (e *gitError) Error() string {
+	if e.stderr == "" {
+		return fmt.Sprintf("git ended with status %d", e.status)
+	}
+	return e.stderr
+}
+
+// saidNo reports whether err is git's way to answer a question with no.
+func saidNo(err error) bool {
+	e, ok := errors.AsType[*gitError](err)
+	return ok && e.status == 1
+}
+
+// git runs the git program with env added to its environment, and returns its
+// output without the last newline.
+func git(ctx context.Context, env []string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(gitSettings, args)...)
+	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), redirectsGit), gitEnv, env)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	// In a session of its own, ssh finds no terminal to prompt on, and one
+	// signal ends git with all that it started.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	// A shared ssh connection may outlive git and keep its pipes open.
+	cmd.WaitDelay = time.Second
+
+	err := cmd.Run()
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return strings.TrimSuffix(stdout.String(), "\n"), nil
+	}
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("git was stopped: %w", ctx.Err())
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", &gitError{exit.ExitCode(), strings.Join(strings.Fields(stderr.String()), " ")}
+	}
+	return "", err
+}
+
+// redirectsGit reports whether a variable would aim git at another repository,
+// as inside a hook, or make it log what it sends. Those that say how to reach a
+// server stay.
+func redirectsGit(variable string) bool {
+	rest, ok := strings.CutPrefix(variable, "GIT_")
+	return ok && !slices.ContainsFunc([]string{"SSH", "SSL_", "PROXY_", "CONFIG_", "EXEC_PATH="}, func(keep string) bool {
+		return strings.HasPrefix(rest, keep)
+	})
+}
+
+// IsIgnored reports whether git ignores the file at an absolute path. A tracked
+// file is never ignored. Outside a work tree it returns an error.
+func IsIgnored(ctx context.Context, file string) (bool, error) {
+	_, err := git(ctx, nil, "-C", filepath.Dir(file), "check-ignore", "--quiet", "--", "./"+filepath.Base(file))
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Ignored returns the paths of what git ignores under dir. A folder stands for
+// all that it holds. Outside a work tree it returns an error.
+func Ignored(ctx context.Context, dir string) ([]string, error) {
+	out, err := git(ctx, nil, "-C", dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for name := range strings.SplitSeq(out, "\x00") {
+		if name != "" {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths, nil
+}
