@@ -1,0 +1,168 @@
+package forge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v62/github"
+)
+
+const (
+	requestTimeout   = 30 * time.Second
+	maxResponseBytes = 32 << 20
+	maxPages         = 50
+)
+
+// api makes requests to GitHub. It builds them itself, because go-github's
+// methods escape no names and cannot follow a link that holds only a cursor.
+type api struct {
+	client *github.Client
+	token  string
+	env    string // the variable that gives the token
+}
+
+// newAPI returns a client for one piece of work. One that lived longer would
+// refuse requests by itself, for up to an hour after a brief limit.
+func newAPI(s site, token string) api {
+	client := github.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{s.api, token}})
+	client.BaseURL = s.api
+	return api{client, token, tokenEnv(s.GitHub)}
+}
+
+// bearer signs requests to one origin, and refuses a redirect or link to any other.
+type bearer struct {
+	origin *url.URL
+	token  string
+}
+
+func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != b.origin.Scheme || !strings.EqualFold(req.URL.Host, b.origin.Host) {
+		return nil, errors.New("that is not the host in github.api_url")
+	}
+	if b.token != "" {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", "Bearer "+b.token)
+	}
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err == nil {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxResponseBytes)
+	}
+	return resp, err
+}
+
+// open returns a successful response, whose body the caller closes.
+func (a api) open(ctx context.Context, path, accept string) (*github.Response, error) {
+	req, err := a.client.NewRequest(http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", accept)
+	resp, err := a.client.BareDo(ctx, req)
+	switch {
+	case err == nil:
+		return resp, nil
+	case resp == nil:
+		return nil, fmt.Errorf("could not reach GitHub: %w", err)
+	}
+	return nil, a.refusal(resp, err)
+}
+
+var nextLink = regexp.MustCompile(`<([^>]+)>;\s*rel="next"`)
+
+// get decodes one response, and returns the link to the next page if there is one.
+func get[T any](ctx context.Context, a api, path string) (value T, next string, err error) {
+	resp, err := a.open(ctx, path, "application/vnd.github+json")
+	if err != nil {
+		return value, "", err
+	}
+	defer resp.Body.Close()
+	if err := json.NewDecoder(resp.Body).Decode(&value); err != nil {
+		return value, "", fmt.Errorf("could not read GitHub's answer: %w", err)
+	}
+	if m := nextLink.FindStringSubmatch(resp.Header.Get("Link")); m != nil {
+		next = m[1]
+	}
+	return value, next, nil
+}
+
+// collect gathers up to limit items from pages of type P. An empty page is not
+// the end; only a page without a link is.
+func collect[P, T any](ctx context.Context, a api, path string, limit int, itemsOf func(P) []T) (List[T], error) {
+	var items []T
+	for n := 0; path != "" && len(items) < limit && n < maxPages; n++ {
+		page, next, err := get[P](ctx, a, path)
+		if err != nil {
+			return List[T]{}, err
+		}
+		items, path = append(items, itemsOf(page)...), next
+	}
+	list := firstOf(items, limit)
+	list.Cut = list.Cut || path != ""
+	return list, nil
+}
+
+// list is collect for pages that are plain arrays.
+func list[T any](ctx context.Context, a api, path string, limit int) (List[T], error) {
+	return collect(ctx, a, path, limit, func(page []T) []T { return page })
+}
+
+// statusError is a refusal by GitHub. A rate limit is always 429 here, though
+// GitHub also sends it as 403.
+type statusError struct {
+	status int
+	text   string
+}
+
+func (e *statusError) Error() string { return e.text }
+
+func hasStatus(err error, status int) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && e.status == status
+}
+
+// refusal goes by status and headers, because go-github gives its rate limit
+// types to only some of the limits.
+func (a api) refusal(resp *github.Response, err error) error {
+	status := resp.StatusCode
+	message := http.StatusText(status)
+	if e, ok := errors.AsType[*github.ErrorResponse](err); ok && e.Message != "" {
+		message = e.Message
+	}
+	advice := "set " + a.env + " or run `gh auth login`"
+	if a.token != "" {
+		advice = "check the token in " + a.env + ", or else that of `gh auth status`"
+		message = strings.ReplaceAll(message, a.token, "[secret]")
+	}
+	text := fmt.Sprintf("GitHub answered %d (%s)", status, subject(message))
+
+	_, secondary := errors.AsType[*github.AbuseRateLimitError](err)
+	secondary = secondary || strings.Contains(message, "rate limit")
+	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+	spent := resp.Rate.Remaining == 0 && !resp.Rate.Reset.IsZero()
+	switch {
+	case status == http.StatusTooManyRequests, status == http.StatusForbidden && (secondary || spent || seconds > 0):
+		when := "in a minute"
+		if seconds > 0 {
+			when = fmt.Sprintf("in %d seconds", seconds)
+		} else if spent {
+			when = "at " + resp.Rate.Reset.UTC().Format("15:04 UTC")
+		}
+		status, text = http.StatusTooManyRequests, "GitHub's rate limit is reached: try again "+when
+		if a.token == "" {
+			text += ", or " + advice
+		}
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		text += ": " + advice
+	case status == http.StatusNotFound:
+		text += ": it does not exist, or if it is private, " + advice
+	}
+	return &statusError{status, text}
+}
