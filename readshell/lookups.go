@@ -1,0 +1,98 @@
+package readshell
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+)
+
+// lookup is one question. The table of them gives dispatch, checks and help.
+type lookup struct {
+	name  string
+	arg   string                // what the optional argument is
+	valid func(arg string) bool // nil when it takes none
+	run   func(ctx context.Context, f forge.Forge, a *Answer) error
+}
+
+var lookups = []lookup{
+	{"log", "branch", isRef, readLog},
+	{"branches", "", nil, readBranches},
+	{"changes", "", nil, readChanges},
+	{"prs", "number, or branch on plain git", isRef, readPullRequests},
+	{"issues", "number", isNumber, readIssues},
+	{"checks", "PR number, branch or commit", isRef, readChecks},
+}
+
+func usage() string {
+	forms := make([]string, len(lookups))
+	for i, l := range lookups {
+		forms[i] = l.name
+		if l.arg != "" {
+			forms[i] += " [" + l.arg + "]"
+		}
+	}
+	return strings.Join(forms, ", ")
+}
+
+var (
+	isNumber = regexp.MustCompile(`^[1-9][0-9]{0,8}$`).MatchString
+	// notInRef is what git allows in no branch name.
+	notInRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|^[-./]|[./]$`)
+)
+
+func isRef(arg string) bool { return len(arg) <= 255 && !notInRef.MatchString(arg) }
+
+func readLog(ctx context.Context, f forge.Forge, a *Answer) error {
+	log, err := f.Log(ctx, a.Arg)
+	a.Commits = &log
+	return err
+}
+
+func readBranches(ctx context.Context, f forge.Forge, a *Answer) error {
+	branches, err := f.Branches(ctx)
+	a.Branches = &branches
+	return err
+}
+
+func readChanges(ctx context.Context, f forge.Forge, a *Answer) error {
+	changes, err := f.Folders(ctx, "openspec/changes")
+	changes.Items = slices.DeleteFunc(changes.Items, func(name string) bool { return name == "archive" })
+	a.Changes = &changes
+	return err
+}
+
+func readPullRequests(ctx context.Context, f forge.Forge, a *Answer) error {
+	if a.Arg == "" {
+		pulls, err := f.PullRequests(ctx)
+		a.PullRequests = &pulls
+		return err
+	}
+	pull, err := f.PullRequest(ctx, a.Arg)
+	a.PullRequest = &pull
+	return err
+}
+
+func readIssues(ctx context.Context, f forge.Forge, a *Answer) error {
+	if a.Arg == "" {
+		issues, err := f.Issues(ctx)
+		a.Issues = &issues
+		return err
+	}
+	number, err := strconv.Atoi(a.Arg)
+	if err != nil {
+		return err
+	}
+	issue, err := f.Issue(ctx, number)
+	a.Issue = &issue
+	return err
+}
+
+func readChecks(ctx context.Context, f forge.Forge, a *Answer) error {
+	checks, err := f.Checks(ctx, a.Arg)
+	a.Checks = &checks
+	return err
+}
