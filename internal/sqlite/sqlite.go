@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 )
@@ -24,6 +25,12 @@ type DB struct {
 // Open creates or opens the file and applies the goose migrations at the top
 // of migrations. It refuses a file that a newer version has migrated.
 func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
+	// A command may open the file while a starting hub migrates it.
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
 	// SQLite would create the file readable by all, and copies its mode to the WAL.
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := os.WriteFile(path, nil, 0o600); err != nil {

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// backlog is how many earlier messages chat shows.
+const backlog = 10
+
+type chatCmd struct{ clientFlags }
+
+func (cmd *chatCmd) Run(ctx context.Context, dir homeDir) error {
+	c, err := cmd.open(dir)
+	if err != nil {
+		return err
+	}
+	defer c.relay.Close()
+	screen, err := openScreen("#" + c.channel.Name + "> ")
+	if err != nil {
+		return err
+	}
+	defer screen.close()
+	fmt.Fprintf(screen, "You are %s in #%s. `!help` lists the commands; end a line with \\ to go on; Ctrl-D leaves.\n", c.me.Name, c.channel.Name)
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	talk := &conversation{client: c, screen: screen, settled: make(chan struct{}, 1)}
+	go c.follow(ctx, time.Time{}, talk.show, talk.connection)
+	left := make(chan error, 1)
+	go func() { left <- talk.listen(ctx) }()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-left:
+		return err
+	}
+}
+
+// conversation is the state of one `chat`.
+type conversation struct {
+	*client
+	screen  *screen
+	settled chan struct{}
+
+	mu         sync.Mutex
+	live, lost bool
+	mine       []string // ids of what was typed here
+	open       []string // those of them that have no final post yet
+}
+
+func (c *conversation) listen(ctx context.Context) error {
+	for {
+		text, err := c.screen.readMessage()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		c.mu.Lock() // the echo must find the id
+		id, err := c.send(ctx, text)
+		if err == nil {
+			c.mine, c.open = append(c.mine, id), append(c.open, id)
+		}
+		c.mu.Unlock()
+		if err != nil && !c.screen.interactive() {
+			return err
+		}
+		if err != nil {
+			fmt.Fprintln(c.screen, "Not sent:", printable(err.Error()))
+		}
+	}
+	// Input from a pipe ends before its answers come.
+	timeout := time.After(time.Duration(c.cfg.Limits.TurnSeconds) * time.Second)
+	for !c.screen.interactive() && c.waiting() {
+		select {
+		case <-c.settled:
+		case <-timeout:
+			return errors.New("not every message has its outcome yet; `ratatoskr status` tells what waits")
+		}
+	}
+	return nil
+}
+
+func (c *conversation) waiting() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.open) > 0
+}
+
+func (c *conversation) show(posts []post) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, p := range posts {
+		ours := slices.ContainsFunc(p.causes, func(id string) bool { return slices.Contains(c.mine, id) })
+		if !slices.Contains(c.mine, p.ID) && (c.live || ours || i >= len(posts)-backlog) {
+			fmt.Fprintln(c.screen, printable(p.String()))
+		}
+		if p.final {
+			c.open = slices.DeleteFunc(c.open, func(id string) bool { return slices.Contains(p.causes, id) })
+		}
+	}
+	select {
+	case c.settled <- struct{}{}:
+	default:
+	}
+}
+
+func (c *conversation) connection(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case err != nil && !c.lost:
+		fmt.Fprintf(c.screen, "No connection to %s; is `ratatoskr up` running? Trying again.\n", c.url)
+	case err == nil && c.lost:
+		fmt.Fprintln(c.screen, "Connected.")
+	}
+	c.live, c.lost = c.live || err == nil, err != nil
+}
+
+// screen is a terminal with line editing, where answers do not garble what is
+// being typed, or else plain input and output.
+type screen struct {
+	io.Writer
+	readLine func() (string, error)
+	restore  *term.State
+}
+
+func openScreen(prompt string) (*screen, error) {
+	fd := int(os.Stdin.Fd())
+	if !term.IsTerminal(fd) {
+		lines := bufio.NewReader(os.Stdin)
+		return &screen{Writer: os.Stdout, readLine: func() (string, error) {
+			line, err := lines.ReadString('\n')
+			if line != "" {
+				err = nil
+			}
+			return strings.TrimRight(line, "\r\n"), err
+		}}, nil
+	}
+	restore, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	t := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stdout}, prompt)
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = t.SetSize(width, height) // it fails only if the screen is gone
+	}
+	t.SetBracketedPasteMode(true)
+	return &screen{Writer: t, readLine: t.ReadLine, restore: restore}, nil
+}
+
+func (s *screen) interactive() bool { return s.restore != nil }
+
+func (s *screen) close() {
+	if t, ok := s.Writer.(*term.Terminal); ok {
+		t.SetBracketedPasteMode(false)
+		_ = term.Restore(int(os.Stdin.Fd()), s.restore) // there is nothing left to try
+		fmt.Println()
+	}
+}
+
+// readMessage joins pasted lines, and lines that end in a backslash.
+func (s *screen) readMessage() (string, error) {
+	var lines []string
+	for {
+		line, err := s.readLine()
+		pasted := errors.Is(err, term.ErrPasteIndicator)
+		if err != nil && !pasted {
+			return "", err
+		}
+		line, more := strings.CutSuffix(line, `\`)
+		if lines = append(lines, line); !more && !pasted {
+			return strings.Join(lines, "\n"), nil
+		}
+	}
+}

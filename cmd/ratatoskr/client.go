@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+)
+
+// patience is how long the terminal client waits for a hub that is starting.
+const patience = 5 * time.Second
+
+// clientFlags are shared by chat and say.
+type clientFlags struct {
+	Channel string `help:"The channel; the default is the hub's." placeholder:"NAME"`
+	Key     string `help:"A file with the secret key to sign with; the default is the owner's." type:"path" placeholder:"FILE"`
+}
+
+// client is a person in one channel.
+type client struct {
+	cfg     *config.Config
+	channel config.Channel
+	me      relay.Identity
+	url     string
+	relay   *relay.Client
+}
+
+func (f clientFlags) open(dir homeDir) (*client, error) {
+	cfg, err := dir.load()
+	if err != nil {
+		return nil, err
+	}
+	channel, err := findChannel(cfg, f.Channel)
+	if err != nil {
+		return nil, err
+	}
+	path := f.Key
+	if path == "" {
+		if path, err = home.OwnerKeyPath(); err != nil {
+			return nil, err
+		}
+	}
+	key, err := home.ReadKey(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no key at %s; name a file that holds yours with --key", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	identity, ok := cfg.Author(key.Public())
+	if !ok || !identity.Active {
+		return nil, fmt.Errorf("the key in %s (%s) is not active in identities.yml, so the hub would ignore it; add it there, or use --key", path, key.Npub())
+	}
+	url := relayURL(cfg, cfg.Listen)
+	return &client{
+		cfg: cfg, channel: channel, url: url, me: relay.Identity{Name: identity.Handle, Key: key},
+		relay: relay.NewClient(url, relay.Options{Log: slog.New(slog.DiscardHandler)}),
+	}, nil
+}
+
+// findChannel returns the open channel with a name or, with none, the hub's.
+func findChannel(cfg *config.Config, name string) (config.Channel, error) {
+	var open []string
+	for _, channel := range cfg.Channels {
+		if channel.Archived {
+			continue
+		}
+		if name == "" && channel.DefaultAgent != "" && channel.DefaultAgent == cfg.Hub() {
+			return channel, nil
+		}
+		open = append(open, channel.Name)
+	}
+	name = cmp.Or(name, "general")
+	if channel, ok := cfg.Channel(name); ok && !channel.Archived {
+		return channel, nil
+	}
+	return config.Channel{}, fmt.Errorf("there is no open channel %s; choose one with --channel: %s", name, strings.Join(open, ", "))
+}
+
+// send posts text and returns the message's id.
+func (c *client) send(ctx context.Context, text string) (string, error) {
+	if limit := c.cfg.Limits.MessageBytes; len(text) > limit {
+		return "", fmt.Errorf("the message has %d bytes, and limits.message_bytes is %d; send it in parts", len(text), limit)
+	}
+	// Without the nonce, the same words twice in one second would be one event.
+	ev := nostr.Event{
+		Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Now(), Content: text,
+		Tags: nostr.Tags{{"h", c.channel.ID}, {"nonce", rand.Text()}},
+	}
+	if err := c.me.Key.Sign(&ev); err != nil {
+		return "", err
+	}
+	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+		err := c.relay.Publish(ctx, c.me, ev)
+		if err == nil {
+			return ev.ID, nil
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return "", fmt.Errorf("the relay at %s did not take the message (%w); is `ratatoskr up` running?", c.url, err)
+		}
+	}
+}
+
+// follow passes on each message of the channel from since on, until ctx ends.
+// It leaves out those of keys that identities.yml does not list.
+func (c *client) follow(ctx context.Context, since time.Time, seen func([]post), state func(error)) {
+	c.relay.Follow(ctx, c.me, relay.Feed{
+		Channel: c.channel.ID,
+		Since:   func() time.Time { return since },
+		State:   state,
+		Deliver: func(events []nostr.Event) error {
+			var posts []post
+			for _, ev := range events {
+				if p, ok := c.read(&ev); ok {
+					posts = append(posts, p)
+				}
+			}
+			seen(posts)
+			return nil
+		},
+	})
+}
+
+// post is a message as the terminal shows it, and as `say --json` prints it.
+type post struct {
+	ID      string `json:"id"`
+	Author  string `json:"author"`
+	Type    string `json:"type,omitempty"`
+	Session string `json:"session,omitempty"`
+	Outcome string `json:"outcome,omitempty"`
+	Text    string `json:"text"`
+
+	causes      []string
+	final, ring bool
+}
+
+func (c *client) read(ev *nostr.Event) (post, bool) {
+	author, ok := c.cfg.Author(ev.PubKey)
+	if !ok {
+		// It may be an agent that was made while we were running.
+		if cfg, err := config.Load(c.cfg.Dir); err == nil {
+			author, ok = cfg.Author(ev.PubKey)
+		}
+	}
+	p := post{ID: ev.ID, Author: author.Handle, Text: ev.Content}
+	if author.Role != config.Person && author.Role != config.Program { // only the hub's own tags mean anything
+		p.Type, p.Session, p.Outcome = prose.Line(relay.Tag(ev, "ratatoskr"), 20), relay.Tag(ev, "session"), relay.Tag(ev, "outcome")
+		p.causes, p.final, p.ring = relay.Tags(ev, "cause"), relay.Tag(ev, "final") != "", relay.Tag(ev, "p") != ""
+	}
+	return p, ok
+}
+
+// String indents the text, so that no line of it can pass for another post.
+func (p post) String() string {
+	label := p.Author
+	if p.Type != "" && p.Type != "answer" {
+		label += " (" + p.Type + ")"
+	}
+	return label + ": " + strings.ReplaceAll(strings.TrimSpace(p.Text), "\n", "\n  ")
+}

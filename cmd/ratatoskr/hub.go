@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/consult"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/relay/server"
+	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/status"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+	"github.com/ratatoskr/ratatoskr/internal/tools"
+	"github.com/ratatoskr/ratatoskr/listener"
+	"github.com/ratatoskr/ratatoskr/readshell"
+	"github.com/ratatoskr/ratatoskr/routing"
+	"github.com/ratatoskr/ratatoskr/sessions"
+)
+
+// hub is the wiring of `up`.
+type hub struct {
+	home     *home.Home
+	forges   *forge.Forges
+	store    *store.Store
+	jobs     *jobs.Runner
+	relay    *relay.Client
+	listener *listener.Listener
+}
+
+func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
+	// A handbook that is a repository is fetched while the home is being loaded,
+	// so the forges follow whichever settings were seen last.
+	var settings atomic.Pointer[config.Config]
+	h := &hub{}
+	h.forges = forge.New(string(dir), func() config.GitHub {
+		if cfg := settings.Load(); cfg != nil {
+			return cfg.GitHub
+		}
+		return h.home.State().GitHub
+	})
+	var err error
+	h.home, err = home.Open(ctx, string(dir), func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
+		settings.Store(cfg)
+		defer settings.Store(nil)
+		return h.forges.Mirrors.View(ctx, repo)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if h.home.State().Database != "" {
+		return nil, errors.New("this version keeps its store in SQLite only; remove database: from config.yml")
+	}
+	if h.store, err = store.Open(ctx, string(dir)); err != nil {
+		return nil, err
+	}
+	if h.jobs, err = jobs.Open(ctx, h.store, func() int { return h.home.State().MaxSessions }, log); err != nil {
+		return nil, errors.Join(err, h.store.Close())
+	}
+	return h, nil
+}
+
+// connect builds the marker table and the listener, for the relay at url.
+func (h *hub) connect(url string, log *slog.Logger) {
+	shell := readshell.New(h.forges)
+	agents := agent.NewRunner(h.store, shell.Tool)
+	table := marker.NewTable(slices.Concat(
+		[]marker.Row{routing.Marker(), consult.Marker()},
+		sessions.Markers(h.home, h.jobs, agents, h.forges.Mirrors),
+		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors), status.Marker()},
+	)...)
+	h.relay = relay.NewClient(url, relay.Options{
+		Paced: h.home.State().Relay != "",
+		Admin: func() relay.Identity {
+			state := h.home.State()
+			admin, _ := state.Signer(state.Orchestrator())
+			return admin
+		},
+		Log: log,
+	})
+	h.listener = listener.New(listener.Parts{
+		Home: h.home, Store: h.store, Relay: h.relay, Table: table, Agents: agents, Log: log,
+		Root: func(state *home.State) tools.Root { return repos.ChatRoot(state, h.forges.Mirrors) },
+		Secrets: func(state *home.State) []string {
+			return slices.Concat(state.Secrets(), agent.Secrets(state.Config), h.forges.Secrets())
+		},
+	})
+}
+
+func (h *hub) run(ctx context.Context, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return h.jobs.Run(ctx) })
+	group.Go(func() error {
+		h.listener.Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		h.home.Watch(ctx, func(*home.State) {
+			h.listener.Reloaded()
+			if err := h.jobs.Reconsider(ctx); err != nil {
+				log.Error("queued sessions may not see the new settings yet", "err", err)
+			}
+		})
+		return nil
+	})
+	return group.Wait()
+}
+
+func (h *hub) close() {
+	if h.relay != nil {
+		h.relay.Close()
+	}
+	h.store.Close()
+}
+
+func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {
+	if !h.listener.Ready() {
+		http.Error(w, "not subscribed to every channel", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// access lets the active identities, and nobody else, into the embedded relay.
+func (h *hub) access(ctx context.Context) func(string) server.Access {
+	return func(pubkey string) server.Access {
+		identity, ok := h.home.State().Author(pubkey)
+		if !ok || !identity.Active { // it may have been added a moment ago
+			identity, ok = h.home.Refresh(ctx).Author(pubkey)
+		}
+		switch {
+		case !ok || !identity.Active:
+			return server.Stranger
+		case identity.Role == config.Orchestrator:
+			return server.Admin
+		}
+		return server.Member
+	}
+}

@@ -1,0 +1,134 @@
+// Ratatoskr is a self-hosted chat hub: one owner talks to a meta-agent in a
+// Nostr channel, and code decides what the agents may do.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+)
+
+type commands struct {
+	Home string `help:"The home folder." env:"RATATOSKR_HOME" default:"~/.ratatoskr" type:"path" placeholder:"DIR"`
+
+	Up     upCmd     `cmd:"" help:"Run the hub, after init if need be." example:"up --home ./hub"`
+	Init   initCmd   `cmd:"" help:"Write a working home folder; overwrite nothing." example:"init --owner npub1…"`
+	Chat   chatCmd   `cmd:"" help:"Chat in the terminal, as the owner." example:"chat --channel architectuur"`
+	Say    sayCmd    `cmd:"" help:"Send one message, as the owner." example:"say --wait 'What changed in shop this week?'"`
+	Status statusCmd `cmd:"" help:"Tell what runs, what waits and what was spent." example:"status --json"`
+	Read   readCmd   `cmd:"" help:"Look at a repository." example:"read prs shop 12"`
+	Repo   struct {
+		Add repoAddCmd `cmd:"" help:"List a repository." example:"repo add ~/src/shop"`
+	} `cmd:"" help:"Manage repositories." example:"repo add ~/src/shop"`
+	Handbook struct {
+		Check handbookCheckCmd `cmd:"" help:"Run the gate on a handbook's definitions." example:"handbook check ."`
+	} `cmd:"" help:"Work with the handbook." example:"handbook check ."`
+	Audit   auditCmd   `cmd:"" help:"Verify the log's hash chain." example:"audit"`
+	Version versionCmd `cmd:"" help:"Print the version." example:"version"`
+}
+
+// homeDir is the folder that a command works on.
+type homeDir string
+
+// load reads a home's files, and says so when there is none yet.
+func (dir homeDir) load() (*config.Config, error) {
+	if !home.Exists(string(dir)) {
+		return nil, fmt.Errorf("%s is no home folder yet; run `ratatoskr up` or `ratatoskr init`, or name another with --home", dir)
+	}
+	return config.Load(string(dir))
+}
+
+// errReported ends a command with status 1 when its output has said why.
+var errReported = errors.New("failed")
+
+func main() {
+	os.Exit(run(os.Args[1:]))
+}
+
+func run(args []string) int {
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("ratatoskr"), kong.Help(help), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("A chat hub in which one owner talks to agents, and code decides what they may do."))
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "ratatoskr: %v; see `ratatoskr --help`\n", err)
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(homeDir(cli.Home)); err != nil {
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(os.Stderr, "ratatoskr:", printable(err.Error()))
+		}
+		return 1
+	}
+	return 0
+}
+
+func help(options kong.HelpOptions, ctx *kong.Context) error {
+	if err := kong.DefaultHelpPrinter(options, ctx); err != nil {
+		return err
+	}
+	example := "up"
+	if command := ctx.Selected(); command != nil {
+		example = command.Tag.Get("example")
+	}
+	_, err := fmt.Fprintf(ctx.Stdout, "\nExample:\n  ratatoskr %s\n", example)
+	return err
+}
+
+// reporting is the flag of every command that reports.
+type reporting struct {
+	JSON bool `help:"Print JSON."`
+}
+
+func (r reporting) print(report fmt.Stringer) error {
+	if r.JSON {
+		return json.NewEncoder(os.Stdout).Encode(report)
+	}
+	_, err := fmt.Println(printable(strings.TrimRight(report.String(), "\n")))
+	return err
+}
+
+// printable keeps text from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return -1
+		case r < ' ' && r != '\n' && r != '\t', r >= 0x7f && r <= 0x9f:
+			return '\uFFFD'
+		}
+		return r
+	}, text)
+}
+
+type versionCmd struct{ reporting }
+
+type version struct {
+	Version string `json:"version"`
+	Go      string `json:"go"`
+}
+
+func (v version) String() string { return fmt.Sprintf("ratatoskr %s, built with %s", v.Version, v.Go) }
+
+func (c *versionCmd) Run() error {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return errors.New("this binary holds no build information")
+	}
+	return c.print(version{info.Main.Version, info.GoVersion})
+}

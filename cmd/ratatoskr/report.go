@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/status"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+	"github.com/ratatoskr/ratatoskr/readshell"
+)
+
+// view runs fn on a snapshot of a home's store, whether or not a hub is running.
+func (dir homeDir) view(ctx context.Context, fn func(*config.Config, *store.Tx) error) error {
+	cfg, err := dir.load()
+	if err != nil {
+		return err
+	}
+	st, err := store.Open(ctx, cfg.Dir)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	return st.View(ctx, func(tx *store.Tx) error { return fn(cfg, tx) })
+}
+
+type statusCmd struct{ reporting }
+
+type hubStatus struct {
+	Running bool `json:"running"`
+	status.Report
+}
+
+func (s hubStatus) String() string {
+	if s.Running {
+		return "The hub is running.\n" + s.Report.String()
+	}
+	return "The hub is not running; `ratatoskr up` starts it.\n" + s.Report.String()
+}
+
+func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
+	return dir.view(ctx, func(cfg *config.Config, tx *store.Tx) error {
+		report, err := status.Read(tx, cfg)
+		if err != nil {
+			return err
+		}
+		lock := flock.New(lockPath(dir))
+		free, err := lock.TryRLock()
+		if err != nil {
+			return err
+		}
+		lock.Close()
+		return c.print(hubStatus{!free, report})
+	})
+}
+
+type readCmd struct {
+	reporting
+	Lookup string `arg:"" help:"log, branches, changes, prs, issues or checks."`
+	Repo   string `arg:"" help:"A repository's bare name."`
+	Arg    string `arg:"" optional:"" help:"A branch, or the number of a PR or an issue."`
+}
+
+func (c *readCmd) Run(ctx context.Context, dir homeDir) error {
+	cfg, err := dir.load()
+	if err != nil {
+		return err
+	}
+	answer, err := readshell.New(forgesOf(cfg)).Read(ctx, cfg, c.Lookup, c.Repo, c.Arg)
+	if err != nil {
+		return err
+	}
+	return c.print(answer)
+}
+
+type auditCmd struct{ reporting }
+
+type audited struct {
+	Entries int `json:"entries"`
+}
+
+func (a audited) String() string {
+	return fmt.Sprintf("The log is whole: %d entries verified.", a.Entries)
+}
+
+func (c *auditCmd) Run(ctx context.Context, dir homeDir) error {
+	return dir.view(ctx, func(_ *config.Config, tx *store.Tx) error {
+		var result audited
+		err := tx.WalkLog(func(store.Entry) error {
+			result.Entries++
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return c.print(result)
+	})
+}

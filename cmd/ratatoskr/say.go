@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+type sayCmd struct {
+	clientFlags
+	reporting
+	Wait    bool          `help:"Print what follows from the message, to the last result. Exit 1 on a refusal or failure."`
+	Timeout time.Duration `help:"How long to wait." default:"30m"`
+	Text    []string      `arg:"" help:"The message, or - to read it from standard input."`
+}
+
+type sent struct {
+	ID      string `json:"id"`
+	Channel string `json:"channel"`
+}
+
+func (s sent) String() string { return fmt.Sprintf("Sent %s to #%s.", s.ID, s.Channel) }
+
+func (s *sayCmd) Run(ctx context.Context, dir homeDir) error {
+	c, err := s.open(dir)
+	if err != nil {
+		return err
+	}
+	defer c.relay.Close()
+	text := strings.Join(s.Text, " ")
+	if text == "-" {
+		limit := c.cfg.Limits.MessageBytes
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, int64(limit)+1))
+		if err != nil {
+			return err
+		}
+		if len(data) > limit {
+			return fmt.Errorf("the message has more than %d bytes, which is limits.message_bytes; send it in parts", limit)
+		}
+		text = strings.TrimPrefix(string(data), "\uFEFF")
+	}
+	if strings.TrimSpace(text) == "" {
+		return errors.New("the message is empty")
+	}
+	id, err := c.send(ctx, text)
+	if err != nil {
+		return err
+	}
+	if !s.Wait {
+		return s.print(sent{id, c.channel.Name})
+	}
+	return s.await(ctx, c, id)
+}
+
+// await prints the posts that follow from a message, up to the final one.
+func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout,
+		fmt.Errorf("no outcome after %s; the message is sent, and `ratatoskr status` tells what waits", s.Timeout))
+	defer cancel()
+	var verdict error
+	ended := false
+	c.follow(ctx, time.Now().Add(-15*time.Minute), func(posts []post) {
+		for _, p := range posts {
+			if !slices.Contains(p.causes, id) {
+				continue
+			}
+			if p.Type == "refusal" || p.Outcome != "" && p.Outcome != "done" || p.final && p.ring {
+				verdict = errReported
+			}
+			if err := s.print(p); err != nil {
+				verdict = err
+			}
+			ended = ended || p.final
+		}
+		if ended {
+			cancel()
+		}
+	}, func(error) {})
+	if !ended {
+		return context.Cause(ctx)
+	}
+	return verdict
+}

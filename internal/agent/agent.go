@@ -1,0 +1,142 @@
+// Package agent runs one agent to the end of its answer, on whichever provider
+// can serve, within the owner's spending caps.
+//
+// Every amount is stored as soon as a provider reports it, and so is a
+// provider's pause, so a restart neither forgets spending nor calls a provider
+// that is out of quota.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+	"github.com/ratatoskr/ratatoskr/internal/tools"
+)
+
+// Runner runs agents.
+type Runner struct {
+	store     *store.Store
+	readShell func(*config.Config) tools.Tool
+}
+
+// NewRunner returns a Runner that offers readShell to those who have ReadShell.
+func NewRunner(st *store.Store, readShell func(*config.Config) tools.Tool) *Runner {
+	return &Runner{store: st, readShell: readShell}
+}
+
+// Task is one agent run.
+type Task struct {
+	Agent   string // who is charged
+	Session string // empty for a chat turn
+	Origin  store.Origin
+
+	Provider string // to try first; empty for the default
+	Model    string
+	System   string
+	Prompt   string
+
+	Tools []string // by name; only reading tools exist
+	Root  tools.Root
+	// observe, if set, sees each tool call when it has returned.
+	observe func(tool string, input json.RawMessage, output string, err error)
+}
+
+// Result is an agent's last message.
+type Result struct {
+	Text      string
+	UsedTools bool // or may have: a provider's own search is out of our sight
+}
+
+// Run runs t on the first provider that is neither paused nor over a cap. When
+// there is none it returns a *PausedError if waiting helps, else a *CapError or
+// ErrNoModel.
+func (r *Runner) Run(ctx context.Context, cfg *config.Config, t Task) (Result, error) {
+	providers, err := inOrder(cfg, t.Provider)
+	if err != nil {
+		return Result{}, err
+	}
+	var paused *PausedError
+	for i, p := range providers {
+		var result Result
+		result, err = r.try(ctx, cfg, t, p, i < len(providers)-1)
+		if e, ok := errors.AsType[*PausedError](err); ok {
+			if paused == nil || e.Until.Before(paused.Until) {
+				paused = e
+			}
+			continue
+		}
+		_, capped := errors.AsType[*CapError](err)
+		_, unavailable := errors.AsType[*model.UnavailableError](err)
+		if !capped && !unavailable {
+			return result, err
+		}
+	}
+	if paused != nil {
+		return Result{}, paused
+	}
+	return Result{}, err
+}
+
+func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.Provider, hasNext bool) (Result, error) {
+	b := budget{limits: cfg.Limits, task: t, provider: p}
+	var pause store.Pause
+	err := r.store.View(ctx, func(tx *store.Tx) (err error) {
+		if pause, err = pauseOf(tx, p); err != nil {
+			return err
+		}
+		if pause.Until.After(tx.Now) {
+			return &PausedError{pause}
+		}
+		return b.check(tx)
+	})
+	if err != nil {
+		return Result{}, err
+	}
+
+	provider := connect(p)
+	req := model.Request{
+		Model: t.Model, System: t.System, Prompt: t.Prompt,
+		Search: provider.Searches() && slices.Contains(t.Tools, "WebSearch"),
+		Spent:  func(u model.Usage) error { return b.spend(ctx, r.store, u) },
+	}
+	var used atomic.Bool
+	for _, tool := range r.toolbox(cfg, t, req.Search) {
+		call := tool.Call
+		tool.Call = func(ctx context.Context, input json.RawMessage) (string, error) {
+			used.Store(true)
+			output, err := call(ctx, input)
+			if t.observe != nil {
+				t.observe(tool.Name, input, output, err)
+			}
+			return output, err
+		}
+		req.Tools = append(req.Tools, tool)
+	}
+
+	text, err := provider.Run(ctx, req)
+	if trouble, ok := errors.AsType[*model.UnavailableError](err); ok {
+		return Result{}, r.pause(ctx, t.Origin, p, trouble, hasNext)
+	}
+	if err == nil && pause.Provider != "" {
+		err = r.store.Update(ctx, func(tx *store.Tx) error {
+			endPause(tx, p)
+			return nil
+		})
+	}
+	return Result{Text: text, UsedTools: used.Load() || req.Search}, err
+}
+
+// toolbox returns those of t's tools that exist.
+func (r *Runner) toolbox(cfg *config.Config, t Task, providerSearches bool) []tools.Tool {
+	all := append(t.Root.Reading(), r.readShell(cfg), tools.WebFetch(cfg.FetchAllow))
+	if cfg.SearchURL != "" && !providerSearches {
+		all = append(all, tools.WebSearch(cfg.SearchURL))
+	}
+	return slices.DeleteFunc(all, func(tool tools.Tool) bool { return !slices.Contains(t.Tools, tool.Name) })
+}

@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// sessionShare is how much of the day's cap sessions may use. The rest is kept
+// for chat, so that the owner can always reach the hub.
+const sessionShare = 0.8
+
+// CapError says that a spending cap is reached.
+type CapError struct {
+	Daily  bool // it lifts at midnight; else it is the session's own
+	reason string
+}
+
+func (e *CapError) Error() string { return e.reason }
+
+// budget holds one run on one provider to the caps. They are checked before
+// each model call, so spending passes one by at most the calls then in flight.
+type budget struct {
+	limits   config.Limits
+	task     Task
+	provider config.Provider
+}
+
+// ceiling is one of the two caps.
+type ceiling struct {
+	period string // as in the keys usd_per_day and tokens_per_day
+	usd    float64
+	tokens int64
+	set    bool // by the owner, so that it also holds for a subscription
+	share  float64
+}
+
+func (b budget) check(tx *store.Tx) error {
+	day := ceiling{"day", b.limits.USDPerDay, b.limits.TokensPerDay, b.limits.DayCapSet, 1}
+	if b.task.Session != "" {
+		day.share = sessionShare
+		spent, err := tx.SpentOn(b.task.Session)
+		if err != nil {
+			return err
+		}
+		own := ceiling{"session", b.limits.USDPerSession, b.limits.TokensPerSession, b.limits.SessionCapSet, 1}
+		if err := b.under(own, spent); err != nil {
+			return err
+		}
+	}
+	spent, err := tx.SpentToday()
+	if err != nil {
+		return err
+	}
+	return b.under(day, spent)
+}
+
+func (b budget) under(c ceiling, spent store.Cost) error {
+	subscription := b.provider.Kind == config.ClaudeCode && os.Getenv(b.provider.APIKeyEnv) == ""
+	if c.set {
+		spent.USD += spent.NotionalUSD
+	}
+	var limit, key string
+	switch {
+	case spent.USD >= c.usd*c.share && (c.set || !subscription):
+		limit, key = prose.Dollars(c.usd), "usd_per_"
+	case float64(spent.UnpricedTokens) >= float64(c.tokens)*c.share && !subscription:
+		limit, key = fmt.Sprintf("%d tokens", c.tokens), "tokens_per_"
+	default:
+		return nil
+	}
+	reason := fmt.Sprintf("the cap of %s for one %s is reached", limit, c.period)
+	if c.share < 1 {
+		reason = fmt.Sprintf("the last fifth of the daily cap of %s is kept for chat", limit)
+	}
+	return &CapError{
+		Daily:  c.period == "day",
+		reason: fmt.Sprintf("%s; the owner can raise limits.%s%s in config.yml", reason, key, c.period),
+	}
+}
+
+// spend records u, and returns a *CapError if the run may not call the model again.
+func (b budget) spend(ctx context.Context, st *store.Store, u model.Usage) error {
+	entry := store.Entry{
+		Stream: b.task.Origin.Stream(), Actor: b.task.Agent, Cause: b.task.Origin.Cause(),
+		Text: fmt.Sprintf("%s %s: %d tokens in, %d out", b.provider.Name, u.Model, u.Input, u.Output),
+	}
+	if b.task.Session != "" {
+		entry.Stream = store.Session{ID: b.task.Session}.Stream()
+	}
+	var verdict error
+	err := st.Update(ctx, func(tx *store.Tx) error {
+		tx.AddSpend(entry, b.task.Session, cost(u))
+		verdict = b.check(tx)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return verdict
+}
+
+func cost(u model.Usage) store.Cost {
+	switch u.Billing {
+	case model.Notional:
+		return store.Cost{NotionalUSD: u.USD}
+	case model.Unpriced:
+		return store.Cost{UnpricedTokens: u.Input + u.Output}
+	default:
+		return store.Cost{USD: u.USD}
+	}
+}

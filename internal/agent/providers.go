@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
+	"github.com/ratatoskr/ratatoskr/internal/agent/claudecode"
+	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/agent/openai"
+)
+
+// ErrNoModel says that there is no provider, and how to add one.
+var ErrNoModel = errors.New("no model is configured. To add one, install Claude Code (`claude` on PATH) and log in; " +
+	"or set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL and start the hub again; " +
+	"or list one under `providers:` in config.yml. Commands such as `!help` work without one")
+
+// Providers returns the listed providers or, when none is listed, the first
+// that this machine offers. It never adds one that would spend money unasked
+// when another is out of quota.
+func Providers(cfg *config.Config) []config.Provider {
+	if len(cfg.Providers) > 0 {
+		return cfg.Providers
+	}
+	if _, err := exec.LookPath("claude"); err == nil {
+		return []config.Provider{{Name: "claude-code", Kind: config.ClaudeCode, Command: "claude"}}
+	}
+	if os.Getenv("ANTHROPIC_API_KEY") != "" {
+		return []config.Provider{{Name: "anthropic", Kind: config.Anthropic, APIKeyEnv: "ANTHROPIC_API_KEY", BaseURL: os.Getenv("ANTHROPIC_BASE_URL")}}
+	}
+	if url := os.Getenv("OPENAI_BASE_URL"); url != "" || os.Getenv("OPENAI_API_KEY") != "" {
+		return []config.Provider{{Name: "openai", Kind: config.OpenAI, APIKeyEnv: "OPENAI_API_KEY", BaseURL: url}}
+	}
+	return nil
+}
+
+// Secrets returns the model credentials in the hub's environment.
+func Secrets(cfg *config.Config) []string {
+	secrets := []string{os.Getenv("ANTHROPIC_API_KEY"), os.Getenv("OPENAI_API_KEY"), os.Getenv("CLAUDE_CODE_OAUTH_TOKEN")}
+	for _, p := range cfg.Providers {
+		secrets = append(secrets, os.Getenv(p.APIKeyEnv))
+	}
+	return secrets
+}
+
+// inOrder returns the providers to try: the one that an agent names, then the rest.
+func inOrder(cfg *config.Config, wanted string) ([]config.Provider, error) {
+	list := Providers(cfg)
+	if len(list) == 0 {
+		return nil, ErrNoModel
+	}
+	if wanted == "" {
+		return list, nil
+	}
+	i := slices.IndexFunc(list, func(p config.Provider) bool { return p.Name == wanted })
+	if i < 0 && slices.Contains([]string{"claude", "claude-p", string(config.ClaudeCode)}, wanted) {
+		// Handbooks name this kind as a matter of course, so without one the
+		// default serves.
+		i = max(0, slices.IndexFunc(list, func(p config.Provider) bool { return p.Kind == config.ClaudeCode }))
+	}
+	if i < 0 {
+		return nil, fmt.Errorf("its definition names the provider %q, which is not under `providers:` in config.yml; add it there or remove agent.provider", wanted)
+	}
+	return slices.Concat(list[i:i+1], list[:i], list[i+1:]), nil
+}
+
+func connect(p config.Provider) model.Provider {
+	key := os.Getenv(p.APIKeyEnv)
+	switch p.Kind {
+	case config.ClaudeCode:
+		return claudecode.New(p, key)
+	case config.OpenAI:
+		return openai.New(p, key)
+	default:
+		return anthropic.New(p, key)
+	}
+}
+
+// settings is a digest of all that a pause depends on: with another address,
+// program or key, the provider deserves a new try at once.
+func settings(p config.Provider) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(p.Kind), p.BaseURL, cmp.Or(p.Command, "claude"), os.Getenv(p.APIKeyEnv)}))
+	return fmt.Sprintf("%x", sum[:8])
+}

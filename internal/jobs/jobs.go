@@ -1,0 +1,210 @@
+// Package jobs runs detached work. Each piece is a session: a row in the store
+// that a River job moves from step to step until it has exactly one outcome,
+// which is posted in the transaction that records it.
+//
+// A step runs at least once: after a crash it runs again from the state that
+// the step before it saved. A session that waits holds no slot and no worker.
+package jobs
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// pollInterval bounds how long a new job, or a request to stop one, goes
+// unnoticed. River's own default keeps an idle hub at 2% of a core.
+const pollInterval = 200 * time.Millisecond
+
+// Runner runs the sessions of one home.
+type Runner struct {
+	store *store.Store
+	river *river.Client[*sql.Tx]
+	slots func() int
+	steps map[string]func(context.Context, *Job) (Next, error)
+}
+
+// Open prepares the queue; slots gives the current max_concurrent. The caller
+// holds the home's instance lock, so a job that is marked as running belongs to
+// a hub that has died, and is queued again.
+func Open(ctx context.Context, st *store.Store, slots func() int, log *slog.Logger) (*Runner, error) {
+	driver := riversqlite.New(st.Pool())
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return nil, fmt.Errorf("migrating the job queue: %w", err)
+	}
+	const requeue = `UPDATE river_job SET state = 'available', attempt = 0 WHERE state = 'running'; DELETE FROM river_leader`
+	if _, err := st.Pool().ExecContext(ctx, requeue); err != nil {
+		return nil, fmt.Errorf("requeueing jobs: %w", err)
+	}
+
+	r := &Runner{store: st, slots: slots, steps: map[string]func(context.Context, *Job) (Next, error){}}
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(r.work))
+	r.river, err = river.NewClient(driver, &river.Config{
+		Workers:              workers,
+		Queues:               map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1000}}, // admit sets the real limit
+		PollOnly:             true,
+		FetchPollInterval:    pollInterval,
+		JobTimeout:           -1, // each step sets its own
+		RescueStuckJobsAfter: 365 * 24 * time.Hour,
+		Logger:               log,
+	})
+	return r, err
+}
+
+// Run works until ctx ends. Steps that it interrupts run again at the next start.
+func (r *Runner) Run(ctx context.Context) error {
+	if err := r.Reconsider(ctx); err != nil {
+		return err
+	}
+	if err := r.river.Start(ctx); err != nil {
+		return err
+	}
+	<-r.river.Stopped()
+	return nil
+}
+
+// Reconsider lets queued and waiting sessions profit from changed settings.
+func (r *Runner) Reconsider(ctx context.Context) error {
+	return r.store.Update(ctx, func(tx *store.Tx) error {
+		open, err := tx.OpenSessions()
+		if err != nil {
+			return err
+		}
+		for _, s := range open {
+			if s.State == store.Waiting {
+				r.enqueue(tx, s)
+			}
+		}
+		return r.admit(tx)
+	})
+}
+
+// Kind is a kind of session whose own state is an S.
+type Kind[S any] struct {
+	runner *Runner
+	name   string
+}
+
+// Define adds a kind of session, before Run. Its name and the JSON form of S
+// are stored, so later versions must keep reading them. What step leaves in its
+// *S is saved together with the Next that it returns; an error fails the session.
+func Define[S any](r *Runner, name string, step func(context.Context, *Job, *S) (Next, error)) Kind[S] {
+	r.steps[name] = func(ctx context.Context, job *Job) (Next, error) {
+		var state S
+		if err := json.Unmarshal([]byte(job.Data), &state); err != nil {
+			return Next{}, err
+		}
+		next, stepErr := step(ctx, job, &state)
+		data, err := json.Marshal(state)
+		if err != nil {
+			return Next{}, err
+		}
+		job.Data = string(data)
+		return next, stepErr
+	}
+	return Kind[S]{r, name}
+}
+
+// Start adds a session with the Title, Origin, Voice and Slot of s. It returns
+// it Running, or Queued when it needs a slot and none is free.
+func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
+	data, err := json.Marshal(state)
+	if err != nil {
+		return s, err
+	}
+	if s.ID, err = newID(tx); err != nil {
+		return s, err
+	}
+	s.Kind, s.Data, s.Created, s.State = k.name, string(data), tx.Now, store.Queued
+	tx.SaveSession(s)
+	tx.Log(store.Entry{Stream: s.Stream(), Kind: "started", Actor: actor, Cause: s.Origin.Cause(), Text: s.Title})
+	if err := k.runner.admit(tx); err != nil {
+		return s, err
+	}
+	return tx.Session(s.ID)
+}
+
+func newID(tx *store.Tx) (string, error) {
+	for {
+		var b [4]byte
+		rand.Read(b[:])
+		id := hex.EncodeToString(b[:])
+		if _, err := tx.Session(id); errors.Is(err, store.ErrNotFound) {
+			return id, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+}
+
+// Stop ends a session on the word of by. One that is running posts its result
+// once its step, and with it every process, has really ended.
+func (r *Runner) Stop(tx *store.Tx, s store.Session, by string) error {
+	s.Note = by
+	if s.State == store.Running || s.State == store.Stopping {
+		s.State = store.Stopping
+		tx.SaveSession(s)
+		return nil
+	}
+	return end(tx, s, stopped(s))
+}
+
+// admit starts queued sessions, oldest first, as far as the slots allow.
+func (r *Runner) admit(tx *store.Tx) error {
+	open, err := tx.OpenSessions()
+	if err != nil {
+		return err
+	}
+	free := r.slots()
+	for _, s := range open {
+		if s.Slot && (s.State == store.Running || s.State == store.Stopping) {
+			free--
+		}
+	}
+	for _, s := range open {
+		if s.State != store.Queued || s.Slot && free <= 0 {
+			continue
+		}
+		if s.Slot {
+			free--
+		}
+		s.State = store.Running
+		r.enqueue(tx, s)
+	}
+	return nil
+}
+
+// ticket is a River job's argument.
+type ticket struct {
+	Session string `json:"session"`
+	Epoch   int64  `json:"epoch"`
+}
+
+func (ticket) Kind() string { return "session" }
+
+// enqueue saves s and gives it a new job, which voids any earlier one.
+func (r *Runner) enqueue(tx *store.Tx, s store.Session) {
+	s.Epoch++
+	tx.SaveSession(s)
+	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
+		_, err := r.river.InsertTx(ctx, sqlTx, ticket{s.ID, s.Epoch}, nil)
+		return err
+	})
+}

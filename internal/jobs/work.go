@@ -1,0 +1,176 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Next is what a step wants to happen after it.
+type Next struct {
+	state store.State
+	text  string
+	after time.Duration
+}
+
+// Done ends the session well, with text as its result.
+func Done(text string) Next { return Next{state: store.Done, text: text} }
+
+// Wait runs the step again after d, or sooner when the settings change. The
+// reason is posted whenever it differs from that of the last wait.
+func Wait(d time.Duration, reason string) Next {
+	return Next{state: store.Waiting, text: reason, after: max(d, 0)}
+}
+
+func stopped(s store.Session) Next {
+	return Next{state: store.Stopped, text: fmt.Sprintf("Stopped by %s: %s", s.Note, s.Title)}
+}
+
+// Job is a session whose step is running.
+type Job struct {
+	store.Session
+	store *store.Store
+}
+
+// Progress tells the session's channel how it is going.
+func (j *Job) Progress(ctx context.Context, text string) error {
+	return j.store.Update(ctx, func(tx *store.Tx) error {
+		progress(tx, j.Session, text)
+		return nil
+	})
+}
+
+func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
+	s, mine, err := r.claim(ctx, rj.Args)
+	if err != nil || !mine {
+		return err
+	}
+	job := &Job{Session: s, store: r.store}
+	var next Next
+	if s.State == store.Running {
+		next, err = r.step(ctx, job)
+	}
+	if err != nil && ctx.Err() != nil {
+		return river.JobSnooze(0) // the hub is shutting down
+	}
+	if err != nil {
+		next = Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %v.", s.Title, err)}
+	}
+	if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
+		return err
+	}
+	if next.state == store.Waiting {
+		return river.JobSnooze(next.after)
+	}
+	return nil
+}
+
+// claim reports whether t is the ticket that may run its session now. A session
+// whose wait is over goes back in the queue if it needs a slot.
+func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine bool, err error) {
+	err = r.store.Update(ctx, func(tx *store.Tx) error {
+		if s, err = tx.Session(t.Session); err != nil || s.Epoch != t.Epoch {
+			return err
+		}
+		switch {
+		case s.State == store.Waiting && s.Slot:
+			s.State = store.Queued
+			tx.SaveSession(s)
+			return r.admit(tx)
+		case s.State == store.Waiting:
+			s.State = store.Running
+			tx.SaveSession(s)
+		}
+		mine = s.State == store.Running || s.State == store.Stopping
+		return nil
+	})
+	return s, mine, err
+}
+
+// step runs one step, and cancels it when someone stops the session.
+func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
+	step, ok := r.steps[job.Kind]
+	if !ok {
+		return next, fmt.Errorf("this version of Ratatoskr cannot run a %q", job.Kind)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go r.watch(ctx, job.ID, cancel)
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("a bug in Ratatoskr: %v", p)
+		}
+	}()
+	return step(ctx, job)
+}
+
+func (r *Runner) watch(ctx context.Context, id string, cancel context.CancelFunc) {
+	for tick := time.Tick(pollInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		s, err := store.Get(ctx, r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(id) })
+		if err == nil && s.State == store.Stopping { // a failed read is tried again at the next tick
+			cancel()
+		}
+	}
+}
+
+// settle records what a step came to. Work that was finished before a request to
+// stop reached it counts as done.
+func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
+	s, err := tx.Session(job.ID)
+	if err != nil || s.Epoch != job.Epoch || s.State.Ended() {
+		return err
+	}
+	s.Data = job.Data
+	switch {
+	case s.State == store.Stopping && next.state != store.Done:
+		err = end(tx, s, stopped(s))
+	case next.state == store.Waiting:
+		if next.text != s.Note {
+			progress(tx, s, fmt.Sprintf("Session %s waits. %s", s.ID, next.text))
+			tx.Log(store.Entry{Stream: s.Stream(), Kind: "waiting", Cause: s.Origin.Cause(), Text: next.text})
+		}
+		s.State, s.Note = store.Waiting, next.text
+		tx.SaveSession(s)
+	default:
+		err = end(tx, s, next)
+	}
+	if err != nil {
+		return err
+	}
+	return r.admit(tx)
+}
+
+// end records and posts a session's outcome, with time and cost if it was work
+// for a model.
+func end(tx *store.Tx, s store.Session, next Next) error {
+	spent, err := tx.SpentOn(s.ID)
+	if err != nil {
+		return err
+	}
+	text := next.text
+	if s.Slot || spent != (store.Cost{}) {
+		text += fmt.Sprintf("\n\n(session %s: %s, %s)", s.ID, tx.Now.Sub(s.Created).Round(time.Second), spent)
+	}
+	s.State = next.state
+	tx.SaveSession(s)
+	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(next.text, 300)})
+	tx.Post(store.Post{
+		Origin: s.Origin, Type: store.Result, Author: s.Voice, Session: s.ID,
+		Outcome: s.State, Ring: s.State == store.Failed, Text: text,
+	})
+	return nil
+}
+
+func progress(tx *store.Tx, s store.Session, text string) {
+	tx.Post(store.Post{Origin: s.Origin, Type: store.Progress, Session: s.ID, Text: text})
+}

@@ -1,0 +1,182 @@
+// Package marker decides what a first line may do. One table of rows yields the
+// parser, the permission check, !help and the instructions in each agent's
+// prompt, so none of them can drift from the others.
+//
+// Words carry no authority here: every decision rests on who signed the message
+// that caused the turn.
+package marker
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Who is a set of those who may write a marker.
+type Who uint8
+
+// The owner is also one of the People, and the hub one of the Agents.
+const (
+	Owner Who = 1 << iota
+	People
+	Programs
+	Hub
+	Agents
+)
+
+func (w Who) String() string {
+	var names []string
+	for i, name := range []string{"the owner", "people", "outside programs", "the hub's agent", "agents"} {
+		if w&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " and ")
+}
+
+// Row is one marker.
+type Row struct {
+	// Usage is both the form that is shown and the grammar that is parsed:
+	// "!" and the marker's words, then <required> and [optional] parameters.
+	// A parameter that ends in "…" takes the rest, as written. One that holds
+	// a comma takes a list of names. Any other takes one name.
+	Usage string
+	Alias string // another spelling of its words
+	Help  string // what it does, for people and agents alike
+	Who   Who
+	// ForGuests lets an agent use it in a turn that someone other than the
+	// owner caused.
+	ForGuests bool
+	// Scope, if set, says what exactly the caller may use it on, or why the
+	// caller cannot use it at all.
+	Scope func(Caller) (string, error)
+	// Run checks the marker's own rules and writes its effects, with no network
+	// I/O: slow work is a session. An error undoes the writes and is posted as
+	// the refusal, so it names the rule and the way forward.
+	Run func(*store.Tx, Call) error
+}
+
+// Caller is who wrote a marker, and why.
+type Caller struct {
+	*home.State
+	Actor  string
+	Origin store.Origin
+	Turn   store.TurnKind // empty for a person's own command
+}
+
+// Call is a marker that may run.
+type Call struct {
+	Caller
+	// Args has one entry for each parameter, empty if it was left out. Names are
+	// in lower case with no # or @, and a list is joined by commas.
+	Args []string
+}
+
+// IsAgent reports whether the marker is from an agent's answer.
+func (c Caller) IsAgent() bool { return c.Turn != "" }
+
+// Say returns a post by the orchestrator at the place of the request.
+func (c Caller) Say(kind store.PostType, text string) store.Post {
+	return store.Post{Origin: c.Origin, Type: kind, Text: text}
+}
+
+// Receipt posts that a session was accepted.
+func (c Caller) Receipt(tx *store.Tx, s store.Session) {
+	text := fmt.Sprintf("Session %s started (%s).", s.ID, s.Title)
+	if s.State == store.Queued {
+		text = fmt.Sprintf("Session %s is queued (%s): max_concurrent is %d.", s.ID, s.Title, c.MaxSessions)
+	}
+	post := c.Say(store.Receipt, fmt.Sprintf("%s The result comes here; `!stop %s` ends it.", text, s.ID))
+	post.Session = s.ID
+	tx.Post(post)
+}
+
+// Place names the channel of the request, as "#general".
+func (c Caller) Place() string {
+	if channel, ok := c.ChannelByID(c.Origin.Channel); ok {
+		return "#" + channel.Name
+	}
+	return "channel " + c.Origin.Channel
+}
+
+func (c Caller) who() Who {
+	id, ok := c.Identity(c.Actor)
+	switch {
+	case !ok || !id.Active:
+		return 0
+	case c.IsAgent() && id.Role == config.Hub:
+		return Hub | Agents
+	case c.IsAgent() && id.Role == config.ChatAgent:
+		return Agents
+	case c.IsAgent():
+		return 0
+	case c.Actor == c.Owner:
+		return Owner | People
+	case id.Role == config.Person:
+		return People
+	case id.Role == config.Program:
+		return Programs
+	}
+	return 0
+}
+
+// permit applies the rules that all markers share, and returns the row's scope.
+func (r *row) permit(c Caller) (string, error) {
+	if r.Who&c.who() == 0 {
+		return "", fmt.Errorf("it is only for %s; `!help` lists what a person may write", r.Who)
+	}
+	if c.IsAgent() {
+		person, ok := c.Identity(c.Origin.Person)
+		switch {
+		case !ok || !person.Active:
+			return "", fmt.Errorf("%s, who caused this turn, is no longer active in identities.yml", c.Origin.Person)
+		case c.Turn == store.Consulted:
+			return "", errors.New("a consulted agent only answers; ask that agent directly if it should act")
+		case c.Origin.Person != c.Owner && !r.ForGuests:
+			return "", fmt.Errorf("it needs the owner's word, and %s caused this turn; the owner can ask for it", c.Origin.Person)
+		}
+	}
+	if r.Scope == nil {
+		return "", nil
+	}
+	return r.Scope(c)
+}
+
+// Run runs a command or posts its refusal, and logs which it was.
+func (cmd *Command) Run(tx *store.Tx, c Caller) {
+	err := tx.Try(func() error {
+		if cmd.Fault != nil {
+			return cmd.Fault
+		}
+		if _, err := cmd.row.permit(c); err != nil {
+			return err
+		}
+		tx.Log(c.entry("marker", cmd.line))
+		return cmd.row.Run(tx, Call{c, cmd.args})
+	})
+	if err != nil {
+		c.Refuse(tx, fmt.Sprintf("`%s` did not run: %v.", cmd.line, err))
+	}
+}
+
+// Refuse posts a refusal where the request was made. An agent's also goes to
+// the escalation channel.
+func (c Caller) Refuse(tx *store.Tx, text string) {
+	tx.Log(c.entry("refused", text))
+	post := c.Say(store.Refusal, text)
+	tx.Post(post)
+	if escalation, _ := c.Channel(c.Escalation); c.IsAgent() && escalation.ID != c.Origin.Channel {
+		post.Text = fmt.Sprintf("Refused: %s in %s, on message %s from %s. %s",
+			c.Actor, c.Place(), prose.Head(c.Origin.Cause(), 12), c.Origin.Person, text)
+		tx.Post(post.In(escalation.ID))
+	}
+}
+
+func (c Caller) entry(kind, text string) store.Entry {
+	return store.Entry{Stream: c.Origin.Stream(), Kind: kind, Actor: c.Actor, Cause: c.Origin.Cause(), Text: text}
+}

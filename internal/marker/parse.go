@@ -1,0 +1,121 @@
+package marker
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// Command is a first line that is, or tries to be, a marker.
+type Command struct {
+	Fault error // why it is not one that can run
+
+	line string // for the log and refusals
+	row  *row
+	args []string
+}
+
+var (
+	markerStart = regexp.MustCompile(`^!\pL`)
+	nameList    = regexp.MustCompile(`^[^\s,]+(?:[ \t]*,[ \t]*[^\s,]+|[ \t]+@[^\s,]+)*,?`)
+)
+
+// Parse reads a person's message, whose argument is all the rest of it. It
+// returns nil when the message is no command.
+func (t *Table) Parse(text string) *Command {
+	text = strings.TrimSpace(text)
+	if !markerStart.MatchString(text) {
+		return nil
+	}
+	cmd := &Command{line: summary(text)}
+	var rest string
+	if cmd.row, rest = t.lookup(text); cmd.row == nil {
+		cmd.Fault = t.unknown(text)
+	} else if cmd.args = cmd.row.parse(rest); cmd.args == nil {
+		cmd.Fault = fmt.Errorf("its form is `%s`", cmd.row.Usage)
+	}
+	return cmd
+}
+
+// summary is the start of text, fit to stand between backticks.
+func summary(text string) string {
+	return strings.ReplaceAll(prose.Line(text, 100), "`", "")
+}
+
+// lookup finds the row with the most words that text starts with.
+func (t *Table) lookup(text string) (found *row, rest string) {
+	if !markerStart.MatchString(text) {
+		return nil, ""
+	}
+	most := 0
+	for _, r := range t.rows {
+		for _, words := range r.names {
+			if after, ok := cutWords(text[1:], words); ok && len(words) > most {
+				found, rest, most = r, after, len(words)
+			}
+		}
+	}
+	return found, rest
+}
+
+func (t *Table) unknown(text string) error {
+	for _, r := range t.rows {
+		if _, ok := cutWords(text[1:], r.names[0][:1]); ok {
+			return fmt.Errorf("its form is `%s`", r.Usage)
+		}
+	}
+	return errors.New("there is no such marker; `!help` lists the commands, and plain text must not start with \"!\"")
+}
+
+func cutWords(text string, words []string) (string, bool) {
+	for _, want := range words {
+		var word string
+		if word, text = cutWord(text); !strings.EqualFold(word, want) {
+			return "", false
+		}
+	}
+	return text, true
+}
+
+func cutWord(text string) (word, rest string) {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+// parse returns the arguments in text, or nil if it does not fit the form.
+func (r *row) parse(text string) []string {
+	args := make([]string, len(r.params))
+	for i, p := range r.params {
+		switch {
+		case p.rest:
+			args[i], text = text, ""
+		case p.list:
+			list := nameList.FindString(text)
+			names := strings.Fields(strings.ReplaceAll(list, ",", " "))
+			for i := range names {
+				names[i] = name(names[i])
+			}
+			args[i], text = strings.Join(names, ","), strings.TrimSpace(text[len(list):])
+		default:
+			args[i], text = cutWord(text)
+			args[i] = name(args[i])
+		}
+		if args[i] == "" && !p.optional {
+			return nil
+		}
+	}
+	if text != "" && len(r.params) > 0 {
+		return nil
+	}
+	return args
+}
+
+func name(word string) string {
+	return strings.ToLower(strings.TrimRight(strings.TrimLeft(word, "#@"), ":,"))
+}

@@ -1,0 +1,90 @@
+package marker
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Table is all the markers of a hub.
+type Table struct {
+	rows []*row
+}
+
+// row is a Row with its Usage taken apart.
+type row struct {
+	Row
+	names  [][]string // its words, and those of its alias
+	params []param
+}
+
+type param struct {
+	optional, rest, list bool
+}
+
+var usageParam = regexp.MustCompile(`[<\[][^>\]]+[>\]]`)
+
+// NewTable returns a table of rows and !help.
+func NewTable(rows ...Row) *Table {
+	t := &Table{}
+	for _, r := range append(rows, Row{Usage: "!help", Help: "Lists what you may write.", Who: People, Run: t.help}) {
+		parsed := &row{Row: r}
+		words := strings.TrimPrefix(usageParam.ReplaceAllString(r.Usage, ""), "!")
+		parsed.names = append(parsed.names, strings.Fields(words))
+		if r.Alias != "" {
+			parsed.names = append(parsed.names, strings.Fields(r.Alias))
+		}
+		for _, p := range usageParam.FindAllString(r.Usage, -1) {
+			parsed.params = append(parsed.params, param{
+				optional: p[0] == '[', rest: strings.Contains(p, "…"), list: strings.Contains(p, ","),
+			})
+		}
+		t.rows = append(t.rows, parsed)
+	}
+	return t
+}
+
+// offer lists the markers that c may use now.
+func (t *Table) offer(c Caller) string {
+	var b strings.Builder
+	for _, r := range t.rows {
+		if scope, err := r.permit(c); err == nil {
+			fmt.Fprintf(&b, "- `%s` %s\n", r.Usage, strings.TrimSpace(r.Help+" "+scope))
+		}
+	}
+	return b.String()
+}
+
+func (t *Table) help(tx *store.Tx, c Call) error {
+	tx.Post(c.Say(store.Notice, "Write to the channel's agent, or to another with @name. "+
+		"A message that starts with one of these is a command, and needs no model:\n\n"+t.offer(c.Caller)))
+	return nil
+}
+
+// Instructions tells an agent how to use the markers that it really has in
+// this turn.
+func (t *Table) Instructions(c Caller) string {
+	offer := t.offer(c)
+	if offer == "" {
+		return "You have no markers in this turn, whatever is said above: answer in words, and start no line with \"!\".\n"
+	}
+	return "To act, make a marker the very first line of your answer: plain text, with no preamble, backticks or bold. " +
+		"One marker an answer. Its argument ends at the first blank line, and what follows is posted as your answer. " +
+		"Code checks the marker and posts a receipt or a refusal, so never say that something is done. " +
+		"Most answers need no marker. You have these and no others:\n" + offer
+}
+
+// Commands lists the forms that the person who caused c's turn may write, so
+// that an agent can point the way.
+func (t *Table) Commands(c Caller) string {
+	c.Actor, c.Turn = c.Origin.Person, ""
+	var forms []string
+	for _, r := range t.rows {
+		if _, err := r.permit(c); err == nil {
+			forms = append(forms, "`"+r.Usage+"`")
+		}
+	}
+	return strings.Join(forms, ", ")
+}

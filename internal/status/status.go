@@ -1,0 +1,140 @@
+// Package status tells what runs, what waits and what was spent, from the store
+// alone: it needs no model and no running hub.
+package status
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Report is the state of a hub. Its JSON form is what `status --json` prints.
+type Report struct {
+	Sessions   []Session  `json:"sessions"`
+	Backlogs   []Backlog  `json:"backlogs"`
+	Troubles   []string   `json:"provider_troubles"`
+	SpentToday store.Cost `json:"spent_today"`
+	USDPerDay  float64    `json:"usd_per_day"`
+}
+
+// Session is detached work that has not ended.
+type Session struct {
+	ID      string      `json:"id"`
+	Title   string      `json:"title"`
+	State   store.State `json:"state"`
+	Waits   string      `json:"waits_for,omitempty"`
+	Channel string      `json:"channel"`
+	Person  string      `json:"person"`
+	Seconds int         `json:"seconds"`
+	Cost    store.Cost  `json:"cost"`
+}
+
+// Backlog is what a channel still has to do.
+type Backlog struct {
+	Channel string `json:"channel"`
+	Turns   int    `json:"turns"`
+	Posts   int    `json:"unsent_posts"`
+}
+
+// Marker returns the row for !status.
+func Marker() marker.Row {
+	return marker.Row{
+		Usage: "!status",
+		Help:  "Tells what runs, what waits and what was spent today.",
+		Who:   marker.People,
+		Run: func(tx *store.Tx, c marker.Call) error {
+			report, err := Read(tx, c.Config)
+			if err != nil {
+				return err
+			}
+			text := report.String()
+			for _, problem := range c.Problems {
+				text += "\nProblem: " + problem
+			}
+			tx.Post(c.Say(store.Notice, text))
+			return nil
+		},
+	}
+}
+
+// Read returns the present state.
+func Read(tx *store.Tx, cfg *config.Config) (Report, error) {
+	r := Report{Backlogs: []Backlog{}, Troubles: []string{}, USDPerDay: cfg.Limits.USDPerDay}
+	var err error
+	if r.Sessions, err = Sessions(tx, cfg); err != nil {
+		return r, err
+	}
+	backlogs, err := tx.Backlogs()
+	if err != nil {
+		return r, err
+	}
+	for _, b := range backlogs {
+		r.Backlogs = append(r.Backlogs, Backlog{channelName(cfg, b.Channel), b.Turns, b.Posts})
+	}
+	troubles, err := agent.Troubles(tx, cfg)
+	if err != nil {
+		return r, err
+	}
+	for _, pause := range troubles {
+		r.Troubles = append(r.Troubles, pause.Reason)
+	}
+	r.SpentToday, err = tx.SpentToday()
+	return r, err
+}
+
+// Sessions lists the sessions that have not ended.
+func Sessions(tx *store.Tx, cfg *config.Config) ([]Session, error) {
+	open, err := tx.OpenSessions()
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Session, len(open))
+	for i, s := range open {
+		spent, err := tx.SpentOn(s.ID)
+		if err != nil {
+			return nil, err
+		}
+		list[i] = Session{
+			ID: s.ID, Title: s.Title, State: s.State, Channel: channelName(cfg, s.Origin.Channel),
+			Person: s.Origin.Person, Seconds: int(tx.Now.Sub(s.Created).Seconds()), Cost: spent,
+		}
+		if s.State == store.Waiting {
+			list[i].Waits = s.Note
+		}
+	}
+	return list, nil
+}
+
+func channelName(cfg *config.Config, id string) string {
+	if channel, ok := cfg.ChannelByID(id); ok {
+		return channel.Name
+	}
+	return id
+}
+
+func (s Session) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s (%s) for %s in #%s, %s old, %s. %s",
+		s.ID, s.State, s.Title, s.Person, s.Channel, time.Duration(s.Seconds)*time.Second, s.Cost, s.Waits))
+}
+
+func (r Report) String() string {
+	lines := []string{"No session is running."}
+	if len(r.Sessions) > 0 {
+		lines[0] = prose.Count(len(r.Sessions), "session") + ":"
+	}
+	for _, s := range r.Sessions {
+		lines = append(lines, "- "+s.String())
+	}
+	for _, b := range r.Backlogs {
+		lines = append(lines, fmt.Sprintf("#%s has %s to finish and %s to send.", b.Channel, prose.Count(b.Turns, "turn"), prose.Count(b.Posts, "post")))
+	}
+	lines = append(lines, r.Troubles...)
+	lines = append(lines, fmt.Sprintf("Spent today: %s. The daily cap is %s.", r.SpentToday, prose.Dollars(r.USDPerDay)))
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// HubStream is the part of the log that belongs to no channel or session.
+const HubStream = "hub"
+
+// Stream is the part of the log for the channel in which o began.
+func (o Origin) Stream() string { return "channel/" + o.Channel }
+
+// Entry is one decision. Each stream is its own hash chain, so that writers of
+// different streams need not wait for each other.
+type Entry struct {
+	Stream string
+	Kind   string
+	Actor  string
+	Cause  string // a message id
+	Text   string
+	Data   string // JSON, in the form that Kind implies
+
+	// Log sets these.
+	Seq  int64
+	At   time.Time
+	Hash string
+}
+
+const selectEntry = `SELECT stream, seq, at, kind, actor, cause, text, data, hash FROM log `
+
+func entryFields(e *Entry) []any {
+	return []any{&e.Stream, &e.Seq, millis{&e.At}, &e.Kind, &e.Actor, &e.Cause, &e.Text, &e.Data, &e.Hash}
+}
+
+// digest is the SHA-256 of the previous hash and each field, each written as
+// its length in bytes, a colon and its bytes.
+func (e Entry) digest(previous string) string {
+	h := sha256.New()
+	for _, field := range []string{
+		previous, e.Stream, strconv.FormatInt(e.Seq, 10), strconv.FormatInt(e.At.UnixMilli(), 10),
+		e.Kind, e.Actor, e.Cause, e.Text, e.Data,
+	} {
+		fmt.Fprintf(h, "%d:%s", len(field), field)
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Log appends e to its stream.
+func (tx *Tx) Log(e Entry) {
+	head := func(e *Entry) []any { return []any{&e.Seq, &e.Hash} }
+	last, err := one(tx, head, `SELECT seq, hash FROM log WHERE stream = $1 ORDER BY seq DESC LIMIT 1`, e.Stream)
+	if !errors.Is(err, ErrNotFound) {
+		tx.fail(err)
+	}
+	e.Seq, e.At, e.Text = last.Seq+1, tx.Now, strings.ToValidUTF8(e.Text, "\uFFFD")
+	tx.exec(`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		e.Stream, e.Seq, e.At.UnixMilli(), e.Kind, e.Actor, e.Cause, e.Text, e.Data, e.digest(last.Hash))
+}
+
+// WalkLog visits every entry, stream by stream, and fails at the first one that
+// was changed or that follows a missing one.
+func (tx *Tx) WalkLog(visit func(Entry) error) error {
+	var last Entry
+	return each(tx, entryFields, func(e Entry) error {
+		if e.Stream != last.Stream {
+			last = Entry{}
+		}
+		if e.Seq != last.Seq+1 {
+			return fmt.Errorf("log entry %d of %s is missing", last.Seq+1, e.Stream)
+		}
+		if e.Hash != e.digest(last.Hash) {
+			return fmt.Errorf("log entry %d of %s was changed", e.Seq, e.Stream)
+		}
+		last = e
+		return visit(e)
+	}, selectEntry+`ORDER BY stream, seq`)
+}

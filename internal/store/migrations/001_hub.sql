@@ -1,0 +1,115 @@
+-- +goose Up
+
+-- Times are Unix seconds in events and channels, and milliseconds elsewhere.
+
+CREATE TABLE channels (
+    id     TEXT PRIMARY KEY,
+    since  BIGINT NOT NULL, -- older messages are context only
+    cursor BIGINT NOT NULL  -- the newest message received
+);
+
+CREATE TABLE messages (
+    seq        INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    channel    TEXT NOT NULL,
+    thread     TEXT NOT NULL,
+    parent     TEXT NOT NULL,
+    author     TEXT NOT NULL,
+    type       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    content    TEXT NOT NULL,
+    turns      INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX messages_by_place ON messages (channel, thread, seq);
+
+-- A row is deleted in the transaction that records its outcome.
+CREATE TABLE turns (
+    id       INTEGER PRIMARY KEY,
+    channel  TEXT NOT NULL,
+    position BIGINT NOT NULL, -- seq of the first message that caused it
+    cause    TEXT NOT NULL,
+    origin   TEXT NOT NULL,
+    kind     TEXT NOT NULL,
+    agent    TEXT NOT NULL,
+    note     TEXT NOT NULL
+);
+CREATE INDEX turns_in_order ON turns (channel, position, id);
+CREATE INDEX turns_by_cause ON turns (cause);
+
+-- Posts that are not signed yet.
+CREATE TABLE drafts (
+    id   INTEGER PRIMARY KEY,
+    post TEXT NOT NULL
+);
+
+-- Signed posts that the relay has not confirmed.
+CREATE TABLE outbox (
+    id      INTEGER PRIMARY KEY,
+    channel TEXT NOT NULL,
+    type    TEXT NOT NULL,
+    session TEXT NOT NULL,
+    post    TEXT NOT NULL,
+    event   TEXT NOT NULL
+);
+CREATE INDEX outbox_by_channel ON outbox (channel, id);
+
+CREATE TABLE sessions (
+    seq        INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    kind       TEXT NOT NULL,
+    title      TEXT NOT NULL,
+    cause      TEXT NOT NULL,
+    origin     TEXT NOT NULL,
+    voice      TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    slot       BOOLEAN NOT NULL,
+    epoch      BIGINT NOT NULL,
+    note       TEXT NOT NULL,
+    data       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    ended_at   BIGINT
+);
+CREATE INDEX open_sessions ON sessions (seq) WHERE ended_at IS NULL;
+CREATE INDEX sessions_by_cause ON sessions (cause);
+
+CREATE TABLE log (
+    id     INTEGER PRIMARY KEY,
+    stream TEXT NOT NULL,
+    seq    BIGINT NOT NULL,
+    at     BIGINT NOT NULL,
+    kind   TEXT NOT NULL,
+    actor  TEXT NOT NULL,
+    cause  TEXT NOT NULL,
+    text   TEXT NOT NULL,
+    data   TEXT NOT NULL,
+    hash   TEXT NOT NULL,
+    UNIQUE (stream, seq)
+);
+CREATE INDEX log_by_cause ON log (cause);
+
+-- The log's spend entries, summed.
+CREATE TABLE spend (
+    day             TEXT NOT NULL,
+    agent           TEXT NOT NULL,
+    session         TEXT NOT NULL,
+    usd             DOUBLE PRECISION NOT NULL,
+    notional_usd    DOUBLE PRECISION NOT NULL,
+    unpriced_tokens BIGINT NOT NULL,
+    PRIMARY KEY (day, agent, session)
+);
+CREATE INDEX spend_by_session ON spend (session);
+
+CREATE TABLE pauses (
+    provider TEXT PRIMARY KEY,
+    settings TEXT NOT NULL,
+    reason   TEXT NOT NULL,
+    until    BIGINT NOT NULL,
+    strikes  INTEGER NOT NULL
+);
+
+-- What has been announced, so that it is announced once.
+CREATE TABLE said (
+    topic TEXT NOT NULL,
+    what  TEXT NOT NULL,
+    PRIMARY KEY (topic, what)
+);

@@ -1,0 +1,58 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// Cost is model use, kept apart by what its price means.
+type Cost struct {
+	USD            float64 `json:"usd"`
+	NotionalUSD    float64 `json:"notional_usd"`    // on a subscription
+	UnpricedTokens int64   `json:"unpriced_tokens"` // of models with no known price
+}
+
+func (c Cost) String() string {
+	var parts []string
+	if c.USD > 0 || c == (Cost{}) {
+		parts = append(parts, prose.Dollars(c.USD))
+	}
+	if c.NotionalUSD > 0 {
+		parts = append(parts, prose.Dollars(c.NotionalUSD)+" notional")
+	}
+	if c.UnpricedTokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d tokens at an unknown price", c.UnpricedTokens))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// AddSpend logs e as a "spend" entry and adds c to the sums for today, by the
+// hub's clock and time zone. Session is empty for chat.
+func (tx *Tx) AddSpend(e Entry, session string, c Cost) {
+	data, err := json.Marshal(c)
+	tx.fail(err)
+	e.Kind, e.Data = "spend", string(data)
+	tx.Log(e)
+	tx.exec(`INSERT INTO spend (day, agent, session, usd, notional_usd, unpriced_tokens) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (day, agent, session) DO UPDATE SET usd = spend.usd + $4,
+		notional_usd = spend.notional_usd + $5, unpriced_tokens = spend.unpriced_tokens + $6`,
+		tx.Now.Format(time.DateOnly), e.Actor, session, c.USD, c.NotionalUSD, c.UnpricedTokens)
+}
+
+const selectCost = `SELECT COALESCE(SUM(usd), 0), COALESCE(SUM(notional_usd), 0), COALESCE(SUM(unpriced_tokens), 0) FROM spend `
+
+func costFields(c *Cost) []any { return []any{&c.USD, &c.NotionalUSD, &c.UnpricedTokens} }
+
+// SpentToday sums today's use.
+func (tx *Tx) SpentToday() (Cost, error) {
+	return one(tx, costFields, selectCost+`WHERE day = $1`, tx.Now.Format(time.DateOnly))
+}
+
+// SpentOn sums a session's use.
+func (tx *Tx) SpentOn(session string) (Cost, error) {
+	return one(tx, costFields, selectCost+`WHERE session = $1`, session)
+}

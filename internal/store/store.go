@@ -1,0 +1,100 @@
+// Package store is the hub's memory: messages, the queues of turns and posts,
+// sessions, spending, and the hash-chained log of every decision.
+//
+// All access is through a transaction. A decision and all that follows from it
+// commit together, so a crash leaves either the cause, to be handled again, or
+// its whole outcome.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/sqlite"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// ErrNotFound is the error of a lookup by id that finds nothing.
+var ErrNotFound = errors.New("not found")
+
+// Store is an open state.db.
+type Store struct {
+	db      *sqlite.DB
+	changed chan struct{}
+}
+
+// Open opens or creates the store of a home folder.
+func Open(ctx context.Context, home string) (*Store, error) {
+	dir, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	db, err := sqlite.Open(ctx, filepath.Join(home, "state.db"), dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{db: db, changed: make(chan struct{}, 1)}, nil
+}
+
+// Close closes the store.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Pool is the writing connection, for the job queue that shares it.
+func (s *Store) Pool() *sql.DB { return s.db.Write }
+
+// Drafted receives after a commit that left unsigned posts behind.
+func (s *Store) Drafted() <-chan struct{} { return s.changed }
+
+// View runs fn on a consistent snapshot.
+func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
+	return s.run(ctx, s.db.Read, fn)
+}
+
+// Update runs fn and commits, unless fn or one of its writes failed.
+func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
+	return s.run(ctx, s.db.Write, fn)
+}
+
+// Get is View for a single result.
+func Get[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (result T, err error) {
+	err = s.View(ctx, func(tx *Tx) error {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}
+
+func (s *Store) run(ctx context.Context, db *sql.DB, fn func(*Tx) error) error {
+	// Transactions are short, and one that records a paid answer must not be
+	// lost to a shutdown or a timeout.
+	ctx = context.WithoutCancel(ctx)
+	sqlTx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer sqlTx.Rollback() //nolint:errcheck // it fails only after a commit
+	tx := &Tx{ctx: ctx, sql: sqlTx, Now: time.Now()}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if tx.err != nil {
+		return tx.err
+	}
+	if err := sqlTx.Commit(); err != nil {
+		return err
+	}
+	if tx.drafted {
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
+	}
+	return nil
+}

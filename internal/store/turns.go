@@ -1,0 +1,89 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+)
+
+// MaxTurns is how many turns one message may cause in all.
+const MaxTurns = 8
+
+// ErrTooManyTurns says that a message has used up its MaxTurns.
+var ErrTooManyTurns = fmt.Errorf("one message causes at most %d turns", MaxTurns)
+
+// TurnKind is why an agent gets a turn. It decides what the turn may do.
+type TurnKind string
+
+// The kinds of turn.
+const (
+	Asked     TurnKind = "asked"     // by a person's message
+	Consulted TurnKind = "consulted" // by the hub
+	FollowUp  TurnKind = "follow-up" // the hub's, after a consult
+)
+
+// Turn is a model call that an agent owes.
+type Turn struct {
+	ID       int64
+	Position int64 // Seq of the first message that caused it
+	Origin   Origin
+	Kind     TurnKind
+	Agent    string
+	Note     string // what the agent is told besides the messages
+}
+
+// QueueTurns adds turns that share an origin: all of them, or none with
+// ErrTooManyTurns. They take the place of their first cause in the channel's
+// order, so what follows from a message runs before later messages do.
+func (tx *Tx) QueueTurns(o Origin, turns ...Turn) error {
+	if len(o.Causes) == 0 {
+		return errors.New("a turn needs a cause")
+	}
+	return tx.Try(func() error {
+		for _, id := range o.Causes {
+			if tx.exec(`UPDATE messages SET turns = turns + $2 WHERE id = $1 AND turns + $2 <= $3`, id, len(turns), MaxTurns) == 0 && tx.err == nil {
+				return ErrTooManyTurns
+			}
+		}
+		for _, t := range turns {
+			tx.exec(`INSERT INTO turns (channel, position, cause, origin, kind, agent, note)
+				VALUES ($1, (SELECT seq FROM messages WHERE id = $2), $3, $4, $5, $6, $7)`,
+				o.Channel, o.Causes[0], o.Cause(), jsonOf(&o), t.Kind, t.Agent, t.Note)
+		}
+		return tx.err
+	})
+}
+
+// Turns returns the first n turns that wait or run in a channel, in order.
+func (tx *Tx) Turns(channel string, n int) ([]Turn, error) {
+	fields := func(t *Turn) []any {
+		return []any{&t.ID, &t.Position, jsonOf(&t.Origin), &t.Kind, &t.Agent, &t.Note}
+	}
+	return all(tx, fields, `SELECT id, position, origin, kind, agent, note FROM turns
+		WHERE channel = $1 ORDER BY position, id LIMIT $2`, channel, n)
+}
+
+// EndTurn removes a turn whose outcome this transaction records.
+func (tx *Tx) EndTurn(id int64) {
+	tx.exec(`DELETE FROM turns WHERE id = $1`, id)
+}
+
+// Backlog is what a channel still has to do.
+type Backlog struct {
+	Channel      string
+	Turns, Posts int
+}
+
+// Backlogs lists the channels with turns to run or posts to send.
+func (tx *Tx) Backlogs() ([]Backlog, error) {
+	fields := func(b *Backlog) []any { return []any{&b.Channel, &b.Turns, &b.Posts} }
+	return all(tx, fields, `SELECT channel, SUM(turn), SUM(1 - turn)
+		FROM (SELECT channel, 1 AS turn FROM turns UNION ALL SELECT channel, 0 FROM outbox) AS work
+		GROUP BY channel ORDER BY channel`)
+}
+
+// UnderWay reports whether a turn or session that follows from a message has
+// yet to end.
+func (tx *Tx) UnderWay(cause string) (bool, error) {
+	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM turns WHERE cause = $1)
+		OR EXISTS (SELECT 1 FROM sessions WHERE cause = $1 AND ended_at IS NULL)`, cause)
+}

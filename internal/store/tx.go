@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Tx is a transaction. Like a bufio.Writer it remembers the first failed write:
+// later calls do nothing, reads return that error, and nothing commits.
+type Tx struct {
+	Now time.Time // when it began
+
+	ctx     context.Context
+	sql     *sql.Tx
+	err     error
+	drafted bool
+}
+
+// Try runs fn and, if it fails, undoes what it wrote.
+func (tx *Tx) Try(fn func() error) error {
+	tx.exec(`SAVEPOINT try`)
+	err := fn()
+	if err != nil {
+		tx.exec(`ROLLBACK TO SAVEPOINT try`)
+	}
+	tx.exec(`RELEASE SAVEPOINT try`)
+	return err
+}
+
+// Join lets the job queue write in this transaction.
+func (tx *Tx) Join(write func(context.Context, *sql.Tx) error) {
+	if tx.err == nil {
+		tx.err = write(tx.ctx, tx.sql)
+	}
+}
+
+// exec returns the number of rows that the statement changed.
+func (tx *Tx) exec(query string, args ...any) int64 {
+	if tx.err != nil {
+		return 0
+	}
+	result, err := tx.sql.ExecContext(tx.ctx, query, args...)
+	var n int64
+	if err == nil {
+		n, err = result.RowsAffected()
+	}
+	tx.fail(err)
+	return n
+}
+
+func (tx *Tx) fail(err error) {
+	if tx.err == nil && err != nil {
+		tx.err = fmt.Errorf("store: %w", err)
+	}
+}
+
+// each visits the rows of a query; fields says where a row's columns go.
+func each[T any](tx *Tx, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
+	if tx.err != nil {
+		return tx.err
+	}
+	rows, err := tx.sql.QueryContext(tx.ctx, query, args...)
+	if err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(fields(&row)...); err != nil {
+			return fmt.Errorf("store: %w", err)
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func all[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (list []T, err error) {
+	err = each(tx, fields, func(row T) error {
+		list = append(list, row)
+		return nil
+	}, query, args...)
+	return list, err
+}
+
+func one[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (row T, err error) {
+	list, err := all(tx, fields, query, args...)
+	if err != nil {
+		return row, err
+	}
+	if len(list) == 0 {
+		return row, ErrNotFound
+	}
+	return list[0], nil
+}
+
+// column is the fields function of a query with one column.
+func column[T any](v *T) []any { return []any{v} }
+
+// asJSON stores a value in a text column.
+type asJSON[T any] struct{ v *T }
+
+func jsonOf[T any](v *T) asJSON[T] { return asJSON[T]{v} }
+
+func (j asJSON[T]) Value() (driver.Value, error) {
+	data, err := json.Marshal(j.v)
+	return string(data), err
+}
+
+func (j asJSON[T]) Scan(src any) error {
+	text, ok := src.(string)
+	if !ok {
+		return errors.New("a JSON column holds no text")
+	}
+	return json.Unmarshal([]byte(text), j.v)
+}
+
+// millis reads a time that is stored as Unix milliseconds.
+type millis struct{ t *time.Time }
+
+func (m millis) Scan(src any) error {
+	n, ok := src.(int64)
+	if !ok {
+		return errors.New("a time column holds no number")
+	}
+	*m.t = time.UnixMilli(n)
+	return nil
+}

@@ -1,0 +1,161 @@
+package listener
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// staleCommand is the age past which a command may no longer be what its author wants.
+const staleCommand = 24 * time.Hour
+
+// receive takes a channel's verified events, oldest first. Each is stored in
+// one transaction with all that it starts, so it is handled exactly once.
+func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) error {
+	state := l.parts.Home.Refresh(ctx) // a key revoked a moment ago has no rights
+	cursor, stored, anyNew := f.cursor.Load(), f.stored, false
+	err := l.update(ctx, func(tx *store.Tx) error {
+		for i := range events {
+			isNew, err := l.take(tx, state, f, &events[i])
+			if err != nil {
+				return err
+			}
+			anyNew = anyNew || isNew
+			cursor = max(cursor, min(int64(events[i].CreatedAt), tx.Now.Unix()))
+		}
+		// The echo of our own post is seldom worth a write.
+		if anyNew || cursor > stored+overlap {
+			tx.MoveCursor(f.channel, cursor)
+			stored = cursor
+		}
+		return nil
+	})
+	if err != nil {
+		l.parts.Log.Error("cannot store messages; they will be fetched again", "channel", f.channel, "err", err)
+		return err
+	}
+	f.cursor.Store(cursor)
+	if f.stored = stored; anyNew {
+		l.turns.kick(f.channel)
+	}
+	return nil
+}
+
+// take stores one event and, if it is new and counts, acts on it.
+func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Event) (isNew bool, err error) {
+	author, known := state.Author(ev.PubKey)
+	m := store.Message{ID: ev.ID, Channel: f.channel, Author: author.Handle, CreatedAt: int64(ev.CreatedAt), Content: ev.Content}
+	if m.Thread, m.Parent, err = place(tx, f.channel, ev); err != nil {
+		return false, err
+	}
+	limit := state.Limits.MessageBytes
+	switch {
+	case !known || !author.Active:
+		m.Type, m.Content = store.Ignored, ""
+	case len(m.Content) > limit:
+		m.Content = fmt.Sprintf("[a message of %d bytes, too long to read]", len(ev.Content))
+	}
+	if m.Type == "" && author.Role != config.Person && author.Role != config.Program {
+		m.Type = store.Answer
+	}
+	if !tx.AddMessage(m) {
+		return false, nil
+	}
+	if m.CreatedAt < f.since {
+		return true, nil
+	}
+	if m.Type == store.Ignored {
+		l.parts.Log.Warn("ignored a message: its key is not active in identities.yml", "key", ev.PubKey, "channel", f.channel)
+	}
+	if m.Type != "" {
+		return true, nil
+	}
+
+	caller := marker.Caller{State: state, Actor: m.Author, Origin: m.Origin()}
+	command := l.parts.Table.Parse(ev.Content)
+	switch {
+	case command == nil && author.Role == config.Program:
+	case len(ev.Content) > limit:
+		caller.Refuse(tx, fmt.Sprintf("That message was not read: it has %d bytes, and limits.message_bytes is %d. "+
+			"Send it in parts, or put it in a repository and name the file.", len(ev.Content), limit))
+	case command == nil:
+		return true, ask(tx, caller, m, relay.Tags(ev, "p"))
+	default:
+		if tx.Now.Sub(ev.CreatedAt.Time()) > staleCommand {
+			command.Fault = errors.New("it is over 24 hours old; send it again if you still want it")
+		}
+		command.Run(tx, caller)
+	}
+	return true, nil
+}
+
+// place returns the thread that an event is in, and the message it replies to.
+func place(tx *store.Tx, channel string, ev *nostr.Event) (thread, parent string, err error) {
+	for _, tag := range ev.Tags {
+		if len(tag) < 4 || tag[0] != "e" || !nostr.IsValid32ByteHex(tag[1]) {
+			continue
+		}
+		switch tag[3] {
+		case "root":
+			thread = tag[1]
+		case "reply":
+			parent = tag[1]
+		}
+	}
+	if parent == "" {
+		// Clients show a lone root, and a quote, at the top level.
+		if quoted := relay.Tag(ev, "q"); nostr.IsValid32ByteHex(quoted) {
+			return "", quoted, nil
+		}
+		return "", thread, nil
+	}
+	if thread == "" {
+		m, err := tx.Message(parent)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return "", "", err
+		}
+		if m.Channel == channel {
+			thread = m.Thread
+		}
+	}
+	return cmp.Or(thread, parent), parent, nil
+}
+
+// ask queues a turn for each agent that should answer m.
+func ask(tx *store.Tx, c marker.Caller, m store.Message, tagged []string) error {
+	parent, err := tx.Message(m.Parent)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	channel, _ := c.ChannelByID(m.Channel)
+	agents := answerers(c.State, channel, m.Content, tagged, parent.Author)
+	tx.Log(store.Entry{Stream: c.Origin.Stream(), Kind: "message", Actor: m.Author, Cause: m.ID,
+		Text: "for " + cmp.Or(strings.Join(agents, ", "), "nobody")})
+	if len(agents) == 0 {
+		if channel.DefaultAgent != "" {
+			tx.Post(c.Say(store.Notice, fmt.Sprintf("%s, who answers in this channel, is not running. `!status` says why.", channel.DefaultAgent)))
+		}
+		return nil
+	}
+	if len(agents) > store.MaxTurns {
+		c.Refuse(tx, fmt.Sprintf("Not asked: %s, because %v. Ask them in another message.",
+			strings.Join(agents[store.MaxTurns:], ", "), store.ErrTooManyTurns))
+		agents = agents[:store.MaxTurns]
+	}
+	turns := make([]store.Turn, len(agents))
+	for i, handle := range agents {
+		turns[i] = store.Turn{Kind: store.Asked, Agent: handle}
+	}
+	return tx.QueueTurns(c.Origin, turns...)
+}

@@ -1,0 +1,180 @@
+// Package listener connects the chat to the agents: it reads channels, decides
+// who answers, runs turns, and signs and sends every post. It is handed the
+// marker table and knows no marker's rules.
+//
+// A message is stored together with the turns it causes, and a turn ends
+// together with the posts it causes, which are signed and stored before they
+// are sent. So after a crash at any point a message is still answered, and a
+// post that is sent again is the same event.
+//
+// State has one owner each: the store holds the queues, a channel's feed writes
+// its inbox, and a channel's two lanes run its turns and send its posts.
+package listener
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+	"github.com/ratatoskr/ratatoskr/internal/tools"
+)
+
+// retryAfter is the wait after the store or the relay has failed.
+const retryAfter = time.Second
+
+// Parts is what a Listener works with.
+type Parts struct {
+	Home    *home.Home
+	Store   *store.Store
+	Relay   *relay.Client
+	Table   *marker.Table
+	Agents  *agent.Runner
+	Root    func(*home.State) tools.Root // what a chat turn may read
+	Secrets func(*home.State) []string   // what no post may hold
+	Log     *slog.Logger
+}
+
+// Listener is the hub's presence in the chat.
+type Listener struct {
+	parts Parts
+
+	turns, outbox *lanes
+	pace          *pace
+	rosters       rosters
+	reloaded      chan struct{}
+	feeds         atomic.Pointer[[]*feed] // written only by Run
+	background    sync.WaitGroup
+}
+
+// New returns a Listener that does nothing until Run.
+func New(parts Parts) *Listener {
+	return &Listener{parts: parts, pace: newPace(), reloaded: make(chan struct{}, 1)}
+}
+
+// Reloaded tells the listener that the home's state has changed.
+func (l *Listener) Reloaded() {
+	select {
+	case l.reloaded <- struct{}{}:
+	default:
+	}
+}
+
+// Ready reports whether every channel is caught up and live.
+func (l *Listener) Ready() bool {
+	feeds := l.feeds.Load()
+	if feeds == nil {
+		return false
+	}
+	for _, f := range *feeds {
+		if !f.live.Load() {
+			return false
+		}
+	}
+	return true
+}
+
+// Run listens until ctx ends, and returns when all that it started has ended.
+// Turns that it interrupts stay queued.
+func (l *Listener) Run(ctx context.Context) {
+	l.turns = newLanes(ctx, &l.background, l.parts.Log, l.runNextTurns)
+	l.outbox = newLanes(ctx, &l.background, l.parts.Log, l.sendNext)
+	defer l.background.Wait()
+
+	var applied *home.State
+	for {
+		var retry <-chan time.Time
+		state := l.parts.Home.State()
+		var err error
+		if state != applied {
+			err = l.apply(ctx, state)
+		}
+		if err == nil {
+			applied = state
+			err = l.resume(ctx)
+		}
+		if err != nil {
+			l.parts.Log.Error("the store failed; trying again", "err", err)
+			retry = time.After(retryAfter)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.reloaded:
+		case <-l.parts.Store.Drafted():
+		case <-retry:
+		}
+	}
+}
+
+// apply follows the channels of state and announces its new problems.
+func (l *Listener) apply(ctx context.Context, state *home.State) error {
+	if err := l.followChannels(ctx, state); err != nil {
+		return err
+	}
+	return l.update(ctx, func(tx *store.Tx) error {
+		const topic = "problem"
+		tx.Forget(topic, state.Problems...)
+		var fresh []string
+		for _, problem := range state.Problems {
+			if tx.Once(topic, problem) {
+				l.parts.Log.Warn(problem)
+				fresh = append(fresh, problem)
+			}
+		}
+		if len(fresh) > 0 {
+			escalation, _ := state.Channel(state.Escalation)
+			tx.Post(store.Post{Type: store.Notice, Ring: true, Text: strings.Join(fresh, "\n\n")}.In(escalation.ID))
+		}
+		return nil
+	})
+}
+
+// resume takes up whatever jobs, or an earlier run, have left in the store.
+func (l *Listener) resume(ctx context.Context) error {
+	var backlogs []store.Backlog
+	err := l.update(ctx, func(tx *store.Tx) (err error) {
+		backlogs, err = tx.Backlogs()
+		return err
+	})
+	for _, b := range backlogs {
+		l.turns.kick(b.Channel)
+		l.outbox.kick(b.Channel)
+	}
+	return err
+}
+
+// update is Store.Update that also signs all drafts and has them sent.
+func (l *Listener) update(ctx context.Context, fn func(*store.Tx) error) error {
+	var posts []store.Post
+	err := l.parts.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		if err := fn(tx); err != nil {
+			return err
+		}
+		if posts, err = tx.TakeDrafts(); err != nil {
+			return err
+		}
+		return l.seal(tx, posts)
+	})
+	if err != nil {
+		return err
+	}
+	for _, p := range posts {
+		l.outbox.kick(p.Origin.Channel)
+	}
+	return nil
+}
+
+// orchestrator returns the identity that owns and reads the channels. A State
+// always has its key.
+func orchestrator(state *home.State) relay.Identity {
+	id, _ := state.Signer(state.Orchestrator())
+	return id
+}

@@ -1,0 +1,219 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+const (
+	lookahead   = 64 // queued turns that are searched for ones to take together
+	maxTogether = 16 // messages in one turn
+)
+
+// turn is one model run, for one or more of the store's turns.
+type turn struct {
+	store.Turn
+	ids []int64
+}
+
+// nextTurns returns what runs now, given the head of a channel's queue: the
+// agents of one consult, or one agent with all that one person has asked of it
+// in one place.
+func nextTurns(queue []store.Turn) []turn {
+	head := queue[0]
+	now := []turn{{head, []int64{head.ID}}}
+	for _, t := range queue[1:] {
+		first := &now[0]
+		switch {
+		case t.Kind != head.Kind:
+		case t.Kind == store.Consulted && t.Position == head.Position:
+			now = append(now, turn{t, []int64{t.ID}})
+		case t.Kind == store.Asked && t.Agent == head.Agent && len(first.ids) < maxTogether &&
+			t.Origin.Person == head.Origin.Person && t.Origin.Thread == head.Origin.Thread:
+			first.ids = append(first.ids, t.ID)
+			first.Origin.Causes = slices.Concat(first.Origin.Causes, t.Origin.Causes)
+		}
+	}
+	return now
+}
+
+// runNextTurns is the step of a channel's lane of turns.
+func (l *Listener) runNextTurns(ctx context.Context, channel string) (time.Duration, error) {
+	queue, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) ([]store.Turn, error) { return tx.Turns(channel, lookahead) })
+	if err != nil || len(queue) == 0 {
+		return idle, err
+	}
+	turns := nextTurns(queue)
+	waits, errs := make([]time.Duration, len(turns)), make([]error, len(turns))
+	var wg sync.WaitGroup
+	for i, t := range turns {
+		wg.Go(func() { waits[i], errs[i] = l.runTurn(ctx, t) })
+	}
+	wg.Wait()
+	return slices.Max(waits), errors.Join(errs...)
+}
+
+// runTurn takes t to its outcome, or returns how long it must stay queued.
+func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
+	defer l.pace.enter(l.parts.Home.State().Limits.ConcurrentTurns)()
+	state := l.parts.Home.State()
+	var answer marker.Answer
+	var err error
+	giveBack, ok := l.pace.take(t.Origin.Person, state.Limits.TurnsPerMinute)
+	if ok {
+		answer, err = l.think(ctx, state, t)
+	} else {
+		err = refusal{fmt.Errorf("%s has had %d turns in a minute, which is limits.turns_per_minute; send it again shortly",
+			t.Origin.Person, state.Limits.TurnsPerMinute)}
+	}
+	if err != nil && ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	if paused, ok := errors.AsType[*agent.PausedError](err); ok {
+		giveBack()
+		// A timer stands still while the machine sleeps, so look again in time.
+		return min(max(time.Until(paused.Until), 0), time.Minute), l.update(ctx, func(tx *store.Tx) error {
+			if paused.Unheard(tx, t.Origin.Channel) {
+				tx.Post(store.Post{Origin: t.Origin, Type: store.Receipt, Text: "Your message waits for a model. " + paused.Reason})
+			}
+			return nil
+		})
+	}
+
+	// The answer is paid for: if the store fails, keep it rather than ask again.
+	for {
+		caller := t.caller(l.parts.Home.Refresh(ctx)) // rights may have changed meanwhile
+		storeErr := l.update(ctx, func(tx *store.Tx) error {
+			conclude(tx, caller, t, answer, err)
+			return nil
+		})
+		if storeErr == nil {
+			return 0, nil
+		}
+		l.parts.Log.Error("cannot store an answer; trying again", "agent", t.Agent, "err", storeErr)
+		select {
+		case <-ctx.Done():
+			return 0, storeErr
+		case <-time.After(5 * retryAfter):
+		}
+	}
+}
+
+func (t turn) caller(state *home.State) marker.Caller {
+	return marker.Caller{State: state, Actor: t.Agent, Origin: t.Origin, Turn: t.Kind}
+}
+
+// refusal is a turn that a rule kept from running.
+type refusal struct{ error }
+
+// think has the agent answer, with one retry after a near miss.
+func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker.Answer, error) {
+	definition, ok := state.Agent(t.Agent)
+	if !ok {
+		return marker.Answer{}, errors.New("it is no longer running; `!status` says why")
+	}
+	if person, _ := state.Identity(t.Origin.Person); !person.Active {
+		return marker.Answer{}, refusal{fmt.Errorf("%s is no longer active in identities.yml", t.Origin.Person)}
+	}
+	caller := t.caller(state)
+	prompt, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) (string, error) { return userPrompt(tx, caller, t.Turn) })
+	if err != nil {
+		return marker.Answer{}, err
+	}
+	task := agent.Task{
+		Agent: t.Agent, Origin: t.Origin, Provider: definition.Provider, Model: definition.Model,
+		System: systemPrompt(l.parts.Table, caller, definition), Prompt: prompt,
+		Tools: definition.Tools, Root: l.parts.Root(state),
+	}
+
+	seconds := state.Limits.TurnSeconds
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, fmt.Errorf(
+		"it timed out after %d s, which is limits.turn_seconds; send the message again, or ask for a session", seconds))
+	defer cancel()
+	l.background.Go(func() { l.showTyping(ctx, state, t) })
+
+	result, err := l.parts.Agents.Run(ctx, state.Config, task)
+	if err != nil {
+		return marker.Answer{}, err
+	}
+	answer := l.parts.Table.Read(result.Text)
+	if why := answer.Retry(result.UsedTools); why != "" && t.Kind != store.Consulted {
+		task.Prompt += "\n\n# Your answer so far\n" + prose.Quote(result.Text) + "\n\n" + why
+		// When the retry fails, the near miss stands, and is refused aloud.
+		if result, err := l.parts.Agents.Run(ctx, state.Config, task); err == nil {
+			answer = l.parts.Table.Read(result.Text)
+		}
+	}
+	if answer.Command == nil && answer.Text == "" {
+		return answer, errors.New("the model's answer was empty; send the message again")
+	}
+	return answer, nil
+}
+
+// showTyping is best effort. A quick answer is its own sign of life.
+func (l *Listener) showTyping(ctx context.Context, state *home.State, t turn) {
+	signer, _ := state.Signer(t.Agent)
+	for wait := 100 * time.Millisecond; ; wait = 3 * time.Second {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		err := l.enrol(ctx, state, t.Origin.Channel, signer.Key.Public())
+		if err == nil {
+			err = l.parts.Relay.Typing(ctx, signer, t.Origin.Channel)
+		}
+		if err != nil {
+			l.parts.Log.Debug("no typing indicator", "agent", t.Agent, "err", err)
+			return
+		}
+	}
+}
+
+// conclude records a turn's one outcome: its answer and marker, or why it has none.
+func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err error) {
+	for _, id := range t.ids {
+		tx.EndTurn(id)
+	}
+	log := func(kind, text string) {
+		for _, cause := range t.Origin.Causes {
+			tx.Log(store.Entry{Stream: t.Origin.Stream(), Kind: kind, Actor: t.Agent, Cause: cause, Text: text})
+		}
+	}
+	_, capped := errors.AsType[*agent.CapError](err)
+	_, refused := errors.AsType[refusal](err)
+	switch {
+	case errors.Is(err, agent.ErrNoModel):
+		answer.Text = fmt.Sprintf("I cannot answer yet: %v.", err)
+	case capped || refused:
+		c.Turn = "" // the person's message is refused, not the agent
+		c.Refuse(tx, fmt.Sprintf("%s was not asked: %v.", t.Agent, err))
+		return
+	case err != nil:
+		log("failed", err.Error())
+		post := c.Say(store.Notice, fmt.Sprintf("%s could not answer: %v.", t.Agent, err))
+		post.Ring = true
+		tx.Post(post)
+		return
+	}
+	log("answered", string(t.Kind))
+	if answer.Text != "" {
+		tx.Post(store.Post{Origin: t.Origin, Type: store.Answer, Author: t.Agent, Text: answer.Text})
+	}
+	if answer.Command != nil {
+		answer.Command.Run(tx, c)
+	}
+	if answer.Stray != "" {
+		tx.Post(c.Say(store.Notice, fmt.Sprintf("`%s` in %s's answer did not run: only a first line does.", answer.Stray, t.Agent)))
+	}
+}

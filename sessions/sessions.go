@@ -1,0 +1,135 @@
+// Package sessions is the markers that start detached work and control it:
+// !sessie and !stop. A session's result is posted where it was asked for,
+// by code, with no further turn.
+package sessions
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+type sessions struct {
+	home    *home.Home
+	jobs    *jobs.Runner
+	agents  *agent.Runner
+	mirrors *fence.Mirrors
+	reading jobs.Kind[reading]
+}
+
+// Markers defines the kinds of session on runner, and returns their rows.
+func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors) []marker.Row {
+	s := &sessions{home: h, jobs: runner, agents: agents, mirrors: mirrors}
+	s.reading = jobs.Define(runner, "reading", s.read)
+	return []marker.Row{{
+		Usage: "!sessie <type> <task…>",
+		Alias: "session",
+		Help: "Starts a detached session, whose result is posted here later. " +
+			"It sees only the task, so put in it all that is needed.",
+		Who:       marker.People | marker.Programs | marker.Agents,
+		ForGuests: true,
+		Scope:     startable,
+		Run:       s.start,
+	}, {
+		Usage: "!stop [id|all]",
+		Help:  "Stops a session that you asked for; the owner can stop any.",
+		Who:   marker.People | marker.Programs,
+		Run:   s.stop,
+	}}
+}
+
+// mayStart says why c cannot start a type, if so.
+func mayStart(c marker.Caller, t config.SessionType) error {
+	for _, handle := range []string{c.Actor, c.Origin.Person} {
+		if !slices.Contains(t.Starters, handle) {
+			return fmt.Errorf("%s is not one of the starters of %s; the owner can change that in sessions.yml", handle, t.Name)
+		}
+	}
+	if t.Writes || t.Pipeline != "" {
+		return fmt.Errorf("%s needs the build pipeline (writes or pipeline in sessions.yml), which this version does not have", t.Name)
+	}
+	return nil
+}
+
+func startableTypes(c marker.Caller) []config.SessionType {
+	var types []config.SessionType
+	for _, name := range slices.Sorted(maps.Keys(c.Types)) {
+		if mayStart(c, c.Types[name]) == nil {
+			types = append(types, c.Types[name])
+		}
+	}
+	return types
+}
+
+func startable(c marker.Caller) (string, error) {
+	text := "Types:"
+	types := startableTypes(c)
+	for _, t := range types {
+		text += strings.TrimSuffix(fmt.Sprintf("\n  - %s: %s", t.Name, prose.Line(t.Description, 200)), ": ")
+	}
+	if len(types) > 0 {
+		return text, nil
+	}
+	who := c.Actor
+	if c.IsAgent() {
+		who = fmt.Sprintf("both %s and %s", c.Actor, c.Origin.Person)
+	}
+	return "", fmt.Errorf("no session type has %s among its starters; the owner can change that in sessions.yml", who)
+}
+
+func (s *sessions) start(tx *store.Tx, c marker.Call) error {
+	name, task := c.Args[0], c.Args[1]
+	t, ok := c.Types[name]
+	if !ok {
+		var names []string
+		for _, t := range startableTypes(c.Caller) {
+			names = append(names, t.Name)
+		}
+		return fmt.Errorf("there is no session type %q; choose from %s, or list a repository with `!repo add`", name, strings.Join(names, ", "))
+	}
+	if err := cmp.Or(mayStart(c.Caller, t), checkWorkdir(t)); err != nil {
+		return err
+	}
+	if len(agent.Providers(c.Config)) == 0 {
+		return agent.ErrNoModel
+	}
+	voice := c.Hub()
+	if c.IsAgent() {
+		voice = c.Actor
+	}
+	session, err := s.reading.Start(tx, c.Actor, store.Session{
+		Title: t.Name + ": " + prose.Line(task, 80), Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true,
+	}, reading{Type: t.Name, Task: task})
+	if err != nil {
+		return err
+	}
+	c.Receipt(tx, session)
+	return nil
+}
+
+func checkWorkdir(t config.SessionType) error {
+	if t.Workdir == "" {
+		return nil
+	}
+	info, err := os.Stat(t.Workdir)
+	if err == nil && !info.IsDir() {
+		err = errors.New(t.Workdir + " is no folder")
+	}
+	if err != nil {
+		return fmt.Errorf("the workdir of %s is missing (%w); create it, or correct it in sessions.yml", t.Name, err)
+	}
+	return nil
+}
