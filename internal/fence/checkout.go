@@ -76,8 +76,7 @@ func (s slot) addWorktree(ctx context.Context, dir, commit string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil || commit == "" {
 		return err
 	}
-	// The second --force overrides the mark that a killed `worktree add` leaves.
-	if _, err := s.git(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--", dir, commit); err != nil {
+	if _, err := s.git(ctx, "worktree", "add", "--quiet", "--detach", "--", dir, commit); err != nil {
 		return fmt.Errorf("could not check out %s: %w", s.name, err)
 	}
 	return nil

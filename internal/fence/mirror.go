@@ -153,7 +153,7 @@ func (s slot) fetch(ctx context.Context) (_ Mirror, err error) {
 // only when it is whole.
 func (s slot) prepare(ctx context.Context) error {
 	if _, err := os.Stat(s.gitDir()); err == nil {
-		return s.removeStaleLocks()
+		return s.repair()
 	}
 	draft := s.gitDir() + ".new"
 	if err := os.RemoveAll(draft); err != nil {
@@ -167,10 +167,18 @@ func (s slot) prepare(ctx context.Context) error {
 	return os.Rename(draft, s.gitDir())
 }
 
-// removeStaleLocks removes the files with which a killed fetch would block
-// every later one.
-func (s slot) removeStaleLocks() error {
-	for _, name := range []string{"packed-refs.lock", "packed-refs.new", "shallow.lock"} {
+// repair removes the files with which a killed git would block every later one.
+func (s slot) repair() error {
+	leftovers := []string{"packed-refs.lock", "packed-refs.new", "shallow.lock"}
+	// A worktree is marked as locked until `worktree add` has made it whole.
+	marks, err := fs.Glob(os.DirFS(s.gitDir()), "worktrees/*/locked")
+	if err != nil {
+		return err
+	}
+	for _, mark := range marks {
+		leftovers = append(leftovers, filepath.Dir(mark))
+	}
+	for _, name := range leftovers {
 		if err := os.RemoveAll(filepath.Join(s.gitDir(), name)); err != nil {
 			return err
 		}
