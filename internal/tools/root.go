@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -34,14 +35,14 @@ type Root struct {
 // Reading returns Read, Grep and Glob. It does no I/O.
 func (r Root) Reading() []Tool {
 	return []Tool{
-		readSpec.Bind("Read a text file, with line numbers. You can read "+r.places()+".", r.read),
+		readSpec.Bind("Read a text file, with line numbers. You can read "+r.labels()+".", r.read),
 		grepSpec.Bind("Search the lines of files. With no path, it searches all that you can read.", r.grep),
 		globSpec.Bind("List files by pattern. With no path, it looks in all that you can read.", r.glob),
 	}
 }
 
-// places names the mounts for a model.
-func (r Root) places() string {
+// labels names the mounts for a model.
+func (r Root) labels() string {
 	var names []string
 	for _, m := range r.Mounts {
 		names = append(names, m.label())
@@ -65,42 +66,51 @@ type place struct {
 	rel string
 }
 
+func (p place) depth() int {
+	if p.rel == "." {
+		return 0
+	}
+	return 1 + strings.Count(p.rel, "/")
+}
+
 // find returns the mount that holds name; of several, the innermost.
 func (r Root) find(ctx context.Context, name string) (place, error) {
-	name = filepath.Clean(name)
-	var best place
-	found := false
+	var places []place
+	var failures []error
 	try := func(m Mount, prefixes ...string) {
 		for _, prefix := range prefixes {
-			if rel, ok := within(prefix, name); ok && (!found || rel == "." || best.rel != "." && len(rel) < len(best.rel)) {
-				best, found = place{m, rel}, true
+			if rel, ok := within(prefix, name); ok {
+				places = append(places, place{m, rel})
 			}
 		}
+	}
+	tryDir := func(m Mount) {
+		dir, err := m.Dir(ctx)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("could not open %s: %w", m.label(), err))
+			return
+		}
+		m.Dir = func(context.Context) (string, error) { return dir, nil }
+		try(m, dir, resolved(dir))
 	}
 	for _, m := range r.Mounts {
 		try(m, m.At)
 		try(m, m.Aliases...)
-	}
-	var failures []error
-	if filepath.IsAbs(name) {
-		for _, m := range r.Mounts {
-			if found && m.At != "" {
-				continue // its Dir may fetch, which is worth it only as a last resort
-			}
-			dir, err := m.Dir(ctx)
-			if err != nil {
-				failures = append(failures, fmt.Errorf("could not open %s: %w", m.label(), err))
-				continue
-			}
-			m.Dir = func(context.Context) (string, error) { return dir, nil }
-			try(m, dir, resolved(dir))
+		if m.At == "" && filepath.IsAbs(name) {
+			tryDir(m)
 		}
 	}
-	if !found {
-		outside := fmt.Errorf("%s is outside what you can read, which is %s", name, r.places())
-		return place{}, errors.Join(append([]error{outside}, failures...)...)
+	// The other mounts' Dir may fetch, which is worth it only as a last resort.
+	for _, m := range r.Mounts {
+		if m.At != "" && filepath.IsAbs(name) && len(places) == 0 {
+			tryDir(m)
+		}
 	}
-	return best, nil
+	if len(places) == 0 {
+		outside := fmt.Errorf("%s is outside what you can read, which is %s", name, r.labels())
+		return place{}, errors.Join(outside, errors.Join(failures...))
+	}
+	return slices.MinFunc(places, func(a, b place) int { return a.depth() - b.depth() }), nil
 }
 
 // cover returns where a search of name must look: in the mount that holds it,

@@ -42,13 +42,17 @@ func (s *search) run(ctx context.Context, r Root) (string, error) {
 		return "", err
 	}
 	var failures []error
+	searched := false
 	for _, p := range places {
 		if s.full {
 			break
 		}
-		err := s.walk(ctx, r, p)
-		// A path such as repos may exist only as the parent of mounts.
-		if err != nil && (len(places) == 1 || p.rel == "." || !errors.Is(err, fs.ErrNotExist)) {
+		switch err := s.walk(ctx, r, p); {
+		case err == nil:
+			searched = true
+		case len(places) > 1 && p.rel != "." && errors.Is(err, fs.ErrNotExist):
+			// A path such as repos may exist only as the parent of mounts.
+		default:
 			failures = append(failures, err)
 			s.notes = append(s.notes, fmt.Sprintf("Not searched: %v.", err))
 		}
@@ -56,7 +60,7 @@ func (s *search) run(ctx context.Context, r Root) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	if len(failures) == len(places) {
+	if !searched {
 		return "", errors.Join(failures...)
 	}
 	return s.report(), nil
@@ -123,7 +127,10 @@ func (w walker) descend(ctx context.Context, dir string) error {
 		}
 	}
 	for _, child := range children {
-		if w.entries++; w.entries > maxEntries || w.full || ctx.Err() != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if w.entries++; w.entries > maxEntries || w.full {
 			break
 		}
 		rel := filepath.Join(dir, child.Name())
