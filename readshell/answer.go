@@ -137,11 +137,11 @@ func diffText(d forge.Diff) string {
 	case d.Text == "":
 		return "Diff: none."
 	}
-	fence := "```"
-	for strings.Contains(d.Text, fence) {
-		fence += "```"
+	ticks := "```"
+	for strings.Contains(d.Text, ticks) {
+		ticks += "```"
 	}
-	text := fence + "diff\n" + strings.ToValidUTF8(strings.TrimSuffix(d.Text, "\n"), "\uFFFD") + "\n" + fence
+	text := ticks + "diff\n" + strings.ToValidUTF8(strings.TrimSuffix(d.Text, "\n"), "\uFFFD") + "\n" + ticks
 	if d.Cut {
 		text += "\n\nThe diff is cut; there is more."
 	}
