@@ -1,7 +1,10 @@
 package modeltest
 
 import (
+	"log"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
@@ -19,4 +22,22 @@ func ClaudeCode(t testing.TB) string {
 		t.Fatalf("no program matches %s", pattern)
 	}
 	return found[0]
+}
+
+// Main is a TestMain for tests that start Claude Code from their own process.
+// It runs them with an empty HOME and no PATH, so that neither the developer's
+// program nor its login can be found.
+func Main(m *testing.M) {
+	home, err := os.MkdirTemp("", "home")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(home)
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); name != "TMPDIR" && !strings.HasPrefix(name, "RATATOSKR_TEST_") {
+			os.Unsetenv(name)
+		}
+	}
+	os.Setenv("HOME", home)
+	m.Run()
 }

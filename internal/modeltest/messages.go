@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
@@ -45,12 +46,16 @@ func (c *content) UnmarshalJSON(data []byte) error {
 func (c content) text() string {
 	var texts []string
 	for _, b := range c {
-		if !strings.HasPrefix(b.Text, "<system-reminder>") {
-			texts = append(texts, b.Text)
-		}
+		texts = append(texts, b.Text)
 	}
-	return paragraphs(texts...)
+	text := paragraphs(texts...)
+	if !strings.Contains(text, "<system-reminder>") {
+		return text // spares benchmarks the slower search
+	}
+	return reminder.ReplaceAllString(text, "")
 }
+
+var reminder = regexp.MustCompile(`(?s)\n*<system-reminder>.*?</system-reminder>\n*`)
 
 func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 	var wire messagesRequest

@@ -100,6 +100,14 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
+// record keeps req and returns its index.
+func (s *Server) record(req Request) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, req)
+	return len(s.requests) - 1
+}
+
 // read decodes r's body into wire and begins the Request that describes it.
 func read[T any](w http.ResponseWriter, r *http.Request, api string, wire *T) (Request, bool) {
 	body, err := io.ReadAll(r.Body)
@@ -116,10 +124,7 @@ func read[T any](w http.ResponseWriter, r *http.Request, api string, wire *T) (R
 
 // ask runs the script, and reports whether a message is still to be written.
 func (s *Server) ask(w http.ResponseWriter, req Request) (Reply, bool) {
-	s.mu.Lock()
-	s.requests = append(s.requests, req)
-	s.mu.Unlock()
-
+	s.record(req)
 	reply := s.script(req)
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Status != 0 && reply.Status != http.StatusOK {

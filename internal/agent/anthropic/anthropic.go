@@ -62,8 +62,8 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	if p.key == "" {
 		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no Anthropic API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
 	}
-	id := cmp.Or(p.cfg.Models[req.Model], string(current[req.Model]), req.Model)
-	params := sdk.MessageNewParams{Model: sdk.Model(id), MaxTokens: maxTokens, Tools: offer(req)}
+	id := cmp.Or(p.cfg.Models[req.Model], current[req.Model], req.Model)
+	params := sdk.MessageNewParams{Model: id, MaxTokens: maxTokens, Tools: offer(req)}
 	if req.System != "" {
 		// Tools come before the system prompt, so this one mark caches both.
 		params.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: sdk.NewCacheControlEphemeralParam()}}

@@ -105,7 +105,7 @@ func (p *provider) command(dir string, req model.Request, server *toolServer) (*
 		"--setting-sources", "", "--no-session-persistence", "--strict-mcp-config", "--mcp-config", servers,
 		"--max-turns", strconv.Itoa(model.MaxSteps), "--system-prompt-file", system,
 		"--model", cmp.Or(p.cfg.Models[req.Model], req.Model))
-	cmd.Dir, cmd.Env = work, p.environment()
+	cmd.Dir, cmd.Env = work, p.environment(dir)
 	// Without client_composed, @/a/path inlines that file and a leading / runs a command.
 	cmd.Stdin = strings.NewReader(`{"type":"user","client_composed":true,"message":{"role":"user","content":` + string(prompt) + "}}\n")
 	return cmd, nil
@@ -119,7 +119,7 @@ var inherited = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CLAUDE_CONFIG_DIR",
 }
 
-func (p *provider) environment() []string {
+func (p *provider) environment(dir string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_") &&
@@ -135,6 +135,7 @@ func (p *provider) environment() []string {
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_MAX_RETRIES="+strconv.Itoa(model.Retries),
+		"XDG_CACHE_HOME="+dir, // or each run leaves a folder of logs in HOME
 		"ENABLE_TOOL_SEARCH=false",
 		// The hub bounds a tool's time and output; the program's bounds are lower.
 		"MCP_TOOL_TIMEOUT=86400000",
