@@ -21,11 +21,14 @@ func (f *file) checkName(place, name string) {
 	}
 }
 
-// checkOneOf accepts a value that was left out.
-func (f *file) checkOneOf(place, value string, allowed ...string) {
-	if value != "" && !slices.Contains(allowed, value) {
+// keyword returns one of the allowed words, which the owner may write in any
+// letter case, or "" for a value that was left out.
+func (f *file) keyword(place, value string, allowed ...string) string {
+	word := strings.ToLower(value)
+	if word != "" && !slices.Contains(allowed, word) {
 		f.fail(place, "%q must be one of %s", value, strings.Join(allowed, ", "))
 	}
+	return word
 }
 
 // checkURL does not repeat the value, which may hold a password.

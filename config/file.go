@@ -101,7 +101,7 @@ func (f *file) parse(text string) {
 		n, _ := strconv.Atoi(m[1]) // the parser leaves out the first line's number
 		line, message = max(n, 1), message[len(m[0]):]
 	}
-	f.abandon(line, "not valid YAML: %s; from this line on, check brackets and quotes, and indent with spaces", message)
+	f.abandon(line, "not valid YAML: %s; from this line on, check brackets and quotes, and look for a tab, a no-break space or a pasted code fence", message)
 }
 
 func (f *file) parsed() bool { return !f.unusable }
@@ -153,11 +153,19 @@ func (f *file) describe(line int, place, message string) string {
 	return secretKey.ReplaceAllString(where+": "+message, "[a secret key]")
 }
 
+// err adds the warnings to the faults, because one may explain the other: a
+// mistyped rol is why there is no owner.
 func (f *file) err() error {
+	if len(f.faults) == 0 {
+		return nil
+	}
 	slices.SortStableFunc(f.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
 	var all []error
 	for _, fault := range f.faults {
 		all = append(all, errors.New(fault.text))
+	}
+	for _, warning := range f.warnings {
+		all = append(all, errors.New(warning))
 	}
 	return errors.Join(all...)
 }

@@ -72,8 +72,12 @@ func (c *Config) readType(f *file, name string, in sessionType) SessionType {
 		System:      in.System,
 		Prompt:      in.Prompt,
 		Writes:      in.Writes,
-		Pipeline:    in.Pipeline,
+		Pipeline:    f.keyword(at(place, "pipeline"), in.Pipeline, "plan", "review-plan"),
 		Wake:        in.Wake,
+	}
+	// A model's id keeps its letter case; the three sizes are keywords.
+	if size := strings.ToLower(t.Model); size == "haiku" || size == "sonnet" || size == "opus" {
+		t.Model = size
 	}
 	// The task reaches the model even if the prompt forgets to ask for it.
 	if !strings.Contains(t.Prompt, "{task}") {
@@ -93,7 +97,6 @@ func (c *Config) readType(f *file, name string, in sessionType) SessionType {
 	if in.MaxSeconds != 0 || f.has(at(place, "max_seconds")) {
 		f.checkPositive(at(place, "max_seconds"), float64(in.MaxSeconds))
 	}
-	f.checkOneOf(at(place, "pipeline"), in.Pipeline, "plan", "review-plan")
 	if _, listed := c.Repos[in.Repo]; in.Repo != "" && in.Workdir != "" {
 		f.fail(place, "has both workdir and repo; keep one")
 	} else if in.Repo != "" && !listed {

@@ -49,13 +49,13 @@ func (c *Config) readSettings(f *file) {
 
 	c.Owner, c.Escalation = fold(s.Owner, "@"), fold(s.Escalation, "#")
 	c.Relay, c.Database, c.SearchURL, c.FetchAllow = s.Relay, s.Database, s.SearchURL, s.FetchAllow
-	c.Listen, c.Sandbox = cmp.Or(s.Listen, "127.0.0.1:7447"), cmp.Or(s.Sandbox, "auto")
+	c.Listen = cmp.Or(s.Listen, "127.0.0.1:7447")
 	if !isAddress(c.Listen) {
 		f.fail("listen", "%q must be a host and a port, such as 127.0.0.1:7447", c.Listen)
 	}
 	f.checkURL("relay", c.Relay, "ws", "wss")
 	f.checkURL("search_url", c.SearchURL, "http", "https")
-	f.checkOneOf("sandbox", c.Sandbox, "auto", "bubblewrap", "landlock", "none")
+	c.Sandbox = f.keyword("sandbox", cmp.Or(s.Sandbox, "auto"), "auto", "bubblewrap", "landlock", "none")
 	for _, host := range c.FetchAllow {
 		if host == "" || strings.ContainsAny(host, "/ ") {
 			f.fail("fetch_allow", "each item must be a host or host:port, with no scheme or path")
@@ -101,6 +101,7 @@ func readProviders(f *file, providers []Provider) []Provider {
 	taken := map[string]bool{}
 	for i := range providers {
 		p, place := &providers[i], at("providers", strconv.Itoa(i+1))
+		p.Kind = ProviderKind(strings.ToLower(string(p.Kind)))
 		switch p.Kind {
 		case Anthropic:
 			p.APIKeyEnv = cmp.Or(p.APIKeyEnv, "ANTHROPIC_API_KEY")
@@ -163,9 +164,9 @@ func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 	case unsafeURL.MatchString(r.URL):
 		f.fail(at(place, "url"), "must be a path, or an https or ssh address")
 	}
-	r.Name, r.URL, r.Merge = name, c.repoURL(f, name, r.URL), cmp.Or(r.Merge, "approve")
-	f.checkOneOf(at(place, "forge"), r.Forge, "git", "github")
-	f.checkOneOf(at(place, "merge"), r.Merge, "approve", "auto", "never")
+	r.Name, r.URL = name, c.repoURL(f, name, r.URL)
+	r.Forge = f.keyword(at(place, "forge"), r.Forge, "git", "github")
+	r.Merge = f.keyword(at(place, "merge"), cmp.Or(r.Merge, "approve"), "approve", "auto", "never")
 	return r
 }
 

@@ -48,7 +48,7 @@ func gate(handle string, d definition, register []Skill) (Agent, []string) {
 
 	chat := d.Agent.Chat
 	a.Channels, a.Routes = chat.Channels.normal(channelName), chat.Routes.normal(channelName)
-	if a.Model = strings.TrimSpace(chat.Model); a.Model == "" {
+	if a.Model = modelName(chat.Model); a.Model == "" {
 		reasons = append(reasons, "there is no model; set agent.chat.model to haiku, sonnet, opus or a model's id")
 	}
 	if a.Prompt = d.prose.prompt; a.Prompt == "" {
@@ -108,6 +108,15 @@ func toolName(name string) string {
 func writes(tool string) bool {
 	base, _, _ := strings.Cut(tool, "(")
 	return slices.Contains(writingTools, toolName(strings.TrimSpace(base)))
+}
+
+// modelName folds the three sizes, and leaves a model's id as it is.
+func modelName(name string) string {
+	name = strings.TrimSpace(name)
+	if size := strings.ToLower(name); size == "haiku" || size == "sonnet" || size == "opus" {
+		return size
+	}
+	return name
 }
 
 func channelName(name string) string { return strings.ToLower(strings.TrimPrefix(name, "#")) }

@@ -156,8 +156,7 @@ func (in *setup) write(name string, b blanks) error {
 	if err := t.Execute(&text, b); err != nil {
 		return err
 	}
-	_, err = create(filepath.Join(in.dir, name), []byte(text.String()))
-	return err
+	return create(filepath.Join(in.dir, name), []byte(text.String()))
 }
 
 func (in *setup) writeIdentities() error {
@@ -169,7 +168,7 @@ func (in *setup) writeIdentities() error {
 		if err != nil {
 			return fmt.Errorf("%w; give the owner's npub with --owner", err)
 		}
-		key, _, err := ensureKey(path)
+		key, err := ensureKey(path)
 		if err != nil {
 			return err
 		}
@@ -195,11 +194,14 @@ func (in *setup) writeIdentities() error {
 // get, and returns the configuration that results. A handbook that is a repository
 // or cannot be read is left to Open.
 func enrolFleet(cfg *config.Config) (*config.Config, error) {
+	if _, listed := cfg.Repos[cfg.Handbook]; listed {
+		return cfg, nil
+	}
 	fsys := handbook.Starter()
 	if !lacksHandbook(cfg) {
 		fsys = os.DirFS(cfg.Handbook)
 	}
-	if book, err := handbook.Load(fsys); err == nil && filepath.IsAbs(cfg.Handbook) {
+	if book, err := handbook.Load(fsys); err == nil {
 		s := State{Config: cfg, Book: book, keys: readKeys(cfg.Dir, stamps{})}
 		if err := s.enrol(cmp.Or(cfg.Hub(), starterHub)); err != nil {
 			return nil, err

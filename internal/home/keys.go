@@ -131,47 +131,43 @@ func (k *keyring) ensure(home, handle string) (relay.Key, error) {
 	if found, ok := k.find(handle); ok {
 		return found.key, found.err
 	}
-	key, _, err := ensureKey(filepath.Join(home, keysDir, handle))
-	return key, err
+	return ensureKey(filepath.Join(home, keysDir, handle))
 }
 
 // ensureKey returns the key at path, and makes it first if there is none.
-func ensureKey(path string) (key relay.Key, created bool, err error) {
-	if created, err = create(path, []byte(relay.NewKey().Nsec()+"\n")); err != nil {
-		return key, false, err
+func ensureKey(path string) (relay.Key, error) {
+	if err := create(path, []byte(relay.NewKey().Nsec()+"\n")); err != nil {
+		return relay.Key{}, err
 	}
-	key, err = ReadKey(path)
-	return key, created, err
+	return ReadKey(path)
 }
 
 // create writes a private file unless one is there. The file appears whole, and
 // of two processes that race for it one wins.
-func create(path string, data []byte) (created bool, err error) {
+func create(path string, data []byte) error {
 	if exists(path) {
-		return false, nil
+		return nil
 	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return false, err
+		return err
 	}
 	temp, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer temp.Cleanup() //nolint:errcheck // a leftover hidden file is harmless
 	if _, err := temp.Write(data); err != nil {
-		return false, err
+		return err
 	}
 	if err := temp.Sync(); err != nil {
-		return false, err
+		return err
 	}
 	// Unlike a rename, a link never replaces a file.
-	if err := os.Link(temp.Name(), path); errors.Is(err, fs.ErrExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	if err := os.Link(temp.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	return true, syncDir(dir)
+	return syncDir(dir)
 }
 
 func exists(path string) bool {

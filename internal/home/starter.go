@@ -64,10 +64,10 @@ func copyStarter(dir string) error {
 			return err
 		}
 		data, err := fs.ReadFile(files, name)
-		if err == nil {
-			_, err = create(filepath.Join(dir, name), data)
+		if err != nil {
+			return err
 		}
-		return err
+		return create(filepath.Join(dir, name), data)
 	})
 }
 

@@ -1,0 +1,109 @@
+package config_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ratatoskr/ratatoskr/config"
+)
+
+var shop = config.Repo{Name: "shop", URL: "/srv/shop"}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestAddRepoKeepsTheFile(t *testing.T) {
+	const entry = "  shop:\n    url: /srv/shop\n"
+	for _, tt := range []struct{ name, before, after string }{
+		{"empty", "", "repos:\n" + entry},
+		{"only comments", "# a\n\n# b", "# a\n\n# b\nrepos:\n" + entry},
+		{"no section", "owner:   owner # me\n\n", "owner:   owner # me\n\nrepos:\n" + entry},
+		{"null section", "repos: # none\n\nowner: owner\n", "repos: # none\n" + entry + "\nowner: owner\n"},
+		{
+			"in the middle",
+			"repos:\n  a: {url: /a}  # first\n\n# who\nowner: owner\n",
+			"repos:\n  a: {url: /a}  # first\n" + entry + "\n# who\nowner: owner\n",
+		},
+		{
+			"after a script",
+			"repos:\n  a:\n    url: /a\n    test: |\n      make\n      # done\n",
+			"repos:\n  a:\n    url: /a\n    test: |\n      make\n      # done\n" + entry,
+		},
+		{"wide and CRLF", "repos:\r\n    a: {url: /a}\r\n", "repos:\r\n    a: {url: /a}\r\n    shop:\r\n      url: /srv/shop\r\n"},
+		{"braces", "# top\nrepos: {} # none\nowner: owner\n", "# top\nrepos: {shop: {url: /srv/shop}} # none\nowner: owner\n"},
+		{"written null", "# top\nrepos: ~ # none\n", "# top\nrepos:\n  # none\n" + entry},
+		{"alias", "x-r: &r\n  a: {url: /a}\nrepos: *r\n", "x-r: &r\n  a: {url: /a}\n" + entry + "repos: *r\n"},
+		{"document marks", "---\n# a\n", "---\n# a\nrepos:\n" + entry},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			dir := newHome(t, files{"config.yml": tt.before})
+			for range 2 {
+				equal(t, config.AddRepo(dir, shop), nil)
+				equal(t, read(t, dir, "config.yml"), tt.after)
+			}
+		})
+	}
+}
+
+func TestRefusedEditChangesNothing(t *testing.T) {
+	const before = "repos: {shop: {url: /srv/shop}}\n"
+	for _, tt := range []struct {
+		want string
+		edit func(dir string) error
+	}{
+		{"is taken", func(dir string) error { return config.AddRepo(dir, config.Repo{Name: "Shop", URL: "/other"}) }},
+		{"no slash", func(dir string) error { return config.AddRepo(dir, config.Repo{Name: "a/b", URL: "/other"}) }},
+		{"without a public key", func(dir string) error { return config.AddIdentity(dir, config.Identity{Handle: "x"}) }},
+		{"is taken", func(dir string) error {
+			return config.AddIdentity(dir, config.Identity{Handle: "Odin", Role: config.ChatAgent, Keys: []string{key("8")}})
+		}},
+		{"same key as owner", func(dir string) error {
+			return config.AddIdentity(dir, config.Identity{Handle: "x", Role: config.ChatAgent, Keys: []string{key("1")}})
+		}},
+	} {
+		dir := newHome(t, files{"config.yml": before})
+		if err := tt.edit(dir); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("got %v, want %q", err, tt.want)
+		}
+		equal(t, read(t, dir, "config.yml")+read(t, dir, "identities.yml"), before+identities)
+	}
+}
+
+func TestAddIdentityFollowsALinkAndKeepsTheMode(t *testing.T) {
+	dir, target := newHome(t, nil), filepath.Join(t.TempDir(), "kept.yml")
+	link := filepath.Join(dir, "identities.yml")
+	equal(t, []error{os.Rename(link, target), os.Chmod(target, 0o664), os.Symlink(target, link)}, make([]error, 3))
+
+	want := config.Identity{Handle: "123", Role: config.ChatAgent, Active: true, Keys: []string{key("4")}, AuthTag: []string{"auth", "a", "", "b"}}
+	for range 2 {
+		equal(t, config.AddIdentity(dir, want), nil)
+	}
+	got, _ := load(t, dir).Identity("123")
+	equal(t, got, want)
+	if text := read(t, target); !strings.HasPrefix(text, identities) || !strings.Contains(text, npub("4")) {
+		t.Errorf("the linked file holds:\n%s", text)
+	}
+	if info, err := os.Stat(target); err != nil || info.Mode() != 0o664 {
+		t.Errorf("the file is now %v, %v", info, err)
+	}
+}
+
+func TestEditsTakeTurns(t *testing.T) {
+	dir := newHome(t, nil)
+	var wg sync.WaitGroup
+	for i := range 12 {
+		wg.Go(func() { equal(t, config.AddRepo(dir, config.Repo{Name: fmt.Sprint("r", i), URL: "/srv/r"}), nil) })
+	}
+	wg.Wait()
+	equal(t, len(load(t, dir).Repos), 12)
+}
