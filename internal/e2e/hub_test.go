@@ -38,8 +38,8 @@ type hub struct {
 	owner *user
 
 	lastGood *config.Config
-	process *exec.Cmd
-	output  syncBuffer
+	process  *exec.Cmd
+	output   syncBuffer
 }
 
 type (
