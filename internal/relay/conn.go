@@ -56,7 +56,7 @@ func (c *Client) dial(ctx context.Context, as Identity, pace pace) (*conn, error
 	ctx, cancel := context.WithTimeout(ctx, c.timing.answer)
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
-	ws, _, err := websocket.Dial(ctx, c.url, nil) //nolint:bodyclose // Dial owns the body
+	ws, _, err := websocket.Dial(ctx, c.url, nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the relay: %w", err)
 	}

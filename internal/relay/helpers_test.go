@@ -130,7 +130,7 @@ func scripted(t *testing.T, script func(peer)) (url string) {
 			t.Error(err)
 			return
 		}
-		defer ws.CloseNow()
+		defer func() { _ = ws.CloseNow() }()
 		script(peer{ws, int(sockets.Add(1))})
 	}))
 }

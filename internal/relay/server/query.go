@@ -114,7 +114,8 @@ func (f filter) sql(head int64) (query string, args []any) {
 		lists = lists[1:]
 	}
 	for _, terms := range lists {
-		query += ` AND EXISTS (SELECT 1 FROM terms t WHERE t.term` + in +
+		// SQLite turns EXISTS into a join, and then no longer stops at a full page.
+		query += ` AND (SELECT 1 FROM terms t WHERE t.term` + in +
 			` AND (t.channel, t.kind, t.created_at, t.seq) = (e.channel, e.kind, e.created_at, e.seq))`
 		args = append(args, terms)
 	}
