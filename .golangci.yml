@@ -21,6 +21,8 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    misspell:
+      ignore-rules: [architectuur, escalatie, executie] # Dutch
     nolintlint:
       require-explanation: true
       require-specific: true

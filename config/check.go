@@ -11,12 +11,12 @@ import (
 
 var (
 	// Names become file names and arguments of markers.
-	safeName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+	safeName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 func (f *file) checkName(place, name string) {
-	if !safeName.MatchString(name) {
+	if len(name) > 64 || !safeName.MatchString(name) {
 		f.fail(place, "%q cannot be a name; use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", name)
 	}
 }

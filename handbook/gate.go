@@ -16,7 +16,7 @@ const (
 
 var (
 	// A handle names a key's file, and a slug names a folder.
-	safeName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+	safeName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 	baseTools    = []string{"Read", "Grep", "Glob"}
 	writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "Bash"}
@@ -36,7 +36,7 @@ func gate(handle string, d definition, register []Skill) (Agent, []string) {
 	if a.Provider == "claude" || a.Provider == "claude-p" {
 		a.Provider = string(config.ClaudeCode)
 	}
-	if !safeName.MatchString(handle) {
+	if len(handle) > 64 || !safeName.MatchString(handle) {
 		reasons = append(reasons, "the file's name is the handle; rename it to "+safeNameRule)
 	}
 	if secretKey.MatchString(a.Npub) {

@@ -107,6 +107,10 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 		return nil
 	})
 	group.Go(func() error {
+		rest(ctx, h.store)
+		return nil
+	})
+	group.Go(func() error {
 		h.home.Watch(ctx, func(*home.State) {
 			h.listener.Reloaded()
 			if err := h.jobs.Reconsider(ctx); err != nil {

@@ -81,7 +81,7 @@ func (tx *Tx) Causes(o Origin) ([]Message, error) {
 // upTo, which has its own turn coming.
 func (tx *Tx) History(o Origin, upTo int64, n int) ([]Message, error) {
 	const latest = selectMessage + `WHERE channel = $1 AND thread = $2 AND type NOT IN ('progress', 'ignored')
-		AND (type <> '' OR seq <= $3) ORDER BY seq DESC LIMIT $4`
+		AND (type <> '' OR seq <= $3) ORDER BY seq DESC LIMIT $4 + 0`
 	list, err := all(tx, messageFields, latest, o.Channel, o.Thread, upTo, n)
 	if err != nil {
 		return nil, err

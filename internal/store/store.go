@@ -13,6 +13,8 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
@@ -26,8 +28,10 @@ var ErrNotFound = errors.New("not found")
 
 // Store is an open state.db.
 type Store struct {
-	db      *sqlite.DB
-	changed chan struct{}
+	db          *sqlite.DB
+	read, write *pool
+	drafted     chan struct{}
+	commits     atomic.Int64
 }
 
 // Open opens or creates the store of a home folder.
@@ -40,7 +44,7 @@ func Open(ctx context.Context, home string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, changed: make(chan struct{}, 1)}, nil
+	return &Store{db: db, read: &pool{db: db.Read}, write: &pool{db: db.Write}, drafted: make(chan struct{}, 1)}, nil
 }
 
 // Close closes the store.
@@ -50,16 +54,20 @@ func (s *Store) Close() error { return s.db.Close() }
 func (s *Store) Pool() *sql.DB { return s.db.Write }
 
 // Drafted receives after a commit that left unsigned posts behind.
-func (s *Store) Drafted() <-chan struct{} { return s.changed }
+func (s *Store) Drafted() <-chan struct{} { return s.drafted }
+
+// Commits counts the updates so far. It stands still while the hub is idle.
+func (s *Store) Commits() int64 { return s.commits.Load() }
 
 // View runs fn on a consistent snapshot.
 func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
-	return s.run(ctx, s.db.Read, fn)
+	return s.run(ctx, s.read, fn)
 }
 
 // Update runs fn and commits, unless fn or one of its writes failed.
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	return s.run(ctx, s.db.Write, fn)
+	defer s.commits.Add(1)
+	return s.run(ctx, s.write, fn)
 }
 
 // Get is View for a single result.
@@ -71,16 +79,19 @@ func Get[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (result 
 	return result, err
 }
 
-func (s *Store) run(ctx context.Context, db *sql.DB, fn func(*Tx) error) error {
+func (s *Store) run(ctx context.Context, p *pool, fn func(*Tx) error) error {
 	// Transactions are short, and one that records a paid answer must not be
 	// lost to a shutdown or a timeout.
 	ctx = context.WithoutCancel(ctx)
-	sqlTx, err := db.BeginTx(ctx, nil)
+	sqlTx, err := p.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer sqlTx.Rollback() //nolint:errcheck // it fails only after a commit
-	tx := &Tx{ctx: ctx, sql: sqlTx, Now: time.Now()}
+	tx := &Tx{ctx: ctx, sql: sqlTx, pool: p, Now: time.Now()}
+	defer func() {
+		_ = sqlTx.Rollback() // it fails only after a commit
+		p.prepare(ctx, tx.unprepared)
+	}()
 	if err := fn(tx); err != nil {
 		return err
 	}
@@ -92,9 +103,31 @@ func (s *Store) run(ctx context.Context, db *sql.DB, fn func(*Tx) error) error {
 	}
 	if tx.drafted {
 		select {
-		case s.changed <- struct{}{}:
+		case s.drafted <- struct{}{}:
 		default:
 		}
 	}
 	return nil
+}
+
+// pool is connections and the statements prepared on them. Parsing a statement
+// costs SQLite more than running it. (It parses one anew for each value of a bare
+// parameter in LIMIT, which is why those have "+ 0".)
+type pool struct {
+	db       *sql.DB
+	prepared sync.Map // from query to *sql.Stmt
+}
+
+// prepare needs a connection of its own, so it runs after the transaction that
+// first met the queries. One that fails just stays unprepared.
+func (p *pool) prepare(ctx context.Context, queries []string) {
+	for _, query := range queries {
+		stmt, err := p.db.PrepareContext(ctx, query)
+		if err != nil {
+			continue
+		}
+		if _, twice := p.prepared.LoadOrStore(query, stmt); twice {
+			stmt.Close()
+		}
+	}
 }

@@ -59,7 +59,7 @@ func (tx *Tx) Turns(channel string, n int) ([]Turn, error) {
 		return []any{&t.ID, &t.Position, jsonOf(&t.Origin), &t.Kind, &t.Agent, &t.Note}
 	}
 	return all(tx, fields, `SELECT id, position, origin, kind, agent, note FROM turns
-		WHERE channel = $1 ORDER BY position, id LIMIT $2`, channel, n)
+		WHERE channel = $1 ORDER BY position, id LIMIT $2 + 0`, channel, n)
 }
 
 // EndTurn removes a turn whose outcome this transaction records.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -15,10 +16,26 @@ import (
 type Tx struct {
 	Now time.Time // when it began
 
-	ctx     context.Context
-	sql     *sql.Tx
-	err     error
-	drafted bool
+	ctx        context.Context
+	sql        *sql.Tx
+	pool       *pool
+	unprepared []string
+	err        error
+	drafted    bool
+}
+
+// statement returns query, ready to run in this transaction.
+func (tx *Tx) statement(query string) (*sql.Stmt, error) {
+	if tx.err != nil {
+		return nil, tx.err
+	}
+	if stmt, ok := tx.pool.prepared.Load(query); ok {
+		return tx.sql.StmtContext(tx.ctx, stmt.(*sql.Stmt)), nil
+	}
+	if !slices.Contains(tx.unprepared, query) {
+		tx.unprepared = append(tx.unprepared, query)
+	}
+	return tx.sql.PrepareContext(tx.ctx, query)
 }
 
 // Try runs fn and, if it fails, undoes what it wrote.
@@ -41,10 +58,13 @@ func (tx *Tx) Join(write func(context.Context, *sql.Tx) error) {
 
 // exec returns the number of rows that the statement changed.
 func (tx *Tx) exec(query string, args ...any) int64 {
-	if tx.err != nil {
+	stmt, err := tx.statement(query)
+	if err != nil {
+		tx.fail(err)
 		return 0
 	}
-	result, err := tx.sql.ExecContext(tx.ctx, query, args...)
+	defer stmt.Close()
+	result, err := stmt.ExecContext(tx.ctx, args...)
 	var n int64
 	if err == nil {
 		n, err = result.RowsAffected()
@@ -61,10 +81,12 @@ func (tx *Tx) fail(err error) {
 
 // each visits the rows of a query; fields says where a row's columns go.
 func each[T any](tx *Tx, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
-	if tx.err != nil {
-		return tx.err
+	stmt, err := tx.statement(query)
+	if err != nil {
+		return err
 	}
-	rows, err := tx.sql.QueryContext(tx.ctx, query, args...)
+	defer stmt.Close()
+	rows, err := stmt.QueryContext(tx.ctx, args...)
 	if err != nil {
 		return fmt.Errorf("store: %w", err)
 	}

@@ -1,59 +1,52 @@
-// Package anthropic runs agents on Anthropic's Messages API.
-//
-// The key and the address come only from New's arguments: the SDK's search of
-// the environment and of profiles on disk is never reached. The system prompt,
+// Package anthropic runs agents on Anthropic's Messages API. The system prompt,
 // the tools and the growing conversation are cached.
+//
+// It speaks the API itself, because the SDK's client would add 16 MB to the
+// binary and 5 MiB to an idle hub. The tests hold it to the SDK's model ids,
+// headers and request types.
 package anthropic
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
-
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 )
 
 const (
-	// maxTokens is about the most that the SDK allows without streaming.
+	// version is that of the API which this package speaks.
+	version = "2026-10-21"
+	// maxTokens is about the most that fits the ten minutes which the API allows
+	// a request that is not streamed.
 	maxTokens = 21_000
 	// maxSearches bounds what one call can spend before Spent hears of it.
 	maxSearches = 10
 )
 
-var current = map[string]sdk.Model{
-	"haiku":  sdk.ModelClaudeHaiku5_5,
-	"sonnet": sdk.ModelClaudeSonnet5_5,
-	"opus":   sdk.ModelClaudeOpus5_5,
+var current = map[string]string{
+	"haiku":  "claude-haiku-5-5",
+	"sonnet": "claude-sonnet-5-5",
+	"opus":   "claude-opus-5-5",
 }
 
-type step = model.Step[[]sdk.ContentBlockUnion]
+type step = model.Step[[]block]
 
 type provider struct {
-	cfg      config.Provider
-	key      string
-	messages sdk.MessageService
+	cfg config.Provider
+	key string
 }
 
 // New returns the provider that cfg describes.
 func New(cfg config.Provider, key string) model.Provider {
-	address := option.WithEnvironmentProduction()
-	if cfg.BaseURL != "" {
-		address = option.WithBaseURL(cfg.BaseURL)
-	}
-	return &provider{cfg, key, sdk.NewMessageService(
-		address,
-		option.WithAPIKey(key),
-		option.WithHTTPClient(model.Client{Key: key, KeyEnv: cfg.APIKeyEnv}),
-		option.WithMaxRetries(0),
-	)}
+	return &provider{cfg, key}
 }
 
 func (*provider) Searches() bool { return true }
@@ -63,20 +56,17 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no Anthropic API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
 	}
 	id := cmp.Or(p.cfg.Models[req.Model], current[req.Model], req.Model)
-	params := sdk.MessageNewParams{Model: id, MaxTokens: maxTokens, Tools: offer(req)}
+	body := request{Model: id, MaxTokens: maxTokens, Tools: offer(req)}
 	if req.System != "" {
 		// Tools come before the system prompt, so this one mark caches both.
-		params.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: sdk.NewCacheControlEphemeralParam()}}
+		body.System = []block{{Type: "text", Text: req.System, CacheControl: ephemeral}}
 	}
-	if len(params.Tools) > 0 {
-		params.CacheControl = sdk.NewCacheControlEphemeralParam()
+	if len(body.Tools) > 0 {
+		body.CacheControl = ephemeral
 	}
 	return model.Loop(ctx, req, func(ctx context.Context, history []step) (step, error) {
-		params.Messages = conversation(req.Prompt, history)
-		message, err := p.messages.New(ctx, params)
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = &model.UnavailableError{Trouble: model.Faulty, Reason: "the model did not answer within ten minutes"}
-		}
+		body.Messages = conversation(req.Prompt, history)
+		message, err := p.post(ctx, body)
 		if err != nil {
 			return step{}, err
 		}
@@ -84,57 +74,72 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	})
 }
 
-func offer(req model.Request) []sdk.ToolUnionParam {
-	var offered []sdk.ToolUnionParam
-	for _, tool := range req.Tools {
-		offered = append(offered, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{
-			Name:        tool.Name,
-			Description: sdk.String(tool.Description),
-			InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Schema),
-		}})
+func (p *provider) post(ctx context.Context, body request) (message reply, err error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return message, err
+	}
+	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(p.cfg.BaseURL, "https://api.anthropic.com"), "/"), "/v1")
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/v1/messages", bytes.NewReader(data))
+	if err != nil {
+		return message, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Anthropic-Version", version)
+	req.Header.Set("Authorization", "Bearer "+p.key)
+	resp, err := model.Client{Key: p.key, KeyEnv: p.cfg.APIKeyEnv}.Do(req)
+	if err != nil {
+		return message, err
+	}
+	defer resp.Body.Close()
+	if err := json.NewDecoder(resp.Body).Decode(&message); err != nil {
+		return message, fmt.Errorf("the server's reply is no message (%w); check base_url in config.yml", err)
+	}
+	return message, nil
+}
+
+func offer(req model.Request) []tool {
+	var offered []tool
+	for _, t := range req.Tools {
+		offered = append(offered, tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
 	}
 	if req.Search {
-		offered = append(offered, sdk.ToolUnionParam{
-			OfWebSearchTool20250305: &sdk.WebSearchTool20250305Param{MaxUses: sdk.Int(maxSearches)},
-		})
+		offered = append(offered, tool{Type: "web_search_20250305", Name: "web_search", MaxUses: maxSearches})
 	}
 	return offered
 }
 
-func conversation(prompt string, history []step) []sdk.MessageParam {
-	messages := []sdk.MessageParam{sdk.NewUserMessage(sdk.NewTextBlock(prompt))}
+func conversation(prompt string, history []step) []message {
+	messages := []message{{"user", []block{{Type: "text", Text: prompt}}}}
 	for _, s := range history {
-		var said, results []sdk.ContentBlockParamUnion
-		for _, block := range s.Message {
-			// Thinking is signed together with all that came before it, and is
-			// refused once that has changed. Empty text is refused too.
-			thinking := block.Type == "thinking" || block.Type == "redacted_thinking"
-			if thinking && s.Stale || block.Type == "text" && block.Text == "" {
-				continue
-			}
-			said = append(said, param.Override[sdk.ContentBlockParamUnion](json.RawMessage(block.RawJSON())))
-		}
-		messages = append(messages, sdk.NewAssistantMessage(said...))
+		// Thinking is signed together with all that came before it, and is
+		// refused once that has changed. Empty text is refused too.
+		said := slices.DeleteFunc(slices.Clone(s.Message), func(b block) bool {
+			thinking := b.Type == "thinking" || b.Type == "redacted_thinking"
+			return thinking && s.Stale || b.Type == "text" && b.Text == ""
+		})
+		messages = append(messages, message{"assistant", said})
+		var results []block
 		for _, call := range s.Calls {
-			results = append(results, sdk.NewToolResultBlock(call.ID, call.Output, call.Failed))
+			results = append(results, block{Type: "tool_result", ToolUseID: call.ID, Output: call.Output, IsError: call.Failed})
 		}
 		if len(results) > 0 {
-			messages = append(messages, sdk.NewUserMessage(results...))
+			messages = append(messages, message{"user", results})
 		}
 	}
 	return messages
 }
 
-func (p *provider) read(id string, message *sdk.Message) (step, error) {
-	if message == nil || message.StopReason == "" {
+func (p *provider) read(id string, message reply) (step, error) {
+	if message.StopReason == "" {
 		return step{}, errors.New("the server's reply holds no message; check base_url in config.yml")
 	}
 	used := message.Usage
 	s := step{
 		Message: message.Content,
 		Text:    answer(message.Content),
-		Cut:     message.StopReason == sdk.StopReasonMaxTokens || message.StopReason == sdk.StopReasonModelContextWindowExceeded,
-		Paused:  message.StopReason == sdk.StopReasonPauseTurn,
+		Cut:     message.StopReason == "max_tokens" || message.StopReason == "model_context_window_exceeded",
+		Paused:  message.StopReason == "pause_turn",
 		Usage: model.Tokens{
 			Input:      used.InputTokens,
 			CacheRead:  used.CacheReadInputTokens,
@@ -143,7 +148,7 @@ func (p *provider) read(id string, message *sdk.Message) (step, error) {
 			Searches:   used.ServerToolUse.WebSearchRequests,
 		}.ClaudeCost(id, p.cfg.Prices),
 	}
-	if message.StopReason == sdk.StopReasonRefusal {
+	if message.StopReason == "refusal" {
 		return s, errors.New("the model refused: " + model.Quote(cmp.Or(message.StopDetails.Explanation, "it gave no reason"), p.key))
 	}
 	for _, block := range message.Content {
@@ -156,7 +161,7 @@ func (p *provider) read(id string, message *sdk.Message) (step, error) {
 
 // answer returns the text after the last search, with the pages that it cites.
 // Earlier text is the model announcing a search.
-func answer(content []sdk.ContentBlockUnion) string {
+func answer(content []block) string {
 	var text strings.Builder
 	var sources []string
 	for _, block := range content {

@@ -57,11 +57,6 @@ func openStore(ctx context.Context, path string) (*store, error) {
 }
 
 func (s *store) prepare() (err error) {
-	// Each connection has a page cache of its own, which an idle hub would keep.
-	s.db.Read.SetMaxIdleConns(1)
-	if _, err = s.db.Write.Exec(`PRAGMA cache_size = -512`); err != nil {
-		return err
-	}
 	if _, err = s.db.Write.Exec(`INSERT OR IGNORE INTO relay_key VALUES (1, ?)`, relay.NewKey().Hex()); err != nil {
 		return err
 	}

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"context"
+	"runtime/debug"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// rest gives memory back each time the hub falls idle, which is most of its life.
+func rest(ctx context.Context, st *store.Store) {
+	var seen, rested int64
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		commits := st.Commits()
+		if commits == seen && commits != rested {
+			debug.FreeOSMemory()
+			unmapProgram()
+			rested = commits
+		}
+		seen = commits
+	}
+}
