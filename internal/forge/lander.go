@@ -1,0 +1,110 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Lander takes a branch of the hub's mirror to its repository's base. Every
+// method can be called again after a crash or a lost reply, and then does
+// nothing twice. An error is worth a retry unless it is a *RefusedError or one
+// of the errors below.
+type Lander interface {
+	// Push makes the remote branch point at c.Commit. It never overwrites commits
+	// that someone else put there.
+	Push(ctx context.Context, c Change) error
+	// Open returns the pull request for c.Branch, in any state, and creates it
+	// if there is none.
+	Open(ctx context.Context, c Change) (Pull, error)
+	// Pull reads the present state of c's pull request.
+	Pull(ctx context.Context, c Change, number int) (Pull, error)
+	// Verdict judges the checks on c.Commit. It is given its own last verdict on
+	// that commit, or the zero Verdict, and the time.
+	Verdict(ctx context.Context, c Change, last Verdict, now time.Time) (Verdict, error)
+	// Merge merges exactly c.Commit, as judged by v, and returns nil only when the
+	// base is known to hold it. The caller decides whether v is good enough.
+	Merge(ctx context.Context, c Change, number int, v Verdict) error
+	// DeleteBranch removes the remote branch, if it is still at c.Commit.
+	DeleteBranch(ctx context.Context, c Change) error
+}
+
+// Change is one commit on one branch.
+type Change struct {
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+	Title  string `json:"title"`
+	Body   string `json:"body"`
+}
+
+// PullState is where a pull request stands.
+type PullState string
+
+// The states. On plain git a branch that was deleted unmerged is Closed.
+const (
+	Open   PullState = "open"
+	Merged PullState = "merged"
+	Closed PullState = "closed"
+)
+
+// Pull is a pull request or, on plain git, a pushed branch.
+type Pull struct {
+	Number int // zero on plain git
+	URL    string
+	State  PullState
+	Head   string // the branch's commit now; never an older one that lags our push
+}
+
+// Light is the sum of a commit's checks.
+type Light string
+
+// The lights.
+const (
+	Pending   Light = "pending"
+	Green     Light = "green"
+	Red       Light = "red"
+	Unchecked Light = "unchecked" // the repository has no checks
+)
+
+// Verdict is what the checks say about one commit. It is stored as JSON.
+type Verdict struct {
+	Light  Light  `json:"light"`
+	Detail string `json:"detail"` // what passed, what is missing, or the failing output
+
+	// On GitHub: a digest of the set of checks, and since when it has been so.
+	Seen  string    `json:"seen,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+
+	// On plain git: the base that was merged with, and the commit that was tested.
+	Base   string `json:"base,omitempty"`
+	Tested string `json:"tested,omitempty"`
+}
+
+var (
+	// ErrHeadMoved says that the branch is no longer at the commit.
+	ErrHeadMoved = errors.New("the branch has moved")
+	// ErrBaseMoved says that a new Verdict is needed before another Merge.
+	ErrBaseMoved = errors.New("the base has moved")
+)
+
+// RefusedError is a no that a retry will not change: a refused push, a conflict,
+// a missing right. Reason names the cause and the way forward.
+type RefusedError struct {
+	Reason string
+}
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// BusyError says that the forge wants no request before Until.
+type BusyError struct {
+	Until time.Time
+}
+
+func (e *BusyError) Error() string {
+	return "the forge's rate limit is reached until " + e.Until.Format(time.TimeOnly)
+}
+
+// CI is what stands in for checks on plain git. It is given a clean checkout of
+// the merged tree, and returns a Verdict's Light and Detail. An error means that
+// it could not run.
+type CI func(ctx context.Context, dir string) (Light, string, error)
