@@ -60,7 +60,7 @@ type Light string
 
 // The lights.
 const (
-	Pending   Light = "pending"
+	Amber     Light = "pending" // not all have finished, or none has begun
 	Green     Light = "green"
 	Red       Light = "red"
 	Unchecked Light = "unchecked" // the repository has no checks
