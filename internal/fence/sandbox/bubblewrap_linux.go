@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+)
+
+func candidates() []candidate {
+	return []candidate{{"bubblewrap", openBubblewrap}, {"landlock", openLandlock}}
+}
+
+func openBubblewrap() (backend, error) {
+	program, err := exec.LookPath("bwrap")
+	if err != nil {
+		return nil, errors.New("bwrap is not on PATH")
+	}
+	return func(ctx context.Context, j job) (int, error) { return bubblewrap(ctx, program, j) }, nil
+}
+
+// bubblewrap runs j in namespaces of its own. A shell is process 1 there, and
+// bwrap waits for it; the kernel lets that shell go only after every other
+// process in the namespace, so none is left when this returns.
+func bubblewrap(ctx context.Context, program string, j job) (int, error) {
+	args := []string{
+		program, "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--unshare-pid", "--as-pid-1",
+		"--unshare-ipc", "--unshare-uts", "--info-fd", "4", "--chdir", j.dir,
+	}
+	if !j.network {
+		args = append(args, "--unshare-net")
+	}
+	args = append(args, mounts(j.view)...)
+	cmd := j.command(ctx, append(args, "--", "/bin/sh", "-c", announce+`"$@"; exit`, "sh")...)
+
+	info, tell, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer info.Close()
+	cmd.ExtraFiles = []*os.File{tell}
+	cmd.Cancel = func() error {
+		var first struct {
+			PID int `json:"child-pid"`
+		}
+		if json.NewDecoder(info).Decode(&first) == nil && parentOf(first.PID) == cmd.Process.Pid {
+			if p, err := os.FindProcess(first.PID); err == nil {
+				return p.Kill()
+			}
+		}
+		return cmd.Process.Kill()
+	}
+
+	// The parent in --die-with-parent is a thread, so this one has to stay.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return j.wait(cmd)
+}
+
+// mounts builds v on an empty root.
+func mounts(v view) []string {
+	var args []string
+	var seal []string // read-only once the mount points inside them exist
+	for _, path := range v.paths() {
+		switch v.rules[path] {
+		case write:
+			args = append(args, "--bind", path, path)
+		case read:
+			args = append(args, "--ro-bind", path, path)
+		case hide:
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				args = append(args, "--tmpfs", path)
+				seal = append(seal, "--remount-ro", path)
+			} else {
+				args = append(args, "--ro-bind", os.DevNull, path)
+			}
+		}
+	}
+	for link, target := range v.links {
+		if v.inherited(link) == hide {
+			args = append(args, "--symlink", target, link)
+		}
+	}
+	// These come first so that a working folder may lie in /dev/shm.
+	args = append([]string{"--dev", "/dev", "--proc", "/proc"}, args...)
+	return append(append(args, seal...), "--remount-ro", "/")
+}

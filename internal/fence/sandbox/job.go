@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	killed = 128 + int(syscall.SIGKILL)
+
+	// grace bounds the wait for a backend that is told to stop and does not.
+	grace = 5 * time.Second
+)
+
+// A job is a command, ready for a backend.
+type job struct {
+	argv, env []string
+	dir       string
+	view      view
+	network   bool
+	output    *output
+}
+
+// command prepares wrapper to run the job's own arguments. A new session keeps
+// it away from the hub's terminal and from signals meant for the hub.
+func (j job) command(ctx context.Context, wrapper ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, wrapper[0], append(wrapper[1:], j.argv...)...)
+	cmd.Dir, cmd.Env = j.dir, j.env
+	cmd.Stdout, cmd.Stderr = j.output, j.output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = grace
+	return cmd
+}
+
+// announce is the shell's way to tell wait that the walls are up.
+const announce = `echo >&3 || exit; exec 3>&-; `
+
+// wait runs cmd to its end, and closes cmd.ExtraFiles once it has started. They
+// become descriptors 4 and up: on 3 the wrapper writes a byte just before the
+// script starts, which tells a failed sandbox from a failed script.
+func (j job) wait(cmd *exec.Cmd) (int, error) {
+	heard, say, err := os.Pipe()
+	if err == nil {
+		defer heard.Close()
+		cmd.ExtraFiles = append([]*os.File{say}, cmd.ExtraFiles...)
+		err = cmd.Start()
+	}
+	for _, f := range cmd.ExtraFiles {
+		f.Close()
+	}
+	if err != nil {
+		return 0, err
+	}
+	started, _ := heard.Read(make([]byte, 1))
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return 0, err
+	}
+	if started == 0 {
+		return 0, fmt.Errorf("could not start (%s): %s", cmd.ProcessState, strings.TrimSpace(j.output.String()))
+	}
+	return exitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+}
+
+func exitStatus(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}

@@ -1,0 +1,127 @@
+// Package sandbox runs shell commands that nobody has vetted.
+//
+// A command writes only to its working folder, its cache and a private
+// temporary folder. Beyond those it reads only the system, the toolchains on
+// PATH and what the caller names; the user's home and the hub's environment are
+// out of sight. It has no network unless it is given one, and no process that it
+// starts outlives it, even when the hub is killed. No rule reads the script.
+//
+// The rules are stated once, as a view of the file system, and a backend
+// enforces them: bubblewrap or Landlock on Linux, sandbox-exec on macOS. Choose
+// returns a backend only after seeing it deny a probe. The backends are not
+// equally strong, and "none" confines nothing: docs/sandbox.md has the table.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// Command is a script and what it may reach.
+type Command struct {
+	Script    string        // run by bash, or by sh when there is no bash
+	Dir       string        // the working folder; writable
+	Cache     string        // writable and kept between runs; optional
+	ReadOnly  []string      // further readable paths, such as the git directory
+	Hidden    []string      // out of sight, except for Dir, Cache and ReadOnly inside them
+	Network   bool          // loopback works either way
+	Timeout   time.Duration // zero is no limit
+	MaxOutput int           // bytes of output to keep; zero is 30,000
+}
+
+// Result is how a command ended.
+type Result struct {
+	Output   string // stdout and stderr; when too long, both ends and a note of the cut
+	Exit     int    // 128 plus the signal's number when a signal ended it
+	TimedOut bool
+}
+
+// Sandbox runs commands, any number at once.
+type Sandbox struct {
+	name string
+	run  backend
+	host host
+}
+
+// A backend runs a job until it ends or ctx does, and returns its exit status.
+type backend func(ctx context.Context, j job) (int, error)
+
+// Name is the backend in use, for people to read.
+func (s *Sandbox) Name() string { return s.name }
+
+// Run runs c and waits for it. A script that fails or times out is a Result;
+// an error means that it could not be run, or that ctx ended.
+func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
+	if c.Dir == "" {
+		return Result{}, errors.New("the command has no working folder: set Dir")
+	}
+	temp, err := os.MkdirTemp("", "ratatoskr-")
+	if err != nil {
+		return Result{}, fmt.Errorf("make a temporary folder (check TMPDIR): %w", err)
+	}
+	defer remove(temp)
+	j, err := s.host.job(c, temp)
+	if err != nil {
+		return Result{}, err
+	}
+
+	limited, cancel := ctx, func() {}
+	if c.Timeout != 0 {
+		limited, cancel = context.WithTimeout(ctx, c.Timeout)
+	}
+	defer cancel()
+	exit, err := s.run(limited, j)
+	switch {
+	case ctx.Err() != nil:
+		return Result{Output: j.output.String(), Exit: killed}, ctx.Err()
+	case limited.Err() != nil && (err != nil || exit != 0):
+		return Result{Output: j.output.String(), Exit: killed, TimedOut: true}, nil
+	case err != nil:
+		return Result{}, fmt.Errorf("sandbox %s: %w", s.name, err)
+	}
+	return Result{Output: j.output.String(), Exit: exit}, nil
+}
+
+// job turns c into what a backend needs.
+func (h host) job(c Command, temp string) (job, error) {
+	c.Cache = cmp.Or(c.Cache, filepath.Join(temp, ".cache"))
+	if err := os.MkdirAll(c.Cache, 0o700); err != nil {
+		return job{}, fmt.Errorf("make the cache folder: %w", err)
+	}
+	v, err := h.view(c, temp)
+	if err != nil {
+		return job{}, err
+	}
+	dir, cache, temp := resolved(c.Dir), resolved(c.Cache), resolved(temp)
+	return job{
+		argv: []string{h.shell, "-c", "--", c.Script}, env: h.environment(cache, temp),
+		dir: dir, view: v, network: c.Network, output: newOutput(c.MaxOutput),
+	}, nil
+}
+
+func shell() string {
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return bash
+	}
+	return "/bin/sh"
+}
+
+// remove deletes dir, also when a command has left read-only folders in it.
+func remove(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
+}
