@@ -2,7 +2,6 @@ package githubtest
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -12,37 +11,66 @@ import (
 	"github.com/google/go-github/v62/github"
 )
 
+// repoPath starts every path, in the words of GitHub's description.
+const repoPath = "/repos/{owner}/{repo}"
+
+// Patterns for scripting the requests with which work lands.
+const (
+	FindPulls    = "GET " + repoPath + "/pulls"
+	CreatePull   = "POST " + repoPath + "/pulls"
+	GetPull      = "GET " + repoPath + "/pulls/{pull_number}"
+	MergePull    = "PUT " + repoPath + "/pulls/{pull_number}/merge"
+	CheckRuns    = "GET " + repoPath + "/commits/{ref}/check-runs"
+	Statuses     = "GET " + repoPath + "/commits/{ref}/status"
+	WorkflowRuns = "GET " + repoPath + "/actions/runs"
+)
+
+// endpoints maps ServeMux patterns to handlers. Wildcards have the names that
+// GitHub's description gives them, so a pattern finds its operation there.
+func endpoints() map[string]func(*Repo, exchange) {
+	const get = "GET " + repoPath
+	return map[string]func(*Repo, exchange){
+		get:                         (*Repo).getRepo,
+		get + "/branches":           (*Repo).listBranches,
+		get + "/commits":            (*Repo).listCommits,
+		get + "/contents/{path...}": (*Repo).listFolder,
+		"DELETE " + repoPath + "/git/refs/{ref...}": (*Repo).deleteRef,
+
+		CheckRuns:    (*Repo).listCheckRuns,
+		Statuses:     (*Repo).getStatus,
+		WorkflowRuns: (*Repo).listWorkflowRuns,
+
+		get + "/issues":                         (*Repo).listIssues,
+		get + "/issues/{issue_number}":          withThread(func(_ *Repo, t *thread, x exchange) { reply(x, http.StatusOK, t.issue) }),
+		get + "/issues/{issue_number}/comments": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.comments) }),
+
+		FindPulls:             (*Repo).listPulls,
+		CreatePull:            (*Repo).createPull,
+		GetPull:               withThread((*Repo).getPull),
+		MergePull:             withThread((*Repo).mergePull),
+		GetPull + "/commits":  withThread((*Repo).listPullCommits),
+		GetPull + "/reviews":  withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.reviews) }),
+		GetPull + "/comments": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.remarks) }),
+
+		"PATCH " + repoPath + "/pulls/{pull_number}": withThread((*Repo).updatePull),
+	}
+}
+
 func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/", Refuse(http.StatusNotFound, "Not Found"))
-	route := func(method, path string, handle func(*Repo, exchange)) {
-		mux.HandleFunc(method+" /repos/"+Owner+"/{repo}"+path, func(w http.ResponseWriter, req *http.Request) {
+	for pattern, handle := range endpoints() {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if r := s.repos[req.PathValue("repo")]; r != nil {
-				handle(r, exchange{w, req})
+			x := exchange{w, req, s.pageSize}
+			if r := s.repos[req.PathValue("repo")]; r != nil && req.PathValue("owner") == Owner {
+				handle(r, x)
 			} else {
-				exchange{w, req}.notFound()
+				x.notFound()
 			}
 		})
 	}
-	get := func(path string, handle func(*Repo, exchange)) { route(http.MethodGet, path, handle) }
-
-	get("", (*Repo).getRepo)
-	get("/branches", (*Repo).listBranches)
-	get("/commits", (*Repo).listCommits)
-	get("/commits/{sha}/check-runs", (*Repo).listCheckRuns)
-	get("/commits/{sha}/status", (*Repo).getStatus)
-	get("/actions/runs", (*Repo).listWorkflowRuns)
-	get("/contents/{path...}", (*Repo).listFolder)
-	get("/issues", (*Repo).listIssues)
-	get("/issues/{number}", withThread(func(_ *Repo, t *thread, x exchange) { reply(x, http.StatusOK, t.issue) }))
-	get("/issues/{number}/comments", withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.comments) }))
-	get("/pulls", (*Repo).listPulls)
-	get("/pulls/{number}", withThread((*Repo).getPull))
-	get("/pulls/{number}/commits", withThread((*Repo).listPullCommits))
-	get("/pulls/{number}/reviews", withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.reviews) }))
-	get("/pulls/{number}/comments", withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.remarks) }))
 	return mux
 }
 
@@ -50,7 +78,7 @@ func (s *Server) routes() *http.ServeMux {
 // is an issue, but an issue is no pull request.
 func withThread(handle func(*Repo, *thread, exchange)) func(*Repo, exchange) {
 	return func(r *Repo, x exchange) {
-		n, _ := strconv.Atoi(x.req.PathValue("number"))
+		n, _ := strconv.Atoi(cmp.Or(x.req.PathValue("pull_number"), x.req.PathValue("issue_number")))
 		if n < 1 || n > len(r.threads) || strings.Contains(x.req.Pattern, "/pulls/") && r.threads[n-1].branch == "" {
 			x.notFound()
 			return
@@ -60,7 +88,11 @@ func withThread(handle func(*Repo, *thread, exchange)) func(*Repo, exchange) {
 }
 
 func (r *Repo) getRepo(x exchange) {
-	reply(x, http.StatusOK, github.Repository{Name: &r.name, Owner: user(Owner), DefaultBranch: new(r.base())})
+	allows := func(method string) *bool { return new(slices.Contains(r.methods, method)) }
+	reply(x, http.StatusOK, github.Repository{
+		Name: &r.name, Owner: user(Owner), DefaultBranch: new(r.base()),
+		AllowMergeCommit: allows("merge"), AllowSquashMerge: allows("squash"), AllowRebaseMerge: allows("rebase"),
+	})
 }
 
 func (r *Repo) listBranches(x exchange) {
@@ -85,7 +117,7 @@ func (r *Repo) listCommits(x exchange) {
 
 func (r *Repo) listFolder(x exchange) {
 	var entries []github.RepositoryContent
-	for _, line := range r.git("ls-tree", "HEAD:"+x.req.PathValue("path")) {
+	for _, line := range r.git("ls-tree", cmp.Or(x.req.FormValue("ref"), "HEAD")+":"+x.req.PathValue("path")) {
 		facts, name, _ := strings.Cut(line, "\t")
 		kind := "file"
 		if strings.Contains(facts, " tree ") {
@@ -100,24 +132,14 @@ func (r *Repo) listFolder(x exchange) {
 	reply(x, http.StatusOK, entries[:min(len(entries), 1000)])
 }
 
-func (r *Repo) listCheckRuns(x exchange) {
-	runs := r.runs[x.req.PathValue("sha")]
-	reply(x, http.StatusOK, github.ListCheckRunsResults{Total: new(len(runs)), CheckRuns: page(x, runs)})
-}
-
-func (r *Repo) listWorkflowRuns(x exchange) {
-	var runs []*github.WorkflowRun
-	for _, run := range r.runs[x.req.FormValue("head_sha")] {
-		runs = append(runs, &github.WorkflowRun{Name: run.Name, Status: run.Status, Conclusion: run.Conclusion})
+func (r *Repo) deleteRef(x exchange) {
+	branch, ok := strings.CutPrefix(x.req.PathValue("ref"), "heads/")
+	if !ok || r.head(branch) == "" {
+		x.refuse(http.StatusUnprocessableEntity, "Reference does not exist")
+		return
 	}
-	reply(x, http.StatusOK, github.WorkflowRuns{TotalCount: new(len(runs)), WorkflowRuns: page(x, runs)})
-}
-
-// getStatus always says pending, as GitHub does when there are no statuses, so
-// that only a client that judges the entries gets it right.
-func (r *Repo) getStatus(x exchange) {
-	statuses := r.statuses[x.req.PathValue("sha")]
-	reply(x, http.StatusOK, github.CombinedStatus{State: new("pending"), TotalCount: new(len(statuses)), Statuses: page(x, statuses)})
+	r.git("update-ref", "-d", "refs/heads/"+branch)
+	x.w.WriteHeader(http.StatusNoContent)
 }
 
 func (r *Repo) listIssues(x exchange) {
@@ -126,40 +148,4 @@ func (r *Repo) listIssues(x exchange) {
 		issues = append(issues, t.issue)
 	}
 	replyPage(x, issues)
-}
-
-func (r *Repo) listPulls(x exchange) {
-	base, heads := r.base(), r.heads()
-	var pulls []github.PullRequest
-	for _, t := range slices.Backward(r.threads) {
-		if t.branch != "" {
-			pulls = append(pulls, t.pull(base, heads[t.branch]))
-		}
-	}
-	replyPage(x, pulls)
-}
-
-func (r *Repo) getPull(t *thread, x exchange) {
-	if !strings.HasSuffix(x.req.Header.Get("Accept"), ".diff") {
-		reply(x, http.StatusOK, t.pull(r.base(), r.heads()[t.branch]))
-		return
-	}
-	for _, line := range r.git("diff", "HEAD..."+t.branch, "--") {
-		fmt.Fprintln(x.w, line)
-	}
-}
-
-func (r *Repo) listPullCommits(t *thread, x exchange) {
-	commits := r.log("HEAD.." + t.branch)
-	slices.Reverse(commits)
-	replyPage(x, commits)
-}
-
-func (t *thread) pull(base, head string) github.PullRequest {
-	i := t.issue
-	return github.PullRequest{
-		Number: i.Number, Title: i.Title, Body: i.Body, State: i.State, User: i.User, UpdatedAt: i.UpdatedAt, HTMLURL: i.HTMLURL,
-		Head: &github.PullRequestBranch{Ref: &t.branch, SHA: &head},
-		Base: &github.PullRequestBranch{Ref: &base},
-	}
 }

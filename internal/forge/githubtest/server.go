@@ -1,19 +1,22 @@
 // Package githubtest is a fake GitHub for tests.
 //
 // Commits, branches, files and diffs come from real bare repositories, so what
-// a test pushes there shows in the API. Issues, pull requests and checks live
-// in memory. The fake keeps the habits that trip a client up: pull requests are
-// listed among issues, links to the next page hold only a cursor, and an empty
-// repository answers 409.
+// a test pushes there shows in the API, and what the API merges shows there.
+// Issues, pull requests and checks live in memory. The fake keeps the habits
+// that trip a client up: pull requests are listed among issues, links to the
+// next page hold only a cursor, and an empty repository answers 409.
+//
+// Where GitHub's OpenAPI description is installed, a request that breaks it
+// fails the test.
 package githubtest
 
 import (
-	"encoding/json"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 
@@ -27,12 +30,16 @@ const Owner = "acme"
 type Server struct {
 	URL string // the value for github.api_url
 
-	t         testing.TB
-	overrides *http.ServeMux
+	t           testing.TB
+	mux         *http.ServeMux
+	description *description // nil when it is not installed
 
 	mu       sync.Mutex // also guards every Repo
 	repos    map[string]*Repo
 	requests []Request
+	counted  int
+	scripts  []*script
+	pageSize int
 }
 
 // Request is a request that the server received.
@@ -42,30 +49,52 @@ type Request struct {
 
 // New starts a server that stops when the test ends.
 func New(t testing.TB) *Server {
-	s := &Server{t: t, overrides: http.NewServeMux(), repos: map[string]*Repo{}}
-	routes := s.routes()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		s.mu.Lock()
-		s.requests = append(s.requests, Request{req.Method, req.URL.Path, req.Header.Get("Authorization")})
-		s.mu.Unlock()
-		if _, pattern := s.overrides.Handler(req); pattern != "" {
-			s.overrides.ServeHTTP(w, req)
-			return
-		}
-		routes.ServeHTTP(w, req)
-	}))
+	t.Helper()
+	d, err := installedDescription()
+	if err != nil {
+		t.Fatalf("could not load GitHub's OpenAPI description: %v", err)
+	}
+	s := &Server{t: t, description: d, repos: map[string]*Repo{}, pageSize: 100}
+	s.mux = s.routes()
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(server.Close)
 	s.URL = server.URL + "/"
 	return s
 }
 
+func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
+	if s.description != nil {
+		if err := s.description.check(req); err != nil {
+			s.t.Errorf("%s %s breaks GitHub's OpenAPI description: %v", req.Method, req.URL, err)
+		}
+	}
+	s.mu.Lock()
+	s.requests = append(s.requests, Request{req.Method, req.URL.Path, req.Header.Get("Authorization")})
+	s.counted++
+	handler := s.handlerFor(req)
+	s.mu.Unlock()
+
+	answer := httptest.NewRecorder()
+	handler.ServeHTTP(answer, req)
+	if req.Method == http.MethodGet && answer.Code == http.StatusOK {
+		// The tag covers the body alone, and a 304 repeats no other header.
+		tag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(answer.Body.Bytes()))
+		w.Header().Set("ETag", tag)
+		if req.Header.Get("If-None-Match") == tag {
+			s.mu.Lock()
+			s.counted--
+			s.mu.Unlock()
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+	}
+	maps.Copy(w.Header(), answer.Header())
+	w.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(w) // the client may have left
+}
+
 // Config returns the settings that point a hub at the server.
 func (s *Server) Config() config.GitHub { return config.GitHub{Owner: Owner, APIURL: s.URL} }
-
-// Override has handler answer the requests that match a ServeMux pattern.
-func (s *Server) Override(pattern string, handler http.HandlerFunc) {
-	s.overrides.Handle(pattern, handler)
-}
 
 // Requests returns all that were received.
 func (s *Server) Requests() []Request {
@@ -74,51 +103,10 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// Refuse returns a handler that answers with an error in GitHub's form. header
-// holds names and values in turn.
-func Refuse(status int, message string, header ...string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		for pair := range slices.Chunk(header, 2) {
-			w.Header().Set(pair[0], pair[1])
-		}
-		exchange{w: w}.refuse(status, message)
-	}
+// Counted returns how many requests count against the rate limit: all but those
+// that were answered with 304.
+func (s *Server) Counted() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counted
 }
-
-// exchange is one request and its response.
-type exchange struct {
-	w   http.ResponseWriter
-	req *http.Request
-}
-
-func reply[T any](x exchange, status int, body T) {
-	x.w.Header().Set("Content-Type", "application/json")
-	x.w.WriteHeader(status)
-	_ = json.NewEncoder(x.w).Encode(body) // the client may have left
-}
-
-func (x exchange) refuse(status int, message string) {
-	reply(x, status, struct {
-		Message string `json:"message"`
-	}{message})
-}
-
-func (x exchange) notFound() { x.refuse(http.StatusNotFound, "Not Found") }
-
-// page returns the items that the request asks for, and links to the rest.
-func page[T any](x exchange, items []T) []T {
-	query := x.req.URL.Query()
-	size, err := strconv.Atoi(query.Get("per_page"))
-	if err != nil {
-		size = 30
-	}
-	start, _ := strconv.Atoi(query.Get("after"))
-	end := min(start+min(size, 100), len(items))
-	if end < len(items) {
-		query.Set("after", strconv.Itoa(end))
-		x.w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, x.req.Host, x.req.URL.Path, query.Encode()))
-	}
-	return append([]T{}, items[min(start, end):end]...)
-}
-
-func replyPage[T any](x exchange, items []T) { reply(x, http.StatusOK, page(x, items)) }
