@@ -101,9 +101,9 @@ func (d *definition) allowing(tools []string) string {
 		}
 		tools = slices.DeleteFunc(tools, func(t string) bool { return strings.EqualFold(t, name) })
 	}
-	value := "{ allow: " + flow(tools)
+	pairs := []string{"allow: " + flow(tools)}
 	for _, key := range slices.Sorted(maps.Keys(others)) {
-		value += ", " + flow(key) + ": " + flow(others[key])
+		pairs = append(pairs, flow(key)+": "+flow(others[key]))
 	}
-	return value + " }"
+	return "{ " + strings.Join(pairs, ", ") + " }"
 }

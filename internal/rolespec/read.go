@@ -1,6 +1,7 @@
 package rolespec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -45,8 +46,9 @@ func (r *reader) read(text string) (Spec, map[string]*yaml.Node) {
 		return Spec{}, nil
 	}
 	given := r.fields(root, "the spec", specKeys)
+	name := strings.ToLower(r.text(given["name"], "name"))
 	return Spec{
-		Name:     strings.ToLower(strings.TrimPrefix(r.text(given["name"], "name"), "@")),
+		Name:     cmp.Or(strings.TrimPrefix(name, "@"), name), // a bare @ must not pass for no name
 		Model:    r.text(given["model"], "model"),
 		Channels: r.names(given["channels"], "channels"),
 		Skills:   r.names(given["skills"], "skills"),
