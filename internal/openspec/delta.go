@@ -47,7 +47,7 @@ func parseDelta(text string, report reporter) delta {
 		switch {
 		case head.level == 2:
 			if operation = head.operation(); head.isSection("Purpose") {
-				d.purpose = strings.TrimSpace(head.body())
+				d.purpose = strings.Trim(head.body(), "\n") // indentation keeps a line from being a heading
 			}
 		case name == "" && operation != "":
 			report(head.line, "the heading %q is no requirement; write `### Requirement: <name>` or `#### Scenario: <name>`, or make it plain text", head.title)
@@ -64,6 +64,9 @@ func parseDelta(text string, report reporter) delta {
 			report(head.line, "the requirement %q is in no delta section; put it under `## ADDED Requirements` or `## MODIFIED Requirements`", name)
 		}
 		for _, p := range g {
+			if p.level > 0 && p.title == "" {
+				report(p.line, "this heading has no text; give it some, or remove it")
+			}
 			d.readItems(operation, p, report)
 		}
 	}

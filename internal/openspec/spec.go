@@ -11,7 +11,7 @@ import (
 // minPurpose is the fewest characters that OpenSpec's strict rules take as a purpose.
 const minPurpose = 50
 
-var placeholder = regexp.MustCompile(`(?im)^(?:TBD|TODO)\b`)
+var placeholder = regexp.MustCompile(`(?im)^\s*(?:TBD|TODO)\b`)
 
 // A spec is a capability's file, cut around the requirements in it.
 type spec struct {
@@ -24,8 +24,8 @@ func newSpec(capability, id, purpose string) string {
 	if placeholder.MatchString(purpose) {
 		purpose = ""
 	}
-	if utf8.RuneCountInString(purpose) < minPurpose {
-		purpose = strings.TrimSpace(fmt.Sprintf("%s\n\nThis spec holds the requirements for %s, which began with the change %s.", purpose, capability, id))
+	if utf8.RuneCountInString(strings.TrimSpace(purpose)) < minPurpose {
+		purpose = strings.TrimLeft(fmt.Sprintf("%s\n\nThis spec holds the requirements for %s, which began with the change %s.", purpose, capability, id), "\n")
 	}
 	return fmt.Sprintf("# %s Specification\n\n## Purpose\n\n%s\n\n## Requirements\n", capability, purpose)
 }
