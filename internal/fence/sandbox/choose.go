@@ -24,6 +24,7 @@ func Choose(ctx context.Context, setting string) (*Sandbox, error) {
 }
 
 func choose(ctx context.Context, setting string, from []candidate) (*Sandbox, error) {
+	withholdDescriptors()
 	h := survey()
 	switch setting {
 	case "none":

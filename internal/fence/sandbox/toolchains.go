@@ -82,6 +82,7 @@ func (h *host) grantPrograms(dir string, seen map[string]bool) {
 			rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))
 			if h.grant(filepath.Join(rustup, "toolchains")) {
 				h.grant(filepath.Join(rustup, "settings.toml"))
+				h.grant(filepath.Join(rustup, "update-hashes")) // or it fails trying to create it
 				h.env = append(h.env, "RUSTUP_HOME="+rustup)
 				break
 			}
