@@ -1,5 +1,5 @@
-// Package forge reads repositories on GitHub and in plain git through one
-// interface.
+// Package forge reads repositories, and lands work in them, on GitHub and in
+// plain git alike.
 //
 // An empty result means that there is nothing: whatever could not be read is an
 // error. Results are bounded, and say so when they are cut. Checks belong to a
@@ -50,42 +50,91 @@ type Forges struct {
 
 	github func() config.GitHub
 	tokens tokens
+	budget budget
+	work   string // where checkouts for CI go
 }
 
 // New returns the forges of a home folder, without any I/O. It calls github
 // whenever it needs the settings, so that edits apply at once.
 func New(homeDir string, github func() config.GitHub) *Forges {
-	f := &Forges{github: github}
+	f := &Forges{github: github, work: filepath.Join(homeDir, "work")}
 	f.Mirrors = fence.NewMirrors(filepath.Join(homeDir, "mirrors"), f.gitToken)
 	return f
 }
 
 // Open reaches repo: it fetches a plain one, and asks GitHub whether it is there.
 func (f *Forges) Open(ctx context.Context, repo config.Repo) (Forge, error) {
-	if repo.Forge != "git" {
-		site, err := parseSite(f.github())
-		if err != nil {
-			return nil, err
-		}
-		origin, err := fence.Origin(ctx, repo.URL)
-		if err != nil && repo.Forge == "" {
-			return nil, fmt.Errorf("could not open %s: %w", repo.Name, err)
-		}
-		if owner, name, ok := site.repository(origin); ok {
-			return f.openGitHub(ctx, site, owner, name)
-		}
-		if repo.Forge == "github" {
-			if site.Owner == "" {
-				return nil, fmt.Errorf("%s has `forge: github` and its url is not on GitHub: set github.owner in config.yml", repo.Name)
-			}
-			return f.openGitHub(ctx, site, site.Owner, repo.Name)
-		}
+	at, err := f.locate(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	if at.onGitHub() {
+		return f.openGitHub(ctx, at)
 	}
 	mirror, err := f.Mirrors.Fetch(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
 	return openPlain(repo, mirror)
+}
+
+// Upstream returns the repository from which work on repo is cut, and to which it
+// is pushed. For a person's clone of one on GitHub that is GitHub's, under a
+// mirror name of its own.
+func (f *Forges) Upstream(ctx context.Context, repo config.Repo) (config.Repo, error) {
+	at, err := f.locate(ctx, repo)
+	if err == nil && at.origin != "" && at.origin != repo.URL {
+		repo.Name, repo.URL = repo.Name+".origin", at.origin
+	}
+	return repo, err
+}
+
+// Lander returns the way to land work in an Upstream repository. It makes no
+// request. ci serves on plain git.
+func (f *Forges) Lander(ctx context.Context, repo config.Repo, ci CI) (Lander, error) {
+	at, err := f.locate(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	remote := branches{f.Mirrors, repo}
+	if !at.onGitHub() {
+		return plainLander{remote, ci, f.work}, nil
+	}
+	g, err := f.gitHub(ctx, at)
+	return gitHubLander{remote, g, at.owner}, err
+}
+
+// location is a repository's place on GitHub, if it has one.
+type location struct {
+	site
+	owner, name string
+	origin      string // the URL on GitHub that says so, if one does
+}
+
+func (l location) onGitHub() bool { return l.name != "" }
+
+func (f *Forges) locate(ctx context.Context, repo config.Repo) (location, error) {
+	if repo.Forge == "git" {
+		return location{}, nil
+	}
+	site, err := parseSite(f.github())
+	if err != nil {
+		return location{}, err
+	}
+	origin, err := fence.Origin(ctx, repo.URL)
+	if err != nil && repo.Forge == "" {
+		return location{}, fmt.Errorf("could not open %s: %w", repo.Name, err)
+	}
+	if owner, name, ok := site.repository(origin); ok {
+		return location{site, owner, name, origin}, nil
+	}
+	if repo.Forge != "github" {
+		return location{}, nil
+	}
+	if site.Owner == "" {
+		return location{}, fmt.Errorf("%s has `forge: github` and its url is not on GitHub: set github.owner in config.yml", repo.Name)
+	}
+	return location{site: site, owner: site.Owner, name: repo.Name}, nil
 }
 
 // repository returns the owner and name in a URL on GitHub. A repository with

@@ -22,20 +22,24 @@ type gitHub struct {
 	base string
 }
 
+func (f *Forges) gitHub(ctx context.Context, at location) (*gitHub, error) {
+	if err := errors.Join(fence.CheckName(at.owner), fence.CheckName(at.name)); err != nil {
+		return nil, err
+	}
+	token, err := f.tokens.get(ctx, at.site)
+	return &gitHub{api: newAPI(at.site, token, &f.budget), path: "repos/" + at.owner + "/" + at.name}, err
+}
+
 // openGitHub makes sure that the repository can be seen, so that a later 404
 // is about the thing that was asked for.
-func (f *Forges) openGitHub(ctx context.Context, s site, owner, name string) (Forge, error) {
-	if err := errors.Join(fence.CheckName(owner), fence.CheckName(name)); err != nil {
-		return nil, err
-	}
-	token, err := f.tokens.get(ctx, s)
+func (f *Forges) openGitHub(ctx context.Context, at location) (Forge, error) {
+	g, err := f.gitHub(ctx, at)
 	if err != nil {
 		return nil, err
 	}
-	g := &gitHub{api: newAPI(s, token), path: "repos/" + owner + "/" + name}
 	repo, _, err := get[github.Repository](ctx, g.api, g.path)
 	if err != nil {
-		return nil, fmt.Errorf("%s/%s: %w", owner, name, err)
+		return nil, fmt.Errorf("%s/%s: %w", at.owner, at.name, err)
 	}
 	g.base = repo.GetDefaultBranch()
 	return g, nil

@@ -27,20 +27,22 @@ type api struct {
 	client *github.Client
 	token  string
 	env    string // the variable that gives the token
+	budget *budget
 }
 
 // newAPI returns a client for one piece of work. One that lived longer would
 // refuse requests by itself, for up to an hour after a brief limit.
-func newAPI(s site, token string) api {
-	client := github.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{s.api, token}})
+func newAPI(s site, token string, b *budget) api {
+	client := github.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{s.api, token, b}})
 	client.BaseURL = s.api
-	return api{client, token, tokenEnv(s.GitHub)}
+	return api{client, token, tokenEnv(s.GitHub), b}
 }
 
 // bearer signs requests to one origin, and refuses a redirect or link to any other.
 type bearer struct {
 	origin *url.URL
 	token  string
+	next   http.RoundTripper
 }
 
 func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -51,11 +53,7 @@ func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+b.token)
 	}
-	resp, err := http.DefaultTransport.RoundTrip(req)
-	if err == nil {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxResponseBytes)
-	}
-	return resp, err
+	return b.next.RoundTrip(req)
 }
 
 // open returns a successful response, whose body the caller closes.
@@ -65,6 +63,28 @@ func (a api) open(ctx context.Context, path, accept string) (*github.Response, e
 		return nil, err
 	}
 	req.Header.Set("Accept", accept)
+	return a.do(ctx, req)
+}
+
+// send makes a write, and decodes its answer.
+func send[T, Body any](ctx context.Context, a api, method, path string, body Body) (value T, err error) {
+	req, err := a.client.NewRequest(method, path, body)
+	if err != nil {
+		return value, err
+	}
+	resp, err := a.do(ctx, req)
+	if err != nil {
+		return value, err
+	}
+	defer resp.Body.Close()
+	err = json.NewDecoder(resp.Body).Decode(&value)
+	return value, err
+}
+
+func (a api) do(ctx context.Context, req *http.Request) (*github.Response, error) {
+	if err := a.budget.busy(); err != nil {
+		return nil, err
+	}
 	resp, err := a.client.BareDo(ctx, req)
 	switch {
 	case err == nil:
@@ -114,8 +134,7 @@ func list[T any](ctx context.Context, a api, path string, limit int) (List[T], e
 	return collect(ctx, a, path, limit, func(page []T) []T { return page })
 }
 
-// statusError is a refusal by GitHub. A rate limit is always 429 here, though
-// GitHub also sends it as 403.
+// statusError is a refusal by GitHub. A rate limit is a *BusyError instead.
 type statusError struct {
 	status int
 	text   string
@@ -135,6 +154,9 @@ func (a api) refusal(resp *github.Response, err error) error {
 	message := http.StatusText(status)
 	if e, ok := errors.AsType[*github.ErrorResponse](err); ok && e.Message != "" {
 		message = e.Message
+		for _, detail := range e.Errors {
+			message += ": " + detail.Message
+		}
 	}
 	advice := "set " + a.env + " or run `gh auth login`"
 	if a.token != "" {
@@ -149,16 +171,17 @@ func (a api) refusal(resp *github.Response, err error) error {
 	spent := resp.Rate.Remaining == 0 && !resp.Rate.Reset.IsZero()
 	switch {
 	case status == http.StatusTooManyRequests, status == http.StatusForbidden && (secondary || spent || seconds > 0):
-		when := "in a minute"
+		busy := &BusyError{Until: time.Now().Add(time.Minute)}
 		if seconds > 0 {
-			when = fmt.Sprintf("in %d seconds", seconds)
-		} else if spent {
-			when = "at " + resp.Rate.Reset.UTC().Format("15:04 UTC")
+			busy.Until = time.Now().Add(time.Duration(seconds) * time.Second)
+		} else if spent && resp.Rate.Reset.After(time.Now()) { // our clock may be ahead
+			busy.Until = resp.Rate.Reset.Time
 		}
-		status, text = http.StatusTooManyRequests, "GitHub's rate limit is reached: try again "+when
+		a.budget.rest(busy)
 		if a.token == "" {
-			text += ", or " + advice
+			return fmt.Errorf("%w, or %s", busy, advice)
 		}
+		return busy
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		text += ": " + advice
 	case status == http.StatusNotFound:

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/google/go-github/v62/github"
 )
@@ -18,12 +19,17 @@ func (g *gitHub) Checks(ctx context.Context, ref string) (Checks, error) {
 	if err != nil {
 		return Checks{}, err
 	}
-	checks := Checks{Commit: commit, Items: []Check{}}
 	if commit == "" {
-		return checks, nil
+		return Checks{Items: []Check{}}, nil
 	}
+	return g.checksOn(ctx, commit)
+}
+
+// checksOn reads every page of a commit's check runs and statuses.
+func (g *gitHub) checksOn(ctx context.Context, commit string) (Checks, error) {
+	checks := Checks{Commit: commit, Items: []Check{}}
 	runs, err := g.checkRuns(ctx, commit)
-	if hasStatus(err, http.StatusForbidden) {
+	if errors.Is(err, errNoCheckRuns) {
 		checks.Note = "The token may not read check runs, as is so for fine-grained tokens. Actions runs stand in for them; other apps' checks are not shown."
 		runs, err = g.workflowRuns(ctx, commit)
 	}
@@ -54,17 +60,48 @@ func (g *gitHub) resolve(ctx context.Context, ref string) (string, error) {
 	return log.Items[0].SHA, nil
 }
 
+var errNoCheckRuns = errors.New("the token may not read check runs")
+
+// everyPage collects from pages that give a total. One that gives none is no
+// answer from GitHub, and must not pass for an empty list.
+func everyPage[P, T any](ctx context.Context, a api, path string, read func(P) (total *int, items []T)) (List[T], error) {
+	whole := true
+	all, err := collect(ctx, a, path, math.MaxInt, func(page P) []T {
+		total, items := read(page)
+		whole = whole && total != nil
+		return items
+	})
+	if !whole {
+		return List[T]{}, errors.New("could not read GitHub's answer: it is no list of checks")
+	}
+	return all, err
+}
+
 func (g *gitHub) checkRuns(ctx context.Context, commit string) (List[Check], error) {
-	runs, err := collect(ctx, g.api, g.path+"/commits/"+commit+"/check-runs?per_page=100", math.MaxInt,
-		func(page github.ListCheckRunsResults) []*github.CheckRun { return page.CheckRuns })
+	toRead := right{g.api.token, g.path}
+	if g.api.budget.denied(toRead) {
+		return List[Check]{}, errNoCheckRuns
+	}
+	runs, err := everyPage(ctx, g.api, g.path+"/commits/"+commit+"/check-runs?per_page=100",
+		func(page github.ListCheckRunsResults) (*int, []*github.CheckRun) { return page.Total, page.CheckRuns })
+	if hasStatus(err, http.StatusForbidden) {
+		if strings.Contains(err.Error(), "not accessible") { // any other 403 may pass
+			g.api.budget.deny(toRead)
+		}
+		return List[Check]{}, errNoCheckRuns
+	}
 	return convert(runs, func(r *github.CheckRun) Check {
-		return runCheck(r.GetName(), r.GetStatus(), r.GetConclusion(), r.GetHTMLURL())
+		check := runCheck(r.GetName(), r.GetStatus(), r.GetConclusion(), r.GetHTMLURL())
+		check.output = clip(r.GetOutput().GetTitle()+"\n"+r.GetOutput().GetSummary(), maxCommentBytes)
+		return check
 	}), err
 }
 
 func (g *gitHub) workflowRuns(ctx context.Context, commit string) (List[Check], error) {
-	runs, err := collect(ctx, g.api, g.path+"/actions/runs?per_page=100&head_sha="+commit, math.MaxInt,
-		func(page github.WorkflowRuns) []*github.WorkflowRun { return page.WorkflowRuns })
+	runs, err := everyPage(ctx, g.api, g.path+"/actions/runs?per_page=100&head_sha="+commit,
+		func(page github.WorkflowRuns) (*int, []*github.WorkflowRun) {
+			return page.TotalCount, page.WorkflowRuns
+		})
 	return convert(runs, func(r *github.WorkflowRun) Check {
 		return runCheck(r.GetName(), r.GetStatus(), r.GetConclusion(), r.GetHTMLURL())
 	}), err
@@ -73,8 +110,8 @@ func (g *gitHub) workflowRuns(ctx context.Context, commit string) (List[Check], 
 // statuses judges the entries, because the combined state is "pending" when
 // there are none.
 func (g *gitHub) statuses(ctx context.Context, commit string) (List[Check], error) {
-	statuses, err := collect(ctx, g.api, g.path+"/commits/"+commit+"/status?per_page=100", math.MaxInt,
-		func(page github.CombinedStatus) []*github.RepoStatus { return page.Statuses })
+	statuses, err := everyPage(ctx, g.api, g.path+"/commits/"+commit+"/status?per_page=100",
+		func(page github.CombinedStatus) (*int, []*github.RepoStatus) { return page.TotalCount, page.Statuses })
 	return convert(statuses, func(s *github.RepoStatus) Check {
 		return Check{Name: s.GetContext(), State: checkState(s.GetState()), Detail: s.GetState(), URL: s.GetTargetURL()}
 	}), err

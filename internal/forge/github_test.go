@@ -94,13 +94,13 @@ func TestAFailedReadIsNeverEmpty(t *testing.T) {
 	}{
 		"outage":          {status, refuse(502, "Bad Gateway"), "502"},
 		"bad token":       {checkRuns, refuse(401, "Bad credentials "+token), "(Bad credentials [secret]): check the token in GITHUB_TOKEN"},
-		"429":             {checkRuns, refuse(429, "Slow down", "Retry-After", "7"), "try again in 7 seconds"},
-		"primary limit":   {checkRuns, refuse(403, "Spent", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "4102491600"), "try again at 13:00 UTC"},
-		"secondary limit": {checkRuns, refuse(403, "You have exceeded a secondary rate limit"), "try again in a minute"},
+		"429":             {checkRuns, refuse(429, "Slow down", "Retry-After", "7"), "rate limit is reached: try again at "},
+		"primary limit":   {checkRuns, refuse(403, "Spent", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "4102491600"), "try again at 13:00:00 UTC"},
+		"secondary limit": {checkRuns, refuse(403, "You have exceeded a secondary rate limit"), "rate limit is reached: try again at "},
 		"no body":         {status, func(http.ResponseWriter, *http.Request) {}, "could not read"},
 		"endless pages": {status, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Link", `<`+r.URL.Path+`>; rel="next"`)
-			fmt.Fprint(w, "{}")
+			fmt.Fprint(w, `{"total_count": 0}`)
 		}, "too many checks"},
 	} {
 		t.Run(name, func(t *testing.T) {

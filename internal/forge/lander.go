@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence"
 )
 
 // Lander takes a branch of the hub's mirror to its repository's base. Every
@@ -40,7 +42,8 @@ type Change struct {
 // PullState is where a pull request stands.
 type PullState string
 
-// The states. On plain git a branch that was deleted unmerged is Closed.
+// The states. On plain git a branch that was deleted unmerged is Closed, and on
+// GitHub so is a pull request whose merge did not take the commit to the base.
 const (
 	Open   PullState = "open"
 	Merged PullState = "merged"
@@ -89,11 +92,7 @@ var (
 
 // RefusedError is a no that a retry will not change: a refused push, a conflict,
 // a missing right. Reason names the cause and the way forward.
-type RefusedError struct {
-	Reason string
-}
-
-func (e *RefusedError) Error() string { return e.Reason }
+type RefusedError = fence.RefusedError
 
 // BusyError says that the forge wants no request before Until.
 type BusyError struct {
@@ -101,7 +100,7 @@ type BusyError struct {
 }
 
 func (e *BusyError) Error() string {
-	return "the forge's rate limit is reached until " + e.Until.Format(time.TimeOnly)
+	return "GitHub's rate limit is reached: try again at " + e.Until.UTC().Format("15:04:05 UTC")
 }
 
 // CI is what stands in for checks on plain git. It is given a clean checkout of

@@ -123,6 +123,8 @@ type Check struct {
 	State  CheckState `json:"state"`
 	Detail string     `json:"detail"` // the state in the forge's own word
 	URL    string     `json:"url,omitempty"`
+
+	output string
 }
 
 // CheckState is what a check means for its commit.

@@ -1,0 +1,151 @@
+package forge_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/forge/githubtest"
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
+)
+
+var passing = githubtest.Check{Name: "test", Result: "success"}
+
+// dock is a world with one change, to cart.go, on its way to the base.
+type dock struct {
+	world
+	t      *testing.T
+	source string // a person's checkout, from which the world's repository is cloned
+	repo   config.Repo
+	ci     forge.CI
+	change forge.Change
+	number int
+	last   forge.Verdict
+	now    time.Time
+}
+
+func newDock(t *testing.T, kind string) *dock {
+	source := testenv.Repo(t, testenv.Files{"cart.go": "old", "README": "old"})
+	d := &dock{world: newWorld(t, source), t: t, source: source, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)}
+	d.repo = config.Repo{Name: "shop", URL: d.Dir, Forge: kind}
+	d.ci = func(context.Context, string) (forge.Light, string, error) { return forge.Green, "passed", nil }
+	d.change = d.commit("hub/cart", testenv.Files{"cart.go": "new"})
+	return d
+}
+
+// openDock is newDock with the change pushed and its pull request open.
+func openDock(t *testing.T, kind string) *dock {
+	d := newDock(t, kind)
+	d.push()
+	return d
+}
+
+func eachLander(t *testing.T, test func(t *testing.T, d *dock)) {
+	for _, kind := range []string{"git", "github"} {
+		t.Run(kind, func(t *testing.T) { test(t, openDock(t, kind)) })
+	}
+}
+
+func (d *dock) commit(branch string, files testenv.Files) forge.Change {
+	tree := must(d.forges.Mirrors.Worktree(d.t.Context(), d.repo, branch, filepath.Join(d.t.TempDir(), "tree")))
+	testenv.Write(d.t, tree.Dir, files)
+	return forge.Change{Branch: branch, Commit: must(tree.Commit(d.t.Context(), "Fix the cart")).Commit, Title: "Fix the cart", Body: "It leaks."}
+}
+
+// lander is made anew for every step, as it is in the hub.
+func (d *dock) lander() forge.Lander { return must(d.forges.Lander(d.t.Context(), d.repo, d.ci)) }
+
+func (d *dock) push() {
+	d.t.Helper()
+	wantIs(d.t, d.lander().Push(d.t.Context(), d.change), nil)
+	d.number = must(d.open()).Number
+}
+
+func (d *dock) open() (forge.Pull, error) { return d.lander().Open(d.t.Context(), d.change) }
+
+func (d *dock) pull() (forge.Pull, error) { return d.lander().Pull(d.t.Context(), d.change, d.number) }
+
+func (d *dock) merge() error { return d.lander().Merge(d.t.Context(), d.change, d.number, d.last) }
+
+// verdict lets time pass, and then judges the checks.
+func (d *dock) verdict(after time.Duration) (forge.Verdict, error) {
+	d.now = d.now.Add(after)
+	v, err := d.lander().Verdict(d.t.Context(), d.change, d.last, d.now)
+	if err == nil {
+		d.last = v
+	}
+	return v, err
+}
+
+func (d *dock) wantLight(after time.Duration, light forge.Light, detail string) {
+	d.t.Helper()
+	if v, err := d.verdict(after); err != nil || v.Light != light || !strings.Contains(v.Detail, detail) {
+		d.t.Fatalf("got %+v, %v; want %s with %q", v, err, light, detail)
+	}
+}
+
+func (d *dock) turnGreen() {
+	d.t.Helper()
+	d.SetCheck(d.change.Commit, passing)
+	must(d.verdict(0))
+	d.wantLight(time.Minute, forge.Green, "passed")
+}
+
+func (d *dock) wantPull(state forge.PullState, head string) {
+	d.t.Helper()
+	if pull, err := d.pull(); err != nil || pull.State != state || head != "" && pull.Head != head {
+		d.t.Fatalf("got %+v, %v; want %s at %q", pull, err, state, head)
+	}
+}
+
+func (d *dock) git(args ...string) string { return testenv.Git(d.t, d.repo.URL, args...) }
+
+func (d *dock) wantOnBase(file, content string) {
+	d.t.Helper()
+	if got := d.git("show", "main:"+file); got != content {
+		d.t.Fatalf("%s on the base holds %q, want %q", file, got, content)
+	}
+}
+
+// pushByHand has a person commit files on top of one branch and force another
+// there. It returns the commit.
+func (d *dock) pushByHand(onto, branch string, files testenv.Files) string {
+	dir := d.t.TempDir()
+	testenv.Git(d.t, dir, "clone", "-q", "-b", onto, d.Dir, ".")
+	testenv.Commit(d.t, dir, "By hand", files)
+	testenv.Git(d.t, dir, "push", "-qf", "origin", "HEAD:refs/heads/"+branch)
+	return testenv.Git(d.t, dir, "rev-parse", "HEAD")
+}
+
+// hook installs a shell script in the remote.
+func (d *dock) hook(name, script string) {
+	dir := filepath.Join(d.Dir, "hooks")
+	wantIs(d.t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700)), nil)
+}
+
+func wantIs(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+func wantRefusal(t *testing.T, err error, part string) {
+	t.Helper()
+	if _, ok := errors.AsType[*forge.RefusedError](err); !ok || !strings.Contains(err.Error(), part) {
+		t.Fatalf("got error %v, want a refusal with %q", err, part)
+	}
+}
+
+func wantRetry(t *testing.T, err error) {
+	t.Helper()
+	if _, refused := errors.AsType[*forge.RefusedError](err); err == nil || refused || errors.Is(err, forge.ErrHeadMoved) {
+		t.Fatalf("got error %v, want one that is worth a retry", err)
+	}
+}
