@@ -45,24 +45,15 @@ func (m *Mirrors) View(ctx context.Context, repo config.Repo) (dir string, err e
 // Checkout fetches repo and checks out its base at dir, in place of whatever
 // is there.
 func (m *Mirrors) Checkout(ctx context.Context, repo config.Repo, dir string) (remove func() error, err error) {
-	s, err := m.slot(repo)
-	if err != nil {
-		return nil, err
-	}
-	lock, err := s.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-	mirror, err := s.fetch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.addWorktree(ctx, dir, mirror.Head()); err != nil {
-		return nil, err
-	}
+	err = m.locked(ctx, repo, func(s slot) error {
+		mirror, err := s.fetch(ctx)
+		if err != nil {
+			return err
+		}
+		return s.addWorktree(ctx, dir, mirror.Head())
+	})
 	// The mirror forgets a worktree that is gone when it adds the next.
-	return func() error { return os.RemoveAll(dir) }, nil
+	return func() error { return os.RemoveAll(dir) }, err
 }
 
 // addWorktree needs the lock. With no commit it leaves an empty folder.

@@ -19,6 +19,8 @@ const gitTimeout = 15 * time.Minute
 var gitSettings = []string{
 	"-c", "core.hooksPath=" + os.DevNull,
 	"-c", "core.fsmonitor=false",
+	"-c", "commit.gpgSign=false",
+	"-c", "push.gpgSign=false",
 	// Housekeeping must end before the mirror's lock is released.
 	"-c", "gc.autoDetach=false",
 	"-c", "maintenance.autoDetach=false",
@@ -35,6 +37,8 @@ var gitEnv = []string{
 	"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh",
 	"GIT_LFS_SKIP_SMUDGE=1",
 	"GIT_OPTIONAL_LOCKS=0",
+	"GIT_AUTHOR_NAME=Ratatoskr", "GIT_AUTHOR_EMAIL=ratatoskr@localhost",
+	"GIT_COMMITTER_NAME=Ratatoskr", "GIT_COMMITTER_EMAIL=ratatoskr@localhost",
 	"LC_ALL=C",
 }
 
@@ -64,7 +68,7 @@ func git(ctx context.Context, env []string, args ...string) (string, error) {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(gitSettings, args)...)
-	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), redirectsGit), gitEnv, env)
+	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), gitEnv, env)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// In a session of its own, ssh finds no terminal to prompt on, and one
 	// signal ends git with all that it started.
@@ -86,14 +90,17 @@ func git(ctx context.Context, env []string, args ...string) (string, error) {
 	return "", err
 }
 
-// redirectsGit reports whether a variable would aim git at another repository,
-// as inside a hook, or make it log what it sends. Those that say how to reach a
-// server stay.
-func redirectsGit(variable string) bool {
-	rest, ok := strings.CutPrefix(variable, "GIT_")
-	return ok && !slices.ContainsFunc([]string{"SSH", "SSL_", "PROXY_", "CONFIG_", "EXEC_PATH="}, func(keep string) bool {
-		return strings.HasPrefix(rest, keep)
-	})
+// passedOn is what git gets of the hub's environment, by prefix: how to find its
+// settings and reach a server. A repository's hook may see it, so it holds none
+// of the hub's secrets, and nothing that aims git at another repository.
+var passedOn = []string{
+	"PATH=", "HOME=", "USER=", "LOGNAME=", "TMPDIR=", "TZ=", "XDG_", "DBUS_SESSION_", "SSH_AUTH_SOCK=", "KRB5",
+	"HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", "SSL_CERT_", "CURL_CA_BUNDLE=",
+	"GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_CONFIG_", "GIT_EXEC_PATH=",
+}
+
+func withheld(variable string) bool {
+	return !slices.ContainsFunc(passedOn, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(variable), prefix) })
 }
 
 // IsIgnored reports whether git ignores the file at an absolute path. A tracked

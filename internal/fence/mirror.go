@@ -6,6 +6,9 @@
 // several processes can share a home, and the next holder repairs what a killed
 // one left behind. The mirror stores no URL: it follows the configuration.
 //
+// Work is written in a worktree and committed by the hub, which never trusts a
+// worktree's .git file. Nothing is removed that the remote does not have.
+//
 // Git never prompts, runs no hooks and has a deadline. It gets credentials
 // through its environment, never in arguments or files, and errors hold none.
 package fence
@@ -66,17 +69,33 @@ func CheckName(name string) error {
 }
 
 // Fetch brings repo's mirror up to date, and makes it if need be.
-func (m *Mirrors) Fetch(ctx context.Context, repo config.Repo) (Mirror, error) {
+func (m *Mirrors) Fetch(ctx context.Context, repo config.Repo) (mirror Mirror, err error) {
+	err = m.locked(ctx, repo, func(s slot) error {
+		mirror, err = s.fetch(ctx)
+		return err
+	})
+	return mirror, err
+}
+
+// Dir returns the git folder of repo's mirror.
+func (m *Mirrors) Dir(repo config.Repo) string { return m.slotNamed(repo.Name).gitDir() }
+
+// locked runs fn with the lock of repo's mirror.
+func (m *Mirrors) locked(ctx context.Context, repo config.Repo, fn func(slot) error) error {
 	s, err := m.slot(repo)
 	if err != nil {
-		return Mirror{}, err
+		return err
 	}
+	return s.locked(ctx, fn)
+}
+
+func (s slot) locked(ctx context.Context, fn func(slot) error) error {
 	lock, err := s.lock(ctx)
 	if err != nil {
-		return Mirror{}, err
+		return err
 	}
 	defer lock.Close()
-	return s.fetch(ctx)
+	return fn(s)
 }
 
 // slot is one repository's folder and where its content comes from.
@@ -94,7 +113,14 @@ func (m *Mirrors) slot(repo config.Repo) (slot, error) {
 	if err != nil {
 		return slot{}, fmt.Errorf("repository %s: %w", repo.Name, err)
 	}
-	return slot{name: repo.Name, dir: filepath.Join(m.dir, repo.Name), remote: r}, nil
+	s := m.slotNamed(repo.Name)
+	s.remote = r
+	return s, nil
+}
+
+// slotNamed has no remote.
+func (m *Mirrors) slotNamed(name string) slot {
+	return slot{name: name, dir: filepath.Join(m.dir, name)}
 }
 
 func (s slot) gitDir() string { return filepath.Join(s.dir, "git") }
@@ -183,7 +209,7 @@ func (s slot) repair() error {
 			return err
 		}
 	}
-	return filepath.WalkDir(filepath.Join(s.gitDir(), tracking), func(path string, _ fs.DirEntry, err error) error {
+	return filepath.WalkDir(filepath.Join(s.gitDir(), "refs"), func(path string, _ fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil

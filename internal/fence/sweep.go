@@ -1,0 +1,95 @@
+package fence
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/config"
+)
+
+// Discard removes a worktree and its branch, after their merge is confirmed.
+func (m *Mirrors) Discard(ctx context.Context, repo config.Repo, branch, dir string) error {
+	return m.locked(ctx, repo, func(s slot) error {
+		if err := removeWorktree(dir); err != nil {
+			return err
+		}
+		// The view is now behind, however recent. There may be none.
+		_ = os.Chtimes(s.stampFile(), time.Time{}, time.Unix(1, 0))
+		return s.dropBranch(ctx, branch)
+	})
+}
+
+func removeWorktree(dir string) error {
+	if err := os.RemoveAll(dir + labelSuffix); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+func (s slot) dropBranch(ctx context.Context, branch string) error {
+	for _, ref := range []string{testedRef(branch), headRef(branch), baseRef(branch)} {
+		if _, err := s.git(ctx, "update-ref", "-d", ref); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sweep removes the folders in root that are not in use and were last used
+// longer ago than age. What a worktree holds is first committed to its branch,
+// which stays in the mirror unless the remote has it. On any doubt a folder stays.
+func (m *Mirrors) Sweep(ctx context.Context, root string, age time.Duration, inUse func(dir string) bool) error {
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		dir := filepath.Join(root, entry.Name())
+		if entry.IsDir() && !usedSince(dir, age) && !usedSince(dir+labelSuffix, age) && !inUse(dir) {
+			err = errors.Join(err, m.sweep(ctx, dir, age))
+		}
+	}
+	return err
+}
+
+func usedSince(path string, age time.Duration) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	return time.Since(info.ModTime()) < age
+}
+
+func (m *Mirrors) sweep(ctx context.Context, dir string, age time.Duration) error {
+	label, err := os.ReadFile(dir + labelSuffix)
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.RemoveAll(dir) // a copy for reading or testing
+	}
+	name, branch, _ := strings.Cut(string(label), "\n")
+	if err := errors.Join(err, CheckName(name)); err != nil {
+		return err
+	}
+	return m.slotNamed(name).locked(ctx, func(s slot) error {
+		if usedSince(dir+labelSuffix, age) {
+			return nil // it was resumed meanwhile
+		}
+		w := &Worktree{Dir: dir, Branch: branch, slot: s}
+		snapshot, err := w.commit(ctx, "Unfinished work")
+		if err != nil || len(snapshot.Ignored) > 0 {
+			return err
+		}
+		holders, err := s.git(ctx, "for-each-ref", "--contains", snapshot.Commit, tracking)
+		if err == nil {
+			err = removeWorktree(dir)
+		}
+		if err != nil || holders == "" {
+			return err
+		}
+		return s.dropBranch(ctx, branch)
+	})
+}

@@ -1,0 +1,142 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const maxWriteBytes = 1 << 20
+
+type writeInput struct {
+	FilePath string `json:"file_path"`
+	Content  string `json:"content"`
+}
+
+type editInput struct {
+	FilePath   string `json:"file_path"`
+	OldString  string `json:"old_string"`
+	NewString  string `json:"new_string"`
+	ReplaceAll bool   `json:"replace_all,omitempty"`
+}
+
+var (
+	writeSpec = Define[writeInput]("Write")
+	editSpec  = Define[editInput]("Edit")
+
+	errTooLarge = errors.New("a file that is written or edited has at most 1 MiB")
+)
+
+// Writing returns Edit and Write, for the paths in the working folder that match
+// one of the globs in scope.
+func (r Root) Writing(scope []string) []Tool {
+	where := " You can change only " + strings.Join(scope, ", ") + "."
+	return []Tool{
+		editSpec.Bind("Replace text in a file. old_string must occur once, unless replace_all is set."+where,
+			func(ctx context.Context, in editInput) (string, error) {
+				return r.change(ctx, scope, in.FilePath, in.apply)
+			}),
+		writeSpec.Bind("Create or overwrite a file."+where, func(ctx context.Context, in writeInput) (string, error) {
+			return r.change(ctx, scope, in.FilePath, func(func() (string, error)) (string, error) { return in.Content, nil })
+		}),
+	}
+}
+
+// rewrite returns a file's new content. It may read the old.
+type rewrite func(read func() (string, error)) (string, error)
+
+func (r Root) change(ctx context.Context, scope []string, name string, edit rewrite) (string, error) {
+	p, err := r.find(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	f, err := r.open(ctx, p.Mount)
+	if err != nil {
+		return "", err
+	}
+	defer f.root.Close()
+	// The path that is really written is the one behind any links.
+	target, inside := within(f.dir, resolved(filepath.Join(f.dir, p.rel)))
+	if !inside || p.At != "" || !inScope(scope, p.rel) || !inScope(scope, target) {
+		return "", fmt.Errorf("cannot change %s: it is, or is a link to, something outside your scope, which is %s", name, strings.Join(scope, ", "))
+	}
+	if err := f.write(ctx, target, edit); err != nil {
+		return "", fmt.Errorf("cannot change %s: %w", name, withoutPath(err))
+	}
+	return "Saved " + target + ".", nil
+}
+
+func inScope(scope []string, rel string) bool {
+	return slices.ContainsFunc(scope, func(glob string) bool { return doublestar.MatchUnvalidated(glob, rel) })
+}
+
+func (f *folder) write(ctx context.Context, rel string, edit rewrite) error {
+	e, missing := f.reach(ctx, rel)
+	switch {
+	case missing == nil && e.info.IsDir():
+		return errors.New("it is a folder")
+	case missing == nil:
+	case !errors.Is(missing, fs.ErrNotExist):
+		return missing
+	case strings.Contains("/"+strings.ToLower(rel)+"/", "/.git/"):
+		return errGit
+	}
+	if err := f.checkEnv(ctx, rel); err != nil {
+		return err
+	}
+	content, err := edit(func() (string, error) {
+		if missing != nil {
+			return "", missing
+		}
+		file, err := f.openFile(e)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		data, err := io.ReadAll(io.LimitReader(file, maxWriteBytes+1))
+		if len(data) > maxWriteBytes {
+			err = errTooLarge
+		}
+		return string(data), err
+	})
+	if err != nil {
+		return err
+	}
+	if len(content) > maxWriteBytes {
+		return errTooLarge
+	}
+	if err := f.root.MkdirAll(filepath.Dir(rel), 0o755); err != nil {
+		return err
+	}
+	return f.root.WriteFile(rel, []byte(content), 0o644)
+}
+
+func (in editInput) apply(read func() (string, error)) (string, error) {
+	text, err := read()
+	if err != nil {
+		return "", err
+	}
+	old, replacement := in.OldString, in.NewString
+	if strings.Contains(text, "\r\n") { // Read shows lines without their CR
+		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
+		if replacement = crlf.Replace(replacement); !strings.Contains(text, old) {
+			old = crlf.Replace(old)
+		}
+	}
+	switch n := strings.Count(text, old); {
+	case old == "" || n == 0:
+		return "", errors.New("old_string is not in it; Read the file, and copy the text exactly")
+	case n > 1 && !in.ReplaceAll:
+		return "", fmt.Errorf("old_string occurs %d times; add the lines around it, or set replace_all", n)
+	case n*len(replacement) > maxWriteBytes:
+		return "", errTooLarge
+	}
+	return strings.ReplaceAll(text, old, replacement), nil
+}
