@@ -7,11 +7,12 @@ import (
 
 // channel is the shape of an entry of channels.yml.
 type channel struct {
-	ID           string `yaml:"id"`
-	Purpose      string `yaml:"doel" also:"purpose"`
-	DefaultAgent string `yaml:"default_agent"`
-	Archived     string `yaml:"archived" also:"gearchiveerd"` // a date or a truth value
-	Created      string `yaml:"aangemaakt" also:"created"`
+	ID           string   `yaml:"id"`
+	Purpose      string   `yaml:"doel" also:"purpose"`
+	DefaultAgent string   `yaml:"default_agent,omitempty"`
+	Members      []string `yaml:"members,omitempty,flow"`
+	Archived     string   `yaml:"archived,omitempty" also:"gearchiveerd"` // a date or a truth value
+	Created      string   `yaml:"aangemaakt,omitempty" also:"created"`
 }
 
 // groupID is what NIP-29 allows, of which a UUID is one case.
@@ -31,6 +32,9 @@ func (c *Config) readChannels(f *file) {
 			Purpose:      in.Purpose,
 			DefaultAgent: fold(in.DefaultAgent, "@"),
 			Archived:     archived || !isTruth && in.Archived != "",
+		}
+		for _, member := range in.Members {
+			ch.Members = append(ch.Members, fold(member, "@"))
 		}
 		f.checkName(place, ch.Name)
 		if _, taken := c.Channel(ch.Name); taken {

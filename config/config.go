@@ -5,7 +5,7 @@
 // Defaults are filled in and paths are absolute, so no caller needs to know
 // which keys the owner left out. What is not understood gives no rights.
 //
-// An edit adds one entry and leaves the rest of the file as the owner wrote
+// An edit adds one entry, or sets one key, and leaves the rest of the file as the owner wrote
 // it. Edits take turns across processes, and one that would not load is not
 // written. After a crash a file is either the old one or the new one.
 package config
@@ -138,6 +138,7 @@ type Channel struct {
 	ID           string // lower case
 	Purpose      string
 	DefaultAgent string
+	Members      []string // agents that belong in it, whatever their definitions list
 	Archived     bool
 }
 

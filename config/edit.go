@@ -73,6 +73,43 @@ func AddIdentity(dir string, id Identity) error {
 	})
 }
 
+// RetireIdentity takes all rights from a handle in identities.yml. Its entry stays.
+func RetireIdentity(dir, handle string) error {
+	return edit(dir, func(c *Config) error {
+		if id, listed := c.Identity(handle); listed && !id.Active {
+			return nil
+		}
+		return newFile(c.Dir, identitiesFile).set("identities", handle, "inactief", "status")
+	})
+}
+
+// AddChannel adds an open channel to channels.yml. It does nothing if that name
+// is already there with the same id.
+func AddChannel(dir string, ch Channel) error {
+	return edit(dir, func(c *Config) error {
+		switch listed, taken := c.Channel(ch.Name); {
+		case !taken:
+			return newFile(c.Dir, channelsFile).add("channels", ch.Name, channel{
+				ID: ch.ID, Purpose: ch.Purpose, DefaultAgent: ch.DefaultAgent, Members: ch.Members, Created: time.Now().Format(time.DateOnly),
+			})
+		case listed.ID == ch.ID:
+			return nil
+		default:
+			return fmt.Errorf("#%s is taken in channels.yml; choose another name", listed.Name)
+		}
+	})
+}
+
+// ArchiveChannel marks a channel in channels.yml as closed on a day, unless it is closed.
+func ArchiveChannel(dir, name string, day time.Time) error {
+	return edit(dir, func(c *Config) error {
+		if listed, _ := c.Channel(name); listed.Archived {
+			return nil
+		}
+		return newFile(c.Dir, channelsFile).set("channels", name, day.Format(time.DateOnly), "archived", "gearchiveerd")
+	})
+}
+
 // edit runs change on the files as they are while no other edit is under way.
 func edit(dir string, change func(*Config) error) error {
 	lock := flock.New(filepath.Join(dir, ".edit.lock"))
@@ -93,13 +130,28 @@ func (f *file) add(section, name string, value any) error {
 	if err := node.Encode(value); err != nil {
 		return err
 	}
+	return f.rewrite(func(text string) (string, error) { return f.withEntry(text, section, name, &node) })
+}
+
+// set writes the file with a one-word value for a key of one entry in section.
+// The key has the first of its spellings unless the entry has another.
+func (f *file) set(section, name, word string, spellings ...string) error {
+	return f.rewrite(func(text string) (string, error) { return f.withKey(text, section, name, word, spellings) })
+}
+
+// rewrite saves what change makes of the file's text, if that loads. Change
+// sees Unix line ends, and the file keeps its own.
+func (f *file) rewrite(change func(text string) (string, error)) error {
 	text := f.read()
 	if f.parse(text); !f.parsed() {
 		return f.err()
 	}
-	draft, err := f.withEntry(text, section, name, &node)
+	draft, err := change(strings.ReplaceAll(text, "\r\n", "\n"))
 	if err != nil {
 		return err
+	}
+	if strings.Contains(text, "\r\n") {
+		draft = strings.ReplaceAll(draft, "\n", "\r\n")
 	}
 	if len(draft) > maxFileBytes {
 		return fmt.Errorf("nothing was changed: %s would pass its limit of 1 MiB; remove entries that are not used", f.name)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 )
@@ -106,4 +107,22 @@ func TestEditsTakeTurns(t *testing.T) {
 	}
 	wg.Wait()
 	equal(t, len(load(t, dir).Repos), 12)
+}
+
+func TestArchiveChannelKeepsTheFile(t *testing.T) {
+	const open = "channels:\n  general:   {id: g} # first\n\n"
+	for _, tt := range []struct{ name, before, after string }{
+		{"braces", "  old: {id: o, doel: é}\n", "  old: {archived: 2026-10-22, id: o, doel: é}\n"},
+		{"lines", "  Old:\n     id: o # mine\n", "  Old:\n     archived: 2026-10-22\n     id: o # mine\n"},
+		{"said to be open", "  old: {doel: é, gearchiveerd: 'no',   id: o}\n", "  old: {doel: é, gearchiveerd: '2026-10-22',   id: o}\n"},
+		{"closed", "  old: {id: o, archived: true}\n", "  old: {id: o, archived: true}\n"},
+	} {
+		for _, end := range []string{"\n", "\r\n"} {
+			t.Run(tt.name, func(t *testing.T) {
+				dir := newHome(t, files{"channels.yml": strings.ReplaceAll(open+tt.before, "\n", end)})
+				equal(t, config.ArchiveChannel(dir, "old", time.Date(2026, 10, 22, 0, 0, 0, 0, time.UTC)), nil)
+				equal(t, read(t, dir, "channels.yml"), strings.ReplaceAll(open+tt.after, "\n", end))
+			})
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,22 +10,17 @@ import (
 )
 
 // withEntry returns the file's text with name: value added to section.
-//
-// Printing the changed tree keeps comments and order but not the layout.
-// Inserting lines keeps every byte, but suits only a map with one entry a line.
-// So it does both, and takes the inserted text when the two mean the same.
 func (f *file) withEntry(text, section, name string, value *yaml.Node) (string, error) {
 	added := mapping(scalar(name), value)
 	lines, err := render(added)
 	if err != nil {
 		return "", err
 	}
-	crlf := strings.Contains(text, "\r\n")
 	if len(f.doc.Content) == 0 || isNull(f.doc.Content[0]) {
 		f.doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{mapping()}}
 	}
 	root := f.doc.Content[0]
-	inserted := insert(strings.ReplaceAll(text, "\r\n", "\n"), root, section, lines)
+	inserted := insert(text, root, section, lines)
 
 	e, ok := find(f.entries(root, ""), func(e entry) bool { return e.key.Value == section })
 	switch {
@@ -37,17 +33,61 @@ func (f *file) withEntry(text, section, name string, value *yaml.Node) (string, 
 		entries := resolve(e.value)
 		entries.Content = append(entries.Content, added.Content...)
 	}
-	draft, err := render(&f.doc)
-	if err != nil {
-		return "", err
+	return f.print(inserted)
+}
+
+// withKey returns the file's text with a key of one entry set to word.
+func (f *file) withKey(text, section, name, word string, spellings []string) (string, error) {
+	node := f.doc.Content[0]
+	for _, step := range []string{section, name} {
+		e, ok := find(f.entries(node, ""), func(e entry) bool { return fold(e.key.Value, "#") == fold(step, "#") })
+		if !ok {
+			return "", fmt.Errorf("%s has no entry %q", f.name, step)
+		}
+		node = resolve(e.value)
 	}
-	if sameMeaning(inserted, draft) {
-		draft = inserted
+	for pair := range slices.Chunk(node.Content, 2) {
+		old := pair[1]
+		if !slices.Contains(spellings, strings.ToLower(pair[0].Value)) {
+			continue
+		}
+		if old.Anchor != "" {
+			return "", fmt.Errorf("%s, line %d: other entries may share this value through its anchor; change it by hand", f.name, old.Line)
+		}
+		before, after := cutAt(text, old)
+		spliced := before + strings.Replace(after, old.Value, word, 1)
+		*old = yaml.Node{Kind: yaml.ScalarNode, Style: old.Style, Value: word, LineComment: old.LineComment}
+		return f.print(spliced)
 	}
-	if crlf {
-		draft = strings.ReplaceAll(draft, "\n", "\r\n")
+	before, after := cutAt(text, node.Content[0])
+	separator := ", "
+	if node.Style&yaml.FlowStyle == 0 {
+		separator = "\n" + strings.Repeat(" ", node.Content[0].Column-1)
 	}
-	return draft, nil
+	node.Content = slices.Insert(node.Content, 0, scalar(spellings[0]), &yaml.Node{Kind: yaml.ScalarNode, Value: word})
+	return f.print(before + spellings[0] + ": " + word + separator + after)
+}
+
+// cutAt splits text where a node begins.
+func cutAt(text string, n *yaml.Node) (before, after string) {
+	lines := slices.Collect(strings.Lines(text))
+	if n.Line > len(lines) {
+		return text, ""
+	}
+	line := []rune(lines[n.Line-1])
+	before = strings.Join(lines[:n.Line-1], "") + string(line[:min(n.Column-1, len(line))])
+	return before, text[len(before):]
+}
+
+// print returns the text of the changed tree. Printing a tree keeps comments and
+// order but not the layout; splicing keeps every byte, but suits only common
+// layouts. So the spliced text is taken whenever it means the same.
+func (f *file) print(spliced string) (string, error) {
+	printed, err := render(&f.doc)
+	if err == nil && sameMeaning(spliced, printed) {
+		return spliced, nil
+	}
+	return printed, err
 }
 
 // insert puts the lines of an entry after the last one of section, and adds the

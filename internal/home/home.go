@@ -45,8 +45,8 @@ type Home struct {
 }
 
 // Open loads the home folder dir. When the handbook is a listed repository,
-// view fetches it and returns a folder with its content; only Open and Watch
-// call it.
+// view fetches it and returns a folder with its content; only Open, Fetch and
+// Watch call it.
 func Open(ctx context.Context, dir string, view func(context.Context, *config.Config, config.Repo) (string, error)) (*Home, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -96,6 +96,12 @@ func (h *Home) Refresh(ctx context.Context) *State {
 	next = h.withNewcomers(next)
 	h.publish(last, next)
 	return next.state
+}
+
+// Fetch is Refresh, after a fetch of a handbook that is a repository.
+func (h *Home) Fetch(ctx context.Context) *State {
+	h.fetch(ctx, h.State().Config)
+	return h.Refresh(ctx)
 }
 
 func (h *Home) fresh(s *snapshot) bool {
@@ -170,9 +176,8 @@ func (h *Home) Watch(ctx context.Context, changed func(*State)) {
 		for sleep(ctx, refreshEvery) {
 			cfg := h.State().Config
 			if time.Since(fetched) >= fetchEvery || !h.checkout.Load().of(cfg.Repos[cfg.Handbook]) {
-				h.fetch(ctx, cfg)
+				h.Fetch(ctx)
 				fetched = time.Now()
-				h.Refresh(ctx)
 			}
 		}
 	})

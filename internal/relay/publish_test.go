@@ -137,7 +137,7 @@ func TestAdminLetsAKeyInOnce(t *testing.T) {
 		var calls sync.WaitGroup
 		for range 4 {
 			calls.Go(func() {
-				err := c.SetProfile(t.Context(), odin, "odin", "")
+				err := c.CreateChannel(t.Context(), odin, "c", "general", "")
 				if honours && err != nil || !honours && !errors.As(err, new(*relay.SignInError)) {
 					t.Errorf("honours %v: %v", honours, err)
 				}

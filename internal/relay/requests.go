@@ -42,6 +42,16 @@ func (c *Client) AddMember(ctx context.Context, as Identity, channel, pubkey str
 	return c.post(ctx, as, nostr.KindSimpleGroupAddUser, "", nostr.Tag{"h", channel}, nostr.Tag{"p", pubkey}, nostr.Tag{"role", "member"})
 }
 
+// RemoveMember takes a public key, in hex, out of a channel.
+func (c *Client) RemoveMember(ctx context.Context, as Identity, channel, pubkey string) error {
+	return c.post(ctx, as, nostr.KindSimpleGroupRemoveUser, "", nostr.Tag{"h", channel}, nostr.Tag{"p", pubkey})
+}
+
+// ArchiveChannel closes a channel to new messages. Its history stays.
+func (c *Client) ArchiveChannel(ctx context.Context, as Identity, channel string) error {
+	return c.post(ctx, as, nostr.KindSimpleGroupEditMetadata, "", nostr.Tag{"h", channel}, nostr.Tag{"archived", "true"})
+}
+
 // Members returns the public keys that the relay lists for a channel, if it
 // keeps such a list. It tells whom to add, and is no ground for any right.
 func (c *Client) Members(ctx context.Context, as Identity, channel string) ([]string, error) {
@@ -59,8 +69,13 @@ func (c *Client) Members(ctx context.Context, as Identity, channel string) ([]st
 	return Tags(newest, "p"), nil
 }
 
-// SetProfile publishes the name and description that clients show for a key.
+// SetProfile publishes the name and description that clients show for a key,
+// unless it has a profile: that one may be the owner's work.
 func (c *Client) SetProfile(ctx context.Context, as Identity, name, about string) error {
+	existing, err := c.query(ctx, as, nostr.Filter{Kinds: []int{nostr.KindProfileMetadata}, Authors: []string{as.Key.Public()}})
+	if err != nil || len(existing) > 0 {
+		return err
+	}
 	profile, err := json.Marshal(struct {
 		Name        string `json:"name"`
 		DisplayName string `json:"display_name"`
