@@ -82,7 +82,7 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 		return true, nil
 	}
 
-	caller := marker.Caller{State: state, Actor: m.Author, Origin: m.Origin()}
+	caller := marker.Caller{State: state, Actor: m.Author, Origin: m.Origin(), Signed: ev}
 	command := l.parts.Table.Parse(ev.Content)
 	switch {
 	case command == nil && author.Role == config.Program:

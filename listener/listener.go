@@ -49,6 +49,7 @@ type Listener struct {
 	turns, outbox *lanes
 	pace          *pace
 	rosters       rosters
+	introduced    sync.Map // public keys
 	reloaded      chan struct{}
 	feeds         atomic.Pointer[[]*feed] // written only by Run
 	background    sync.WaitGroup

@@ -3,10 +3,10 @@ package listener
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/handbook"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -14,14 +14,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// The bounds of a turn's history. A session's result gets more room than other
-// messages, because the next question is often about it.
-const (
-	historyMessages = 30
-	historyBytes    = 48 << 10
-	messageBytes    = 8 << 10
-	resultBytes     = 32 << 10
-)
+// maxListed bounds the sessions that a prompt names.
+const maxListed = 30
 
 // systemPrompt is the agent's definition and what it really may do. It changes
 // only with the settings and the cause, so that providers can cache it.
@@ -62,11 +56,14 @@ func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	history, err := tx.History(t.Origin, t.Position, historyMessages)
+	upTo := t.Position
+	if t.Kind == store.Woken {
+		upTo = math.MaxInt64 // its cause lies far back
+	}
+	history, err := tx.History(t.Origin, upTo)
 	if err != nil {
 		return "", err
 	}
-	history = slices.DeleteFunc(history, func(m store.Message) bool { return slices.Contains(t.Origin.Causes, m.ID) })
 
 	var b strings.Builder
 	where := c.Place()
@@ -82,49 +79,19 @@ func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (string, error) {
 		if len(running) > 0 {
 			b.WriteString("\n# Sessions under way\n")
 		}
-		for _, s := range running[:min(len(running), historyMessages)] {
+		for _, s := range running[:min(len(running), maxListed)] {
 			fmt.Fprintf(&b, "- %s\n", s)
 		}
 	}
-	if len(history) > 0 {
-		b.WriteString("\n# History, oldest first\n" + transcript(c, history))
+	if history != "" {
+		b.WriteString("\n# History, oldest first\n" + history)
 	}
 	b.WriteString("\n# To answer now\n")
 	for _, m := range causes {
-		b.WriteString(entry(c, m, len(m.Content)))
+		b.WriteString(m.Quoted())
 	}
 	if t.Note != "" {
 		b.WriteString("\n" + t.Note + "\n")
 	}
 	return b.String(), nil
-}
-
-// transcript renders as many of the latest messages as fit.
-func transcript(c marker.Caller, history []store.Message) string {
-	var entries []string
-	room := historyBytes
-	for _, m := range slices.Backward(history) {
-		if room <= 0 {
-			entries = append(entries, "[earlier messages are left out]\n")
-			break
-		}
-		most := messageBytes
-		if m.Type == store.Result {
-			most = resultBytes
-		}
-		text := entry(c, m, min(most, room))
-		entries, room = append(entries, text), room-len(text)
-	}
-	slices.Reverse(entries)
-	return strings.Join(entries, "")
-}
-
-func entry(c marker.Caller, m store.Message, most int) string {
-	label := m.Author
-	if author, _ := c.Identity(m.Author); author.Role == config.Program {
-		label += " (a program)"
-	} else if m.Type != "" && m.Type != store.Answer {
-		label += " (" + string(m.Type) + ")"
-	}
-	return label + ":\n" + prose.Quote(prose.Clip(m.Content, most)) + "\n"
 }

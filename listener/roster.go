@@ -2,15 +2,12 @@ package listener
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/home"
-	"github.com/ratatoskr/ratatoskr/internal/relay"
-	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // roster is who the hub knows to be in a channel on the relay.
@@ -44,29 +41,21 @@ func (rs *rosters) forget(channel string) {
 }
 
 // enrol makes sure that a channel exists on the relay with keys among its
-// members. A relay that says no is not asked again: it may have no groups, or
-// an admin of its own, and a post that then fails says so.
+// members. A relay that says no is not asked again.
 func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys ...string) error {
 	channel, ok := state.ChannelByID(id)
 	if !ok || channel.Archived {
 		return nil
 	}
 	owner, client := orchestrator(state), l.parts.Relay
-	tolerate := func(err error) error {
-		if _, refused := errors.AsType[*relay.RejectedError](err); refused {
-			l.parts.Log.Warn("the relay refused to set up a channel", "channel", channel.Name, "err", err)
-			return nil
-		}
-		return err
-	}
 	r := l.rosters.of(id)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.members == nil {
 		// Adding someone who is a member already could take their role away.
 		members, err := client.Members(ctx, owner, id)
-		if _, refused := errors.AsType[*relay.RejectedError](err); refused || err == nil && len(members) == 0 {
-			err = tolerate(client.CreateChannel(ctx, owner, id, channel.Name, channel.Purpose))
+		if isRejected(err) || err == nil && len(members) == 0 {
+			err = l.tolerate(channel, client.CreateChannel(ctx, owner, id, channel.Name, channel.Purpose))
 		}
 		if err != nil {
 			return err
@@ -77,7 +66,7 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 		if slices.Contains(r.members, key) {
 			continue
 		}
-		if err := tolerate(client.AddMember(ctx, owner, id, key)); err != nil {
+		if err := l.tolerate(channel, client.AddMember(ctx, owner, id, key)); err != nil {
 			return err
 		}
 		r.members = append(r.members, key)
@@ -85,11 +74,47 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 	return nil
 }
 
-// furnish enrols a channel's standing members, and tries until the relay answers.
+// Furnish brings a channel on the relay in line with the settings: its standing
+// members are in, retired agents are out, and a closed one is archived. An error
+// is worth another try.
+func (l *Listener) Furnish(ctx context.Context, id string) error {
+	state := l.parts.Home.State()
+	channel, _ := state.ChannelByID(id)
+	if channel.Archived {
+		return l.tolerate(channel, l.parts.Relay.ArchiveChannel(ctx, orchestrator(state), id))
+	}
+	if err := l.enrol(ctx, state, id, standingMembers(state, id)...); err != nil {
+		return err
+	}
+	r := l.rosters.of(id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, key := range slices.Clone(r.members) {
+		if identity, _ := state.Author(key); identity.Role != config.ChatAgent || identity.Active {
+			continue
+		}
+		if err := l.tolerate(channel, l.parts.Relay.RemoveMember(ctx, orchestrator(state), id, key)); err != nil {
+			return err
+		}
+		r.members = slices.DeleteFunc(r.members, func(member string) bool { return member == key })
+	}
+	return nil
+}
+
+// tolerate accepts a relay's no: it may have no groups, or an admin of its own.
+// A post that then fails says so.
+func (l *Listener) tolerate(channel config.Channel, err error) error {
+	if isRejected(err) {
+		l.parts.Log.Warn("the relay refused to set up a channel", "channel", channel.Name, "err", err)
+		return nil
+	}
+	return err
+}
+
+// furnish is Furnish until the relay answers.
 func (l *Listener) furnish(ctx context.Context, id string) {
 	for first := true; ; first = false {
-		state := l.parts.Home.State()
-		err := l.enrol(ctx, state, id, standingMembers(state, id)...)
+		err := l.Furnish(ctx, id)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
@@ -116,15 +141,15 @@ func standingMembers(state *home.State, id string) []string {
 		case !identity.Active:
 		case identity.Handle == state.Owner, guest && state.Relay == "":
 			keys = append(keys, identity.Keys...)
-		case isAgent && (agent.Handle == channel.DefaultAgent || slices.Contains(agent.Channels, channel.Name)):
+		case isAgent && (agent.Handle == channel.DefaultAgent || slices.Contains(channel.Members, agent.Handle) || slices.Contains(agent.Channels, channel.Name)):
 			keys = append(keys, identity.Keys[0])
 		}
 	}
 	return keys
 }
 
-// introduce gives each of the hub's keys a name on the relay, once. It is best
-// effort: some relays take no profiles.
+// introduce gives each of the hub's keys that has none a name on the relay. It is
+// best effort, and tried once in a run: some relays take no profiles.
 func (l *Listener) introduce(ctx context.Context, state *home.State) {
 	about := map[string]string{state.Orchestrator(): "Ratatoskr's own voice: receipts, refusals and notices."}
 	for _, agent := range state.Fleet() {
@@ -132,17 +157,10 @@ func (l *Listener) introduce(ctx context.Context, state *home.State) {
 	}
 	for handle, text := range about {
 		signer, _ := state.Signer(handle)
-		topic, what := "profile", state.Relay+" "+signer.Key.Public()
-		done, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) (bool, error) { return tx.Said(topic, what) })
-		if err == nil && !done {
-			if err = l.parts.Relay.SetProfile(ctx, signer, handle, text); err == nil {
-				err = l.parts.Store.Update(ctx, func(tx *store.Tx) error {
-					tx.Once(topic, what)
-					return nil
-				})
-			}
+		if _, tried := l.introduced.LoadOrStore(signer.Key.Public(), true); tried {
+			continue
 		}
-		if err != nil {
+		if err := l.parts.Relay.SetProfile(ctx, signer, handle, text); err != nil {
 			l.parts.Log.Debug("no profile", "identity", handle, "err", err)
 		}
 	}

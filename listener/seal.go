@@ -19,7 +19,8 @@ const (
 )
 
 // seal scrubs, splits and signs posts, and puts them in the outbox. It is the
-// only place where the hub's words get a signature.
+// only place where the hub's words get a signature. Those for a closed channel
+// it moves, in posts too, to the escalation channel.
 func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
 	if len(posts) == 0 {
 		return nil
@@ -27,6 +28,13 @@ func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
 	state := l.parts.Home.State()
 	secrets := l.parts.Secrets(state)
 	limit := min(max(state.Limits.MessageBytes, minPostBytes), maxPostBytes)
+	for i, p := range posts {
+		if channel, ok := state.ChannelByID(p.Origin.Channel); !ok || channel.Archived {
+			escalation, _ := state.Channel(state.Escalation)
+			p.Text = fmt.Sprintf("(For #%s, which is closed.)\n%s", channel.Name, p.Text)
+			posts[i] = p.In(escalation.ID)
+		}
+	}
 	for i, p := range posts {
 		signer, ok := state.Signer(p.Author)
 		if identity, _ := state.Identity(p.Author); !ok || !identity.Active {
@@ -69,6 +77,7 @@ func tags(state *home.State, p store.Post) nostr.Tags {
 		add("cause", id)
 	}
 	add("session", p.Session)
+	add("approval", p.Approval)
 	add("outcome", string(p.Outcome))
 	if owner, _ := state.Identity(state.Owner); p.Ring {
 		add("p", owner.Keys[0])

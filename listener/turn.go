@@ -110,7 +110,7 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 }
 
 func (t turn) caller(state *home.State) marker.Caller {
-	return marker.Caller{State: state, Actor: t.Agent, Origin: t.Origin, Turn: t.Kind}
+	return marker.Caller{State: state, Actor: t.Agent, Origin: t.Origin, Turn: t.Kind, Granted: t.Granted}
 }
 
 // refusal is a turn that a rule kept from running.
@@ -124,6 +124,12 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 	}
 	if person, _ := state.Identity(t.Origin.Person); !person.Active {
 		return marker.Answer{}, refusal{fmt.Errorf("%s is no longer active in identities.yml", t.Origin.Person)}
+	}
+	if t.Kind == store.Woken {
+		// The result that woke it enters the history when it is signed.
+		if err := l.update(ctx, func(*store.Tx) error { return nil }); err != nil {
+			return marker.Answer{}, err
+		}
 	}
 	caller := t.caller(state)
 	prompt, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) (string, error) { return userPrompt(tx, caller, t.Turn) })
@@ -185,9 +191,13 @@ func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err e
 	for _, id := range t.ids {
 		tx.EndTurn(id)
 	}
-	log := func(kind, text string) {
-		for _, cause := range t.Origin.Causes {
-			tx.Log(store.Entry{Stream: t.Origin.Stream(), Kind: kind, Actor: t.Agent, Cause: cause, Text: text})
+	log := func(kind, cause, text string) {
+		tx.Log(store.Entry{Stream: t.Origin.Stream(), Kind: kind, Actor: t.Agent, Cause: cause, Text: text})
+	}
+	cause := t.Origin.Cause()
+	if t.Kind == store.Asked {
+		for _, earlier := range t.Origin.Causes[:len(t.Origin.Causes)-1] {
+			log(store.Joined, earlier, cause)
 		}
 	}
 	_, capped := errors.AsType[*agent.CapError](err)
@@ -200,13 +210,13 @@ func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err e
 		c.Refuse(tx, fmt.Sprintf("%s was not asked: %v.", t.Agent, err))
 		return
 	case err != nil:
-		log("failed", err.Error())
+		log("failed", cause, err.Error())
 		post := c.Say(store.Notice, fmt.Sprintf("%s could not answer: %v.", t.Agent, err))
 		post.Ring = true
 		tx.Post(post)
 		return
 	}
-	log("answered", string(t.Kind))
+	log("answered", cause, string(t.Kind))
 	if answer.Text != "" {
 		tx.Post(store.Post{Origin: t.Origin, Type: store.Answer, Author: t.Agent, Text: answer.Text})
 	}

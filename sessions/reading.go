@@ -11,16 +11,19 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
 // reading is the state of a session that looks something up.
 type reading struct {
-	Type string `json:"type"`
-	Task string `json:"task"`
+	Type  string `json:"type"`
+	Task  string `json:"task"`
+	Agent string `json:"agent"` // who is woken, if the type asks for that
 }
 
 const readingRules = "You work alone: nobody can answer a question. You can read but change nothing. " +
@@ -53,10 +56,15 @@ func (s *sessions) read(ctx context.Context, job *jobs.Job, r *reading) (jobs.Ne
 		System: strings.TrimSpace(system), Prompt: strings.ReplaceAll(t.Prompt, "{task}", r.Task),
 	})
 	if err != nil {
-		return agent.Hold(err)
+		return approval.Hold(ctx, job, state.Config, err)
 	}
 	if strings.TrimSpace(text) == "" {
 		return jobs.Next{}, errors.New("the model's report was empty; start the session again")
+	}
+	if t.Wake && r.Agent != "" {
+		return jobs.Done(text).Waking(store.Turn{Agent: r.Agent, Note: fmt.Sprintf(
+			"Session %s, which followed from this, has ended, and its result is in the history. "+
+				"Say what it means for %s and what should happen next, without repeating it.", job.ID, job.Origin.Person)}), nil
 	}
 	return jobs.Done(text), nil
 }

@@ -1,6 +1,6 @@
 // Package sessions is the markers that start detached work and control it:
-// !sessie and !stop. A session's result is posted where it was asked for,
-// by code, with no further turn.
+// !sessie, !stop and !resume. Code posts a session's result where it was asked
+// for, with no further turn unless its type has wake: true.
 package sessions
 
 import (
@@ -48,6 +48,11 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Help:  "Stops a session that you asked for; the owner can stop any.",
 		Who:   marker.People | marker.Programs,
 		Run:   s.stop,
+	}, {
+		Usage: "!resume <id>",
+		Help:  "Goes on with a session that stopped or failed, or asks again for an approval that expired.",
+		Who:   marker.People | marker.Programs,
+		Run:   s.resume,
 	}}
 }
 
@@ -112,7 +117,7 @@ func (s *sessions) start(tx *store.Tx, c marker.Call) error {
 	}
 	session, err := s.reading.Start(tx, c.Actor, store.Session{
 		Title: t.Name + ": " + prose.Line(task, 80), Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true,
-	}, reading{Type: t.Name, Task: task})
+	}, reading{Type: t.Name, Task: task, Agent: voice})
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (c *conversation) show(posts []post) {
 		if !slices.Contains(c.mine, p.ID) && (c.live || ours || i >= len(posts)-backlog) {
 			fmt.Fprintln(c.screen, printable(p.String()))
 		}
-		if p.final {
+		if p.final || p.Type == "approval" {
 			c.open = slices.DeleteFunc(c.open, func(id string) bool { return slices.Contains(p.causes, id) })
 		}
 	}

@@ -7,16 +7,18 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/consult"
+	"github.com/ratatoskr/ratatoskr/factory"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
@@ -25,6 +27,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 	"github.com/ratatoskr/ratatoskr/listener"
+	"github.com/ratatoskr/ratatoskr/propose"
 	"github.com/ratatoskr/ratatoskr/readshell"
 	"github.com/ratatoskr/ratatoskr/routing"
 	"github.com/ratatoskr/ratatoskr/sessions"
@@ -36,6 +39,7 @@ type hub struct {
 	forges   *forge.Forges
 	store    *store.Store
 	jobs     *jobs.Runner
+	dock     *landing.Dock
 	relay    *relay.Client
 	listener *listener.Listener
 }
@@ -74,13 +78,18 @@ func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
 
 // connect builds the marker table and the listener, for the relay at url.
 func (h *hub) connect(url string, log *slog.Logger) {
+	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Secrets: h.secrets, Log: log}
 	shell := readshell.New(h.forges)
 	agents := agent.NewRunner(h.store, shell.Tool)
-	table := marker.NewTable(slices.Concat(
+	table := approval.Table(h.home, h.jobs, slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
 		sessions.Markers(h.home, h.jobs, agents, h.forges.Mirrors),
-		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors), status.Marker()},
-	)...)
+		[]marker.Row{propose.Marker(h.jobs, agents, h.dock)},
+		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
+		approval.Markers(h.jobs),
+		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors)},
+		status.Markers(),
+	))
 	h.relay = relay.NewClient(url, relay.Options{
 		Paced: h.home.State().Relay != "",
 		Admin: func() relay.Identity {
@@ -92,34 +101,32 @@ func (h *hub) connect(url string, log *slog.Logger) {
 	})
 	h.listener = listener.New(listener.Parts{
 		Home: h.home, Store: h.store, Relay: h.relay, Table: table, Agents: agents, Log: log,
-		Root: func(state *home.State) tools.Root { return repos.ChatRoot(state, h.forges.Mirrors) },
-		Secrets: func(state *home.State) []string {
-			return slices.Concat(state.Secrets(), agent.Secrets(state.Config), h.forges.Secrets())
-		},
+		Root:    func(state *home.State) tools.Root { return repos.ChatRoot(state, h.forges.Mirrors) },
+		Secrets: h.secrets,
 	})
 }
 
+func (h *hub) secrets(state *home.State) []string {
+	return slices.Concat(state.Secrets(), agent.Secrets(state.Config), h.forges.Secrets())
+}
+
 func (h *hub) run(ctx context.Context, log *slog.Logger) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return h.jobs.Run(ctx) })
-	group.Go(func() error {
-		h.listener.Run(ctx)
-		return nil
-	})
-	group.Go(func() error {
-		rest(ctx, h.store)
-		return nil
-	})
-	group.Go(func() error {
+	ctx, cancel := context.WithCancel(ctx)
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer cancel()
+	others.Go(func() { h.listener.Run(ctx) })
+	others.Go(func() { h.dock.Sweep(ctx, h.store) })
+	others.Go(func() { rest(ctx, h.store) })
+	others.Go(func() {
 		h.home.Watch(ctx, func(*home.State) {
 			h.listener.Reloaded()
 			if err := h.jobs.Reconsider(ctx); err != nil {
 				log.Error("queued sessions may not see the new settings yet", "err", err)
 			}
 		})
-		return nil
 	})
-	return group.Wait()
+	return h.jobs.Run(ctx)
 }
 
 func (h *hub) close() {

@@ -34,7 +34,7 @@ type commands struct {
 	Handbook struct {
 		Check handbookCheckCmd `cmd:"" help:"Run the gate on a handbook's definitions." example:"handbook check ."`
 	} `cmd:"" help:"Work with the handbook." example:"handbook check ."`
-	Audit   auditCmd   `cmd:"" help:"Verify the log's hash chain." example:"audit"`
+	Audit   auditCmd   `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`
 	Version versionCmd `cmd:"" help:"Print the version." example:"version"`
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/approval"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/readshell"
@@ -75,25 +77,36 @@ func (c *readCmd) Run(ctx context.Context, dir homeDir) error {
 	return c.print(answer)
 }
 
-type auditCmd struct{ reporting }
+type auditCmd struct {
+	reporting
+	ID string `arg:"" optional:"" help:"Also tell the chain behind this session, approval or message."`
+}
 
 type audited struct {
-	Entries int `json:"entries"`
+	approval.Audited
+	Chain *status.Chain `json:"chain,omitempty"`
 }
 
 func (a audited) String() string {
-	return fmt.Sprintf("The log is whole: %d entries verified.", a.Entries)
+	text := fmt.Sprintf("The log is whole: %d entries and %s verified.", a.Entries, prose.Count(a.Approvals, "signed approval"))
+	if a.Chain != nil {
+		text += "\n\n" + a.Chain.String()
+	}
+	return text
 }
 
 func (c *auditCmd) Run(ctx context.Context, dir homeDir) error {
-	return dir.view(ctx, func(_ *config.Config, tx *store.Tx) error {
+	return dir.view(ctx, func(cfg *config.Config, tx *store.Tx) (err error) {
 		var result audited
-		err := tx.WalkLog(func(store.Entry) error {
-			result.Entries++
-			return nil
-		})
-		if err != nil {
+		if result.Audited, err = approval.Audit(tx, cfg); err != nil {
 			return err
+		}
+		if c.ID != "" {
+			chain, err := status.Why(tx, c.ID)
+			if err != nil {
+				return err
+			}
+			result.Chain = &chain
 		}
 		return c.print(result)
 	})

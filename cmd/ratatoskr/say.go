@@ -14,7 +14,7 @@ import (
 type sayCmd struct {
 	clientFlags
 	reporting
-	Wait    bool          `help:"Print what follows from the message, to the last result. Exit 1 on a refusal or failure."`
+	Wait    bool          `help:"Print what follows from the message, up to the last result or a request for approval. Exit 1 on a refusal or failure."`
 	Timeout time.Duration `help:"How long to wait." default:"30m"`
 	Text    []string      `arg:"" help:"The message, or - to read it from standard input."`
 }
@@ -75,7 +75,7 @@ func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
 			if err := s.print(p); err != nil {
 				verdict = err
 			}
-			ended = ended || p.final
+			ended = ended || p.final || p.Type == "approval" // the next word is the owner's
 		}
 		if ended {
 			cancel()

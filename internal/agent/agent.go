@@ -41,8 +41,9 @@ type Task struct {
 	System   string
 	Prompt   string
 
-	Tools []string // by name; only reading tools exist
+	Tools []string // by name
 	Root  tools.Root
+	Scope []string // what Edit and Write may change; without it they do not exist
 	// observe, if set, sees each tool call when it has returned.
 	observe func(tool string, input json.RawMessage, output string, err error)
 }
@@ -135,6 +136,9 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 // toolbox returns those of t's tools that exist.
 func (r *Runner) toolbox(cfg *config.Config, t Task, providerSearches bool) []tools.Tool {
 	all := append(t.Root.Reading(), r.readShell(cfg), tools.WebFetch(cfg.FetchAllow))
+	if len(t.Scope) > 0 {
+		all = append(all, t.Root.Writing(t.Scope)...)
+	}
 	if cfg.SearchURL != "" && !providerSearches {
 		all = append(all, tools.WebSearch(cfg.SearchURL))
 	}

@@ -17,7 +17,9 @@ const sessionShare = 0.8
 
 // CapError says that a spending cap is reached.
 type CapError struct {
-	Daily  bool // it lifts at midnight; else it is the session's own
+	Daily  bool   // it lifts at midnight; else it is the session's own
+	Limit  string // the cap, such as "$10.00"
+	Times  int    // how many times over the session has spent it
 	reason string
 }
 
@@ -36,8 +38,8 @@ type ceiling struct {
 	period string // as in the keys usd_per_day and tokens_per_day
 	usd    float64
 	tokens int64
-	set    bool // by the owner, so that it also holds for a subscription
-	share  float64
+	set    bool    // by the owner, so that it also holds for a subscription
+	share  float64 // of it that applies
 }
 
 func (b budget) check(tx *store.Tx) error {
@@ -48,7 +50,11 @@ func (b budget) check(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		own := ceiling{"session", b.limits.USDPerSession, b.limits.TokensPerSession, b.limits.SessionCapSet, 1}
+		times, err := tx.Allowances(b.task.Session)
+		if err != nil {
+			return err
+		}
+		own := ceiling{"session", b.limits.USDPerSession, b.limits.TokensPerSession, b.limits.SessionCapSet, float64(times)}
 		if err := b.under(own, spent); err != nil {
 			return err
 		}
@@ -79,7 +85,7 @@ func (b budget) under(c ceiling, spent store.Cost) error {
 		reason = fmt.Sprintf("the last fifth of the daily cap of %s is kept for chat", limit)
 	}
 	return &CapError{
-		Daily:  c.period == "day",
+		Daily: c.period == "day", Limit: limit, Times: int(c.share),
 		reason: fmt.Sprintf("%s; the owner can raise limits.%s%s in config.yml", reason, key, c.period),
 	}
 }

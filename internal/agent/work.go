@@ -28,7 +28,7 @@ const (
 // progress in its channel and a transcript in the home folder. A run that
 // follows an interrupted one is given the end of that transcript.
 func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task) (string, error) {
-	log, recap, err := openTranscript(filepath.Join(cfg.Dir, "transcripts", job.ID+".txt"))
+	log, recap, err := openTranscript(filepath.Join(cfg.Dir, "transcripts", job.Work+".txt"))
 	if err != nil {
 		return "", err
 	}
@@ -39,7 +39,7 @@ func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 	t.Session, t.Origin, t.observe = job.ID, job.Origin, log.record
 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf(
-		"it timed out after %s; ask for less at once, or raise max_seconds in sessions.yml", timeout))
+		"it timed out after %s; ask for less at once (a session type's limit is max_seconds in sessions.yml)", timeout))
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer cancel()
@@ -47,19 +47,6 @@ func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 
 	result, err := r.Run(ctx, cfg, t)
 	return result.Text, err
-}
-
-// Hold turns an error from Work into a wait, when waiting helps.
-func Hold(err error) (jobs.Next, error) {
-	if paused, ok := errors.AsType[*PausedError](err); ok {
-		return jobs.Wait(time.Until(paused.Until), "No model can be reached; it goes on by itself, and `!status` says why."), nil
-	}
-	if capped, ok := errors.AsType[*CapError](err); ok && capped.Daily {
-		y, m, d := time.Now().Date()
-		midnight := time.Date(y, m, d+1, 0, 0, 0, 0, time.Local)
-		return jobs.Wait(time.Until(midnight), fmt.Sprintf("It goes on after midnight: %v.", err)), nil
-	}
-	return jobs.Next{}, err
 }
 
 func showProgress(ctx context.Context, job *jobs.Job, wait time.Duration, log *transcript) {

@@ -163,14 +163,21 @@ func TestTheDailyCapKeepsItsLastFifthForChat(t *testing.T) {
 	h.owner.expect(session, "receipt, progress, odin result")
 }
 
-func TestASessionStopsAtItsOwnCap(t *testing.T) {
+func TestASessionAtItsCapAsksToSpendAsMuchAgain(t *testing.T) {
 	h := newHub(t, func(request) reply {
 		return reply{Calls: []modeltest.Call{{Name: "Glob", Input: `{"pattern": "*"}`}}, InputTokens: 1_000_000}
 	})
 	h.priced("usd_per_session: 3")
 	h.up()
-	contains(t, h.owner.ask("!sessie research for ever", "receipt, odin result").last().Content, "usd_per_session", "$3.00")
+	id := h.owner.say("general", "!sessie research for ever")
+	contains(t, h.owner.first("general", id, "approval").Content, "$3.00 more", "usd_per_session")
 	equal(t, "model calls", h.calls(), 3)
+	h.owner.ask("!yes", "receipt")
+	h.owner.hear("general", "3 times its cap")
+	equal(t, "model calls", h.calls(), 6)
+	contains(t, h.lastCall().Prompt, "worked on this before")
+	h.owner.ask("!no", "receipt")
+	contains(t, h.owner.expect(id, "receipt, approval, approval, odin result").last().Content, "said no", "$6.00")
 }
 
 func TestAModelWithNoPriceIsCappedByTokens(t *testing.T) {

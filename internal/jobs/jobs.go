@@ -8,11 +8,8 @@ package jobs
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -120,50 +117,6 @@ func Define[S any](r *Runner, name string, step func(context.Context, *Job, *S) 
 		return next, stepErr
 	}
 	return Kind[S]{r, name}
-}
-
-// Start adds a session with the Title, Origin, Voice and Slot of s. It returns
-// it Running, or Queued when it needs a slot and none is free.
-func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
-	data, err := json.Marshal(state)
-	if err != nil {
-		return s, err
-	}
-	if s.ID, err = newID(tx); err != nil {
-		return s, err
-	}
-	s.Kind, s.Data, s.Created, s.State = k.name, string(data), tx.Now, store.Queued
-	tx.SaveSession(s)
-	tx.Log(store.Entry{Stream: s.Stream(), Kind: "started", Actor: actor, Cause: s.Origin.Cause(), Text: s.Title})
-	if err := k.runner.admit(tx); err != nil {
-		return s, err
-	}
-	return tx.Session(s.ID)
-}
-
-func newID(tx *store.Tx) (string, error) {
-	for {
-		var b [4]byte
-		rand.Read(b[:])
-		id := hex.EncodeToString(b[:])
-		if _, err := tx.Session(id); errors.Is(err, store.ErrNotFound) {
-			return id, nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-}
-
-// Stop ends a session on the word of by. One that is running posts its result
-// once its step, and with it every process, has really ended.
-func (r *Runner) Stop(tx *store.Tx, s store.Session, by string) error {
-	s.Note = by
-	if s.State == store.Running || s.State == store.Stopping {
-		s.State = store.Stopping
-		tx.SaveSession(s)
-		return nil
-	}
-	return end(tx, s, stopped(s))
 }
 
 // admit starts queued sessions, oldest first, as far as the slots allow.

@@ -11,30 +11,16 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Next is what a step wants to happen after it.
-type Next struct {
-	state store.State
-	text  string
-	after time.Duration
-}
-
-// Done ends the session well, with text as its result.
-func Done(text string) Next { return Next{state: store.Done, text: text} }
-
-// Wait runs the step again after d, or sooner when the settings change. The
-// reason is posted whenever it differs from that of the last wait.
-func Wait(d time.Duration, reason string) Next {
-	return Next{state: store.Waiting, text: reason, after: max(d, 0)}
-}
-
-func stopped(s store.Session) Next {
-	return Next{state: store.Stopped, text: fmt.Sprintf("Stopped by %s: %s", s.Note, s.Title)}
-}
-
-// Job is a session whose step is running.
+// Job is a session whose step is running. The step may set Kept, and clear Slot
+// once the rest of its work needs no model.
 type Job struct {
 	store.Session
 	store *store.Store
+}
+
+// Update is a transaction of the step's own. It may be repeated, as the step is.
+func (j *Job) Update(ctx context.Context, fn func(*store.Tx) error) error {
+	return j.store.Update(ctx, fn)
 }
 
 // Progress tells the session's channel how it is going.
@@ -45,29 +31,31 @@ func (j *Job) Progress(ctx context.Context, text string) error {
 	})
 }
 
+// work is the River job: it runs steps until the session waits or ends.
 func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
-	s, mine, err := r.claim(ctx, rj.Args)
-	if err != nil || !mine {
-		return err
+	for {
+		s, mine, err := r.claim(ctx, rj.Args)
+		if err != nil || !mine {
+			return err
+		}
+		job := &Job{Session: s, store: r.store}
+		var next Next
+		if s.State == store.Running {
+			next, err = r.step(ctx, job)
+		}
+		if err != nil && ctx.Err() != nil {
+			return river.JobSnooze(0) // the hub is shutting down
+		}
+		if err != nil {
+			next = Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %s", s.Title, prose.Sentence(err.Error()))}
+		}
+		if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
+			return err
+		}
+		if next.state == store.Waiting {
+			return river.JobSnooze(next.after)
+		}
 	}
-	job := &Job{Session: s, store: r.store}
-	var next Next
-	if s.State == store.Running {
-		next, err = r.step(ctx, job)
-	}
-	if err != nil && ctx.Err() != nil {
-		return river.JobSnooze(0) // the hub is shutting down
-	}
-	if err != nil {
-		next = Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %v.", s.Title, err)}
-	}
-	if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
-		return err
-	}
-	if next.state == store.Waiting {
-		return river.JobSnooze(next.after)
-	}
-	return nil
 }
 
 // claim reports whether t is the ticket that may run its session now. A session
@@ -130,19 +118,28 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 	if err != nil || s.Epoch != job.Epoch || s.State.Ended() {
 		return err
 	}
-	s.Data = job.Data
-	switch {
-	case s.State == store.Stopping && next.state != store.Done:
-		err = end(tx, s, stopped(s))
-	case next.state == store.Waiting:
-		if next.text != s.Note {
+	s.Data, s.Kept, s.Slot = job.Data, job.Kept, job.Slot
+	if s.State == store.Stopping && next.state != store.Done {
+		next = stopped(s)
+	}
+	switch next.state {
+	case store.Running:
+		tx.SaveSession(s)
+	case store.Waiting:
+		if next.text != s.Note && !next.quiet {
 			progress(tx, s, fmt.Sprintf("Session %s waits. %s", s.ID, next.text))
 			tx.Log(store.Entry{Stream: s.Stream(), Kind: "waiting", Cause: s.Origin.Cause(), Text: next.text})
 		}
-		s.State, s.Note = store.Waiting, next.text
-		tx.SaveSession(s)
+		nudged := s.Nudged
+		s.State, s.Note, s.Nudged = store.Waiting, next.text, false
+		if tx.SaveSession(s); nudged {
+			r.enqueue(tx, s)
+		}
 	default:
 		err = end(tx, s, next)
+	}
+	if err == nil && next.effect != nil {
+		err = next.effect(tx, s)
 	}
 	if err != nil {
 		return err
@@ -158,11 +155,15 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 		return err
 	}
 	text := next.text
+	if next.state != store.Done && s.Kept != "" {
+		text += fmt.Sprintf("\n%s `!resume %s` goes on from there.", s.Kept, s.ID)
+	}
 	if s.Slot || spent != (store.Cost{}) {
 		text += fmt.Sprintf("\n\n(session %s: %s, %s)", s.ID, tx.Now.Sub(s.Created).Round(time.Second), spent)
 	}
 	s.State = next.state
 	tx.SaveSession(s)
+	tx.VoidApprovals(s.ID)
 	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(next.text, 300)})
 	tx.Post(store.Post{
 		Origin: s.Origin, Type: store.Result, Author: s.Voice, Session: s.ID,

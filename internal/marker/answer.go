@@ -27,6 +27,12 @@ func (t *Table) Read(text string) Answer {
 	text = strings.TrimSpace(text)
 	first, later, _ := strings.Cut(text, "\n")
 	head, body := cutParagraph(text)
+	if r, _ := t.lookup(text); r != nil && r.Cut != nil {
+		_, body = r.Cut(later)
+		body = strings.TrimSpace(body)
+		head = strings.TrimSuffix(text, body)
+		later = "\n" + body // a line of the argument is no stray marker
+	}
 	a := Answer{Command: t.Parse(head), Text: body}
 	switch {
 	case a.Command == nil && t.decorated(first):

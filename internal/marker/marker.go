@@ -7,9 +7,12 @@
 package marker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/home"
@@ -52,6 +55,12 @@ type Row struct {
 	// ForGuests lets an agent use it in a turn that someone other than the
 	// owner caused.
 	ForGuests bool
+	// AsksOwner says that it does nothing before a `!yes` of its own, so that a
+	// woken turn needs no second one.
+	AsksOwner bool
+	// Cut, if set, finds the end of an agent's argument in place of the first
+	// blank line.
+	Cut func(text string) (argument, rest string)
 	// Scope, if set, says what exactly the caller may use it on, or why the
 	// caller cannot use it at all.
 	Scope func(Caller) (string, error)
@@ -67,6 +76,10 @@ type Caller struct {
 	Actor  string
 	Origin store.Origin
 	Turn   store.TurnKind // empty for a person's own command
+
+	Signed   *nostr.Event // a person's command, as it was signed
+	Granted  string       // as in store.Turn
+	Approved bool         // the owner has said yes to this very marker
 }
 
 // Call is a marker that may run.
@@ -137,7 +150,9 @@ func (r *row) permit(c Caller) (string, error) {
 			return "", fmt.Errorf("%s, who caused this turn, is no longer active in identities.yml", c.Origin.Person)
 		case c.Turn == store.Consulted:
 			return "", errors.New("a consulted agent only answers; ask that agent directly if it should act")
-		case c.Origin.Person != c.Owner && !r.ForGuests:
+		case c.Granted != "" && !strings.HasPrefix(c.Granted, r.name()+" "):
+			return "", c.beyondGrant()
+		case c.Origin.Person != c.Owner && !r.ForGuests && c.Turn != store.Woken:
 			return "", fmt.Errorf("it needs the owner's word, and %s caused this turn; the owner can ask for it", c.Origin.Person)
 		}
 	}
@@ -147,21 +162,41 @@ func (r *row) permit(c Caller) (string, error) {
 	return r.Scope(c)
 }
 
+func (c Caller) beyondGrant() error {
+	return fmt.Errorf("this turn was woken for `!%s` and nothing else; the owner can ask for more", c.Granted)
+}
+
 // Run runs a command or posts its refusal, and logs which it was.
 func (cmd *Command) Run(tx *store.Tx, c Caller) {
-	err := tx.Try(func() error {
-		if cmd.Fault != nil {
-			return cmd.Fault
-		}
-		if _, err := cmd.row.permit(c); err != nil {
-			return err
-		}
-		tx.Log(c.entry("marker", cmd.line))
-		return cmd.row.Run(tx, Call{c, cmd.args})
-	})
-	if err != nil {
-		c.Refuse(tx, fmt.Sprintf("`%s` did not run: %v.", cmd.line, err))
+	if err := tx.Try(func() error { return cmd.run(tx, c) }); err != nil {
+		c.Refuse(tx, fmt.Sprintf("`%s` did not run: %s", cmd.line, prose.Sentence(err.Error())))
 	}
+}
+
+var errRehearsed = errors.New("rehearsed")
+
+func (cmd *Command) run(tx *store.Tx, c Caller) error {
+	if cmd.Fault != nil {
+		return cmd.Fault
+	}
+	if _, err := cmd.row.permit(c); err != nil {
+		return err
+	}
+	if c.Granted != "" && c.Granted != cmd.row.name()+" "+strings.Join(cmd.args, " ") {
+		return c.beyondGrant()
+	}
+	tx.Log(c.entry("marker", cmd.line))
+	call := Call{c, cmd.args}
+	if c.Turn != store.Woken || c.Granted != "" || c.Approved || cmd.row.AsksOwner {
+		return cmd.row.Run(tx, call)
+	}
+	// Text from outside woke this turn, so the owner decides. A rehearsal, which
+	// is undone, spares the owner a request that could only end in a refusal.
+	err := tx.Try(func() error { return cmp.Or(cmd.row.Run(tx, call), errRehearsed) })
+	if !errors.Is(err, errRehearsed) {
+		return err
+	}
+	return cmd.table.askOwner(tx, c, cmd.source)
 }
 
 // Refuse posts a refusal where the request was made. An agent's also goes to

@@ -14,9 +14,11 @@ import (
 type Command struct {
 	Fault error // why it is not one that can run
 
-	line string // for the log and refusals
-	row  *row
-	args []string
+	source string // the marker and its argument, as written
+	line   string // the start of that, for the log and refusals
+	table  *Table
+	row    *row
+	args   []string
 }
 
 var (
@@ -31,7 +33,7 @@ func (t *Table) Parse(text string) *Command {
 	if !markerStart.MatchString(text) {
 		return nil
 	}
-	cmd := &Command{line: summary(text)}
+	cmd := &Command{source: text, line: summary(text), table: t}
 	var rest string
 	if cmd.row, rest = t.lookup(text); cmd.row == nil {
 		cmd.Fault = t.unknown(text)
@@ -63,18 +65,23 @@ func (t *Table) lookup(text string) (found *row, rest string) {
 }
 
 func (t *Table) unknown(text string) error {
+	var forms []string
 	for _, r := range t.rows {
 		if _, ok := cutWords(text[1:], r.names[0][:1]); ok {
-			return fmt.Errorf("its form is `%s`", r.Usage)
+			forms = append(forms, r.Usage)
 		}
+	}
+	if len(forms) > 0 {
+		return fmt.Errorf("its form is `%s`", strings.Join(forms, "` or `"))
 	}
 	return errors.New("there is no such marker; `!help` lists the commands, and plain text must not start with \"!\"")
 }
 
+// cutWords takes words off the first line of text.
 func cutWords(text string, words []string) (string, bool) {
 	for _, want := range words {
 		var word string
-		if word, text = cutWord(text); !strings.EqualFold(word, want) {
+		if word, text = cutWord(strings.TrimLeft(text, " \t")); !strings.EqualFold(word, want) {
 			return "", false
 		}
 	}
@@ -83,7 +90,7 @@ func cutWords(text string, words []string) (string, bool) {
 
 func cutWord(text string) (word, rest string) {
 	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
-		return text[:i], strings.TrimSpace(text[i:])
+		return text[:i], text[i:]
 	}
 	return text, ""
 }
@@ -92,7 +99,11 @@ func cutWord(text string) (word, rest string) {
 func (r *row) parse(text string) []string {
 	args := make([]string, len(r.params))
 	for i, p := range r.params {
+		raw := text
+		text = strings.TrimSpace(text)
 		switch {
+		case p.rest && r.Cut != nil && text != "":
+			args[i], text = raw, "" // indentation may matter
 		case p.rest:
 			args[i], text = text, ""
 		case p.list:
@@ -101,7 +112,7 @@ func (r *row) parse(text string) []string {
 			for i := range names {
 				names[i] = name(names[i])
 			}
-			args[i], text = strings.Join(names, ","), strings.TrimSpace(text[len(list):])
+			args[i], text = strings.Join(names, ","), text[len(list):]
 		default:
 			args[i], text = cutWord(text)
 			args[i] = name(args[i])
@@ -110,7 +121,7 @@ func (r *row) parse(text string) []string {
 			return nil
 		}
 	}
-	if text != "" && len(r.params) > 0 {
+	if strings.TrimSpace(text) != "" && len(r.params) > 0 {
 		return nil
 	}
 	return args

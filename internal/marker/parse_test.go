@@ -10,7 +10,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
-var table = NewTable(
+var table = NewTable(nil,
 	Row{Usage: "!route <#channel> [text…]", Who: Agents},
 	Row{Usage: "!sessie <type> <task…>", Alias: "session", Who: Agents | People},
 	Row{Usage: "!consult <agent,agent> <question…>", Who: Hub},

@@ -10,8 +10,13 @@ import (
 
 // Table is all the markers of a hub.
 type Table struct {
-	rows []*row
+	rows     []*row
+	askOwner AskOwner
 }
+
+// AskOwner turns a woken turn's marker, given as it was written, into a request
+// for the owner's approval.
+type AskOwner func(tx *store.Tx, c Caller, marker string) error
 
 // row is a Row with its Usage taken apart.
 type row struct {
@@ -20,6 +25,8 @@ type row struct {
 	params []param
 }
 
+func (r *row) name() string { return strings.Join(r.names[0], " ") }
+
 type param struct {
 	optional, rest, list bool
 }
@@ -27,8 +34,8 @@ type param struct {
 var usageParam = regexp.MustCompile(`[<\[][^>\]]+[>\]]`)
 
 // NewTable returns a table of rows and !help.
-func NewTable(rows ...Row) *Table {
-	t := &Table{}
+func NewTable(askOwner AskOwner, rows ...Row) *Table {
+	t := &Table{askOwner: askOwner}
 	for _, r := range append(rows, Row{Usage: "!help", Help: "Lists what you may write.", Who: People, Run: t.help}) {
 		parsed := &row{Row: r}
 		words := strings.TrimPrefix(usageParam.ReplaceAllString(r.Usage, ""), "!")
@@ -70,6 +77,9 @@ func (t *Table) Instructions(c Caller) string {
 	if offer == "" {
 		return "You have no markers in this turn, whatever is said above: answer in words, and start no line with \"!\".\n"
 	}
+	if c.Turn == store.Woken && c.Granted == "" {
+		offer += "In this turn a marker runs only after the owner's `!yes`, which code asks for.\n"
+	}
 	return "To act, make a marker the very first line of your answer: plain text, with no preamble, backticks or bold. " +
 		"One marker an answer. Its argument ends at the first blank line, and what follows is posted as your answer. " +
 		"Code checks the marker and posts a receipt or a refusal, so never say that something is done. " +
@@ -79,7 +89,7 @@ func (t *Table) Instructions(c Caller) string {
 // Commands lists the forms that the person who caused c's turn may write, so
 // that an agent can point the way.
 func (t *Table) Commands(c Caller) string {
-	c.Actor, c.Turn = c.Origin.Person, ""
+	c = Caller{State: c.State, Actor: c.Origin.Person, Origin: c.Origin}
 	var forms []string
 	for _, r := range t.rows {
 		if _, err := r.permit(c); err == nil {

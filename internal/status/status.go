@@ -1,5 +1,5 @@
-// Package status tells what runs, what waits and what was spent, from the store
-// alone: it needs no model and no running hub.
+// Package status tells what runs, what waits, what was spent and why, from the
+// store alone: it needs no model and no running hub.
 package status
 
 import (
@@ -42,25 +42,25 @@ type Backlog struct {
 	Posts   int    `json:"unsent_posts"`
 }
 
-// Marker returns the row for !status.
-func Marker() marker.Row {
-	return marker.Row{
-		Usage: "!status",
-		Help:  "Tells what runs, what waits and what was spent today.",
-		Who:   marker.People,
-		Run: func(tx *store.Tx, c marker.Call) error {
-			report, err := Read(tx, c.Config)
-			if err != nil {
-				return err
-			}
-			text := report.String()
-			for _, problem := range c.Problems {
-				text += "\nProblem: " + problem
-			}
-			tx.Post(c.Say(store.Notice, text))
-			return nil
-		},
+// Markers returns the rows for !status and !why.
+func Markers() []marker.Row {
+	return []marker.Row{
+		{Usage: "!status", Help: "Tells what runs, what waits and what was spent today.", Who: marker.People, Run: status},
+		{Usage: "!why <id>", Help: "Tells the chain from message to outcome, for a session, an approval or a message.", Who: marker.People, Run: why},
 	}
+}
+
+func status(tx *store.Tx, c marker.Call) error {
+	report, err := Read(tx, c.Config)
+	if err != nil {
+		return err
+	}
+	text := report.String()
+	for _, problem := range c.Problems {
+		text += "\nProblem: " + problem
+	}
+	tx.Post(c.Say(store.Notice, text))
+	return nil
 }
 
 // Read returns the present state.

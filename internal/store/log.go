@@ -13,6 +13,10 @@ import (
 // HubStream is the part of the log that belongs to no channel or session.
 const HubStream = "hub"
 
+// Joined is the Kind of entry which says that its Cause was taken together with
+// the later message whose id is its Text. The rest is logged under that one.
+const Joined = "joined"
+
 // Stream is the part of the log for the channel in which o began.
 func (o Origin) Stream() string { return "channel/" + o.Channel }
 
@@ -61,6 +65,11 @@ func (tx *Tx) Log(e Entry) {
 	e.Seq, e.At, e.Text = last.Seq+1, tx.Now, strings.ToValidUTF8(e.Text, "\uFFFD")
 	tx.exec(`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		e.Stream, e.Seq, e.At.UnixMilli(), e.Kind, e.Actor, e.Cause, e.Text, e.Data, e.digest(last.Hash))
+}
+
+// Entries returns what followed from a message, in the order in which it happened.
+func (tx *Tx) Entries(cause string) ([]Entry, error) {
+	return all(tx, entryFields, selectEntry+`WHERE cause = $1 ORDER BY id`, cause)
 }
 
 // WalkLog visits every entry, stream by stream, and fails at the first one that

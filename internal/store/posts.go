@@ -13,18 +13,20 @@ const (
 	Progress PostType = "progress"
 	Result   PostType = "result"
 	Refusal  PostType = "refusal"
+	Request  PostType = "approval"
 	Notice   PostType = "notice"
 )
 
 // Post is something that the hub will say, at Origin's place.
 type Post struct {
-	Origin  Origin   `json:"origin"`
-	Type    PostType `json:"type"`
-	Author  string   `json:"author,omitempty"` // a handle; empty for the orchestrator
-	Session string   `json:"session,omitempty"`
-	Outcome State    `json:"outcome,omitempty"`
-	Ring    bool     `json:"ring,omitempty"` // tag the owner
-	Text    string   `json:"text"`
+	Origin   Origin   `json:"origin"`
+	Type     PostType `json:"type"`
+	Author   string   `json:"author,omitempty"` // a handle; empty for the orchestrator
+	Session  string   `json:"session,omitempty"`
+	Outcome  State    `json:"outcome,omitempty"`
+	Approval string   `json:"approval,omitempty"`
+	Ring     bool     `json:"ring,omitempty"` // tag the owner
+	Text     string   `json:"text"`
 }
 
 // In returns p moved to the top level of another channel.
@@ -65,6 +67,7 @@ func (tx *Tx) Send(p Post, ev nostr.Event) {
 	isNew := tx.AddMessage(Message{
 		ID: ev.ID, Channel: p.Origin.Channel, Thread: p.Origin.Thread, Parent: p.Origin.Thread,
 		Author: p.Author, Type: p.Type, CreatedAt: int64(ev.CreatedAt), Content: ev.Content,
+		Cause: p.Origin.Cause(), Approval: p.Approval,
 	})
 	if isNew {
 		p.Text = "" // the event has it

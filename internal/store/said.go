@@ -7,11 +7,6 @@ func (tx *Tx) Once(topic, what string) bool {
 	return tx.exec(`INSERT INTO said (topic, what) VALUES ($1, $2) ON CONFLICT DO NOTHING`, topic, what) == 1
 }
 
-// Said reports whether what is remembered under topic.
-func (tx *Tx) Said(topic, what string) (bool, error) {
-	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM said WHERE topic = $1 AND what = $2)`, topic, what)
-}
-
 // Forget lets all under topic, but for keep, be said again.
 func (tx *Tx) Forget(topic string, keep ...string) {
 	said, err := all(tx, column[string], `SELECT what FROM said WHERE topic = $1`, topic)

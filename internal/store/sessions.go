@@ -25,14 +25,18 @@ func (s State) Ended() bool { return s == Done || s == Failed || s == Stopped }
 // Session is a piece of detached work.
 type Session struct {
 	ID      string
+	Work    string // the id under which this work began; it names its files and branch
 	Kind    string // which code runs it
+	Subject string // if set, what no other session under way may be working on
 	Title   string
 	Origin  Origin
 	Voice   string // who signs its result; empty for the orchestrator
 	State   State
 	Slot    bool   // it counts against max_concurrent while it runs
 	Epoch   int64  // only the job with this number may run it
+	Nudged  bool   // what it may be about to wait for has just happened
 	Note    string // what it waits for, or who stopped it
+	Kept    string // where its work is, should it end unfinished
 	Data    string // its kind's own state, as JSON
 	Created time.Time
 }
@@ -40,20 +44,24 @@ type Session struct {
 // Stream is the session's part of the log.
 func (s Session) Stream() string { return "session/" + s.ID }
 
-const selectSession = `SELECT id, kind, title, origin, voice, state, slot, epoch, note, data, created_at FROM sessions `
+const selectSession = `SELECT id, work, kind, subject, title, origin, voice, state, slot, epoch, nudged, note, kept, data, created_at FROM sessions `
 
 func sessionFields(s *Session) []any {
-	return []any{&s.ID, &s.Kind, &s.Title, jsonOf(&s.Origin), &s.Voice, &s.State, &s.Slot, &s.Epoch, &s.Note, &s.Data, millis{&s.Created}}
+	return []any{
+		&s.ID, &s.Work, &s.Kind, &s.Subject, &s.Title, jsonOf(&s.Origin), &s.Voice,
+		&s.State, &s.Slot, &s.Epoch, &s.Nudged, &s.Note, &s.Kept, &s.Data, millis{&s.Created},
+	}
 }
 
 // SaveSession adds a session, or records how it has moved on.
 func (tx *Tx) SaveSession(s Session) {
 	ended := sql.NullInt64{Int64: tx.Now.UnixMilli(), Valid: s.State.Ended()}
-	tx.exec(`INSERT INTO sessions (id, kind, title, cause, origin, voice, state, slot, epoch, note, data, created_at, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-		ON CONFLICT (id) DO UPDATE SET state = $7, slot = $8, epoch = $9, note = $10, data = $11, ended_at = $13`,
-		s.ID, s.Kind, s.Title, s.Origin.Cause(), jsonOf(&s.Origin), s.Voice, s.State, s.Slot, s.Epoch, s.Note, s.Data,
-		s.Created.UnixMilli(), ended)
+	tx.exec(`INSERT INTO sessions (id, work, kind, subject, title, cause, origin, voice, created_at,
+			state, slot, epoch, nudged, note, kept, data, ended_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+		ON CONFLICT (id) DO UPDATE SET state = $10, slot = $11, epoch = $12, nudged = $13, note = $14, kept = $15, data = $16, ended_at = $17`,
+		s.ID, s.Work, s.Kind, s.Subject, s.Title, s.Origin.Cause(), jsonOf(&s.Origin), s.Voice, s.Created.UnixMilli(),
+		s.State, s.Slot, s.Epoch, s.Nudged, s.Note, s.Kept, s.Data, ended)
 }
 
 // Session looks a session up by id.
@@ -64,4 +72,12 @@ func (tx *Tx) Session(id string) (Session, error) {
 // OpenSessions lists the sessions that have not ended, oldest first.
 func (tx *Tx) OpenSessions() ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`WHERE ended_at IS NULL ORDER BY seq`)
+}
+
+// StartedToday counts the work of one kind that began today, by the hub's clock
+// and time zone. What was resumed counts once.
+func (tx *Tx) StartedToday(kind string) (int, error) {
+	y, m, d := tx.Now.Date()
+	midnight := time.Date(y, m, d, 0, 0, 0, 0, tx.Now.Location())
+	return one(tx, column[int], `SELECT COUNT(*) FROM sessions WHERE kind = $1 AND created_at >= $2 AND id = work`, kind, midnight.UnixMilli())
 }

@@ -19,6 +19,7 @@ const (
 	Asked     TurnKind = "asked"     // by a person's message
 	Consulted TurnKind = "consulted" // by the hub
 	FollowUp  TurnKind = "follow-up" // the hub's, after a consult
+	Woken     TurnKind = "woken"     // by a session's outcome, and so by text from outside
 )
 
 // Turn is a model call that an agent owes.
@@ -29,6 +30,9 @@ type Turn struct {
 	Kind     TurnKind
 	Agent    string
 	Note     string // what the agent is told besides the messages
+	// Granted is, for a woken turn, the one marker that it may write with no
+	// approval, without its "!". With a grant it may write no other.
+	Granted string
 }
 
 // QueueTurns adds turns that share an origin: all of them, or none with
@@ -45,9 +49,9 @@ func (tx *Tx) QueueTurns(o Origin, turns ...Turn) error {
 			}
 		}
 		for _, t := range turns {
-			tx.exec(`INSERT INTO turns (channel, position, cause, origin, kind, agent, note)
-				VALUES ($1, (SELECT seq FROM messages WHERE id = $2), $3, $4, $5, $6, $7)`,
-				o.Channel, o.Causes[0], o.Cause(), jsonOf(&o), t.Kind, t.Agent, t.Note)
+			tx.exec(`INSERT INTO turns (channel, position, cause, origin, kind, agent, note, granted)
+				VALUES ($1, (SELECT seq FROM messages WHERE id = $2), $3, $4, $5, $6, $7, $8)`,
+				o.Channel, o.Causes[0], o.Cause(), jsonOf(&o), t.Kind, t.Agent, t.Note, t.Granted)
 		}
 		return tx.err
 	})
@@ -56,9 +60,9 @@ func (tx *Tx) QueueTurns(o Origin, turns ...Turn) error {
 // Turns returns the first n turns that wait or run in a channel, in order.
 func (tx *Tx) Turns(channel string, n int) ([]Turn, error) {
 	fields := func(t *Turn) []any {
-		return []any{&t.ID, &t.Position, jsonOf(&t.Origin), &t.Kind, &t.Agent, &t.Note}
+		return []any{&t.ID, &t.Position, jsonOf(&t.Origin), &t.Kind, &t.Agent, &t.Note, &t.Granted}
 	}
-	return all(tx, fields, `SELECT id, position, origin, kind, agent, note FROM turns
+	return all(tx, fields, `SELECT id, position, origin, kind, agent, note, granted FROM turns
 		WHERE channel = $1 ORDER BY position, id LIMIT $2 + 0`, channel, n)
 }
 

@@ -18,6 +18,8 @@ CREATE TABLE messages (
     type       TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     content    TEXT NOT NULL,
+    cause      TEXT NOT NULL,
+    approval   TEXT NOT NULL,
     turns      INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX messages_by_place ON messages (channel, thread, seq);
@@ -31,7 +33,8 @@ CREATE TABLE turns (
     origin   TEXT NOT NULL,
     kind     TEXT NOT NULL,
     agent    TEXT NOT NULL,
-    note     TEXT NOT NULL
+    note     TEXT NOT NULL,
+    granted  TEXT NOT NULL
 );
 CREATE INDEX turns_in_order ON turns (channel, position, id);
 CREATE INDEX turns_by_cause ON turns (cause);
@@ -56,7 +59,9 @@ CREATE INDEX outbox_by_channel ON outbox (channel, id);
 CREATE TABLE sessions (
     seq        INTEGER PRIMARY KEY,
     id         TEXT NOT NULL UNIQUE,
+    work       TEXT NOT NULL,
     kind       TEXT NOT NULL,
+    subject    TEXT NOT NULL,
     title      TEXT NOT NULL,
     cause      TEXT NOT NULL,
     origin     TEXT NOT NULL,
@@ -64,13 +69,32 @@ CREATE TABLE sessions (
     state      TEXT NOT NULL,
     slot       BOOLEAN NOT NULL,
     epoch      BIGINT NOT NULL,
+    nudged     BOOLEAN NOT NULL,
     note       TEXT NOT NULL,
+    kept       TEXT NOT NULL,
     data       TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     ended_at   BIGINT
 );
 CREATE INDEX open_sessions ON sessions (seq) WHERE ended_at IS NULL;
 CREATE INDEX sessions_by_cause ON sessions (cause);
+CREATE INDEX sessions_by_kind ON sessions (kind, created_at);
+
+CREATE TABLE approvals (
+    seq        INTEGER PRIMARY KEY,
+    code       TEXT NOT NULL UNIQUE,
+    session    TEXT NOT NULL,
+    channel    TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    action     TEXT NOT NULL,
+    nonce      TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    state      TEXT NOT NULL,
+    reason     TEXT NOT NULL
+);
+CREATE INDEX approvals_by_session ON approvals (session);
+CREATE INDEX pending_approvals ON approvals (seq) WHERE state = 'pending';
 
 CREATE TABLE log (
     id     INTEGER PRIMARY KEY,

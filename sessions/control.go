@@ -28,23 +28,28 @@ func mayControl(c marker.Call, s store.Session) bool {
 	return c.Actor == c.Owner || c.Actor == s.Origin.Person
 }
 
+// controlled returns a session that the caller may control.
+func controlled(tx *store.Tx, c marker.Call, id string) (store.Session, error) {
+	s, err := tx.Session(id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return s, fmt.Errorf("there is no session %s; `!status` lists those under way", id)
+	case err == nil && !mayControl(c, s):
+		return s, fmt.Errorf("only the owner, or whoever asked for session %s, controls it; ask %s", id, s.Origin.Person)
+	}
+	return s, err
+}
+
 // toStop returns the session with the given id; or all that the caller may
 // stop; or, with no argument, the only such one.
 func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 	id := c.Args[0]
 	if id != "" && id != "all" {
-		s, err := tx.Session(id)
-		switch {
-		case errors.Is(err, store.ErrNotFound):
-			return nil, fmt.Errorf("there is no session %s; `!status` lists those under way", id)
-		case err != nil:
-			return nil, err
-		case !mayControl(c, s):
-			return nil, fmt.Errorf("only the owner, or whoever asked for session %s, can stop it; ask %s", id, s.Origin.Person)
-		case s.State.Ended():
-			return nil, fmt.Errorf("session %s has already ended as %s", id, s.State)
+		s, err := controlled(tx, c, id)
+		if err == nil && s.State.Ended() {
+			err = fmt.Errorf("session %s has already ended as %s", id, s.State)
 		}
-		return []store.Session{s}, nil
+		return []store.Session{s}, err
 	}
 	open, err := tx.OpenSessions()
 	if err != nil {
@@ -66,4 +71,26 @@ func describe(list []store.Session) string {
 		names[i] = fmt.Sprintf("%s (%s)", s.ID, s.Title)
 	}
 	return strings.Join(names, ", ")
+}
+
+func (s *sessions) resume(tx *store.Tx, c marker.Call) error {
+	id := c.Args[0]
+	if request, err := tx.Approval(id); err == nil {
+		id = request.Session
+	}
+	old, err := controlled(tx, c, id)
+	switch {
+	case err != nil:
+		return err
+	case old.State == store.Done:
+		return fmt.Errorf("session %s is done; ask anew for more", id)
+	case !old.State.Ended():
+		return fmt.Errorf("session %s is still %s; `!status` tells what it waits for", id, old.State)
+	}
+	resumed, err := s.jobs.Resume(tx, c.Actor, c.Origin.Cause(), old)
+	if err != nil {
+		return err
+	}
+	c.Receipt(tx, resumed)
+	return nil
 }

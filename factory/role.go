@@ -1,0 +1,114 @@
+package factory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/landing"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/rolespec"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// role is the state of a session that creates or updates an agent.
+type role struct {
+	Spec    rolespec.Spec    `json:"spec"`
+	Update  bool             `json:"update,omitempty"`
+	Landing *landing.Landing `json:"landing,omitempty"`
+}
+
+// choices lists what a spec may name.
+func choices(c marker.Caller) (string, error) {
+	var channels, skills []string
+	for _, channel := range c.Channels {
+		if !channel.Archived {
+			channels = append(channels, channel.Name)
+		}
+	}
+	for _, skill := range c.Book.Skills {
+		skills = append(skills, skill.Slug)
+	}
+	return fmt.Sprintf("Channels: %s. Skills: %s.", strings.Join(channels, ", "), cmp.Or(strings.Join(skills, ", "), "none")), nil
+}
+
+func (f *factory) startRole(tx *store.Tx, c marker.Call) error {
+	spec, err := rolespec.Parse(c.Args[0], c.Config, c.Book, "")
+	if err != nil {
+		return err
+	}
+	made, err := f.roles.StartedToday(tx)
+	if err != nil {
+		return err
+	}
+	if made >= c.Limits.RolesPerDay {
+		return fmt.Errorf("today has had %s, which is limits.roles_per_day; ask tomorrow, or the owner can raise that in config.yml", prose.Count(made, "new role"))
+	}
+	return start(tx, c, f.roles, "new role "+spec.Name, role{Spec: spec})
+}
+
+func (f *factory) startUpdate(tx *store.Tx, c marker.Call) error {
+	spec, err := rolespec.Parse(c.Args[1], c.Config, c.Book, c.Args[0])
+	if err != nil {
+		return err
+	}
+	return start(tx, c, f.updates, "update of the role "+spec.Name, role{Spec: spec, Update: true})
+}
+
+func start(tx *store.Tx, c marker.Call, kind jobs.Kind[role], title string, r role) error {
+	if _, err := handbookOf(c.State, r.Spec.Name); err != nil {
+		return err
+	}
+	session, err := kind.Start(tx, c.Actor, store.Session{Subject: "role " + r.Spec.Name, Title: title, Origin: c.Origin, Voice: c.Hub()}, r)
+	if err != nil {
+		return err
+	}
+	c.Receipt(tx, session)
+	return nil
+}
+
+func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Next, error) {
+	state, name := f.dock.Home.State(), r.Spec.Name
+	target, err := handbookOf(state, name)
+	if err != nil {
+		return jobs.Next{}, err
+	}
+	if r.Landing == nil {
+		e := edit{handle: name, isNew: true, title: "Add the role " + name, body: reason(job)}
+		e.apply = func([]byte) ([]byte, error) { return r.Spec.Render(state.Book) }
+		if r.Update {
+			e.isNew, e.title = false, "Update the role "+name
+			e.apply = func(existing []byte) ([]byte, error) { return r.Spec.Apply(existing, state.Book) }
+		}
+		if r.Landing, err = f.commit(ctx, job, target, e); err == nil && r.Update {
+			r.Landing.Why = "it changes a role that exists"
+		}
+		return jobs.Again(), err
+	}
+	if next, err := f.dock.Land(ctx, job, target, r.Landing); !r.Landing.Merged {
+		return next, err
+	}
+
+	// The home gives a key to a definition that has none.
+	state = f.dock.Home.Fetch(ctx)
+	agent, live := state.Agent(name)
+	switch {
+	case r.Update:
+		return f.settle(ctx, fmt.Sprintf("The role %s is updated (%s).", name, r.Landing.Name()))
+	case !live:
+		return jobs.Wait(time.Minute, fmt.Sprintf("The definition of %s is merged, but it does not run yet; `!status` names the problem, and it starts once that is solved.", name)), nil
+	}
+	result := fmt.Sprintf("The role %s is live: mention @%[1]s in any channel. Its definition is %s/%[1]s.md in the handbook.", name, definitions)
+	if len(agent.Channels) > 0 {
+		result += " It is a member of #" + strings.Join(agent.Channels, ", #") + "."
+	}
+	return f.settle(ctx, result)
+}
+
+func reason(job *jobs.Job) string {
+	return fmt.Sprintf("It follows from message %s by %s.", prose.Head(job.Origin.Cause(), 12), job.Origin.Person)
+}

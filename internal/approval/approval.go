@@ -1,0 +1,124 @@
+// Package approval lets a session wait for the owner's signed word.
+//
+// A request says exactly what will happen, and its code derives from those words
+// and a nonce. Only a `!yes` meets it that is signed with an owner's key, made
+// after it and before it expires, and only once. That message is kept in the
+// log, where Audit verifies it with no relay and no running hub.
+package approval
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+const codeLength = 6
+
+// Request is something that waits for the owner.
+type Request struct {
+	Kind   store.ApprovalKind `json:"kind"`
+	Action string             `json:"action"` // exactly what will happen; other words are another request
+	Detail string             `json:"detail"` // shown with it, to help the owner decide
+}
+
+func code(action, nonce string) string {
+	digest := sha256.Sum256([]byte(action))
+	sum := sha256.Sum256(append(digest[:], nonce...))
+	return hex.EncodeToString(sum[:])[:codeLength]
+}
+
+// Await reports whether the owner has approved r for this session, and asks if
+// that has not been done yet. Until then the step returns next, which waits, or
+// ends the session after a no or on expiry.
+func Await(ctx context.Context, job *jobs.Job, cfg *config.Config, r Request) (approved bool, next jobs.Next, err error) {
+	err = job.Update(ctx, func(tx *store.Tx) error {
+		a, err := tx.ApprovalFor(job.ID, r.Action)
+		if errors.Is(err, store.ErrNotFound) || a.State == store.Void {
+			a, err = ask(tx, job.Session, cfg, r)
+		}
+		if err != nil {
+			return err
+		}
+		if a.State == store.Pending && !tx.Now.Before(a.Expires) {
+			a.State = store.Expired
+			tx.SettleApproval(a)
+		}
+		switch a.State {
+		case store.Approved:
+			approved = true
+		case store.Pending:
+			// A timer stands still while the machine sleeps, so look again in time.
+			next = jobs.Poll(a.Expires.Sub(tx.Now), fmt.Sprintf("It waits for the owner's `!yes %s`.", a.Code)).Within(time.Hour)
+		case store.Denied:
+			next = jobs.Stopped(strings.TrimSpace(fmt.Sprintf("The owner said no to %s (%s). %s", a.Code, job.Title, a.Reason)))
+		default:
+			next = jobs.Stopped(fmt.Sprintf("Request %s (%s) has expired unanswered. `!resume %[1]s` asks again.", a.Code, job.Title))
+		}
+		return nil
+	})
+	return approved && err == nil, next, err
+}
+
+// ask posts a new request, which replaces any other of its session.
+func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Approval, error) {
+	tx.VoidApprovals(s.ID)
+	a := store.Approval{
+		Session: s.ID, Channel: s.Origin.Channel, Kind: r.Kind, Action: r.Action, State: store.Pending,
+		Created: tx.Now, Expires: tx.Now.Add(time.Duration(cfg.Limits.ApprovalSeconds) * time.Second),
+	}
+	for added := false; !added; {
+		var err error
+		a.Nonce = rand.Text()
+		a.Code = code(a.Action, a.Nonce)
+		if added, err = tx.AddApproval(a); err != nil {
+			return a, err
+		}
+	}
+	tx.Log(store.Entry{Stream: s.Stream(), Kind: "requested", Cause: s.Origin.Cause(), Text: a.Code + ": " + prose.Line(a.Action, 300)})
+
+	text := fmt.Sprintf("Approval %s. %s\n\nAnswer `!yes %[1]s` or `!no %[1]s` before %[3]s.\n\n%s",
+		a.Code, a.Action, a.Expires.Format("2 Jan 15:04 MST"), r.Detail)
+	post := store.Post{Origin: s.Origin, Type: store.Request, Session: s.ID, Approval: a.Code, Ring: true, Text: strings.TrimSpace(text)}
+	tx.Post(post)
+	if escalation, _ := cfg.Channel(cfg.Escalation); escalation.ID != s.Origin.Channel {
+		tx.Post(post.In(escalation.ID))
+	}
+	return a, nil
+}
+
+// Hold turns the error of an agent's run into a wait, if a wait or the owner can
+// help: for a provider, for tomorrow's cap, or for leave to spend as much again.
+func Hold(ctx context.Context, job *jobs.Job, cfg *config.Config, err error) (jobs.Next, error) {
+	if paused, ok := errors.AsType[*agent.PausedError](err); ok {
+		return jobs.Wait(time.Until(paused.Until), "No model can be reached; it goes on by itself, and `!status` says why."), nil
+	}
+	capped, ok := errors.AsType[*agent.CapError](err)
+	if !ok {
+		return jobs.Next{}, err
+	}
+	if capped.Daily {
+		y, m, d := time.Now().Date()
+		midnight := time.Date(y, m, d+1, 0, 0, 0, 0, time.Local)
+		return jobs.Wait(time.Until(midnight), fmt.Sprintf("It goes on after midnight: %v.", err)), nil
+	}
+	approved, next, err := Await(ctx, job, cfg, Request{
+		Kind:   store.ToSpend,
+		Action: fmt.Sprintf("Session %s (%s) will spend up to %s more, which makes %d times its cap.", job.ID, job.Title, capped.Limit, capped.Times+1),
+		Detail: fmt.Sprintf("It is paused: %v.", capped),
+	})
+	if approved {
+		next = jobs.Again()
+	}
+	return next, err
+}

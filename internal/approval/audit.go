@@ -1,0 +1,79 @@
+package approval
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Audited is what an audit has verified.
+type Audited struct {
+	Entries   int `json:"entries"`
+	Approvals int `json:"approvals"`
+}
+
+// Audit verifies the log's chain, and that every approval the hub could act on
+// rests on a `!yes` that the owner signed.
+func Audit(tx *store.Tx, cfg *config.Config) (Audited, error) {
+	var result Audited
+	signed := map[string]string{} // from code to action
+	spent := map[string]bool{}    // ids of the answers with no code
+	err := tx.WalkLog(func(e store.Entry) error {
+		if result.Entries++; e.Kind != string(store.Approved) {
+			return nil
+		}
+		var r record
+		err := json.Unmarshal([]byte(e.Data), &r)
+		if err == nil {
+			err = r.verify(cfg, spent)
+		}
+		if err != nil {
+			return fmt.Errorf("the approval in log entry %d of %s does not hold: %w", e.Seq, e.Stream, err)
+		}
+		signed[r.Request.Code] = r.Request.Action
+		return nil
+	})
+	if err != nil {
+		return result, err
+	}
+	granted, err := tx.GrantedApprovals()
+	for _, a := range granted {
+		if action, ok := signed[a.Code]; !ok || action != a.Action {
+			return result, fmt.Errorf("request %s counts as approved, but the log holds no signed answer to it", a.Code)
+		}
+	}
+	result.Approvals = len(signed)
+	return result, err
+}
+
+func (r record) verify(cfg *config.Config, spent map[string]bool) error {
+	if r.Answer == nil {
+		return errors.New("it has no answer")
+	}
+	if err := relay.Verify(r.Answer); err != nil {
+		return err
+	}
+	// An owner's earlier key stays listed as a person who is no longer active.
+	if signer, _ := cfg.Author(r.Answer.PubKey); signer.Role != config.Person || signer.Active && signer.Handle != cfg.Owner {
+		return fmt.Errorf("its key %s is not the owner's; list an earlier key of the owner's in identities.yml as a revoked person", r.Answer.PubKey)
+	}
+	if code(r.Request.Action, r.Request.Nonce) != r.Request.Code {
+		return errors.New("its code is not that of its action")
+	}
+	words := strings.Fields(r.Answer.Content)
+	if len(words) == 0 || !strings.EqualFold(words[0], "!yes") {
+		return errors.New("its answer is no `!yes`")
+	}
+	named := codes(strings.Join(words[1:], " "))
+	if len(named) > 0 && !slices.Contains(named, r.Request.Code) || len(named) == 0 && spent[r.Answer.ID] {
+		return errors.New("its answer is to another request")
+	}
+	spent[r.Answer.ID] = true
+	return inTime(r.Request, r.Answer)
+}

@@ -1,0 +1,97 @@
+package jobs
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Start adds a session with the Subject, Title, Origin, Voice and Slot of s. It
+// returns it Running, or Queued when it needs a slot and none is free.
+func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
+	data, err := json.Marshal(state)
+	if err != nil {
+		return s, err
+	}
+	s.Kind, s.Data = k.name, string(data)
+	return k.runner.start(tx, actor, s)
+}
+
+// StartedToday counts today's sessions of this kind.
+func (k Kind[S]) StartedToday(tx *store.Tx) (int, error) { return tx.StartedToday(k.name) }
+
+// Resume goes on with unfinished work, at its last step, because of the message
+// cause. It is a new session, so that each has one outcome.
+func (r *Runner) Resume(tx *store.Tx, actor, cause string, s store.Session) (store.Session, error) {
+	if !tx.Once("resumed", s.ID) {
+		return s, fmt.Errorf("session %s was resumed before; `!why %[1]s` tells how that went", s.ID)
+	}
+	tx.Log(store.Entry{Stream: s.Stream(), Kind: store.Joined, Actor: actor, Cause: s.Origin.Cause(), Text: cause})
+	s.Origin.Causes, s.Note, s.Nudged = append(s.Origin.Causes, cause), "", false
+	return r.start(tx, actor, s)
+}
+
+func (r *Runner) start(tx *store.Tx, actor string, s store.Session) (store.Session, error) {
+	open, err := tx.OpenSessions()
+	if err != nil {
+		return s, err
+	}
+	if i := slices.IndexFunc(open, func(o store.Session) bool { return o.Subject == s.Subject }); i >= 0 && s.Subject != "" {
+		return s, fmt.Errorf("session %s (%s) is already working on that; wait for its result, or `!stop %[1]s`", open[i].ID, open[i].Title)
+	}
+	if s.ID, err = newID(tx); err != nil {
+		return s, err
+	}
+	s.Work, s.Created, s.State = cmp.Or(s.Work, s.ID), tx.Now, store.Queued
+	tx.SaveSession(s)
+	tx.Log(store.Entry{Stream: s.Stream(), Kind: "started", Actor: actor, Cause: s.Origin.Cause(), Text: s.Title})
+	if err := r.admit(tx); err != nil {
+		return s, err
+	}
+	return tx.Session(s.ID)
+}
+
+func newID(tx *store.Tx) (string, error) {
+	for {
+		var b [4]byte
+		rand.Read(b[:])
+		id := hex.EncodeToString(b[:])
+		if _, err := tx.Session(id); errors.Is(err, store.ErrNotFound) {
+			return id, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+}
+
+// Stop ends a session on the word of by. One that is running posts its result
+// once its step, and with it every process, has really ended.
+func (r *Runner) Stop(tx *store.Tx, s store.Session, by string) error {
+	s.Note = by
+	if s.State == store.Running || s.State == store.Stopping {
+		s.State = store.Stopping
+		tx.SaveSession(s)
+		return nil
+	}
+	return end(tx, s, stopped(s))
+}
+
+// Nudge has a session run its step again, because what it waits for has happened.
+func (r *Runner) Nudge(tx *store.Tx, id string) error {
+	s, err := tx.Session(id)
+	switch {
+	case err != nil:
+	case s.State == store.Waiting:
+		r.enqueue(tx, s)
+	case s.State == store.Running:
+		s.Nudged = true
+		tx.SaveSession(s)
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package jobs
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Next is what a step wants to happen after it.
+type Next struct {
+	state  store.State
+	text   string
+	after  time.Duration
+	quiet  bool
+	effect func(*store.Tx, store.Session) error
+}
+
+// Done ends the session well, with text as its result.
+func Done(text string) Next { return Next{state: store.Done, text: text} }
+
+// Stopped ends the session unfinished, through nobody's fault.
+func Stopped(text string) Next { return Next{state: store.Stopped, text: text} }
+
+// Again saves the state and runs the step again at once.
+func Again() Next { return Next{state: store.Running} }
+
+// Wait runs the step again after d, or sooner when the settings change or the
+// session is nudged. The reason is posted unless it is that of the last wait.
+func Wait(d time.Duration, reason string) Next {
+	return Next{state: store.Waiting, text: reason, after: max(d, 0)}
+}
+
+// Poll is a Wait that is a matter of course: only the status shows its reason.
+func Poll(d time.Duration, reason string) Next {
+	next := Wait(d, reason)
+	next.quiet = true
+	return next
+}
+
+// Waits reports whether n is a Wait or a Poll.
+func (n Next) Waits() bool { return n.state == store.Waiting }
+
+// Within shortens a wait to d at most.
+func (n Next) Within(d time.Duration) Next {
+	n.after = min(n.after, d)
+	return n
+}
+
+// Then adds an effect to the transaction that records n, so that it happens once.
+func (n Next) Then(effect func(*store.Tx) error) Next {
+	n.effect = func(tx *store.Tx, _ store.Session) error { return effect(tx) }
+	return n
+}
+
+// Telling has text posted as progress when n is recorded.
+func (n Next) Telling(text string) Next {
+	n.effect = func(tx *store.Tx, s store.Session) error {
+		tx.Log(store.Entry{Stream: s.Stream(), Kind: "progress", Cause: s.Origin.Cause(), Text: text})
+		progress(tx, s, text)
+		return nil
+	}
+	return n
+}
+
+// Waking gives an agent a turn when n is recorded.
+func (n Next) Waking(t store.Turn) Next {
+	n.effect = func(tx *store.Tx, s store.Session) error {
+		t.Kind = store.Woken
+		err := tx.QueueTurns(s.Origin, t)
+		if errors.Is(err, store.ErrTooManyTurns) {
+			tx.Post(store.Post{Origin: s.Origin, Type: store.Notice, Text: fmt.Sprintf("%s is not woken, because %v. A new message goes on from here.", t.Agent, err)})
+			return nil
+		}
+		return err
+	}
+	return n
+}
+
+func stopped(s store.Session) Next {
+	return Stopped(fmt.Sprintf("Stopped by %s: %s", s.Note, s.Title))
+}

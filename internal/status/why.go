@@ -1,0 +1,112 @@
+package status
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// shortestID is how many digits of a message's id are enough to name it.
+const shortestID = 8
+
+// Chain is the way from a person's message to its outcomes, as the log has it.
+type Chain struct {
+	Message string `json:"message"`
+	Person  string `json:"person"`
+	Text    string `json:"text"`
+	Steps   []Step `json:"steps"`
+
+	channel string
+}
+
+// Step is one decision.
+type Step struct {
+	At      time.Time `json:"at"`
+	Session string    `json:"session,omitempty"`
+	Actor   string    `json:"actor,omitempty"`
+	Kind    string    `json:"kind"`
+	Text    string    `json:"text"`
+}
+
+func why(tx *store.Tx, c marker.Call) error {
+	chain, err := Why(tx, c.Args[0])
+	if err != nil {
+		return err
+	}
+	if c.Actor != c.Owner && chain.channel != c.Origin.Channel {
+		return errors.New("that began in another channel; ask there")
+	}
+	tx.Post(c.Say(store.Notice, chain.String()))
+	return nil
+}
+
+// Why returns the chain behind a session, an approval's code, or a message or
+// post, whose id may be cut short.
+func Why(tx *store.Tx, id string) (Chain, error) {
+	cause, err := firstCause(tx, strings.ToLower(id))
+	if errors.Is(err, store.ErrNotFound) {
+		return Chain{}, fmt.Errorf("nothing has the id %q; give that of a session, an approval's code, or %d or more digits of a message's id", prose.Line(id, 70), shortestID)
+	}
+	if err != nil {
+		return Chain{}, err
+	}
+	m, err := tx.Message(cause)
+	if err != nil {
+		return Chain{}, err
+	}
+	chain := Chain{Message: m.ID, Person: m.Author, Text: prose.Line(m.Content, 300), Steps: []Step{}, channel: m.Channel}
+	for causes := []string{cause}; len(causes) > 0; causes = causes[1:] {
+		entries, err := tx.Entries(causes[0])
+		if err != nil {
+			return Chain{}, err
+		}
+		for _, e := range entries {
+			if e.Kind == store.Joined {
+				causes = append(causes, e.Text)
+				e.Text = "with message " + prose.Head(e.Text, 12)
+			}
+			session, inSession := strings.CutPrefix(e.Stream, store.Session{}.Stream())
+			if !inSession {
+				session = ""
+			}
+			chain.Steps = append(chain.Steps, Step{e.At, session, e.Actor, e.Kind, prose.Line(e.Text, 200)})
+		}
+	}
+	slices.SortStableFunc(chain.Steps, func(a, b Step) int { return a.At.Compare(b.At) })
+	return chain, nil
+}
+
+func firstCause(tx *store.Tx, id string) (string, error) {
+	request, err := tx.Approval(id)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return "", err
+	}
+	s, err := tx.Session(cmp.Or(request.Session, id))
+	if err == nil {
+		return s.Origin.Causes[0], nil
+	}
+	if !errors.Is(err, store.ErrNotFound) || len(id) < shortestID {
+		return "", err
+	}
+	m, err := tx.MessageStarting(id)
+	return cmp.Or(m.Cause, m.ID), err
+}
+
+func (c Chain) String() string {
+	lines := []string{fmt.Sprintf("Message %s from %s:\n%s\n", prose.Head(c.Message, 12), c.Person, prose.Quote(c.Text))}
+	for _, s := range c.Steps {
+		words := slices.DeleteFunc([]string{s.At.Format("2 Jan 15:04:05"), s.Session, s.Actor, s.Kind}, func(w string) bool { return w == "" })
+		lines = append(lines, fmt.Sprintf("- %s: %s", strings.Join(words, " "), s.Text))
+	}
+	if len(c.Steps) == 0 {
+		lines = append(lines, "It started nothing.")
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// The bounds of a history. A session's result gets more room than other
+// messages, because the next question is often about it.
+const (
+	historyBytes = 48 << 10
+	messageBytes = 8 << 10
+	resultBytes  = 32 << 10
+)
+
+// History renders, for a model, the latest messages at o's place: a channel's
+// top level, or a thread with its root and what led up to that. It leaves out
+// o's causes, progress, and what people wrote after the message at position
+// upTo, which has its own turn coming.
+func (tx *Tx) History(o Origin, upTo int64) (string, error) {
+	messages, err := tx.latest(o, upTo)
+	var entries []string
+	room := historyBytes
+	for _, m := range slices.Backward(messages) {
+		if slices.Contains(o.Causes, m.ID) {
+			continue
+		}
+		if room <= 0 {
+			entries = append(entries, "[earlier messages are left out]\n")
+			break
+		}
+		most := messageBytes
+		if m.Type == Result {
+			most = resultBytes
+		}
+		m.Content = prose.Clip(m.Content, min(most, room))
+		text := m.Quoted()
+		entries, room = append(entries, text), room-len(text)
+	}
+	slices.Reverse(entries)
+	return strings.Join(entries, ""), err
+}
+
+// Quoted is m under its author's name, in a form that its text cannot imitate.
+func (m Message) Quoted() string {
+	label := m.Author
+	if m.Type != "" && m.Type != Answer {
+		label += " (" + string(m.Type) + ")"
+	}
+	return label + ":\n" + prose.Quote(m.Content) + "\n"
+}
+
+func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
+	const query = selectMessage + `WHERE channel = $1 AND thread = $2 AND type NOT IN ('progress', 'ignored')
+		AND (type <> '' OR seq <= $3) ORDER BY seq DESC LIMIT 30`
+	list, err := all(tx, messageFields, query, o.Channel, o.Thread, upTo)
+	if err != nil {
+		return nil, err
+	}
+	if o.Thread != "" {
+		root, err := tx.Message(o.Thread)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+		lead, err := all(tx, messageFields, selectMessage+`WHERE channel = $1 AND thread = '' AND type NOT IN ('progress', 'ignored')
+			AND seq <= $2 ORDER BY seq DESC LIMIT 5`, o.Channel, root.Seq)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, lead...)
+	}
+	slices.SortFunc(list, func(a, b Message) int { return cmp.Compare(a.Seq, b.Seq) })
+	return list, nil
+}

@@ -1,0 +1,124 @@
+// Package propose is the !propose marker: a decision from the chat becomes an
+// OpenSpec change, in a fenced worktree, and lands on green. Nothing but that
+// change's own folder can be touched, and nothing is deployed.
+package propose
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/landing"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/openspec"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// proposal is the state of a session that writes and lands one change.
+type proposal struct {
+	Repo    string `json:"repo"`
+	ID      string `json:"id"`
+	Summary string `json:"summary"`
+
+	Decision string           `json:"decision,omitempty"` // the chat, as it was when writing began
+	First    bool             `json:"first,omitempty"`    // the base has no openspec folder
+	Amends   bool             `json:"amends,omitempty"`   // the base has this change
+	Problems []string         `json:"problems,omitempty"` // of the last draft
+	Drafts   int              `json:"drafts,omitempty"`
+	Landing  *landing.Landing `json:"landing,omitempty"`
+}
+
+func (p *proposal) folder() string { return "openspec/changes/" + p.ID }
+
+type proposer struct {
+	dock   *landing.Dock
+	agents *agent.Runner
+	kind   jobs.Kind[proposal]
+}
+
+// Marker defines the session behind !propose and returns its row.
+func Marker(runner *jobs.Runner, agents *agent.Runner, dock *landing.Dock) marker.Row {
+	pr := &proposer{dock: dock, agents: agents}
+	pr.kind = jobs.Define(runner, "proposal", pr.step)
+	return marker.Row{
+		Usage: "!propose <repo> <change-id> <summary…>",
+		Help: "Has a decision from this chat written down as an OpenSpec change, which merges when its checks pass. " +
+			"No code changes. The id is in kebab case; one that exists is amended.",
+		Who:   marker.Hub | marker.Owner,
+		Scope: scope,
+		Run:   pr.start,
+	}
+}
+
+const howToList = "the owner can list one with `!repo add <path or url>` or `ratatoskr repo add`"
+
+func scope(c marker.Caller) (string, error) {
+	if len(c.Repos) == 0 {
+		return "", fmt.Errorf("no repository is listed; %s", howToList)
+	}
+	return "Repositories: " + strings.Join(slices.Sorted(maps.Keys(c.Repos)), ", ") + ".", nil
+}
+
+func listed(cfg *config.Config, name string) (config.Repo, error) {
+	for _, repo := range cfg.Repos {
+		if strings.EqualFold(repo.Name, name) {
+			return repo, nil
+		}
+	}
+	return config.Repo{}, fmt.Errorf("the repository %q is not listed; %s", name, howToList)
+}
+
+func (pr *proposer) start(tx *store.Tx, c marker.Call) error {
+	repo, err := listed(c.Config, c.Args[0])
+	if err != nil {
+		return err
+	}
+	p := proposal{Repo: repo.Name, ID: c.Args[1], Summary: c.Args[2]}
+	if err := openspec.CheckID(p.ID); err != nil {
+		return err
+	}
+	if len(agent.Providers(c.Config)) == 0 {
+		return agent.ErrNoModel
+	}
+	session, err := pr.kind.Start(tx, c.Actor, store.Session{
+		Subject: "change " + p.Repo + " " + p.ID, Title: fmt.Sprintf("proposal %s for %s", p.ID, p.Repo),
+		Origin: c.Origin, Voice: c.Hub(), Slot: true,
+	}, p)
+	if err != nil {
+		return err
+	}
+	c.Receipt(tx, session)
+	return nil
+}
+
+func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.Next, error) {
+	state := pr.dock.Home.State()
+	repo, err := listed(state.Config, p.Repo)
+	switch {
+	case err != nil:
+		return jobs.Next{}, err
+	case p.Decision == "":
+		return jobs.Again(), pr.prepare(ctx, job, repo, p)
+	case p.Landing == nil:
+		return pr.draft(ctx, job, state, repo, p)
+	}
+	if next, err := pr.dock.Land(ctx, job, landing.Target{Repo: repo}, p.Landing); !p.Landing.Merged {
+		return next, err
+	}
+	next := jobs.Done(fmt.Sprintf("The change %s is merged into %s (%s), under %s/. Nothing is built or deployed.",
+		p.ID, p.Repo, p.Landing.Name(), p.folder()))
+	if _, ok := state.Agent(state.Hub()); !ok {
+		return next, nil
+	}
+	return next.Waking(store.Turn{
+		Agent:   state.Hub(),
+		Granted: strings.ToLower("build " + p.Repo + " " + p.ID),
+		Note: fmt.Sprintf("You are woken because the change %s has merged into %s. It is a plan: nothing is built yet. "+
+			"Take the next step if you have a marker for it, and else say in a line or two what it is.", p.ID, p.Repo),
+	}), nil
+}
