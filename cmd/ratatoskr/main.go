@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"reflect"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -58,7 +60,8 @@ func main() {
 
 func run(args []string) int {
 	var cli commands
-	parser := kong.Must(&cli, kong.Name("ratatoskr"), kong.Help(help), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	parser := kong.Must(&cli, kong.Name("ratatoskr"), kong.Help(help), kong.NamedMapper("path", kong.MapperFunc(readPath)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Description("A chat hub in which one owner talks to agents, and code decides what they may do."))
 	command, err := parser.Parse(args)
 	if err != nil {
@@ -76,6 +79,25 @@ func run(args []string) int {
 		return 1
 	}
 	return 0
+}
+
+// readPath makes an argument an absolute path. Kong's own mapper takes ~ from
+// the user database, where the owner's key and every other program follow $HOME.
+func readPath(ctx *kong.DecodeContext, target reflect.Value) error {
+	var path string
+	if err := ctx.Scan.PopValueInto("path", &path); err != nil {
+		return err
+	}
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		userHome, err := os.UserHomeDir()
+		if err != nil {
+			return fmt.Errorf("%w; name the folder in full", err)
+		}
+		path = userHome + path[1:]
+	}
+	path, err := filepath.Abs(path)
+	target.SetString(path)
+	return err
 }
 
 func help(options kong.HelpOptions, ctx *kong.Context) error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,4 +106,12 @@ func TestUsage(t *testing.T) {
 		_, status := h.try(args...)
 		equal(t, "exit status of "+strings.Join(args, " "), status, 2)
 	}
+}
+
+func TestTheDefaultHomeFollowsHOME(t *testing.T) {
+	h := newHub(t, nil)
+	userHome := t.TempDir()
+	h.env = append(slices.DeleteFunc(h.env, func(v string) bool { return strings.HasPrefix(v, "RATATOSKR_HOME=") }), "HOME="+userHome)
+	out, _ := h.try("status") // which writes nothing where there is no home
+	contains(t, out, userHome+"/.ratatoskr is no home folder yet")
 }
