@@ -60,7 +60,7 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 		if err != nil {
 			return err
 		}
-		r.members = append(members, owner.Key.Public())
+		r.members = append([]string{owner.Key.Public()}, members...)
 	}
 	for _, key := range keys {
 		if slices.Contains(r.members, key) {

@@ -113,8 +113,8 @@ func implied(tx *store.Tx, c marker.Call, answer store.ApprovalState) (string, e
 		return "", errors.New("no request is waiting")
 	case len(here) == 0:
 		why = "no request waits in this channel"
-	case len(here) == 1 && here[0].Kind == store.ToMerge && answer == store.Approved:
-		why = "a merge must be named"
+	case len(here) == 1 && here[0].Kind.Weighty() && answer == store.Approved:
+		why = "a merge must be named, as must a push or a waiver"
 	case len(here) == 1:
 		return here[0].Code, nil
 	}

@@ -8,10 +8,15 @@ type ApprovalKind string
 // The kinds of request.
 const (
 	ToMerge ApprovalKind = "merge"
+	ToPush  ApprovalKind = "push"  // a build that changes what runs on a forge, or the fleet
+	ToWaive ApprovalKind = "waive" // a gate that stopped a build
 	ToClose ApprovalKind = "close"
-	ToRun   ApprovalKind = "marker" // from a woken turn
+	ToRun   ApprovalKind = "marker" // an agent's, that no person asked for
 	ToSpend ApprovalKind = "spend"  // as much again as a session's cap
 )
+
+// Weighty reports whether a yes must name its request, or reply to it.
+func (k ApprovalKind) Weighty() bool { return k == ToMerge || k == ToPush || k == ToWaive }
 
 // ApprovalState is where a request stands.
 type ApprovalState string
