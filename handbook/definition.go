@@ -3,11 +3,12 @@ package handbook
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 // A definition is what an agent's file says, before the gate has judged it.
@@ -43,21 +44,18 @@ type toolKeys struct {
 
 type otherKeys map[string]yaml.Node
 
-// The first group keeps the opening line, so that YAML counts the file's lines.
-var frontMatter = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
-
 func parseDefinition(text string) (d definition, faults []string) {
-	m := frontMatter.FindStringSubmatch(text)
-	if m == nil {
+	front, body, found := frontmatter.Split(text)
+	if !found {
 		return d, []string{"there is no front matter; start the file with YAML between two `---` lines, or move it out of " + agentsDir}
 	}
-	if faults := unmarshal(m[1], &d); faults != nil {
+	if faults := frontmatter.Unmarshal(front, &d); faults != nil {
 		return d, faults
 	}
 	if d.Agent == nil {
 		return d, []string{"the front matter has no `agent:` block; add one, or move the file out of " + agentsDir}
 	}
-	d.prose = parseProse(text[len(m[0]):])
+	d.prose = parseProse(body)
 	return d, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
+
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 const (
@@ -39,7 +41,7 @@ func gate(handle string, d definition, register []Skill) (Agent, []string) {
 	if len(handle) > 64 || !safeName.MatchString(handle) {
 		reasons = append(reasons, "the file's name is the handle; rename it to "+safeNameRule)
 	}
-	if secretKey.MatchString(a.Npub) {
+	if frontmatter.HasSecret(a.Npub) {
 		reasons = append(reasons, "agent.npub is a secret key (nsec); remove it, and replace the key if this file was shared")
 	}
 	if !a.InChat {

@@ -9,23 +9,18 @@ package handbook
 
 import (
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 const (
 	agentsDir    = "docs/agents"
 	registerFile = "inventory/skills-register.yml"
-	maxFileBytes = 256 << 10
 )
 
 // Book is the content of a handbook.
@@ -101,12 +96,12 @@ func Load(fsys fs.FS) (*Book, error) {
 			reasons = append(reasons, "another file has this name in other letter case; keep one")
 		}
 		if len(reasons) > 0 {
-			b.Refused = append(b.Refused, Refusal{handle, file, hideSecrets(reasons)})
+			b.Refused = append(b.Refused, Refusal{handle, file, frontmatter.HideSecrets(reasons)})
 		} else {
 			b.Agents = append(b.Agents, agent)
 		}
 	}
-	b.Warnings = hideSecrets(b.Warnings)
+	b.Warnings = frontmatter.HideSecrets(b.Warnings)
 	slices.SortFunc(b.Agents, func(x, y Agent) int { return strings.Compare(x.Handle, y.Handle) })
 	return b, nil
 }
@@ -122,7 +117,7 @@ func handleOf(name string) string {
 }
 
 func (b *Book) admit(fsys fs.FS, handle, file string) (Agent, []string) {
-	text, err := readText(fsys, file)
+	text, err := frontmatter.ReadText(fsys, file)
 	if err != nil {
 		return Agent{}, []string{err.Error()}
 	}
@@ -134,37 +129,4 @@ func (b *Book) admit(fsys fs.FS, handle, file string) (Agent, []string) {
 		b.Warnings = append(b.Warnings, file+": "+note)
 	}
 	return gate(handle, d, b.Skills)
-}
-
-var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-func readText(fsys fs.FS, name string) (string, error) {
-	info, err := fs.Stat(fsys, name)
-	switch {
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular():
-		return "", errors.New("it is not a regular file")
-	case info.Size() > maxFileBytes:
-		return "", fmt.Errorf("the file is %d bytes, and the limit is 256 KiB; shorten it", info.Size())
-	}
-	data, err := fs.ReadFile(fsys, name)
-	if err != nil {
-		return "", err
-	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data); err != nil {
-		return "", errors.New("the file is not valid text; save it as UTF-8")
-	}
-	return newlines.Replace(string(data)), nil
-}
-
-var secretKey = regexp.MustCompile(`(?i)nsec1[a-z0-9]+`)
-
-// hideSecrets keeps a key that was pasted in the wrong place out of the chat
-// and of CI logs.
-func hideSecrets(messages []string) []string {
-	for i, m := range messages {
-		messages[i] = secretKey.ReplaceAllString(m, "[a secret key]")
-	}
-	return messages
 }

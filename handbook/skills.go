@@ -7,11 +7,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 // readSkills takes a handbook with no register to have no skills.
 func readSkills(fsys fs.FS) ([]Skill, error) {
-	text, err := readText(fsys, registerFile)
+	text, err := frontmatter.ReadText(fsys, registerFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -24,7 +26,7 @@ func readSkills(fsys fs.FS) ([]Skill, error) {
 			Tools       list   `yaml:"tools"`
 		} `yaml:"skills"`
 	}
-	faults := unmarshal(text, &register)
+	faults := frontmatter.Unmarshal(text, &register)
 
 	var skills []Skill
 	for i, in := range register.Skills {
@@ -46,7 +48,7 @@ func readSkills(fsys fs.FS) ([]Skill, error) {
 		skills = append(skills, s)
 	}
 	if len(faults) > 0 {
-		return nil, errors.New(registerFile + ": " + strings.Join(hideSecrets(faults), "\n"+registerFile+": "))
+		return nil, errors.New(registerFile + ": " + strings.Join(frontmatter.HideSecrets(faults), "\n"+registerFile+": "))
 	}
 	return skills, nil
 }
