@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
-
 	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
