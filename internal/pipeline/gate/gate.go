@@ -1,0 +1,68 @@
+// Package gate judges a build's change in code: whether it weakens the tests,
+// imports what does not exist, or breaks a test that passed.
+//
+// A gate is a function of the text and the tree that it is given. It runs and
+// writes nothing, and what it cannot read is CouldNotRun, never Pass. Gates know
+// the common spellings of a fault, not every one: they catch what an agent does
+// when it is in a hurry, and the reviewers read the same diff after them.
+package gate
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Status is a gate's outcome.
+type Status string
+
+// Only Pass and Inert let a build go on.
+const (
+	Pass        Status = "pass"
+	Fail        Status = "fail"
+	CouldNotRun Status = "could-not-run"
+	Inert       Status = "inert" // the change holds nothing that the gate can judge
+)
+
+// Result is an outcome with its evidence, which is bounded in size and, for a
+// failure, says how to put it right.
+type Result struct {
+	Status Status `json:"status"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// File is one changed path, relative to the root. A rename is two.
+type File struct {
+	Path           string
+	Old, New       string
+	Added, Deleted bool
+}
+
+const maxItems = 20
+
+// list renders items under a heading, or nothing when there are none.
+func list(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	b.WriteString(heading + ":\n")
+	for _, item := range items[:min(len(items), maxItems)] {
+		fmt.Fprintf(&b, "- %.300s\n", strings.ReplaceAll(item, "\n", " "))
+	}
+	if len(items) > maxItems {
+		fmt.Fprintf(&b, "- and %d more\n", len(items)-maxItems)
+	}
+	return b.String()
+}
+
+func result(status Status, parts ...string) Result {
+	return Result{status, strings.TrimSpace(strings.Join(parts, ""))}
+}
+
+func set(words string) map[string]bool {
+	s := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		s[word] = true
+	}
+	return s
+}
