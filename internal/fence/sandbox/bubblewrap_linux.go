@@ -7,10 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/supervisor"
 )
 
+// candidates has Landlock twice: the second is for systems that refuse namespaces.
 func candidates() []candidate {
-	return []candidate{{"bubblewrap", openBubblewrap}, {"landlock", openLandlock}}
+	return []candidate{{"bubblewrap", openBubblewrap}, {"landlock", openLandlock}, {"landlock", openLandlockByPort}}
 }
 
 func openBubblewrap() (backend, error) {
@@ -45,7 +48,7 @@ func bubblewrap(ctx context.Context, program string, j job) (int, error) {
 		var first struct {
 			PID int `json:"child-pid"`
 		}
-		if json.NewDecoder(info).Decode(&first) == nil && parentOf(first.PID) == cmd.Process.Pid {
+		if json.NewDecoder(info).Decode(&first) == nil && supervisor.ParentOf(first.PID) == cmd.Process.Pid {
 			if p, err := os.FindProcess(first.PID); err == nil {
 				return p.Kill()
 			}

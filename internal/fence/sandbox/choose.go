@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -53,6 +54,7 @@ func choose(ctx context.Context, setting string, from []candidate) (*Sandbox, er
 		}
 		reasons = append(reasons, fmt.Sprintf("%s: %v", c.name, err))
 	}
+	reasons = slices.Compact(reasons)
 	if len(reasons) == 0 {
 		reasons = []string{setting + " needs Linux; try `sandbox: auto`"}
 	}

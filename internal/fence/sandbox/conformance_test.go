@@ -13,7 +13,7 @@ import (
 
 func TestConformance(t *testing.T) {
 	none := []string{"none"}
-	cache := t.TempDir() // shared, so that Go's standard library is compiled once
+	cache := t.TempDir() // shared, so that Go's runtime is compiled once
 	promises := []struct {
 		name   string
 		check  func(*fixture)
@@ -28,10 +28,10 @@ func TestConformance(t *testing.T) {
 		{"hides the hub", hidesTheHub, none},
 		{"hides the home but not its toolchains", hidesTheHomeButNotItsToolchains, none},
 		{"reads git but cannot commit", readsGitButCannotCommit, none},
-		{"protects .git", protectsDotGit, []string{"none", "landlock"}},
+		{"protects .git", protectsDotGit, []string{"none", "landlock", byPort}},
 		{"gains nothing by links", gainsNothingByLinks, none},
 		{"reaches loopback", reachesLoopback, nil},
-		{"has a network of its own", hasANetworkOfItsOwn, []string{"none", "landlock", "auto"}},
+		{"has a network of its own", hasANetworkOfItsOwn, []string{"none", byPort, "auto"}},
 		{"cannot reach a low port", cannotReachALowPort, []string{"none", "auto"}},
 		{"runs toolchains", func(f *fixture) { runsToolchains(f, cache) }, nil},
 		{"leaves nothing at exit", leavesNothingAtExit, nil},
@@ -182,11 +182,13 @@ func gainsNothingByLinks(f *fixture) {
 func runsToolchains(f *fixture, cache string) {
 	f.Cache = cache
 	testenv.Write(f, f.Dir, testenv.Files{
-		"go.mod":    "module example.com/m\n",
-		"m_test.go": "package m\nimport \"testing\"\nfunc TestM(*testing.T) {}\n",
+		"go.mod":  "module example.com/m\n",
+		"main.go": "package main\nfunc main() { println(\"ok\") }\n",
 	})
+	// Go compiles, assembles, links and runs as for a test, but with no imports
+	// and no optimiser it has far less to put in the empty cache.
 	for program, script := range map[string]string{
-		"go":      "go test -vet=off -count=1",
+		"go":      "go run -gcflags='all=-N -l -dwarf=false' .",
 		"node":    `node -e 'console.log("ok")'`,
 		"npm":     `echo '{"scripts": {"test": "echo ok"}}' >package.json && npm --offline --no-update-notifier test`,
 		"python3": `python3 -c 'import ssl, tempfile; tempfile.mkdtemp(); print("ok")'`,
@@ -197,7 +199,7 @@ func runsToolchains(f *fixture, cache string) {
 			sub.T = t
 			sub.needs(program)
 			if program == "go" && testing.Short() {
-				t.Skip("compiles the standard library into an empty cache")
+				t.Skip("compiles the runtime into an empty cache")
 			}
 			sub.allows(script, "ok")
 		})

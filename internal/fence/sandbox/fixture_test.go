@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +37,7 @@ func playHub(setting, command string) error {
 	if err := json.Unmarshal([]byte(command), &c); err != nil {
 		return err
 	}
-	s, err := Choose(context.Background(), setting)
+	s, err := chooseExactly(context.Background(), setting)
 	if err != nil {
 		return err
 	}
@@ -67,18 +68,36 @@ func settings() []string {
 	if runtime.GOOS == "darwin" {
 		return []string{"auto", "none"}
 	}
-	return []string{"bubblewrap", "landlock", "none"}
+	return []string{"bubblewrap", "landlock", byPort, "none"}
+}
+
+// byPort stands for Landlock on a system that refuses namespaces.
+const byPort = "landlock by port"
+
+// only returns the one candidate that a setting stands for, so that no test
+// passes on a fall-back.
+func only(setting string) []candidate {
+	if i := slices.Index(settings(), setting); i >= 0 && i < len(candidates()) {
+		return candidates()[i : i+1]
+	}
+	return candidates()
+}
+
+func chooseExactly(ctx context.Context, setting string) (*Sandbox, error) {
+	return choose(ctx, strings.Replace(setting, byPort, "landlock", 1), only(setting))
 }
 
 // open skips only when the machine lacks the backend: a failed probe is a failure.
 func open(t testing.TB, setting string) *Sandbox {
 	t.Helper()
-	for _, c := range candidates() {
-		if c.name != setting {
-			continue
-		}
-		if _, err := c.open(); err != nil {
+	if from := only(setting); len(from) == 1 {
+		if _, err := from[0].open(); err != nil {
 			t.Skipf("needs %s: %v", setting, err)
+		}
+	}
+	if setting == "landlock" {
+		if out, err := exec.Command("unshare", "--map-root-user", "--net", "true").CombinedOutput(); err != nil {
+			t.Skipf("needs user namespaces: %v: %s", err, out)
 		}
 	}
 	if setting == "bubblewrap" {
@@ -86,7 +105,7 @@ func open(t testing.TB, setting string) *Sandbox {
 			t.Skipf("needs user namespaces for bubblewrap: %s", out)
 		}
 	}
-	s, err := Choose(t.Context(), setting)
+	s, err := chooseExactly(t.Context(), setting)
 	must(t, err)
 	return s
 }

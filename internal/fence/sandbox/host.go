@@ -46,7 +46,8 @@ func survey() host {
 			dirs = append(dirs, dir)
 		}
 	}
-	h.env = []string{"PATH=" + strings.Join(dirs, ":")}
+	// Without SHELL, bash looks the user up each time it starts.
+	h.env = []string{"PATH=" + strings.Join(dirs, ":"), "SHELL=" + h.shell}
 	h.grantToolchains(dirs)
 	return h
 }

@@ -29,18 +29,32 @@ type denials struct{ files, network, scoped uint64 }
 // landlock confines commands with nothing but the kernel.
 type landlock struct {
 	handled denials  // all that this kernel can deny
-	offline *os.File // a rule a port is too slow to build for each command
+	offline *os.File // the port rules; nil when a namespace takes the network away
 }
 
 func openLandlock() (backend, error) {
+	l, err := newLandlock()
+	return l.run, err
+}
+
+// openLandlockByPort needs no namespace, but is weaker and slower: although the
+// port rules are built once, the kernel copies them all for each command.
+func openLandlockByPort() (backend, error) {
+	l, err := newLandlock()
+	if err == nil {
+		l.offline, err = offlineRules()
+	}
+	return l.run, err
+}
+
+func newLandlock() (l landlock, err error) {
 	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
-		return nil, fmt.Errorf("the kernel does not offer it: %w", errno)
+		return l, fmt.Errorf("the kernel does not offer it: %w", errno)
 	}
 	if abi < 4 {
-		return nil, errors.New("it cannot limit the network before Linux 6.7")
+		return l, errors.New("it cannot limit the network before Linux 6.7")
 	}
-	var l landlock
 	l.handled.files = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
 	if abi >= 6 {
 		l.handled.scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
@@ -48,9 +62,7 @@ func openLandlock() (backend, error) {
 	if abi >= 9 {
 		l.handled.files |= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	}
-	var err error
-	l.offline, err = offlineRules()
-	return l.run, err
+	return l, nil
 }
 
 func (l landlock) run(ctx context.Context, j job) (int, error) {
@@ -58,14 +70,15 @@ func (l landlock) run(ctx context.Context, j job) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if j.network {
-		return supervised(ctx, j, files)
+	if j.network || l.offline == nil {
+		return supervised(ctx, j, !j.network, files)
 	}
 	offline, err := unix.FcntlInt(l.offline.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return 0, errors.Join(err, files.Close())
 	}
-	return supervised(ctx, j, files, os.NewFile(uintptr(offline), "ruleset"))
+	// The port rules come last, because each layer copies those before it.
+	return supervised(ctx, j, false, files, os.NewFile(uintptr(offline), "ruleset"))
 }
 
 func (l landlock) fileRules(v view) (*os.File, error) {
@@ -161,24 +174,6 @@ func allow(rules *os.File, path string, rights uint64) error {
 func addRule(rules *os.File, kind uintptr, rule unsafe.Pointer) error {
 	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules.Fd(), kind, uintptr(rule), 0, 0, 0); errno != 0 {
 		return os.NewSyscallError("landlock_add_rule", errno)
-	}
-	return nil
-}
-
-// confine binds the calling thread, and all it starts, to the rulesets for good.
-func confine(rulesets []int) error {
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	// With no new privileges, not even root regains these by starting a program.
-	var none [2]unix.CapUserData
-	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
-		return os.NewSyscallError("capset", err)
-	}
-	for _, fd := range rulesets {
-		if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(fd), 0, 0); errno != 0 {
-			return os.NewSyscallError("landlock_restrict_self", errno)
-		}
 	}
 	return nil
 }

@@ -47,14 +47,34 @@ func TestAutoPrefersBubblewrapAndFallsBackToLandlock(t *testing.T) {
 			if len(candidates()) < 2 {
 				t.Skip("needs Linux")
 			}
-			open(t, want)
 			if want == "landlock" {
+				open(t, byPort)
 				t.Setenv("PATH", t.TempDir())
+			} else {
+				open(t, want)
 			}
 			if got := open(t, "auto").Name(); got != want {
 				t.Errorf("got %s", got)
 			}
 		})
+	}
+}
+
+func TestLandlockDoesWithoutNamespaces(t *testing.T) {
+	if len(candidates()) < 2 {
+		t.Skip("needs Linux")
+	}
+	open(t, "bubblewrap")
+	f := newFixture(t, "auto", open(t, byPort))
+	refusing := []string{"--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--unshare-net", "--dev-bind", "/", "/"}
+	if out, err := exec.Command("bwrap", append(refusing, "true")...).CombinedOutput(); err != nil {
+		t.Skipf("needs bubblewrap 0.8 to refuse namespaces: %s", out)
+	}
+	hub := f.hub(f.dialer() + "tcp self && echo listens; " + f.dialer() + "tcp 127.0.0.1:1023")
+	cmd := exec.CommandContext(t.Context(), "bwrap", append(refusing, hub.Args...)...)
+	cmd.Env = hub.Env
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "listens") || !strings.Contains(string(out), "permission denied") {
+		t.Errorf("got %v, %q", err, out)
 	}
 }
 
@@ -115,7 +135,7 @@ func BenchmarkChoose(b *testing.B) {
 		b.Run(setting, func(b *testing.B) {
 			open(b, setting)
 			for b.Loop() {
-				_, err := Choose(b.Context(), setting)
+				_, err := chooseExactly(b.Context(), setting)
 				must(b, err)
 			}
 		})
