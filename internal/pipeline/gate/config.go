@@ -106,7 +106,7 @@ func (c command) packageTests(text string) string {
 	var keep func(name string)
 	keepCalled := func(script string) {
 		for _, call := range scriptCall.FindAllString(script, -1) {
-			for _, name := range strings.Fields(unquote.Replace(call)) {
+			for name := range strings.FieldsSeq(unquote.Replace(call)) {
 				keep("pre" + name)
 				keep(name)
 				keep("post" + name)

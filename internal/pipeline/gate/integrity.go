@@ -37,6 +37,8 @@ func TestIntegrity(files []File, excused []string, testCommand string) Result {
 	return result(Pass, "No existing test was changed or disabled.")
 }
 
+var scriptTypes = set(".rb .sh .bash .bats")
+
 // testFault says how a change to a test file weakens it, if it does.
 func testFault(f File) string {
 	if f.Deleted {
@@ -62,6 +64,9 @@ func testFault(f File) string {
 			how = "turned into a comment or a string"
 		}
 		return fmt.Sprintf("has its line %d %s: %s", old[0].number, how, strings.TrimSpace(old[0].text))
+	}
+	if lang == data && !scriptTypes[path.Ext(f.Path)] { // a fixture can say anything
+		return ""
 	}
 	for i, l := range lines {
 		if l.gained {

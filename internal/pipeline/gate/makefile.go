@@ -10,6 +10,7 @@ import (
 var (
 	makeVariable = regexp.MustCompile(`^(?:(?:export|override)\s+)*([\w.-]+)\s*[:?+!]*=|^define\s+([\w.-]+)`)
 	makeRule     = regexp.MustCompile(`^([^\s:#][^:#]*):`)
+	makeTarget   = regexp.MustCompile(`^[a-zA-Z_][^=]*$`)
 	makeUse      = regexp.MustCompile(`\$[({](?:call\s+)?([\w.-]+)`)
 	makeCall     = regexp.MustCompile(`(?:\bmake|\$[({]MAKE[)}])\s([^;&|\n]*)`)
 	aboutTests   = regexp.MustCompile(`(?i)test|spec\b|check`)
@@ -36,7 +37,7 @@ func (c command) readsMakefile(name string) bool {
 func (c command) makeTests(text string) string {
 	definitions, first := parseMakefile(text)
 	queue := slices.DeleteFunc(slices.Clone(c.targets), func(w string) bool { return definitions[w] == "" })
-	if !slices.ContainsFunc(c.targets, func(w string) bool { return w[0] != '-' && !strings.Contains(w, "=") }) {
+	if !slices.ContainsFunc(c.targets, makeTarget.MatchString) {
 		queue = append(queue, first, "$.DEFAULT_GOAL")
 	}
 	queue = append(queue, makeAmbient...)

@@ -93,10 +93,10 @@ func linesOf(source string, lang language) []line {
 		}
 		l := line{number: i + 1, text: text, code: strings.TrimSpace(masked[i]), key: squeeze(text, masked[i]), depth: braces}
 		braces += strings.Count(l.code, "{") - strings.Count(l.code, "}")
-		switch {
-		case lang == data:
+		if lang == data {
 			l.key = text
-		case lang == python:
+		}
+		if lang == python {
 			l.depth = len(text) - len(strings.TrimLeft(text, " \t"))
 			if l.code != "" {
 				l.key = text[:l.depth] + l.key

@@ -15,7 +15,7 @@ type Scope []string
 // Allows reports whether a path, relative to the root, is in the scope. Nothing
 // outside the repository or in .git ever is.
 func (s Scope) Allows(name string) bool {
-	if name = path.Clean(name); !fs.ValidPath(name) {
+	if name = path.Clean(name); name == "." || !fs.ValidPath(name) {
 		return false
 	}
 	for part := range strings.SplitSeq(name, "/") {
@@ -91,8 +91,8 @@ func (t Todo) Overlaps(other Todo) bool {
 	return false
 }
 
-// segments splits a glob by folder. Braces that can hold a slash, or be a whole
-// ** or nothing, stand for any number of folders.
+// segments splits a glob by folder. Braces that hold a slash or a ** stand,
+// with all after them, for any number of folders.
 func segments(glob string) []string {
 	parts := strings.Split(glob, "/")
 	for i, part := range parts {

@@ -1,0 +1,52 @@
+package gate
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"pgregory.net/rapid"
+
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
+)
+
+func TestKindsOfPath(t *testing.T) {
+	for _, c := range []struct {
+		is      func(string) bool
+		yes, no string
+	}{
+		{isTest, "test/a a/tests/b spec/a a/__tests__/b a_test.go test_a.py a.test.ts a.spec.js FooTest.java", "latest.go contest/a specs/a/spec.md testing.go"},
+		{IsCI, ".github/workflows/a.yml .github/actions/a/run.sh .gitlab-ci.yml .circleci/config.yml Jenkinsfile .travis.yml azure-pipelines.yml .ci/run .woodpecker/a.yml",
+			".github/CODEOWNERS docs/ci.md workflows/a.go circle.go"},
+		{IsSensitive, "auth/a.go src/authToken.ts OAuth2Client.java JWTParser.cs api_keys.py payments/a.rb Dockerfile.dev .env.example a/tls.key .github/workflows/a.yml",
+			"author.go authors/list.md tokenizer.py secretary.go oracle.go keyboard.ts README.md"},
+	} {
+		for want, names := range map[bool]string{true: c.yes, false: c.no} {
+			for name := range strings.FieldsSeq(names) {
+				if c.is(name) != want {
+					t.Errorf("%s: want %t", name, want)
+				}
+			}
+		}
+	}
+}
+
+func TestAnyTextIsJudgedAndUnchangedTextPasses(t *testing.T) {
+	pieces := append(strings.Fields(`" ' """ /* */ // / # \ { } ( ) [ ] : = $ . .. é return func if import from require( test make define
+		ok 1..1 --- <testcase package a go -C | ; "paths" "extends" `+"` \xff"), " ", "\t", "\n", "\r\n", "\v", "\u00a0")
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 30), func(s []string) string { return strings.Join(s, "") })
+	names := strings.Fields("a_test.go a.test.ts test_a.py ATest.java tests/a Makefile package.json pyproject.toml vite.config.ts tsconfig.json go.mod")
+	testenv.Property(t, func(t *rapid.T) {
+		a, b := text.Draw(t, "a"), text.Draw(t, "b")
+		for _, name := range names {
+			checkout := fstest.MapFS{name: {Data: []byte(a)}}
+			files := []File{{Path: name, Old: a, New: a + b}, {Path: name, New: b, Added: true}, {Path: "x.js", New: "import 'x'"}}
+			TestIntegrity(files, nil, "make "+b)
+			Imports(files, checkout)
+			if got := TestIntegrity([]File{{Path: name, Old: a, New: a}}, nil, "make "+b); got.Status != Pass {
+				t.Fatal(got)
+			}
+		}
+		ParseTests("1..1\n"+Verbose(a), nil)
+	})
+}
