@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -65,11 +66,20 @@ func inWord(r rune) bool {
 		!unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
-// sentences returns the sentences of text that overlap start to end.
+// list runs from a colon that ends a line through the paragraph after it, and
+// on through each paragraph that is indented or starts as an item does.
+var list = regexp.MustCompile(`[:：][*_ \t\r]*\n\s*.+(?:\n[ \t]*\S.*|\n\s*\n(?:[ \t]+\S|[-*+•–]|(?:\d+|\pL)[.)]).*)*`)
+
+// sentences returns the sentences of text that overlap start to end. A list is
+// one sentence with the words that lead it, since they may forbid every item.
 func sentences(text string, start, end int) string {
 	from, to := 0, len(text)
+	lists := list.FindAllStringIndex(text, -1)
 	for at := range text {
-		if !sentenceEnds(text, at) {
+		inside := func(span []int) bool {
+			return span[0] < at && at < span[1] && strings.TrimSpace(text[at:span[1]]) != ""
+		}
+		if !sentenceEnds(text, at) || slices.ContainsFunc(lists, inside) {
 			continue
 		}
 		if at <= start {
@@ -107,7 +117,9 @@ func sentenceEnds(text string, at int) bool {
 		return true
 	}
 	word, ok := strings.CutSuffix(strings.ToLower(strings.TrimLeft(word, `"'([“‘*_`)), ".")
-	if !ok || slices.Contains(abbreviations, word) {
+	// No list holds every abbreviation, so "Jan. or" and "Jan. 5" go on too.
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(after, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) }))
+	if !ok || slices.Contains(abbreviations, word) || unicode.In(first, unicode.Ll, unicode.N) {
 		return false
 	}
 	// What follows the last inner dot: one letter in "e.g.", nothing in "...".

@@ -13,7 +13,13 @@ import (
 func TestExcerpt(t *testing.T) {
 	for _, c := range []struct{ message, text, want string }{
 		{"Hi. Do not deploy today. Bye.", "deploy today", "Do not deploy today."},
-		{"hi there. ship it. bye", "SHIP \n it", "ship it."},
+		{"Hi there. Ship it. Bye", "SHIP \n it", "Ship it."},
+		{"Do not deploy in Jan. or deploy today. Bye.", "deploy today", "Do not deploy in Jan. or deploy today."},
+		{"Do not on Jan. 5 deploy.", "deploy", "Do not on Jan. 5 deploy."},
+		{"Do not do any of these:\n- drop the table.\n- deploy today.", "deploy today", "Do not do any of these:\n- drop the table.\n- deploy today."},
+		{"Hi. Never:\n1. Drop it!\n2. Deploy. Now.\n\nBye", "deploy", "Never:\n1. Drop it!\n2. Deploy. Now."},
+		{"**Never:**\r\n\r\n- Drop.\r\n\r\n  Really.\r\n\r\n- Deploy.\r\n\r\nBye", "deploy", "**Never:**\r\n\r\n- Drop.\r\n\r\n  Really.\r\n\r\n- Deploy."},
+		{"Never:\n- Drop.\n\nShip it. Bye.", "ship it", "Ship it."},
 		{"One. Two! Three? Four.", "two! three", "Two! Three?"},
 		{"Never\ndeploy today", "deploy today", "Never\ndeploy today"},
 		{"Do none of this:\n\n1. deploy\n2. sleep\n\nThanks", "deploy", "Do none of this:\n\n1. deploy\n2. sleep"},
@@ -65,7 +71,7 @@ func TestAnyWordsOfASentenceBringAllOfIt(t *testing.T) {
 	words := rapid.SliceOfN(rapid.SampledFrom([]string{"do", "not", "Deploy", "café", "today,", "main.go", "Straße"}), 1, 8)
 	testenv.Property(t, func(t *rapid.T) {
 		list := words.Draw(t, "words")
-		sentence := strings.Join(list, rapid.SampledFrom([]string{" ", "\n", " \t"}).Draw(t, "space")) + " please."
+		sentence := "So " + strings.Join(list, rapid.SampledFrom([]string{" ", "\n", " \t"}).Draw(t, "space")) + " please."
 		from := rapid.IntRange(0, len(list)-1).Draw(t, "from")
 		to := rapid.IntRange(from+1, len(list)).Draw(t, "to")
 		chosen := norm.NFD.String(strings.ToUpper(strings.Join(list[from:to], "  ")))
