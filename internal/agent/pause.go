@@ -16,9 +16,13 @@ const (
 	// With no stated reset, a pause doubles from the first to the longest.
 	firstPause   = 2 * time.Second
 	longestPause = 2 * time.Minute
-	// A request that only ever draws an internal error may itself be the cause,
-	// and must not block its channel for good.
-	maxFaults = 3
+	// A request that keeps drawing an internal error may itself be the cause, and
+	// must not block its channel for good. It may start this many pauses, which
+	// take ten minutes, or the fewer when the provider serves others meanwhile.
+	maxFaults      = 10
+	maxFaultsAlone = 3
+
+	faultEntry = "fault" // in the log: this cause's internal error started a pause
 )
 
 // PausedError says that every provider is paused, and which is the first to be
@@ -71,14 +75,17 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 		if pause.Strikes == 0 {
 			tx.Forget(pauseTopic(p.Name))
 		}
+		faulty := trouble.Trouble == model.Faulty
 		if !pause.Until.After(tx.Now) { // calls that fail together count once
+			if faulty {
+				if own, err := ownFault(tx, o, p, pause.Provider == ""); own || err != nil {
+					verdict = trouble
+					return err
+				}
+				tx.Log(store.Entry{Stream: o.Stream(), Kind: faultEntry, Actor: p.Name, Cause: o.Cause(), Text: "an internal error"})
+			}
 			pause.Strikes++
 			pause.Until = tx.Now.Add(min(firstPause<<min(pause.Strikes-1, 16), longestPause))
-		}
-		if trouble.Trouble == model.Faulty && pause.Strikes > maxFaults && !hasNext {
-			endPause(tx, p)
-			verdict = trouble
-			return nil
 		}
 		reason := strings.TrimSuffix(trouble.Reason, ".")
 		pause.Provider, pause.Settings = p.Name, settings(p)
@@ -89,12 +96,17 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 		}
 		tx.SavePause(pause)
 		paused := &PausedError{pause}
+		if faulty { // the suspect goes last, so that others can show that the provider is well
+			paused.Until = paused.Until.Add(time.Second)
+		}
 		verdict = paused
 
 		if tx.Once(pauseTopic(p.Name), fmt.Sprint("trouble/", trouble.Trouble)) {
 			sequel := " Nothing is lost: messages and sessions wait until it is back."
 			if hasNext {
 				sequel = " The next provider takes over."
+			} else if faulty {
+				sequel = " Messages and sessions wait until it is back. Only one that keeps drawing this error is given up."
 			}
 			paused.Unheard(tx, o.Channel)
 			tx.Log(store.Entry{Stream: store.HubStream, Kind: "paused", Actor: p.Name, Cause: o.Cause(), Text: pause.Reason})
@@ -106,6 +118,22 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 		return err
 	}
 	return verdict
+}
+
+// ownFault reports whether o's request looks like the cause of its internal
+// errors. The provider is well if its last call succeeded.
+func ownFault(tx *store.Tx, o store.Origin, p config.Provider, well bool) (bool, error) {
+	entries, err := tx.Entries(o.Cause())
+	faults, inARow := 0, 0
+	for _, e := range entries {
+		switch {
+		case e.Kind == faultEntry && e.Actor == p.Name:
+			faults, inARow = faults+1, inARow+1
+		case e.Kind == "spend": // it was served itself
+			inARow = 0
+		}
+	}
+	return faults >= maxFaults || well && inARow >= maxFaultsAlone, err
 }
 
 func endPause(tx *store.Tx, p config.Provider) {

@@ -126,14 +126,17 @@ func TestAnAgentNamesItsProvider(t *testing.T) {
 	contains(t, h.owner.ask("hello", "odin answer").text(), "by anthropic")
 }
 
-func TestARequestThatOnlyDrawsInternalErrorsIsGivenUp(t *testing.T) {
+func TestARequestThatAloneDrawsInternalErrorsIsGivenUp(t *testing.T) {
 	h := newHub(t, func(r request) reply {
 		if strings.Contains(asked(r), "poison") {
 			return reply{Status: 500}
 		}
 		return reply{Text: "ok"}
 	}).up()
-	contains(t, h.owner.ask("poison", "notice, notice").last().Content, "odin could not answer")
+	poison := h.owner.say("general", "poison")
+	eventually(t, "a third try", func() bool { return h.calls() >= 3 })
+	equal(t, "the last post", h.owner.outcome("bouw", h.owner.say("bouw", "hello")).last().kind(), "answer")
+	contains(t, h.owner.outcome("general", poison).last().Content, "odin could not answer")
 	h.owner.ask("hello", "odin answer")
 }
 
