@@ -130,6 +130,8 @@ type Identity struct {
 	Active  bool
 	Keys    []string // public keys in hex, never none: the main one, then devices
 	AuthTag []string // NIP-OA proof, as a whole tag
+	// FormerOwner lets the audit accept what these keys approved. It gives no rights.
+	FormerOwner bool
 }
 
 // Channel is an entry of channels.yml.

@@ -110,6 +110,16 @@ func ArchiveChannel(dir, name string, day time.Time) error {
 	})
 }
 
+// PassDefault makes heir the default_agent of a channel, if from still is.
+func PassDefault(dir, name, from, heir string) error {
+	return edit(dir, func(c *Config) error {
+		if listed, _ := c.Channel(name); listed.DefaultAgent != from {
+			return nil
+		}
+		return newFile(c.Dir, channelsFile).set("channels", name, heir, "default_agent")
+	})
+}
+
 // edit runs change on the files as they are while no other edit is under way.
 func edit(dir string, change func(*Config) error) error {
 	lock := flock.New(filepath.Join(dir, ".edit.lock"))

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ type identity struct {
 	Npub    string   `yaml:"npub,omitempty"`
 	Devices []string `yaml:"devices,omitempty"`
 	AuthTag []string `yaml:"auth_tag,omitempty"`
+	Former  bool     `yaml:"former_owner,omitempty"`
 	Created string   `yaml:"aangemaakt,omitempty" also:"created"`
 }
 
@@ -60,6 +62,34 @@ func (c *Config) readIdentities(f *file) {
 	}
 }
 
+// WithRevocations returns a copy of c without the rights that identities.yml has
+// taken away since, for use while the home does not load. It grants nothing, and
+// spares the orchestrator, without whom the hub cannot say what is wrong.
+func (c *Config) WithRevocations() *Config {
+	f, now := newFile(c.Dir, identitiesFile), &Config{}
+	f.parse(f.read())
+	now.readIdentities(f)
+
+	next := *c
+	next.Identities = slices.Clone(c.Identities)
+	for i, was := range c.Identities {
+		id := &next.Identities[i]
+		is, listed := now.Identity(was.Handle)
+		kept := slices.DeleteFunc(slices.Clone(was.Keys), func(key string) bool { return !slices.Contains(is.Keys, key) })
+		switch {
+		case was.Role == Orchestrator:
+		case listed && !is.Active:
+			id.Active = false
+		case f.err() != nil: // what a faulty file lacks may be a slip
+		case len(kept) == 0:
+			id.Active = false
+		default:
+			id.Keys = kept
+		}
+	}
+	return &next
+}
+
 func readIdentity(f *file, place string, in identity) Identity {
 	role, knownRole := roles[strings.ToLower(in.Role)]
 	if !knownRole {
@@ -69,7 +99,7 @@ func readIdentity(f *file, place string, in identity) Identity {
 	if !knownStatus {
 		f.warn(at(place, "status"), "%q is not a known status, so this key has no rights; use active, retired or revoked", in.Status)
 	}
-	id := Identity{Role: role, Active: active && knownRole, AuthTag: readAuthTag(f, at(place, "auth_tag"), in.AuthTag)}
+	id := Identity{Role: role, Active: active && knownRole, FormerOwner: in.Former, AuthTag: readAuthTag(f, at(place, "auth_tag"), in.AuthTag)}
 
 	fromHex, fromNpub := publicKey(f, at(place, "pubkey_hex"), in.Hex), publicKey(f, at(place, "npub"), in.Npub)
 	switch {

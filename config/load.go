@@ -20,12 +20,37 @@ func Load(dir string) (*Config, error) {
 	return load(dir, nil)
 }
 
+// Salvage returns what can be read of a home that may not load, provided that
+// the files which say where the hub is, who is in it and where they talk still
+// parse. It is unchecked: enough to reach a hub, and never to run one.
+func Salvage(dir string) (*Config, bool) {
+	c, files, err := read(dir, nil)
+	return c, err == nil && !slices.ContainsFunc(files, func(f *file) bool { return !f.parsed() && f.name != sessionsFile })
+}
+
 // load takes the files named in drafts from there, so that an edit can be
 // judged before it is written.
 func load(dir string, drafts map[string]string) (*Config, error) {
-	dir, err := filepath.Abs(dir)
+	c, files, err := read(dir, drafts)
 	if err != nil {
 		return nil, err
+	}
+	var faults []error
+	for _, f := range files {
+		faults = append(faults, f.err())
+		c.Warnings = append(c.Warnings, f.warnings...)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// read goes on after faults, which it leaves with their files.
+func read(dir string, drafts map[string]string) (*Config, []*file, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, nil, err
 	}
 	open := func(name string) *file {
 		f := newFile(dir, name)
@@ -51,16 +76,7 @@ func load(dir string, drafts map[string]string) (*Config, error) {
 		c.chooseEscalation(settings, channels)
 	}
 	c.readSessions(sessions)
-
-	var faults []error
-	for _, f := range []*file{settings, identities, channels, sessions} {
-		faults = append(faults, f.err())
-		c.Warnings = append(c.Warnings, f.warnings...)
-	}
-	if err := errors.Join(faults...); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, []*file{settings, identities, channels, sessions}, nil
 }
 
 // Identity returns the identity with this handle, in any letter case.

@@ -53,13 +53,15 @@ func (s *State) check() {
 	}
 }
 
+var errNotEnrolled = errors.New("it has no entry in identities.yml yet; the hub adds one at the next edit after which all files load and can be written")
+
 func (s *State) checkKey(a handbook.Agent) error {
 	id, listed := s.Identity(a.Handle)
 	if !listed {
 		if err := s.enrollable(a); err != nil {
 			return err
 		}
-		return errors.New("it has no entry in identities.yml yet; the hub adds one at the next edit after which all files load and can be written")
+		return errNotEnrolled
 	}
 	if !isAgent(id) {
 		return fmt.Errorf("identities.yml gives that handle the rol %s; rename the definition, or make it a chat-agent", id.Role)
@@ -98,11 +100,14 @@ func (s *State) accountedFor(handle string) bool {
 	if id, listed := s.Identity(handle); listed && !id.Active {
 		return false
 	}
-	return s.refused(handle) || slices.ContainsFunc(s.Book.Agents, func(a handbook.Agent) bool { return a.Handle == handle && a.InChat })
+	return s.Defines(handle)
 }
 
-func (s *State) refused(handle string) bool {
-	return slices.ContainsFunc(s.Book.Refused, func(r handbook.Refusal) bool { return r.Handle == handle })
+// Defines reports whether the handbook means handle to be in the chat, whether
+// or not the gate lets it.
+func (s *State) Defines(handle string) bool {
+	return slices.ContainsFunc(s.Book.Refused, func(r handbook.Refusal) bool { return r.Handle == handle }) ||
+		slices.ContainsFunc(s.Book.Agents, func(a handbook.Agent) bool { return a.Handle == handle && a.InChat })
 }
 
 func (s *State) checkType(t config.SessionType) {

@@ -4,7 +4,7 @@
 // A State never changes, so one that is taken at the start of a turn holds to
 // its end. An edit yields a new State. A part that no longer loads keeps its
 // last good content and becomes a Problem, while the other parts still follow
-// their files: a broken handbook does not delay the revoking of a key.
+// their files: no other broken file delays the revoking of a key.
 //
 // Whatever this package writes appears whole or not at all, and a key is on
 // disk before anything names it. After a crash, the same call finishes the job.
@@ -12,8 +12,11 @@ package home
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,6 +69,23 @@ func Open(ctx context.Context, dir string, view func(context.Context, *config.Co
 	}
 	h.current.Store(first)
 	return h, nil
+}
+
+// Inspect returns the Problems that a hub would have if it started on dir now,
+// or why it would not start. It writes and fetches nothing, so it does not judge
+// a handbook that is a repository.
+func Inspect(dir string) []string {
+	h := &Home{dir: dir}
+	h.checkout.Store(&checkout{})
+	first := h.load(nil)
+	switch {
+	case errors.Is(first.err, errNotFetched):
+		return first.state.Warnings
+	case first.err != nil:
+		return []string{first.err.Error()}
+	}
+	// A start gives the newcomers their keys.
+	return slices.DeleteFunc(first.state.Problems, func(p string) bool { return strings.Contains(p, errNotEnrolled.Error()) })
 }
 
 // State returns the State that was loaded last.

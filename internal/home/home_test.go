@@ -85,6 +85,27 @@ func TestRevokingWorksWhileTheHandbookIsBroken(t *testing.T) {
 	})
 }
 
+func TestRevokingWorksWhileAnotherFileIsBroken(t *testing.T) {
+	live(t, func(t *testing.T, dir string, h *home.Home) {
+		phone := relay.NewKey()
+		device := "devices: [" + phone.Npub() + "]\n    "
+		replace(t, dir, "identities.yml", "rol: mens", device+"rol: mens")
+		_, before := h.Refresh(t.Context()).Author(phone.Public())
+
+		replace(t, dir, "sessions.yml", "types:", "types: [")
+		replace(t, dir, "identities.yml", device, "")
+		replace(t, dir, "identities.yml", "meta-agent\n    status: actief", "meta-agent\n    status: revoked")
+		s := h.Refresh(t.Context())
+		expect(t, s, withoutOdin, "last good configuration", "default_agent of #general")
+		_, after := s.Author(phone.Public())
+		equal(t, []bool{before, after}, []bool{true, false})
+
+		// An emptied file neither revokes nor restores.
+		testenv.Write(t, dir, testenv.Files{"identities.yml": ""})
+		expect(t, h.Refresh(t.Context()), withoutOdin, "last good configuration", "default_agent of #general")
+	})
+}
+
 func TestKeys(t *testing.T) {
 	dir, other := newHome(t), relay.NewKey()
 	path, nsec := filepath.Join(dir, "keys/odin"), strings.TrimSpace(read(t, dir, "keys/odin"))

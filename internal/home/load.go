@@ -25,7 +25,7 @@ const (
 
 // A snapshot is a State and what it was made from.
 type snapshot struct {
-	state    *State // nil only if the first load fails
+	state    *State // nil, or without its Book, only if the first load fails
 	err      error  // why a part of state is older than its files
 	stamps   stamps
 	checkout *checkout
@@ -50,7 +50,7 @@ func (h *Home) load(last *snapshot) *snapshot {
 		return &snapshot{err: err}
 	case err != nil:
 		next.err = err
-		s.Config, s.ChannelsEdited = last.state.Config, last.state.ChannelsEdited
+		s.Config, s.ChannelsEdited = last.state.WithRevocations(), last.state.ChannelsEdited
 		s.keys.keep(last.state.keys, s.Orchestrator())
 		s.problem("The last good configuration stays in use until this is fixed:\n%v", err)
 	case last != nil:
@@ -59,7 +59,7 @@ func (h *Home) load(last *snapshot) *snapshot {
 
 	if err := s.loadBook(next); err != nil {
 		if last == nil {
-			return &snapshot{err: err}
+			return &snapshot{state: s, err: err}
 		}
 		s.Book, s.HandbookDir = last.state.Book, last.state.HandbookDir
 		next.err = errors.Join(next.err, err)

@@ -37,6 +37,13 @@ func (s *State) Agent(handle string) (handbook.Agent, bool) {
 	return handbook.Agent{}, false
 }
 
+// Stalled reports whether handle is an agent that a Problem keeps from running.
+// One that is retired is not.
+func (s *State) Stalled(handle string) bool {
+	_, runs := s.Agent(handle)
+	return !runs && s.accountedFor(handle)
+}
+
 // Signer returns the key of an agent or the orchestrator. It need not be
 // active, so that what it said before it was retired can still be sent.
 func (s *State) Signer(handle string) (relay.Identity, bool) {
