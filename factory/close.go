@@ -1,10 +1,12 @@
 package factory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -19,11 +21,11 @@ import (
 
 // closing is the state of a session that closes a role or a channel.
 type closing struct {
-	What     string           `json:"what"` // "role" or "channel"
-	Name     string           `json:"name"`
-	Approved bool             `json:"approved,omitempty"`
-	Landing  *landing.Landing `json:"landing,omitempty"`
-	Marked   string           `json:"marked,omitempty"` // how it went with the role's definition
+	What     string            `json:"what"` // "role" or "channel"
+	Name     string            `json:"name"`
+	Approved bool              `json:"approved,omitempty"`
+	Landing  *landing.Landing  `json:"landing,omitempty"`
+	Heirs    map[string]string `json:"heirs,omitempty"` // by channel: who answers there in place of the role
 }
 
 // check says why c may not be closed, if so.
@@ -77,7 +79,9 @@ func (f *factory) close(ctx context.Context, job *jobs.Job, c *closing) (jobs.Ne
 			return jobs.Next{}, err
 		}
 		action := fmt.Sprintf("The role %s will be closed: its key loses all rights, it leaves its channels, and its definition is marked inactive.", c.Name)
-		if c.What == "channel" {
+		if c.What == "role" {
+			action += c.chooseHeirs(state)
+		} else {
 			action = fmt.Sprintf("The channel #%s will be closed: it is archived, and the hub no longer reads it.", c.Name)
 		}
 		approved, next, err := approval.Await(ctx, job, state.Config, approval.Request{Kind: store.ToClose, Action: action, Detail: "Nothing is deleted."})
@@ -96,26 +100,63 @@ func (f *factory) close(ctx context.Context, job *jobs.Job, c *closing) (jobs.Ne
 	return f.settle(ctx, fmt.Sprintf("#%s is closed. Its history stays.", c.Name), channel.ID)
 }
 
-// closeRole takes the key's rights first, which closes the role whatever then
-// becomes of the change to its definition.
+// chooseHeirs gives each channel in which the role answers by default to its next
+// member that runs, or else to the hub's agent, and returns that in words.
+func (c *closing) chooseHeirs(state *home.State) string {
+	var words strings.Builder
+	c.Heirs = map[string]string{}
+	for _, channel := range state.Channels {
+		if channel.Archived || channel.DefaultAgent != c.Name {
+			continue
+		}
+		members := slices.Clone(channel.Members)
+		for _, a := range state.Fleet() {
+			if slices.Contains(a.Channels, channel.Name) {
+				members = append(members, a.Handle)
+			}
+		}
+		members = slices.DeleteFunc(members, func(handle string) bool {
+			_, runs := state.Agent(handle)
+			return !runs || handle == c.Name
+		})
+		heir := append(members, state.Hub())[0]
+		if heir != "" {
+			c.Heirs[channel.Name] = heir
+		}
+		fmt.Fprintf(&words, " In #%s, %s will answer in its place.", channel.Name, cmp.Or(heir, "nobody"))
+	}
+	return words.String()
+}
+
+// closeRole takes the key's rights and its memberships first, which closes the
+// role whatever then becomes of the change to its definition.
 func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.State, c *closing) (jobs.Next, error) {
 	if err := config.RetireIdentity(state.Dir, c.Name); err != nil {
 		return unwritten("identities.yml", err), nil
 	}
-	f.dock.Home.Refresh(ctx)
-	if c.Marked == "" {
-		next, err := f.markInactive(ctx, job, state, c)
-		switch {
-		case err != nil && ctx.Err() == nil:
-			c.Marked = fmt.Sprintf("Its definition could not be marked, so set `status: inactief` there by hand: %v", err)
-		case err != nil || !c.Landing.Merged:
-			return next, err
-		default:
-			c.Marked = "Its definition stays in the handbook, marked inactive."
-			f.dock.Home.Fetch(ctx)
+	for channel, heir := range c.Heirs {
+		if err := config.PassDefault(state.Dir, channel, c.Name, heir); err != nil {
+			return unwritten("channels.yml", err), nil
 		}
 	}
-	return f.settle(ctx, fmt.Sprintf("The role %s is closed, and its key has no rights. %s", c.Name, c.Marked))
+	closed := fmt.Sprintf("The role %s is closed, and its key has no rights.", c.Name)
+	settled, err := f.settle(ctx, closed)
+	if err != nil || settled.Waits() {
+		return settled, err
+	}
+	if c.Landing == nil && !f.dock.Home.State().Defines(c.Name) { // it is gone, or marked by hand
+		return settled, nil
+	}
+	next, err := f.markInactive(ctx, job, state, c)
+	switch {
+	case err != nil:
+		job.Kept = cmp.Or(job.Kept, "The owner's yes stands.")
+		return next, fmt.Errorf("the role %s is closed, but its definition could not be marked inactive: %w", c.Name, err)
+	case !c.Landing.Merged:
+		return next, nil
+	}
+	f.dock.Home.Fetch(ctx)
+	return jobs.Done(closed + " Its definition stays in the handbook, marked inactive."), nil
 }
 
 func (f *factory) markInactive(ctx context.Context, job *jobs.Job, state *home.State, c *closing) (jobs.Next, error) {

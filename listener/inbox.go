@@ -86,6 +86,7 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 	command := l.parts.Table.Parse(ev.Content)
 	switch {
 	case command == nil && author.Role == config.Program:
+		unanswered(tx, m, "an outside program starts no turn; it can only give commands")
 	case len(ev.Content) > limit:
 		caller.Refuse(tx, fmt.Sprintf("That message was not read: it has %d bytes, and limits.message_bytes is %d. "+
 			"Send it in parts, or put it in a repository and name the file.", len(ev.Content), limit))
@@ -139,14 +140,17 @@ func ask(tx *store.Tx, c marker.Caller, m store.Message, tagged []string) error 
 		return err
 	}
 	channel, _ := c.ChannelByID(m.Channel)
-	agents := answerers(c.State, channel, m.Content, tagged, parent.Author)
+	agents, absent := answerers(c.State, channel, m.Content, tagged, parent.Author)
 	tx.Log(store.Entry{Stream: c.Origin.Stream(), Kind: "message", Actor: m.Author, Cause: m.ID,
 		Text: "for " + cmp.Or(strings.Join(agents, ", "), "nobody")})
-	if len(agents) == 0 {
-		if channel.DefaultAgent != "" {
-			tx.Post(c.Say(store.Notice, fmt.Sprintf("%s, who answers in this channel, is not running. `!status` says why.", channel.DefaultAgent)))
+	for _, who := range absent {
+		if who == channel.DefaultAgent {
+			who += ", who answers in this channel,"
 		}
-		return nil
+		tx.Post(failure(c, who+" is not running. `!status` says why."))
+	}
+	if len(agents)+len(absent) == 0 {
+		unanswered(tx, m, fmt.Sprintf("no agent answers in #%s; mention one, as @name, or set its default_agent in channels.yml", channel.Name))
 	}
 	if len(agents) > store.MaxTurns {
 		c.Refuse(tx, fmt.Sprintf("Not asked: %s, because %v. Ask them in another message.",
@@ -158,4 +162,18 @@ func ask(tx *store.Tx, c marker.Caller, m store.Message, tagged []string) error 
 		turns[i] = store.Turn{Kind: store.Asked, Agent: handle}
 	}
 	return tx.QueueTurns(c.Origin, turns...)
+}
+
+// unanswered records why the hub stays silent, for `!why` and for a terminal
+// that waits.
+func unanswered(tx *store.Tx, m store.Message, why string) {
+	tx.Log(store.Entry{Stream: m.Origin().Stream(), Kind: store.Unanswered, Cause: m.ID, Text: why})
+}
+
+// failure is the notice that an agent gives no answer. Its outcome tells it from
+// a notice after which the answer still comes.
+func failure(c marker.Caller, text string) store.Post {
+	post := c.Say(store.Notice, text)
+	post.Outcome = store.Failed
+	return post
 }

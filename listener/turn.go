@@ -211,7 +211,7 @@ func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err e
 		return
 	case err != nil:
 		log("failed", cause, err.Error())
-		post := c.Say(store.Notice, fmt.Sprintf("%s could not answer: %v.", t.Agent, err))
+		post := failure(c, fmt.Sprintf("%s could not answer: %v.", t.Agent, err))
 		post.Ring = true
 		tx.Post(post)
 		return

@@ -13,12 +13,16 @@ import (
 var mention = regexp.MustCompile(`(?:^|[^\pL\pN\pM/])@([\pL\pN\pM_.-]+)`)
 
 // answerers returns the agents who answer a person's message: those mentioned
-// in its text or tagged by key; else the one replied to; else the channel's.
-func answerers(state *home.State, channel config.Channel, text string, tagged []string, repliedTo string) []string {
-	var agents []string
+// in its text or tagged by key; else the one replied to; else the channel's. One
+// who is meant but does not run is absent, and nobody stands in for it.
+func answerers(state *home.State, channel config.Channel, text string, tagged []string, repliedTo string) (agents, absent []string) {
 	add := func(handle string) {
-		if _, ok := state.Agent(handle); ok && !slices.Contains(agents, handle) {
+		switch _, runs := state.Agent(handle); {
+		case slices.Contains(agents, handle), slices.Contains(absent, handle):
+		case runs:
 			agents = append(agents, handle)
+		case state.Stalled(handle):
+			absent = append(absent, handle)
 		}
 	}
 	for _, match := range mention.FindAllStringSubmatch(text, -1) {
@@ -29,20 +33,23 @@ func answerers(state *home.State, channel config.Channel, text string, tagged []
 		add(identity.Handle)
 	}
 	for _, handle := range []string{repliedTo, channel.DefaultAgent} {
-		if len(agents) == 0 {
+		if len(agents)+len(absent) == 0 {
 			add(handle)
 		}
 	}
-	if len(agents) > 0 {
-		return agents
+	if len(agents)+len(absent) > 0 {
+		return agents, absent
 	}
 	for _, agent := range state.Fleet() {
 		if slices.Contains(agent.Channels, channel.Name) {
 			add(agent.Handle)
 		}
 	}
-	if len(agents) > 1 {
-		return nil
+	switch {
+	case len(agents) == 1:
+		return agents, nil
+	case channel.DefaultAgent != "":
+		return nil, []string{channel.DefaultAgent}
 	}
-	return agents
+	return nil, nil
 }

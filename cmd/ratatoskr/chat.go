@@ -11,12 +11,18 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
 
 // backlog is how many earlier messages chat shows.
 const backlog = 10
+
+// maxTyped is where x/term stops taking keys, with no sign.
+const maxTyped = 4096
+
+var errCut = fmt.Errorf("a typed line is cut at %d characters; send long text with `ratatoskr say -`, which reads standard input", maxTyped)
 
 type chatCmd struct{ clientFlags }
 
@@ -65,6 +71,10 @@ func (c *conversation) listen(ctx context.Context) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
+		if errors.Is(err, errCut) {
+			fmt.Fprintln(c.screen, "Not sent:", err)
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -75,6 +85,7 @@ func (c *conversation) listen(ctx context.Context) error {
 		id, err := c.send(ctx, text)
 		if err == nil {
 			c.mine, c.open = append(c.mine, id), append(c.open, id)
+			go c.watch(ctx, id)
 		}
 		c.mu.Unlock()
 		if err != nil && !c.screen.interactive() {
@@ -96,6 +107,25 @@ func (c *conversation) listen(ctx context.Context) error {
 	return nil
 }
 
+// watch says so when nobody answers a message.
+func (c *conversation) watch(ctx context.Context, id string) {
+	if err := c.unanswered(ctx, id); err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		fmt.Fprintln(c.screen, "Note:", printable(err.Error()))
+		c.settle(id)
+	}
+}
+
+// settle ends the wait for messages. The caller holds mu.
+func (c *conversation) settle(ids ...string) {
+	c.open = slices.DeleteFunc(c.open, func(id string) bool { return slices.Contains(ids, id) })
+	select {
+	case c.settled <- struct{}{}:
+	default:
+	}
+}
+
 func (c *conversation) waiting() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -111,12 +141,8 @@ func (c *conversation) show(posts []post) {
 			fmt.Fprintln(c.screen, printable(p.String()))
 		}
 		if p.final || p.Type == "approval" {
-			c.open = slices.DeleteFunc(c.open, func(id string) bool { return slices.Contains(p.causes, id) })
+			c.settle(p.causes...)
 		}
-	}
-	select {
-	case c.settled <- struct{}{}:
-	default:
 	}
 }
 
@@ -180,15 +206,19 @@ func (s *screen) close() {
 // readMessage joins pasted lines, and lines that end in a backslash.
 func (s *screen) readMessage() (string, error) {
 	var lines []string
+	var fault error
 	for {
 		line, err := s.readLine()
 		pasted := errors.Is(err, term.ErrPasteIndicator)
 		if err != nil && !pasted {
 			return "", err
 		}
+		if s.interactive() && !pasted && utf8.RuneCountInString(line) == maxTyped {
+			fault = errCut
+		}
 		line, more := strings.CutSuffix(line, `\`)
 		if lines = append(lines, line); !more && !pasted {
-			return strings.Join(lines, "\n"), nil
+			return strings.Join(lines, "\n"), fault
 		}
 	}
 }

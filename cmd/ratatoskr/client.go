@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // patience is how long the terminal client waits for a hub that is starting.
@@ -37,8 +40,23 @@ type client struct {
 	relay   *relay.Client
 }
 
-func (f clientFlags) open(dir homeDir) (*client, error) {
+// salvage is load for a command that only has to reach the hub, which outlives a
+// broken edit.
+func (dir homeDir) salvage() (*config.Config, error) {
 	cfg, err := dir.load()
+	if err == nil {
+		return cfg, nil
+	}
+	cfg, ok := config.Salvage(string(dir))
+	if !ok {
+		return nil, err
+	}
+	fmt.Fprintln(os.Stderr, "ratatoskr: warning:", printable(err.Error()))
+	return cfg, nil
+}
+
+func (f clientFlags) open(dir homeDir) (*client, error) {
+	cfg, err := dir.salvage()
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +131,36 @@ func (c *client) send(ctx context.Context, text string) (string, error) {
 	}
 }
 
+// unanswered waits until the hub has read a message, and returns an error if
+// nothing will follow from it. The hub says that only in its log, so with a store
+// that is elsewhere or unreadable the caller's time-out has to tell.
+func (c *client) unanswered(ctx context.Context, id string) error {
+	for _, e := range c.awaitEntries(ctx, id) {
+		if e.Kind == store.Unanswered {
+			return fmt.Errorf("the message is sent, but %s", e.Text)
+		}
+	}
+	return nil
+}
+
+func (c *client) awaitEntries(ctx context.Context, id string) []store.Entry {
+	if _, err := os.Stat(filepath.Join(c.cfg.Dir, "state.db")); err != nil {
+		return nil
+	}
+	st, err := store.Open(ctx, c.cfg.Dir)
+	if err != nil {
+		return nil
+	}
+	defer st.Close()
+	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		entries, err := store.Get(ctx, st, func(tx *store.Tx) ([]store.Entry, error) { return tx.Entries(id) })
+		if err != nil || len(entries) > 0 {
+			return entries
+		}
+	}
+	return nil
+}
+
 // follow passes on each message of the channel from since on, until ctx ends.
 // It leaves out those of keys that identities.yml does not list.
 func (c *client) follow(ctx context.Context, since time.Time, seen func([]post), state func(error)) {
@@ -150,7 +198,7 @@ func (c *client) read(ev *nostr.Event) (post, bool) {
 	author, ok := c.cfg.Author(ev.PubKey)
 	if !ok {
 		// It may be an agent that was made while we were running.
-		if cfg, err := config.Load(c.cfg.Dir); err == nil {
+		if cfg, readable := config.Salvage(c.cfg.Dir); readable {
 			author, ok = cfg.Author(ev.PubKey)
 		}
 	}

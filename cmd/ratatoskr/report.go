@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -15,17 +16,13 @@ import (
 )
 
 // view runs fn on a snapshot of a home's store, whether or not a hub is running.
-func (dir homeDir) view(ctx context.Context, fn func(*config.Config, *store.Tx) error) error {
-	cfg, err := dir.load()
-	if err != nil {
-		return err
-	}
+func view(ctx context.Context, cfg *config.Config, fn func(*store.Tx) error) error {
 	st, err := store.Open(ctx, cfg.Dir)
 	if err != nil {
 		return err
 	}
 	defer st.Close()
-	return st.View(ctx, func(tx *store.Tx) error { return fn(cfg, tx) })
+	return st.View(ctx, fn)
 }
 
 type statusCmd struct{ reporting }
@@ -43,17 +40,29 @@ func (s hubStatus) String() string {
 }
 
 func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
-	return dir.view(ctx, func(cfg *config.Config, tx *store.Tx) error {
-		report, err := status.Read(tx, cfg)
+	cfg, err := dir.salvage()
+	if err != nil {
+		return err
+	}
+	lock := flock.New(lockPath(dir))
+	free, err := lock.TryRLock()
+	if err != nil {
+		return err
+	}
+	lock.Close()
+	return view(ctx, cfg, func(tx *store.Tx) (err error) {
+		// A running hub knows better than the files: it has an environment of its
+		// own, and settings that only a restart changes.
+		var problems []string
+		if free {
+			problems = home.Inspect(cfg.Dir)
+		} else if problems, err = tx.Problems(); err != nil {
+			return err
+		}
+		report, err := status.Read(tx, cfg, problems)
 		if err != nil {
 			return err
 		}
-		lock := flock.New(lockPath(dir))
-		free, err := lock.TryRLock()
-		if err != nil {
-			return err
-		}
-		lock.Close()
 		return c.print(hubStatus{!free, report})
 	})
 }
@@ -96,7 +105,11 @@ func (a audited) String() string {
 }
 
 func (c *auditCmd) Run(ctx context.Context, dir homeDir) error {
-	return dir.view(ctx, func(cfg *config.Config, tx *store.Tx) (err error) {
+	cfg, err := dir.load()
+	if err != nil {
+		return err
+	}
+	return view(ctx, cfg, func(tx *store.Tx) (err error) {
 		var result audited
 		if result.Audited, err = approval.Audit(tx, cfg); err != nil {
 			return err

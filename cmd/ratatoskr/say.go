@@ -14,7 +14,7 @@ import (
 type sayCmd struct {
 	clientFlags
 	reporting
-	Wait    bool          `help:"Print what follows from the message, up to the last result or a request for approval. Exit 1 on a refusal or failure."`
+	Wait    bool          `help:"Print what follows from the message, up to the last result or a request for approval. Exit 1 on a refusal or failure, or if nobody answers."`
 	Timeout time.Duration `help:"How long to wait." default:"30m"`
 	Text    []string      `arg:"" help:"The message, or - to read it from standard input."`
 }
@@ -62,6 +62,13 @@ func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout,
 		fmt.Errorf("no outcome after %s; the message is sent, and `ratatoskr status` tells what waits", s.Timeout))
 	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go func() {
+		if err := c.unanswered(ctx, id); err != nil {
+			giveUp(err)
+		}
+	}()
 	var verdict error
 	ended := false
 	c.follow(ctx, time.Now().Add(-15*time.Minute), func(posts []post) {

@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
@@ -49,7 +51,24 @@ func Secrets(cfg *config.Config) []string {
 	return secrets
 }
 
-// inOrder returns the providers to try: the one that an agent names, then the rest.
+// Searchless tells the owner, for each provider, which session types list
+// WebSearch and do not get it there.
+func Searchless(cfg *config.Config) []string {
+	types := slices.DeleteFunc(slices.Sorted(maps.Keys(cfg.Types)), func(name string) bool {
+		return !slices.Contains(cfg.Types[name].Tools, "WebSearch")
+	})
+	notes := []string{}
+	for _, p := range Providers(cfg) {
+		if len(types) > 0 && cfg.SearchURL == "" && !connect(p).Searches() {
+			notes = append(notes, fmt.Sprintf("The provider %s has no search of its own, so sessions of type %s get no WebSearch there; "+
+				"set search_url in config.yml to a SearXNG server.", p.Name, strings.Join(types, ", ")))
+		}
+	}
+	return notes
+}
+
+// inOrder returns the providers to try: the one that an agent asks for, by name
+// or else by kind, then the rest.
 func inOrder(cfg *config.Config, wanted string) ([]config.Provider, error) {
 	list := Providers(cfg)
 	if len(list) == 0 {
@@ -59,6 +78,9 @@ func inOrder(cfg *config.Config, wanted string) ([]config.Provider, error) {
 		return list, nil
 	}
 	i := slices.IndexFunc(list, func(p config.Provider) bool { return p.Name == wanted })
+	if i < 0 {
+		i = slices.IndexFunc(list, func(p config.Provider) bool { return string(p.Kind) == wanted })
+	}
 	if i < 0 && slices.Contains([]string{"claude", "claude-p", string(config.ClaudeCode)}, wanted) {
 		// Handbooks name this kind as a matter of course, so without one the
 		// default serves.

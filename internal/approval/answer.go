@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
@@ -41,14 +42,19 @@ type record struct {
 	Answer  *nostr.Event   `json:"answer"`
 }
 
+func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",.:;`", r) }
+
 func codes(text string) []string {
-	list := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",.`", r) })
+	list := strings.FieldsFunc(strings.ToLower(text), separates)
 	slices.Sort(list)
 	return slices.Compact(list)
 }
 
-func isCode(word string) bool {
-	return len(word) == codeLength && strings.Trim(word, "0123456789abcdef") == ""
+// firstWord returns it in lower case, and the rest of text as it is.
+func firstWord(text string) (word, rest string) {
+	text = strings.TrimLeftFunc(text, separates)
+	end := strings.IndexFunc(text+" ", separates)
+	return strings.ToLower(text[:end]), strings.TrimLeftFunc(strings.TrimLeft(text[end:], ",.:;`"), unicode.IsSpace)
 }
 
 // yes approves all the requests that it names, or none.
@@ -70,12 +76,10 @@ func (d desk) yes(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-func (d desk) no(tx *store.Tx, c marker.Call) (err error) {
-	code, reason := "", c.Args[0]
-	if words := strings.Fields(reason); len(words) > 0 {
-		if first := strings.ToLower(strings.Trim(words[0], "`:,.")); isCode(first) {
-			code, reason = first, reason[len(words[0]):]
-		}
+func (d desk) no(tx *store.Tx, c marker.Call) error {
+	code, reason, err := codeAndReason(tx, c.Args[0])
+	if err != nil {
+		return err
 	}
 	if code == "" {
 		if code, err = implied(tx, c, store.Denied); err != nil {
@@ -87,6 +91,32 @@ func (d desk) no(tx *store.Tx, c marker.Call) (err error) {
 	}
 	tx.Post(c.Say(store.Receipt, fmt.Sprintf("Turned down: %s.", code)))
 	return nil
+}
+
+// codeAndReason splits what follows `!no`. Both are optional, so it refuses a
+// word that could be either.
+func codeAndReason(tx *store.Tx, text string) (code, reason string, err error) {
+	pending, err := tx.PendingApprovals()
+	if err != nil {
+		return "", "", err
+	}
+	nearlyPending := func(word string) bool {
+		return slices.ContainsFunc(pending, func(a store.Approval) bool { return levenshtein.ComputeDistance(word, a.Code) <= 2 })
+	}
+	first, rest := firstWord(text)
+	second, _ := firstWord(rest)
+	// Without a digit, hex such as "decade" is a word.
+	hex := len(first) >= codeLength-2 && strings.Trim(first, "0123456789abcdef") == "" && strings.ContainsAny(first, "0123456789")
+	_, err = tx.Approval(first)
+	switch {
+	case err == nil && nearlyPending(second):
+		return "", "", fmt.Errorf("%q could be a second code or the reason; send one `!no` for each request, or start the reason with another word", second)
+	case !errors.Is(err, store.ErrNotFound):
+		return first, rest, err
+	case hex || nearlyPending(first):
+		return "", "", fmt.Errorf("the code %q is unknown; write `!no <code> [reason]` with one that `!status` lists", prose.Line(first, 20))
+	}
+	return "", text, nil
 }
 
 // implied returns the request that an answer with no code is about: the one that

@@ -18,13 +18,17 @@ type Audited struct {
 	Approvals int `json:"approvals"`
 }
 
-// Audit verifies the log's chain, and that every approval the hub could act on
-// rests on a `!yes` that the owner signed.
+// Audit verifies the log's chain, that it holds the start and the outcome of
+// every session, and that every approval the hub could act on rests on a `!yes`
+// that the owner signed.
 func Audit(tx *store.Tx, cfg *config.Config) (Audited, error) {
 	var result Audited
 	signed := map[string]string{} // from code to action
 	spent := map[string]bool{}    // ids of the answers with no code
+	type mark struct{ stream, kind string }
+	logged := map[mark]bool{}
 	err := tx.WalkLog(func(e store.Entry) error {
+		logged[mark{e.Stream, e.Kind}] = true
 		if result.Entries++; e.Kind != string(store.Approved) {
 			return nil
 		}
@@ -37,6 +41,18 @@ func Audit(tx *store.Tx, cfg *config.Config) (Audited, error) {
 			return fmt.Errorf("the approval in log entry %d of %s does not hold: %w", e.Seq, e.Stream, err)
 		}
 		signed[r.Request.Code] = r.Request.Action
+		return nil
+	})
+	if err != nil {
+		return result, err
+	}
+	err = tx.WalkSessions(func(s store.Session) error {
+		switch {
+		case !logged[mark{s.Stream(), "started"}]:
+			return fmt.Errorf("the log entry for the start of session %s is missing", s.ID)
+		case s.State.Ended() && !logged[mark{s.Stream(), string(s.State)}]:
+			return fmt.Errorf("session %s has ended as %s, but the log entry for that is missing", s.ID, s.State)
+		}
 		return nil
 	})
 	if err != nil {
@@ -59,9 +75,9 @@ func (r record) verify(cfg *config.Config, spent map[string]bool) error {
 	if err := relay.Verify(r.Answer); err != nil {
 		return err
 	}
-	// An owner's earlier key stays listed as a person who is no longer active.
-	if signer, _ := cfg.Author(r.Answer.PubKey); signer.Role != config.Person || signer.Active && signer.Handle != cfg.Owner {
-		return fmt.Errorf("its key %s is not the owner's; list an earlier key of the owner's in identities.yml as a revoked person", r.Answer.PubKey)
+	// The log cannot vouch for who the owner was: whoever writes it could name anyone.
+	if signer, _ := cfg.Author(r.Answer.PubKey); signer.Handle != cfg.Owner && !signer.FormerOwner {
+		return fmt.Errorf("its key %s is not the owner's; if it once was, list it in identities.yml with `former_owner: true`", r.Answer.PubKey)
 	}
 	if code(r.Request.Action, r.Request.Nonce) != r.Request.Code {
 		return errors.New("its code is not that of its action")

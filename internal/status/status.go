@@ -21,6 +21,8 @@ type Report struct {
 	Troubles   []string   `json:"provider_troubles"`
 	SpentToday store.Cost `json:"spent_today"`
 	USDPerDay  float64    `json:"usd_per_day"`
+	Problems   []string   `json:"problems"`
+	Notes      []string   `json:"notes"` // worth knowing, but not worth a post
 }
 
 // Session is detached work that has not ended.
@@ -51,21 +53,20 @@ func Markers() []marker.Row {
 }
 
 func status(tx *store.Tx, c marker.Call) error {
-	report, err := Read(tx, c.Config)
+	report, err := Read(tx, c.Config, c.Problems)
 	if err != nil {
 		return err
 	}
-	text := report.String()
-	for _, problem := range c.Problems {
-		text += "\nProblem: " + problem
-	}
-	tx.Post(c.Say(store.Notice, text))
+	tx.Post(c.Say(store.Notice, report.String()))
 	return nil
 }
 
-// Read returns the present state.
-func Read(tx *store.Tx, cfg *config.Config) (Report, error) {
-	r := Report{Backlogs: []Backlog{}, Troubles: []string{}, USDPerDay: cfg.Limits.USDPerDay}
+// Read returns the present state, with the given faults in the set-up.
+func Read(tx *store.Tx, cfg *config.Config, problems []string) (Report, error) {
+	r := Report{
+		Backlogs: []Backlog{}, Troubles: []string{}, USDPerDay: cfg.Limits.USDPerDay,
+		Problems: append([]string{}, problems...), Notes: agent.Searchless(cfg),
+	}
 	var err error
 	if r.Sessions, err = Sessions(tx, cfg); err != nil {
 		return r, err
@@ -136,5 +137,11 @@ func (r Report) String() string {
 	}
 	lines = append(lines, r.Troubles...)
 	lines = append(lines, fmt.Sprintf("Spent today: %s. The daily cap is %s.", r.SpentToday, prose.Dollars(r.USDPerDay)))
+	for _, problem := range r.Problems {
+		lines = append(lines, "Problem: "+problem)
+	}
+	for _, note := range r.Notes {
+		lines = append(lines, "Note: "+note)
+	}
 	return strings.Join(lines, "\n")
 }
