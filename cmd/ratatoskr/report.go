@@ -16,13 +16,21 @@ import (
 )
 
 // view runs fn on a snapshot of a home's store, whether or not a hub is running.
-func view(ctx context.Context, cfg *config.Config, fn func(*store.Tx) error) error {
+func (dir homeDir) view(ctx context.Context, fn func(*config.Config, *store.Tx) error) error {
+	cfg, err := dir.load()
+	if err != nil {
+		return err
+	}
+	return viewStore(ctx, cfg, fn)
+}
+
+func viewStore(ctx context.Context, cfg *config.Config, fn func(*config.Config, *store.Tx) error) error {
 	st, err := store.Open(ctx, cfg.Dir)
 	if err != nil {
 		return err
 	}
 	defer st.Close()
-	return st.View(ctx, fn)
+	return st.View(ctx, func(tx *store.Tx) error { return fn(cfg, tx) })
 }
 
 type statusCmd struct{ reporting }
@@ -50,18 +58,15 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	lock.Close()
-	return view(ctx, cfg, func(tx *store.Tx) (err error) {
-		// A running hub knows better than the files: it has an environment of its
-		// own, and settings that only a restart changes.
-		var problems []string
-		if free {
-			problems = home.Inspect(cfg.Dir)
-		} else if problems, err = tx.Problems(); err != nil {
-			return err
-		}
-		report, err := status.Read(tx, cfg, problems)
+	return viewStore(ctx, cfg, func(cfg *config.Config, tx *store.Tx) error {
+		report, err := status.Read(tx, cfg)
 		if err != nil {
 			return err
+		}
+		// A running hub knows better than the files: it has an environment of its
+		// own, and settings that only a restart changes.
+		if free {
+			report.Problems = append([]string{}, home.Inspect(cfg.Dir)...)
 		}
 		return c.print(hubStatus{!free, report})
 	})
@@ -105,11 +110,7 @@ func (a audited) String() string {
 }
 
 func (c *auditCmd) Run(ctx context.Context, dir homeDir) error {
-	cfg, err := dir.load()
-	if err != nil {
-		return err
-	}
-	return view(ctx, cfg, func(tx *store.Tx) (err error) {
+	return dir.view(ctx, func(cfg *config.Config, tx *store.Tx) (err error) {
 		var result audited
 		if result.Audited, err = approval.Audit(tx, cfg); err != nil {
 			return err

@@ -53,21 +53,24 @@ func Markers() []marker.Row {
 }
 
 func status(tx *store.Tx, c marker.Call) error {
-	report, err := Read(tx, c.Config, c.Problems)
+	report, err := Read(tx, c.Config)
 	if err != nil {
 		return err
 	}
+	report.Problems = c.Problems // the store may be a moment behind
 	tx.Post(c.Say(store.Notice, report.String()))
 	return nil
 }
 
-// Read returns the present state, with the given faults in the set-up.
-func Read(tx *store.Tx, cfg *config.Config, problems []string) (Report, error) {
-	r := Report{
-		Backlogs: []Backlog{}, Troubles: []string{}, USDPerDay: cfg.Limits.USDPerDay,
-		Problems: append([]string{}, problems...), Notes: agent.Searchless(cfg),
+// Read returns the present state, with the faults in the set-up as the hub last
+// saw them.
+func Read(tx *store.Tx, cfg *config.Config) (Report, error) {
+	r := Report{Backlogs: []Backlog{}, Troubles: []string{}, USDPerDay: cfg.Limits.USDPerDay, Notes: agent.Searchless(cfg)}
+	problems, err := tx.Problems()
+	if err != nil {
+		return r, err
 	}
-	var err error
+	r.Problems = append([]string{}, problems...)
 	if r.Sessions, err = Sessions(tx, cfg); err != nil {
 		return r, err
 	}
