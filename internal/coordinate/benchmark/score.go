@@ -1,0 +1,128 @@
+package benchmark
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
+)
+
+// outcome is what a system made of one scenario, by the workload's ids.
+type outcome struct {
+	accepted  []string
+	cited     int // of accepted, those with a number and hash that the log bears out
+	conflicts []pair
+	merged    map[string]string // from a finding to the one that it is counted with
+	injected  string            // what a later agent is told
+	returned  string            // what the coordinator reads
+
+	briefTime, promoteTime time.Duration
+}
+
+type pair [2]string
+
+func pairOf(a, b string) pair { return pair{min(a, b), max(a, b)} }
+
+// Share is hits among trials. With no trial it has no value.
+type Share struct{ Hits, Of int }
+
+func (s *Share) count(hit bool) {
+	if s.Of++; hit {
+		s.Hits++
+	}
+}
+
+func (s Share) String() string {
+	if s.Of == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.3f", float64(s.Hits)/float64(s.Of))
+}
+
+// MarshalJSON gives a number from 0 to 1, or null.
+func (s Share) MarshalJSON() ([]byte, error) {
+	if s.Of == 0 {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(s.Hits) / float64(s.Of))
+}
+
+// Score is one system's result. Shares are over all cases together, and tokens
+// and times are means for one case.
+type Score struct {
+	System            string  `json:"system"`
+	AcceptedPrecision Share   `json:"accepted_precision"`
+	AcceptedRecall    Share   `json:"accepted_recall"`
+	ConflictPrecision Share   `json:"conflict_precision"`
+	ConflictRecall    Share   `json:"conflict_recall"`
+	StaleRejection    Share   `json:"stale_rejection"`
+	Consolidation     Share   `json:"duplicate_consolidation"`
+	EvidenceCoverage  Share   `json:"evidence_coverage"`
+	CitationCoverage  Share   `json:"citation_coverage"`
+	Answerability     Share   `json:"answerability"`
+	InjectedTokens    float64 `json:"injected_tokens"`
+	ReturnedTokens    float64 `json:"returned_tokens"`
+	BriefMillis       float64 `json:"brief_latency_ms"`
+	PromotionMillis   float64 `json:"promotion_latency_ms"`
+}
+
+// add scores one of so many cases.
+func (s *Score) add(c testCase, o outcome, cases int) {
+	accepted, recalled, truth := map[string]bool{}, map[string]bool{}, map[string]string{}
+	for _, id := range o.accepted {
+		accepted[id] = true
+	}
+	for key, value := range c.Gold.Claims {
+		truth[fold(key)] = fold(value)
+	}
+	for _, f := range c.findings() {
+		if !accepted[f.ID] {
+			continue
+		}
+		value, known := truth[fold(f.Key)]
+		right := known && value == fold(f.Value)
+		recalled[fold(f.Key)] = recalled[fold(f.Key)] || right
+		s.AcceptedPrecision.count(right)
+		s.EvidenceCoverage.count(len(f.Evidence) > 0)
+	}
+	for key := range truth {
+		s.AcceptedRecall.count(recalled[key])
+	}
+	s.CitationCoverage.Hits += o.cited
+	s.CitationCoverage.Of += len(o.accepted)
+	s.addConflicts(c.Gold.Conflicts, o.conflicts)
+	for _, id := range c.Gold.Stale {
+		s.StaleRejection.count(!accepted[id])
+	}
+	for _, group := range c.Gold.Duplicates {
+		s.Consolidation.count(!slices.ContainsFunc(group, func(id string) bool { return o.merged[id] == "" || o.merged[id] != o.merged[group[0]] }))
+	}
+	told := fold(o.injected)
+	for _, q := range c.Gold.Questions {
+		s.Answerability.count(!slices.ContainsFunc(q.Expected, func(term string) bool { return !strings.Contains(told, fold(term)) }) &&
+			!slices.ContainsFunc(q.Forbidden, func(term string) bool { return strings.Contains(told, fold(term)) }))
+	}
+	s.InjectedTokens += float64(coordinate.Tokens(o.injected)) / float64(cases)
+	s.ReturnedTokens += float64(coordinate.Tokens(o.returned)) / float64(cases)
+	s.BriefMillis += 1000 * o.briefTime.Seconds() / float64(cases)
+	s.PromotionMillis += 1000 * o.promoteTime.Seconds() / float64(cases)
+}
+
+func (s *Score) addConflicts(expected [][]string, found []pair) {
+	want, got := map[pair]bool{}, map[pair]bool{}
+	for _, p := range expected {
+		want[pairOf(p[0], p[1])] = true
+	}
+	for _, p := range found {
+		got[p] = true
+	}
+	for p := range got {
+		s.ConflictPrecision.count(want[p])
+	}
+	for p := range want {
+		s.ConflictRecall.count(got[p])
+	}
+}

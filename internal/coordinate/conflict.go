@@ -1,0 +1,185 @@
+package coordinate
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// ConflictKind says how a conflict was found.
+type ConflictKind string
+
+const (
+	claimConflict    ConflictKind = "claim"
+	sourceConflict   ConflictKind = "source_state"
+	semanticConflict ConflictKind = "semantic"
+)
+
+// Conflict is findings that cannot all be true.
+type Conflict struct {
+	Kind    ConflictKind `json:"kind"`
+	Subject string       `json:"subject"` // a key, a source, or a model's reason
+	Sides   []Side       `json:"sides"`
+}
+
+// Side is the findings in a conflict that agree, oldest first.
+type Side struct {
+	Value      string   `json:"value,omitempty"` // of the key, or the source's hash
+	FindingIDs []string `json:"finding_ids"`
+}
+
+func (c Conflict) String() string {
+	var sides []string
+	for _, s := range head(c.Sides, 5) {
+		text := strings.Join(head(s.FindingIDs, 5), ", ")
+		if more := len(s.FindingIDs) - 5; more > 0 {
+			text += fmt.Sprintf(" and %d more", more)
+		}
+		if c.Kind == claimConflict {
+			text = quoted(s.Value) + " by " + text
+		}
+		sides = append(sides, text)
+	}
+	if more := len(c.Sides) - 5; more > 0 {
+		sides = append(sides, prose.Count(more, "other side"))
+	}
+	label := map[ConflictKind]string{claimConflict: "the key", sourceConflict: "two versions of", semanticConflict: "semantic, as judged by a model:"}
+	return fmt.Sprintf("%s %q: %s", label[c.Kind], c.Subject, strings.Join(sides, " against "))
+}
+
+// stance is one finding's word on a subject.
+type stance struct{ subject, value string }
+
+// compare works out the open conflicts and the duplicates, in time linear in the findings.
+func (v *view) compare() {
+	all := slices.Concat(v.memory, v.items)
+	first := make(map[stance]string, len(all))
+	for _, it := range all {
+		it.conflict, it.duplicateOf = nil, ""
+		if claim := (stance{it.Key, it.Value}); it.Key != "" {
+			if it.duplicateOf = first[claim]; it.duplicateOf == "" && it.live() {
+				first[claim] = it.ID
+			}
+		}
+	}
+	v.conflicts = slices.Concat(
+		disputes(claimConflict, func(yield func(*item, stance) bool) {
+			for _, it := range all {
+				if it.Key != "" && it.live() && !yield(it, stance{it.Key, it.Value}) {
+					return
+				}
+			}
+		}),
+		disputes(sourceConflict, func(yield func(*item, stance) bool) {
+			for _, it := range v.items {
+				for _, s := range it.Sources {
+					if it.live() && !yield(it, stance{s.Name, s.SHA256}) {
+						return
+					}
+				}
+			}
+		}),
+		v.stillJudged(),
+	)
+}
+
+// disputes returns a conflict for each subject with more than one value, and marks the findings in it.
+func disputes(kind ConflictKind, stances iter.Seq2[*item, stance]) []Conflict {
+	values, disputed := map[string]string{}, map[string]*Conflict{}
+	var order []*Conflict
+	for _, s := range stances {
+		if value, seen := values[s.subject]; !seen {
+			values[s.subject] = s.value
+		} else if value != s.value && disputed[s.subject] == nil {
+			disputed[s.subject] = &Conflict{Kind: kind, Subject: s.subject}
+			order = append(order, disputed[s.subject])
+		}
+	}
+	sides := map[stance]int{}
+	for it, s := range stances {
+		c := disputed[s.subject]
+		if c == nil {
+			continue
+		}
+		i, seen := sides[s]
+		if !seen {
+			i, sides[s] = len(c.Sides), len(c.Sides)
+			c.Sides = append(c.Sides, Side{Value: s.value})
+		}
+		if it.conflict != c { // it may cite one file twice
+			c.Sides[i].FindingIDs = append(c.Sides[i].FindingIDs, it.ID)
+		}
+		it.conflict = c
+	}
+	conflicts := make([]Conflict, len(order))
+	for i, c := range order {
+		conflicts[i] = *c
+	}
+	return conflicts
+}
+
+// stillJudged returns the semantic conflicts whose two findings both still count.
+func (v *view) stillJudged() (open []Conflict) {
+	if len(v.judged) == 0 {
+		return nil
+	}
+	live := map[string]*item{}
+	for _, it := range v.items {
+		if it.live() {
+			live[it.ID] = it
+		}
+	}
+	for _, c := range v.judged {
+		if a, b := live[c.Sides[0].FindingIDs[0]], live[c.Sides[1].FindingIDs[0]]; a != nil && b != nil {
+			a.conflict, b.conflict = &c, &c
+			open = append(open, c)
+		}
+	}
+	return open
+}
+
+// Detected is a mission's open conflicts.
+type Detected struct {
+	Conflicts []Conflict `json:"conflicts"`
+	Recorded  int        `json:"recorded"` // how many the log did not have yet
+}
+
+func (d Detected) String() string {
+	return fmt.Sprintf("%s, %d newly recorded.%s", prose.Count(len(d.Conflicts), "open conflict"), d.Recorded, bullets(d.Conflicts))
+}
+
+// Detect records each open conflict in the log, once. The rules hold whether or
+// not it is called; only those that a model judged need it, and come from Judge.
+func (d Desk) Detect(ctx context.Context, mission string, judged ...Conflict) (Detected, error) {
+	return change(ctx, d, mission, func(v *view) (result Detected, _ error) {
+		for _, c := range slices.Concat(v.conflicts, judged) {
+			identity := c
+			if c.Kind == semanticConflict { // a model words its reason anew each time
+				identity.Subject = ""
+			}
+			id := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", identity.Subject, identity.Sides)))
+			if v.tx.AddConflict(d.By.entry(kindConflict, c.String(), c), mission, string(c.Kind), id) {
+				result.Recorded++
+				if c.Kind == semanticConflict {
+					v.judged = append(v.judged, c)
+				}
+			}
+		}
+		v.compare()
+		result.Conflicts = append([]Conflict{}, v.conflicts...)
+		return result, nil
+	})
+}
+
+func bullets[T fmt.Stringer](list []T) string {
+	var b strings.Builder
+	for _, v := range list {
+		b.WriteString("\n- " + v.String())
+	}
+	return b.String()
+}

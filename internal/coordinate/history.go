@@ -1,0 +1,137 @@
+package coordinate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Event is one entry of a mission's stream.
+type Event struct {
+	Logged
+	At    time.Time       `json:"at"`
+	Kind  string          `json:"kind"`
+	Actor string          `json:"actor"`
+	Text  string          `json:"text"`
+	Data  json.RawMessage `json:"data"`
+}
+
+func (e Event) String() string {
+	return fmt.Sprintf("#%d %s %s %s by %s: %s", e.Seq, e.Hash[:12], e.At.Format(time.RFC3339), e.Kind, e.Actor, e.Text)
+}
+
+func events(tx *store.Tx, mission string) ([]Event, error) {
+	entries, err := tx.MissionLog(mission)
+	list := make([]Event, len(entries))
+	for i, e := range entries {
+		list[i] = Event{logged(e), e.At.UTC(), e.Kind, e.Actor, e.Text, json.RawMessage(e.Data)}
+	}
+	return list, err
+}
+
+// Audit is a mission's whole stream, with its chain verified.
+type Audit struct {
+	store.Mission
+	Events []Event `json:"events"`
+}
+
+// String is a Markdown page.
+func (a Audit) String() string {
+	last := a.Events[len(a.Events)-1]
+	return fmt.Sprintf("# Audit of `%s`\n\nThe chain of `%s` is whole. It ends at entry %d, whose hash is `%s`.\n\n%s",
+		a.ID, last.Stream, last.Seq, last.Hash, prose.Fenced("text", strings.TrimPrefix(bullets(a.Events), "\n")))
+}
+
+// Audit fails if an entry of the mission was changed, or one before the last is missing.
+func (d Desk) Audit(ctx context.Context, mission string) (Audit, error) {
+	return store.Get(ctx, d.Store, func(tx *store.Tx) (a Audit, err error) {
+		if a.Mission, err = findMission(tx, mission); err != nil {
+			return a, err
+		}
+		if a.Events, err = events(tx, mission); err == nil && len(a.Events) == 0 {
+			err = fmt.Errorf("log entry 1 of %s is missing", store.MissionStream(mission))
+		}
+		return a, err
+	})
+}
+
+// Inspection is all that is known of a mission.
+type Inspection struct {
+	Brief     Brief   `json:"brief"` // with no list cut short
+	Ledger    Ledger  `json:"ledger"`
+	Packet    Packet  `json:"approval_packet"`
+	Decisions []Event `json:"decisions"` // reviews, promotions, retractions and handoffs
+}
+
+func (i Inspection) String() string {
+	return fmt.Sprintf("%s\n\n%s\n\n%s%s\n\n%s", i.Brief, i.Ledger, prose.Count(len(i.Decisions), "decision"), bullets(i.Decisions), i.Packet)
+}
+
+// Inspect writes nothing.
+func (d Desk) Inspect(ctx context.Context, mission string) (Inspection, error) {
+	return read(ctx, d, mission, func(v *view) (i Inspection, err error) {
+		if i.Brief, err = v.brief(math.MaxInt); err != nil {
+			return i, err
+		}
+		i.Brief.Conflicts = append([]Conflict{}, v.conflicts...)
+		if i.Ledger, err = v.ledger(); err != nil {
+			return i, err
+		}
+		if i.Packet, err = v.packet(); err != nil {
+			return i, err
+		}
+		all, err := events(v.tx, mission)
+		i.Decisions = slices.DeleteFunc(all, func(e Event) bool {
+			return !slices.Contains([]string{kindReview, kindPromotion, kindRetraction, kindHandoff}, e.Kind)
+		})
+		return i, err
+	})
+}
+
+// Handoff is what whoever takes over a mission needs: its memory, and how much
+// is open. It holds no word of a finding that is not promoted.
+type Handoff struct {
+	store.Mission
+	Summary string `json:"summary,omitempty"`
+	Recalled
+	Open      int    `json:"open_findings"`
+	Conflicts int    `json:"open_conflicts"`
+	Logged    Logged `json:"citation"`
+}
+
+func (h Handoff) String() string {
+	parts := []string{fmt.Sprintf("Handoff of %s (log %s): %s", h.ID, h.Logged, line(h.Objective))}
+	if h.Summary != "" {
+		parts = append(parts, prose.Quote(h.Summary))
+	}
+	return strings.Join(append(parts, Checkout{Mission: h.ID, Recalled: h.Recalled}.String(),
+		fmt.Sprintf("Still open: %s and %s.", prose.Count(h.Open, "finding"), prose.Count(h.Conflicts, "conflict"))), "\n")
+}
+
+// Handoff records which findings are memory now.
+func (d Desk) Handoff(ctx context.Context, mission, summary string) (Handoff, error) {
+	if err := tidy("summary", &summary, maxText); err != nil {
+		return Handoff{}, err
+	}
+	return change(ctx, d, mission, func(v *view) (h Handoff, err error) {
+		h = Handoff{Mission: v.mission, Summary: summary, Open: len(v.open()), Conflicts: len(v.conflicts)}
+		if h.Recalled, err = recall(v.tx, "mission "+mission, v.items, 0); err != nil {
+			return h, err
+		}
+		ids := make([]string, len(h.Findings))
+		for i, f := range h.Findings {
+			ids[i] = f.ID
+		}
+		entry := d.By.entry(kindHandoff, prose.Count(len(ids), "finding")+". "+summary, map[string]any{"summary": summary, "finding_ids": ids})
+		entry, err = v.tx.MissionEntry(mission, v.tx.LogMission(mission, entry))
+		h.Logged = logged(entry)
+		return h, err
+	})
+}

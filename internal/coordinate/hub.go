@@ -1,0 +1,87 @@
+package coordinate
+
+import (
+	"fmt"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Awaiting counts a mission's findings that are not promoted, rejected, deferred
+// or superseded. It reads no file.
+func Awaiting(tx *store.Tx, mission string) (int, error) { return tx.CountOpenFindings(mission) }
+
+// Listing is the newest open findings.
+type Listing struct {
+	Findings []Finding
+	Total    int
+}
+
+func (l Listing) String() string {
+	switch {
+	case l.Total == 0:
+		return "No finding is open."
+	case l.Total > len(l.Findings):
+		return fmt.Sprintf("%d open findings; the newest %d:%s", l.Total, len(l.Findings), bullets(l.Findings))
+	}
+	return prose.Count(l.Total, "open finding") + ":" + bullets(l.Findings)
+}
+
+// Open lists a repository's findings that are not promoted, rejected or
+// superseded; with no repo, everyone's. It reads no file, so it does not say
+// which are stale or in conflict.
+func Open(tx *store.Tx, repo string) (Listing, error) {
+	rows, total, err := tx.OpenFindings(repo, shown)
+	if err != nil {
+		return Listing{}, err
+	}
+	items := make([]*item, len(rows))
+	for i, row := range rows {
+		items[i] = &item{Finding: row}
+	}
+	findings, err := describeAll(tx, items)
+	return Listing{findings, total}, err
+}
+
+// MissionOf returns the mission of a finding, which names the repository that Accept reads.
+func MissionOf(tx *store.Tx, finding string) (store.Mission, error) {
+	row, err := findFinding(tx, finding)
+	if err != nil {
+		return store.Mission{}, err
+	}
+	return findMission(tx, row.Mission)
+}
+
+// Accept accepts and promotes a finding, or changes nothing. It reads each file
+// that the mission's findings cite, once. Without files, a finding that cites
+// one in the repository is refused.
+func Accept(tx *store.Tx, by By, finding string, files Files) (f Finding, err error) {
+	m, err := MissionOf(tx, finding)
+	if err != nil {
+		return f, err
+	}
+	v, err := load(tx, m.ID, only(files))
+	if err != nil {
+		return f, err
+	}
+	err = tx.Try(func() error {
+		decided, err := v.decide(by, []Decision{{FindingID: finding, Status: store.FindingAccepted, Promote: true}})
+		if err == nil {
+			f = decided.Findings[0]
+		}
+		return err
+	})
+	return f, err
+}
+
+// Reject rejects a finding, which also takes it out of memory. It reads no file.
+func Reject(tx *store.Tx, by By, finding, rationale string) (Finding, error) {
+	row, err := findFinding(tx, finding)
+	if err == nil {
+		err = review(tx, by, row, Decision{Status: store.FindingRejected, Rationale: rationale})
+	}
+	if err != nil {
+		return Finding{}, err
+	}
+	return describe(tx, &item{Finding: row})
+}
