@@ -22,7 +22,7 @@ const definitions = "docs/agents"
 
 // handbookOf returns where a change to one agent's definition lands.
 func handbookOf(state *home.State, handle string) (landing.Target, error) {
-	target := landing.Target{Gate: func(dir string) error { return gate(dir, handle) }}
+	target := landing.Target{GateIsCheck: true, Gate: func(dir string) error { return gate(dir, handle) }}
 	if repo, ok := state.Repos[state.Handbook]; ok {
 		target.Repo = repo
 		return target, nil

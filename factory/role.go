@@ -45,8 +45,8 @@ func (f *factory) startRole(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	if made >= c.Limits.RolesPerDay {
-		return fmt.Errorf("today has had %s, which is limits.roles_per_day; ask tomorrow, or the owner can raise that in config.yml", prose.Count(made, "new role"))
+	if len(made) >= c.Limits.RolesPerDay {
+		return fmt.Errorf("today has had %s, which is limits.roles_per_day; ask tomorrow, or the owner can raise that in config.yml", prose.Count(len(made), "new role"))
 	}
 	return start(tx, c, f.roles, "new role "+spec.Name, role{Spec: spec})
 }

@@ -105,13 +105,27 @@ func (l *Listener) Run(ctx context.Context) {
 			l.parts.Log.Error("the store failed; trying again", "err", err)
 			retry = time.After(retryAfter)
 		}
+		if l.rest(ctx, retry); ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// rest waits until there is something to do. Another process that adds a post
+// cannot say so, which is why the store is also looked at.
+func (l *Listener) rest(ctx context.Context, retry <-chan time.Time) {
+	for {
 		select {
 		case <-ctx.Done():
-			return
 		case <-l.reloaded:
 		case <-l.parts.Store.Drafted():
 		case <-retry:
+		case <-time.After(time.Second):
+			if drafted, err := store.Get(ctx, l.parts.Store, (*store.Tx).HasDrafts); !drafted && err == nil {
+				continue
+			}
 		}
+		return
 	}
 }
 

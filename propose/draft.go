@@ -101,7 +101,7 @@ func (pr *proposer) draft(ctx context.Context, job *jobs.Job, state *home.State,
 			return err
 		}
 		next = jobs.Again()
-		return pr.check(ctx, tree, root, p, job.Origin, report)
+		return pr.check(ctx, tree, root, p, job.Origin, report.Text)
 	})
 	return next, err
 }

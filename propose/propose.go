@@ -6,16 +6,15 @@ package propose
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
+	"os"
 	"strings"
 
-	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/openspec"
+	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -35,6 +34,20 @@ type proposal struct {
 
 func (p *proposal) folder() string { return "openspec/changes/" + p.ID }
 
+// gate validates the change against the specs that it is merged with.
+func (p *proposal) gate(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	problems, err := openspec.Validate(root.FS(), p.ID)
+	if err == nil && len(problems) > 0 {
+		err = fmt.Errorf("on the present base the change does not validate:\n- %s", strings.Join(problems, "\n- "))
+	}
+	return err
+}
+
 type proposer struct {
 	dock   *landing.Dock
 	agents *agent.Runner
@@ -50,31 +63,13 @@ func Marker(runner *jobs.Runner, agents *agent.Runner, dock *landing.Dock) marke
 		Help: "Has a decision from this chat written down as an OpenSpec change, which merges when its checks pass. " +
 			"No code changes. The id is in kebab case; one that exists is amended.",
 		Who:   marker.Hub | marker.Owner,
-		Scope: scope,
+		Scope: repos.Scope,
 		Run:   pr.start,
 	}
 }
 
-const howToList = "the owner can list one with `!repo add <path or url>` or `ratatoskr repo add`"
-
-func scope(c marker.Caller) (string, error) {
-	if len(c.Repos) == 0 {
-		return "", fmt.Errorf("no repository is listed; %s", howToList)
-	}
-	return "Repositories: " + strings.Join(slices.Sorted(maps.Keys(c.Repos)), ", ") + ".", nil
-}
-
-func listed(cfg *config.Config, name string) (config.Repo, error) {
-	for _, repo := range cfg.Repos {
-		if strings.EqualFold(repo.Name, name) {
-			return repo, nil
-		}
-	}
-	return config.Repo{}, fmt.Errorf("the repository %q is not listed; %s", name, howToList)
-}
-
 func (pr *proposer) start(tx *store.Tx, c marker.Call) error {
-	repo, err := listed(c.Config, c.Args[0])
+	repo, err := repos.Listed(c.Config, c.Args[0])
 	if err != nil {
 		return err
 	}
@@ -98,7 +93,7 @@ func (pr *proposer) start(tx *store.Tx, c marker.Call) error {
 
 func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.Next, error) {
 	state := pr.dock.Home.State()
-	repo, err := listed(state.Config, p.Repo)
+	repo, err := repos.Listed(state.Config, p.Repo)
 	switch {
 	case err != nil:
 		return jobs.Next{}, err
@@ -107,7 +102,7 @@ func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.
 	case p.Landing == nil:
 		return pr.draft(ctx, job, state, repo, p)
 	}
-	if next, err := pr.dock.Land(ctx, job, landing.Target{Repo: repo}, p.Landing); !p.Landing.Merged {
+	if next, err := pr.dock.Land(ctx, job, landing.Target{Repo: repo, Gate: p.gate}, p.Landing); !p.Landing.Merged {
 		return next, err
 	}
 	next := jobs.Done(fmt.Sprintf("The change %s is merged into %s (%s), under %s/. Nothing is built or deployed.",

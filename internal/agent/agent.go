@@ -44,6 +44,14 @@ type Task struct {
 	Tools []string // by name
 	Root  tools.Root
 	Scope []string // what Edit and Write may change; without it they do not exist
+	// Extra are tools that the caller has bound itself.
+	Extra []tools.Tool
+	// Finished, if set, ends the run when it says so after a round of tool calls.
+	Finished func() bool
+	// Part names a run that is one of many in its session. It has a transcript of
+	// its own, and sees no other.
+	Part string
+
 	// observe, if set, sees each tool call when it has returned.
 	observe func(tool string, input json.RawMessage, output string, err error)
 }
@@ -51,7 +59,9 @@ type Task struct {
 // Result is an agent's last message.
 type Result struct {
 	Text      string
-	UsedTools bool // or may have: a provider's own search is out of our sight
+	Provider  string   // that served
+	Used      []string // the tools that it called, in Work
+	UsedTools bool     // or may have: a provider's own search is out of our sight
 }
 
 // Run runs t on the first provider that is neither paused nor over a cap. When
@@ -102,7 +112,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 
 	provider := connect(p)
 	req := model.Request{
-		Model: t.Model, System: t.System, Prompt: t.Prompt,
+		Model: t.Model, System: t.System, Prompt: t.Prompt, Finished: t.Finished,
 		Search: provider.Searches() && slices.Contains(t.Tools, "WebSearch"),
 		Spent:  func(u model.Usage) error { return b.spend(ctx, r.store, u) },
 	}
@@ -130,7 +140,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 			return nil
 		})
 	}
-	return Result{Text: text, UsedTools: used.Load() || req.Search}, err
+	return Result{Text: text, Provider: p.Name, UsedTools: used.Load() || req.Search}, err
 }
 
 // toolbox returns those of t's tools that exist.
@@ -142,5 +152,6 @@ func (r *Runner) toolbox(cfg *config.Config, t Task, providerSearches bool) []to
 	if cfg.SearchURL != "" && !providerSearches {
 		all = append(all, tools.WebSearch(cfg.SearchURL))
 	}
-	return slices.DeleteFunc(all, func(tool tools.Tool) bool { return !slices.Contains(t.Tools, tool.Name) })
+	all = slices.DeleteFunc(all, func(tool tools.Tool) bool { return !slices.Contains(t.Tools, tool.Name) })
+	return append(all, t.Extra...)
 }

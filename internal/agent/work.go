@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,12 +30,39 @@ const (
 // Work runs t as part of a session: charged to it, within timeout, with sparse
 // progress in its channel and a transcript in the home folder. A run that
 // follows an interrupted one is given the end of that transcript.
-func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task) (string, error) {
-	log, recap, err := openTranscript(filepath.Join(cfg.Dir, "transcripts", job.Work+".txt"))
+//
+// Each run is told how people have steered the session. When they do so during a
+// session's only run, it runs again.
+func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task) (Result, error) {
+	steering, err := job.Steering(ctx)
+	for err == nil {
+		var result Result
+		if result, err = r.work(ctx, cfg, job, timeout, t, steering); err != nil || t.Part != "" {
+			return result, err
+		}
+		told := len(steering)
+		if steering, err = job.Steering(ctx); len(steering) == told {
+			return result, err
+		}
+	}
+	return Result{}, err
+}
+
+// Transcripts returns the folder that holds the transcripts of a session's work.
+func Transcripts(cfg *config.Config, work string) string {
+	return filepath.Join(cfg.Dir, "transcripts", work)
+}
+
+func (r *Runner) work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task, steering []string) (Result, error) {
+	log, recap, err := openTranscript(filepath.Join(Transcripts(cfg, job.Work), cmp.Or(t.Part, "session")+".txt"))
 	if err != nil {
-		return "", err
+		return Result{}, err
 	}
 	defer log.file.Close()
+	if len(steering) > 0 {
+		t.Prompt += "\n\n# Corrections\nWhoever asked for this work has since added the following. It amends the task and its criteria.\n" +
+			prose.Quote(strings.Join(steering, "\n\n"))
+	}
 	if recap != "" {
 		t.Prompt += "\n\nYou have worked on this before. Build on these tool calls, the last that you made:\n" + prose.Quote(recap)
 	}
@@ -43,10 +73,14 @@ func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer cancel()
-	wg.Go(func() { showProgress(ctx, job, min(firstProgress, timeout/5), log) })
-
+	quiet := min(firstProgress, timeout/5)
+	if t.Part != "" {
+		quiet = longestSilence // its session tells of each phase
+	}
+	wg.Go(func() { showProgress(ctx, job, quiet, log) })
 	result, err := r.Run(ctx, cfg, t)
-	return result.Text, err
+	result.Used = log.used
+	return result, err
 }
 
 func showProgress(ctx context.Context, job *jobs.Job, wait time.Duration, log *transcript) {
@@ -68,6 +102,7 @@ type transcript struct {
 	file  *os.File
 	calls int
 	last  string
+	used  []string
 }
 
 func openTranscript(path string) (t *transcript, recap string, err error) {
@@ -97,6 +132,9 @@ func (t *transcript) record(tool string, input json.RawMessage, output string, e
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.calls, t.last = t.calls+1, tool
+	if !slices.Contains(t.used, tool) {
+		t.used = append(t.used, tool)
+	}
 	fmt.Fprintf(t.file, "%s %s\n%s\n\n", tool, prose.Clip(string(input), transcriptEntry), prose.Clip(output, transcriptEntry))
 }
 

@@ -70,6 +70,18 @@ func Await(ctx context.Context, job *jobs.Job, cfg *config.Config, r Request) (a
 	return approved && err == nil, next, err
 }
 
+// Objection returns the reason that the owner gave with a no to r, if any.
+func Objection(ctx context.Context, job *jobs.Job, r Request) (reason string, err error) {
+	err = job.Update(ctx, func(tx *store.Tx) error {
+		a, err := tx.ApprovalFor(job.ID, r.Action)
+		if reason = a.Reason; errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	return reason, err
+}
+
 // ask posts a new request, which replaces any other of its session.
 func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Approval, error) {
 	tx.VoidApprovals(s.ID)
@@ -91,7 +103,7 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 		a.Code, a.Action, a.Expires.Format("2 Jan 15:04 MST"), r.Detail)
 	post := store.Post{Origin: s.Origin, Type: store.Request, Session: s.ID, Approval: a.Code, Ring: true, Text: strings.TrimSpace(text)}
 	tx.Post(post)
-	if escalation, _ := cfg.Channel(cfg.Escalation); escalation.ID != s.Origin.Channel {
+	if escalation, _ := cfg.Channel(cfg.Escalation); escalation.ID != s.Origin.Channel && s.Origin.Channel != store.Terminal {
 		tx.Post(post.In(escalation.ID))
 	}
 	return a, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// held is the state of a woken turn's marker that waits for the owner.
+// held is the state of an agent's marker that waits for the owner.
 type held struct {
 	Agent  string       `json:"agent"`
 	Marker string       `json:"marker"`
@@ -27,7 +27,7 @@ func Table(h *home.Home, runner *jobs.Runner, rows []marker.Row) *marker.Table {
 		approved, next, err := Await(ctx, job, state.Config, Request{
 			Kind:   store.ToRun,
 			Action: fmt.Sprintf("This marker of %s's will run:\n%s", m.Agent, prose.Quote(m.Marker)),
-			Detail: fmt.Sprintf("A session's outcome woke %s, and no person has asked for this.", m.Agent),
+			Detail: fmt.Sprintf("These are %s's words, not a person's.", m.Agent),
 		})
 		if !approved {
 			return next, err

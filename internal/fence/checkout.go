@@ -56,6 +56,12 @@ func (m *Mirrors) Checkout(ctx context.Context, repo config.Repo, dir string) (r
 	return func() error { return os.RemoveAll(dir) }, err
 }
 
+// CheckoutAt checks out a commit that the mirror has at dir, in place of whatever
+// is there. The caller removes dir.
+func (m *Mirrors) CheckoutAt(ctx context.Context, repo config.Repo, commit, dir string) error {
+	return m.locked(ctx, repo, func(s slot) error { return s.addWorktree(ctx, dir, commit) })
+}
+
 // addWorktree needs the lock. With no commit it leaves an empty folder.
 func (s slot) addWorktree(ctx context.Context, dir, commit string) error {
 	if err := os.RemoveAll(dir); err != nil {

@@ -16,6 +16,16 @@ func (m *Mirrors) Holds(ctx context.Context, repo config.Repo, head, commit stri
 	return err == nil && !strings.HasPrefix(out, "+"), err
 }
 
+// StandsOn reports whether a worktree's commit was cut from head or from one of
+// its ancestors, so that a merge would bring in no other commit.
+func (m *Mirrors) StandsOn(ctx context.Context, repo config.Repo, head, commit string) (bool, error) {
+	_, err := m.slotNamed(repo.Name).git(ctx, "merge-base", "--is-ancestor", commit+"^", head)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // TryMerge checks out, at dir, the merge of a branch's commit into base, and
 // returns that merge. A conflict is a *RefusedError.
 func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit, base, dir string) (merged string, err error) {

@@ -20,9 +20,10 @@ func (e *RefusedError) Error() string { return e.Reason }
 
 var pushRefusal = regexp.MustCompile(`rejected\]|[Pp]ermission|denied|Authentication failed|could not read Username|error: 40[13]|not found|not enabled`)
 
-// Push creates a branch on the remote at commit, unless it is there already.
-func (m *Mirrors) Push(ctx context.Context, repo config.Repo, branch, commit string) error {
-	return m.locked(ctx, repo, func(s slot) error { return s.swap(ctx, branch, "", commit) })
+// Push moves a remote branch to commit from an earlier one of the hub's or, for
+// "", from nowhere, unless it is there already.
+func (m *Mirrors) Push(ctx context.Context, repo config.Repo, branch, from, commit string) error {
+	return m.locked(ctx, repo, func(s slot) error { return s.swap(ctx, branch, from, commit) })
 }
 
 // DeleteRemote deletes a branch on the remote, if it is still at commit.

@@ -106,14 +106,17 @@ func (r remote) base(ctx context.Context, gitDir string) (branch, commit string,
 			head = name
 		} else if name, ok := strings.CutPrefix(value, "ref: "+tracking); ok && ref == tracking+"HEAD" {
 			upstream = name
-		} else if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		} else if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok && !strings.HasPrefix(name, BranchPrefix) {
 			commits[name], last = value, name
 		}
 	}
-	// In a person's clone HEAD is what they happen to work on, so the default
-	// of their origin comes first. HEAD may also be detached, or name a branch
-	// that nobody pushed.
-	for _, name := range []string{upstream, head, "main", "master"} {
+	// In a person's clone HEAD is what they happen to work on or look at, so it
+	// comes last. It may also be detached, or name a branch that nobody pushed.
+	names := []string{upstream, head, "main", "master"}
+	if dir, local := localPath(r.url); local && exists(filepath.Join(dir, ".git")) {
+		names = []string{upstream, "main", "master", head}
+	}
+	for _, name := range names {
 		if commit, ok := commits[name]; ok {
 			return name, commit, nil
 		}

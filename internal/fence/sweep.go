@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 )
 
-// Discard removes a worktree and its branch, after their merge is confirmed.
+// Discard removes a worktree and its branch, once their work is safe elsewhere.
 func (m *Mirrors) Discard(ctx context.Context, repo config.Repo, branch, dir string) error {
 	return m.locked(ctx, repo, func(s slot) error {
 		if err := removeWorktree(dir); err != nil {
@@ -41,8 +41,9 @@ func (s slot) dropBranch(ctx context.Context, branch string) error {
 }
 
 // Sweep removes the folders in root that are not in use and were last used
-// longer ago than age. What a worktree holds is first committed to its branch,
-// which stays in the mirror unless the remote has it. On any doubt a folder stays.
+// longer ago than age. What a worktree holds, but for what git ignores, is
+// first committed to its branch, which stays in the mirror unless the remote has
+// it. On any doubt a folder stays.
 func (m *Mirrors) Sweep(ctx context.Context, root string, age time.Duration, inUse func(dir string) bool) error {
 	entries, err := os.ReadDir(root)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -80,7 +81,7 @@ func (m *Mirrors) sweep(ctx context.Context, dir string, age time.Duration) erro
 		}
 		w := &Worktree{Dir: dir, Branch: branch, slot: s}
 		snapshot, err := w.commit(ctx, "Unfinished work")
-		if err != nil || len(snapshot.Ignored) > 0 {
+		if err != nil {
 			return err
 		}
 		holders, err := s.git(ctx, "for-each-ref", "--contains", snapshot.Commit, tracking)

@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 )
 
+// BranchPrefix starts the name of every branch that the hub makes. None is ever a base.
+const BranchPrefix = "ratatoskr/"
+
 // The mirror's own refs for a branch of the hub's.
 func headRef(branch string) string   { return "refs/heads/" + branch }
 func baseRef(branch string) string   { return "refs/bases/" + branch }
@@ -26,6 +30,8 @@ const labelSuffix = ".branch"
 // Worktree is a checkout in which work on one branch is written.
 type Worktree struct {
 	Dir, Branch string
+	// Litter are paths that are no part of the work, such as what a set-up made.
+	Litter []string
 
 	slot slot
 }
@@ -37,32 +43,14 @@ type Snapshot struct {
 	Ignored []string // written, but left out because git ignores it
 }
 
-// Change is one path that differs.
-type Change struct {
-	Path string
-
-	oldMode, newMode string
-}
-
-const noFile, plainFile = "000000", "100644"
-
-// IsNew reports whether the base lacks the path.
-func (c Change) IsNew() bool { return c.oldMode == noFile }
-
-// IsPlainFile reports whether the path is on neither side a link, a submodule
-// or a program.
-func (c Change) IsPlainFile() bool {
-	return (c.oldMode == noFile || c.oldMode == plainFile) && (c.newMode == noFile || c.newMode == plainFile)
-}
-
-// Worktree returns a worktree at dir for branch, cut from the newly fetched base.
-// Called again, it gives back the same work.
-func (m *Mirrors) Worktree(ctx context.Context, repo config.Repo, branch, dir string) (w *Worktree, err error) {
+// Worktree returns a worktree at dir for branch, cut from a commit or, for "",
+// from the newly fetched base. Called again, it gives back the same work.
+func (m *Mirrors) Worktree(ctx context.Context, repo config.Repo, branch, dir, from string) (w *Worktree, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		w = &Worktree{Dir: dir, Branch: branch, slot: s}
 		label := []byte(s.name + "\n" + branch)
 		if old, err := os.ReadFile(dir + labelSuffix); err != nil || string(old) != string(label) || !exists(dir) {
-			if err := w.checkOut(ctx); err != nil {
+			if err := w.checkOut(ctx, from); err != nil {
 				return err
 			}
 		}
@@ -76,24 +64,22 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (w *Worktree) checkOut(ctx context.Context) error {
-	mirror, err := w.slot.fetch(ctx)
-	if err != nil {
-		return err
-	}
-	commit, err := w.slot.resolve(ctx, headRef(w.Branch))
-	if err != nil {
-		return err
-	}
-	if commit == "" {
-		if commit = mirror.Head(); commit == "" {
+func (w *Worktree) checkOut(ctx context.Context, from string) error {
+	if from == "" {
+		mirror, err := w.slot.fetch(ctx)
+		if err != nil {
+			return err
+		}
+		if from = mirror.Head(); from == "" {
 			return fmt.Errorf("%s has no commits to build on; push a first one", w.slot.name)
 		}
-		for _, ref := range []string{baseRef(w.Branch), headRef(w.Branch)} {
-			if _, err := w.slot.git(ctx, "update-ref", ref, commit); err != nil {
-				return err
-			}
-		}
+	}
+	commit, err := w.slot.resolve(ctx, headRef(w.Branch))
+	if err == nil && commit == "" {
+		commit, err = from, w.slot.setBranch(ctx, w.Branch, from, from)
+	}
+	if err != nil {
+		return err
 	}
 	if err := os.RemoveAll(w.Dir + labelSuffix); err != nil {
 		return err
@@ -122,68 +108,53 @@ func (w *Worktree) Commit(ctx context.Context, message string) (snapshot Snapsho
 }
 
 func (w *Worktree) commit(ctx context.Context, message string) (Snapshot, error) {
-	index := filepath.Join(w.slot.dir, "index")
-	if err := errors.Join(os.RemoveAll(index), os.RemoveAll(index+".lock")); err != nil {
-		return Snapshot{}, err
-	}
-	var failure error
-	run := func(args ...string) (out string) {
-		if failure == nil {
-			paths := []string{"-C", w.Dir, "--git-dir", w.slot.gitDir(), "--work-tree", w.Dir, "-c", "core.excludesFile=" + os.DevNull}
-			out, failure = git(ctx, []string{"GIT_INDEX_FILE=" + index}, append(paths, args...)...)
-		}
-		return out
-	}
+	s := w.stage(ctx)
 	base, head := baseRef(w.Branch), headRef(w.Branch)
-	run("read-tree", base)
-	run("add", "--all")
-	if tree := run("write-tree"); tree != run("rev-parse", head+"^{tree}") {
-		run("update-ref", head, run("commit-tree", "-p", base, "-m", strings.ReplaceAll(message, "\x00", ""), tree))
+	s.git("add", "--all")
+	if tree := s.git("write-tree"); tree != s.git("rev-parse", head+"^{tree}") {
+		s.git("update-ref", head, s.commit(tree, base, message))
 	}
 	snapshot := Snapshot{
-		Commit:  run("rev-parse", head),
-		Ignored: fields(run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")),
+		Commit:  s.git("rev-parse", head),
+		Ignored: fields(s.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")),
 	}
-	// Each change is ":<old mode> <new mode> <old id> <new id> <status>", then its path.
-	raw := fields(run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head))
-	for i := 0; i+1 < len(raw); i += 2 {
-		snapshot.Changes = append(snapshot.Changes, Change{Path: raw[i+1], oldMode: raw[i][1:7], newMode: raw[i][8:14]})
+	if s.err != nil {
+		return Snapshot{}, s.err
 	}
-	if failure != nil {
-		return Snapshot{}, failure
+	var err error
+	snapshot.Changes, err = w.slot.changes(ctx, base, head)
+	return snapshot, err
+}
+
+// Untracked lists what the worktree holds besides its base and what git ignores.
+// A folder stands for all that it holds.
+func (w *Worktree) Untracked(ctx context.Context) (paths []string, err error) {
+	err = w.slot.locked(ctx, func(slot) error {
+		s := w.stage(ctx)
+		paths = fields(s.git("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"))
+		return s.err
+	})
+	return paths, err
+}
+
+// commonLitter is what running a project leaves behind, whether or not it has a
+// .gitignore that says so.
+const commonLitter = "node_modules/\n__pycache__/\n.venv/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n*.egg-info/\n"
+
+var literalPattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+
+// stage returns an index that holds the worktree's base. It needs the lock.
+func (w *Worktree) stage(ctx context.Context) *staging {
+	excludes, patterns := filepath.Join(w.slot.dir, "litter"), bytes.NewBufferString(commonLitter)
+	for _, path := range w.Litter {
+		fmt.Fprintf(patterns, "/%s\n", literalPattern.Replace(path))
 	}
-	return snapshot, nil
+	s := w.slot.staging(ctx, "-C", w.Dir, "--work-tree", w.Dir, "-c", "core.excludesFile="+excludes)
+	s.err = errors.Join(s.err, os.WriteFile(excludes, patterns.Bytes(), 0o600))
+	s.git("read-tree", baseRef(w.Branch))
+	return s
 }
 
 func fields(out string) []string {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-}
-
-// Added visits every path and line that a worktree's commit adds, in binary
-// files too.
-func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, visit func(path, line string) error) error {
-	patch, err := m.slotNamed(repo.Name).git(ctx, "diff-tree", "-p", "-U0", "--text", "--no-renames", "--no-commit-id", commit)
-	if err != nil {
-		return err
-	}
-	var path string
-	for line := range strings.SplitSeq(patch, "\n") {
-		if strings.HasPrefix(line, "diff --git ") {
-			path = line[strings.LastIndex(line, "b/")+2:]
-			if _, full, ok := strings.Cut(line, " b/"); ok {
-				path = full
-			}
-		} else if !strings.HasPrefix(line, "+") {
-			continue
-		}
-		if err := visit(path, line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Patch returns a worktree's commit as a list of its files and then its diff.
-func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string) (string, error) {
-	return m.slotNamed(repo.Name).git(ctx, "diff-tree", "-p", "--stat", "--no-commit-id", commit)
 }

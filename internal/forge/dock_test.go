@@ -53,7 +53,7 @@ func eachLander(t *testing.T, test func(t *testing.T, d *dock)) {
 }
 
 func (d *dock) commit(branch string, files testenv.Files) forge.Change {
-	tree := must(d.forges.Mirrors.Worktree(d.t.Context(), d.repo, branch, filepath.Join(d.t.TempDir(), "tree")))
+	tree := must(d.forges.Mirrors.Worktree(d.t.Context(), d.repo, branch, filepath.Join(d.t.TempDir(), "tree"), ""))
 	testenv.Write(d.t, tree.Dir, files)
 	return forge.Change{Branch: branch, Commit: must(tree.Commit(d.t.Context(), "Fix the cart")).Commit, Title: "Fix the cart", Body: "It leaks."}
 }

@@ -39,9 +39,16 @@ func (g gitHubLander) Open(ctx context.Context, c Change) (Pull, error) {
 		return Pull{}, final("look for the pull request", err)
 	}
 	for _, pr := range found.Items {
-		if pr.GetHead().GetRef() == c.Branch {
-			return g.standing(ctx, c, pr)
+		if pr.GetHead().GetRef() != c.Branch {
+			continue
 		}
+		if c.Replaces != "" { // its evidence is that of the earlier commit
+			path := fmt.Sprintf("%s/pulls/%d", g.path, pr.GetNumber())
+			if _, err := send[*github.PullRequest](ctx, g.api, http.MethodPatch, path, github.PullRequest{Body: &c.Body}); err != nil {
+				return Pull{}, final("update the pull request", err)
+			}
+		}
+		return g.standing(ctx, c, pr)
 	}
 	repo, _, err := get[github.Repository](ctx, g.api, g.path)
 	if err != nil {

@@ -37,6 +37,10 @@ type Change struct {
 	Commit string `json:"commit"`
 	Title  string `json:"title"`
 	Body   string `json:"body"`
+	// Base, if set, keeps the branch to merge into from following a checkout.
+	Base string `json:"base,omitempty"`
+	// Replaces is the hub's own earlier commit on the remote branch, if any.
+	Replaces string `json:"replaces,omitempty"`
 }
 
 // PullState is where a pull request stands.

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -20,7 +21,7 @@ type branches struct {
 }
 
 func (b branches) Push(ctx context.Context, c Change) error {
-	err := b.mirrors.Push(ctx, b.repo, c.Branch, c.Commit)
+	err := b.mirrors.Push(ctx, b.repo, c.Branch, c.Replaces, c.Commit)
 	if errors.Is(err, fence.ErrMoved) {
 		return ErrHeadMoved
 	}
@@ -45,8 +46,14 @@ func (p plainLander) Pull(ctx context.Context, c Change, _ int) (Pull, error) {
 	return pull, err
 }
 
-func (p plainLander) look(ctx context.Context, c Change) (Pull, fence.Mirror, error) {
+func (p plainLander) fetch(ctx context.Context, c Change) (fence.Mirror, error) {
 	mirror, err := p.mirrors.Fetch(ctx, p.repo)
+	mirror.Base = cmp.Or(c.Base, mirror.Base)
+	return mirror, err
+}
+
+func (p plainLander) look(ctx context.Context, c Change) (Pull, fence.Mirror, error) {
+	mirror, err := p.fetch(ctx, c)
 	if err != nil {
 		return Pull{}, mirror, err
 	}
@@ -61,7 +68,7 @@ func (p plainLander) look(ctx context.Context, c Change) (Pull, fence.Mirror, er
 }
 
 func (p plainLander) Verdict(ctx context.Context, c Change, last Verdict, _ time.Time) (Verdict, error) {
-	mirror, err := p.mirrors.Fetch(ctx, p.repo)
+	mirror, err := p.fetch(ctx, c)
 	if err != nil {
 		return Verdict{}, err
 	}

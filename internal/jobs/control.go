@@ -23,19 +23,49 @@ func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (st
 	return k.runner.start(tx, actor, s)
 }
 
-// StartedToday counts today's sessions of this kind.
-func (k Kind[S]) StartedToday(tx *store.Tx) (int, error) { return tx.StartedToday(k.name) }
+// StartedToday lists today's sessions of this kind.
+func (k Kind[S]) StartedToday(tx *store.Tx) ([]store.Session, error) { return tx.StartedToday(k.name) }
+
+// State returns a session's own state, if it is of this kind.
+func (k Kind[S]) State(s store.Session) (state S, ok bool, err error) {
+	if s.Kind != k.name {
+		return state, false, nil
+	}
+	return state, true, json.Unmarshal([]byte(s.Data), &state)
+}
+
+// Resume is Runner.Resume from another state, for the cause that s had.
+func (k Kind[S]) Resume(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
+	data, err := json.Marshal(state)
+	if err != nil {
+		return s, err
+	}
+	s.Data = string(data)
+	return k.runner.Resume(tx, actor, s.Origin, s)
+}
 
 // Resume goes on with unfinished work, at its last step, because of the message
-// cause. It is a new session, so that each has one outcome.
-func (r *Runner) Resume(tx *store.Tx, actor, cause string, s store.Session) (store.Session, error) {
-	if !tx.Once("resumed", s.ID) {
+// at. It is a new session, so that each has one outcome. It reports where that
+// message is, unless that is a terminal and the work is the chat's.
+func (r *Runner) Resume(tx *store.Tx, actor string, at store.Origin, s store.Session) (store.Session, error) {
+	if !tx.Once(resumed, s.ID) {
 		return s, fmt.Errorf("session %s was resumed before; `!why %[1]s` tells how that went", s.ID)
 	}
-	tx.Log(store.Entry{Stream: s.Stream(), Kind: store.Joined, Actor: actor, Cause: s.Origin.Cause(), Text: cause})
-	s.Origin.Causes, s.Note, s.Nudged = append(s.Origin.Causes, cause), "", false
+	if at.Cause() != s.Origin.Cause() {
+		tx.Log(store.Entry{Stream: s.Stream(), Kind: store.Joined, Actor: actor, Cause: s.Origin.Cause(), Text: at.Cause()})
+		s.Origin.Causes = append(s.Origin.Causes, at.Cause())
+	}
+	if at.Channel != store.Terminal {
+		s.Origin.Channel, s.Origin.Thread = at.Channel, at.Thread
+	}
+	s.Note, s.Nudged = "", false
 	return r.start(tx, actor, s)
 }
+
+const resumed = "resumed"
+
+// WasResumed reports whether another session has taken up the work of one.
+func WasResumed(tx *store.Tx, id string) (bool, error) { return tx.WasSaid(resumed, id) }
 
 func (r *Runner) start(tx *store.Tx, actor string, s store.Session) (store.Session, error) {
 	open, err := tx.OpenSessions()
@@ -43,7 +73,7 @@ func (r *Runner) start(tx *store.Tx, actor string, s store.Session) (store.Sessi
 		return s, err
 	}
 	if i := slices.IndexFunc(open, func(o store.Session) bool { return o.Subject == s.Subject }); i >= 0 && s.Subject != "" {
-		return s, fmt.Errorf("session %s (%s) is already working on that; wait for its result, or `!stop %[1]s`", open[i].ID, open[i].Title)
+		return s, fmt.Errorf("session %s (%s) is already working on that; wait for its result, or `%s %[1]s`", open[i].ID, open[i].Title, command(open[i], "stop"))
 	}
 	if s.ID, err = newID(tx); err != nil {
 		return s, err

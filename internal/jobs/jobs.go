@@ -7,6 +7,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -33,9 +34,7 @@ type Runner struct {
 	steps map[string]func(context.Context, *Job) (Next, error)
 }
 
-// Open prepares the queue; slots gives the current max_concurrent. The caller
-// holds the home's instance lock, so a job that is marked as running belongs to
-// a hub that has died, and is queued again.
+// Open prepares the queue; slots gives the current max_concurrent.
 func Open(ctx context.Context, st *store.Store, slots func() int, log *slog.Logger) (*Runner, error) {
 	driver := riversqlite.New(st.Pool())
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
@@ -45,11 +44,6 @@ func Open(ctx context.Context, st *store.Store, slots func() int, log *slog.Logg
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return nil, fmt.Errorf("migrating the job queue: %w", err)
 	}
-	const requeue = `UPDATE river_job SET state = 'available', attempt = 0 WHERE state = 'running'; DELETE FROM river_leader`
-	if _, err := st.Pool().ExecContext(ctx, requeue); err != nil {
-		return nil, fmt.Errorf("requeueing jobs: %w", err)
-	}
-
 	r := &Runner{store: st, slots: slots, steps: map[string]func(context.Context, *Job) (Next, error){}}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.work))
@@ -66,7 +60,13 @@ func Open(ctx context.Context, st *store.Store, slots func() int, log *slog.Logg
 }
 
 // Run works until ctx ends. Steps that it interrupts run again at the next start.
+// The caller holds the home's instance lock, so a job that is marked as running
+// belongs to a hub that has died, and is queued again.
 func (r *Runner) Run(ctx context.Context) error {
+	const requeue = `UPDATE river_job SET state = 'available', attempt = 0 WHERE state = 'running'; DELETE FROM river_leader`
+	if _, err := r.store.Pool().ExecContext(context.WithoutCancel(ctx), requeue); err != nil {
+		return fmt.Errorf("requeueing jobs: %w", err)
+	}
 	if err := r.Reconsider(ctx); err != nil {
 		return err
 	}
@@ -108,16 +108,21 @@ func Define[S any](r *Runner, name string, step func(context.Context, *Job, *S) 
 		if err := json.Unmarshal([]byte(job.Data), &state); err != nil {
 			return Next{}, err
 		}
-		next, stepErr := step(ctx, job, &state)
-		data, err := json.Marshal(state)
-		if err != nil {
-			return Next{}, err
+		job.encode = func() error {
+			data, err := json.Marshal(state)
+			if err == nil {
+				job.Data = string(data)
+			}
+			return err
 		}
-		job.Data = string(data)
-		return next, stepErr
+		next, err := step(ctx, job, &state)
+		return next, cmp.Or(job.encode(), err)
 	}
 	return Kind[S]{r, name}
 }
+
+// needsSlot leaves out a terminal's session, which has a process of its own.
+func needsSlot(s store.Session) bool { return s.Slot && s.Origin.Channel != store.Terminal }
 
 // admit starts queued sessions, oldest first, as far as the slots allow.
 func (r *Runner) admit(tx *store.Tx) error {
@@ -127,15 +132,15 @@ func (r *Runner) admit(tx *store.Tx) error {
 	}
 	free := r.slots()
 	for _, s := range open {
-		if s.Slot && (s.State == store.Running || s.State == store.Stopping) {
+		if needsSlot(s) && (s.State == store.Running || s.State == store.Stopping) {
 			free--
 		}
 	}
 	for _, s := range open {
-		if s.State != store.Queued || s.Slot && free <= 0 {
+		if s.State != store.Queued || needsSlot(s) && free <= 0 {
 			continue
 		}
-		if s.Slot {
+		if needsSlot(s) {
 			free--
 		}
 		s.State = store.Running
@@ -156,6 +161,9 @@ func (ticket) Kind() string { return "session" }
 func (r *Runner) enqueue(tx *store.Tx, s store.Session) {
 	s.Epoch++
 	tx.SaveSession(s)
+	if s.Origin.Channel == store.Terminal {
+		return // Drive sees the new epoch
+	}
 	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
 		_, err := r.river.InsertTx(ctx, sqlTx, ticket{s.ID, s.Epoch}, nil)
 		return err

@@ -3,18 +3,20 @@ package jobs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // Next is what a step wants to happen after it.
 type Next struct {
-	state  store.State
-	text   string
-	after  time.Duration
-	quiet  bool
-	effect func(*store.Tx, store.Session) error
+	state   store.State
+	text    string
+	after   time.Duration
+	quiet   bool
+	effects []func(*store.Tx, store.Session) error
 }
 
 // Done ends the session well, with text as its result.
@@ -22,6 +24,11 @@ func Done(text string) Next { return Next{state: store.Done, text: text} }
 
 // Stopped ends the session unfinished, through nobody's fault.
 func Stopped(text string) Next { return Next{state: store.Stopped, text: text} }
+
+// Failed is what a step's error comes to, for a step that adds effects to it.
+func (j *Job) Failed(err error) Next {
+	return Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %s", j.Title, prose.Sentence(err.Error()))}
+}
 
 // Again saves the state and runs the step again at once.
 func Again() Next { return Next{state: store.Running} }
@@ -42,31 +49,40 @@ func Poll(d time.Duration, reason string) Next {
 // Waits reports whether n is a Wait or a Poll.
 func (n Next) Waits() bool { return n.state == store.Waiting }
 
+// Ends reports whether n is an outcome.
+func (n Next) Ends() bool { return n.state.Ended() }
+
 // Within shortens a wait to d at most.
 func (n Next) Within(d time.Duration) Next {
 	n.after = min(n.after, d)
 	return n
 }
 
+func (n Next) with(effect func(*store.Tx, store.Session) error) Next {
+	n.effects = append(slices.Clip(n.effects), effect)
+	return n
+}
+
 // Then adds an effect to the transaction that records n, so that it happens once.
 func (n Next) Then(effect func(*store.Tx) error) Next {
-	n.effect = func(tx *store.Tx, _ store.Session) error { return effect(tx) }
-	return n
+	return n.with(func(tx *store.Tx, _ store.Session) error { return effect(tx) })
 }
 
 // Telling has text posted as progress when n is recorded.
 func (n Next) Telling(text string) Next {
-	n.effect = func(tx *store.Tx, s store.Session) error {
+	return n.with(func(tx *store.Tx, s store.Session) error {
 		tx.Log(store.Entry{Stream: s.Stream(), Kind: "progress", Cause: s.Origin.Cause(), Text: text})
 		progress(tx, s, text)
 		return nil
-	}
-	return n
+	})
 }
 
-// Waking gives an agent a turn when n is recorded.
+// Waking gives an agent a turn when n is recorded, if there is an agent and a chat.
 func (n Next) Waking(t store.Turn) Next {
-	n.effect = func(tx *store.Tx, s store.Session) error {
+	return n.with(func(tx *store.Tx, s store.Session) error {
+		if t.Agent == "" || s.Origin.Channel == store.Terminal {
+			return nil
+		}
 		t.Kind = store.Woken
 		err := tx.QueueTurns(s.Origin, t)
 		if errors.Is(err, store.ErrTooManyTurns) {
@@ -74,8 +90,7 @@ func (n Next) Waking(t store.Turn) Next {
 			return nil
 		}
 		return err
-	}
-	return n
+	})
 }
 
 func stopped(s store.Session) Next {

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,12 +16,38 @@ import (
 // once the rest of its work needs no model.
 type Job struct {
 	store.Session
-	store *store.Store
+	store  *store.Store
+	encode func() error // the step's state into Data
 }
 
 // Update is a transaction of the step's own. It may be repeated, as the step is.
 func (j *Job) Update(ctx context.Context, fn func(*store.Tx) error) error {
 	return j.store.Update(ctx, fn)
+}
+
+// Checkpoint saves the step's state as it is now, together with what fn writes.
+// Nothing may change that state meanwhile.
+func (j *Job) Checkpoint(ctx context.Context, fn func(*store.Tx) error) error {
+	if err := j.encode(); err != nil {
+		return err
+	}
+	return j.store.Update(ctx, func(tx *store.Tx) error {
+		s, err := tx.Session(j.ID)
+		if err != nil {
+			return err
+		}
+		if s.Epoch != j.Epoch {
+			return errors.New("another job has taken this session over")
+		}
+		s.Data, s.Kept = j.Data, j.Kept
+		tx.SaveSession(s)
+		return fn(tx)
+	})
+}
+
+// Steering returns the corrections that people have made to the session's work.
+func (j *Job) Steering(ctx context.Context) ([]string, error) {
+	return store.Get(ctx, j.store, func(tx *store.Tx) ([]string, error) { return tx.Steering(j.Session) })
 }
 
 // Progress tells the session's channel how it is going.
@@ -31,12 +58,21 @@ func (j *Job) Progress(ctx context.Context, text string) error {
 	})
 }
 
-// work is the River job: it runs steps until the session waits or ends.
+// work is the River job.
 func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
+	next, err := r.advance(ctx, rj.Args)
+	if next.Waits() {
+		return river.JobSnooze(next.after)
+	}
+	return err
+}
+
+// advance runs steps until the session waits, ends, or is no longer t's.
+func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 	for {
-		s, mine, err := r.claim(ctx, rj.Args)
+		s, mine, err := r.claim(ctx, t)
 		if err != nil || !mine {
-			return err
+			return Next{}, err
 		}
 		job := &Job{Session: s, store: r.store}
 		var next Next
@@ -44,16 +80,16 @@ func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
 			next, err = r.step(ctx, job)
 		}
 		if err != nil && ctx.Err() != nil {
-			return river.JobSnooze(0) // the hub is shutting down
+			return Poll(0, ""), nil //nolint:nilerr // the hub is shutting down, and the step runs again
 		}
 		if err != nil {
-			next = Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %s", s.Title, prose.Sentence(err.Error()))}
+			next = job.Failed(err)
 		}
 		if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
-			return err
+			return Next{}, err
 		}
-		if next.state == store.Waiting {
-			return river.JobSnooze(next.after)
+		if next.Waits() {
+			return next, nil
 		}
 	}
 }
@@ -66,7 +102,7 @@ func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine boo
 			return err
 		}
 		switch {
-		case s.State == store.Waiting && s.Slot:
+		case s.State == store.Waiting && needsSlot(s):
 			s.State = store.Queued
 			tx.SaveSession(s)
 			return r.admit(tx)
@@ -138,8 +174,10 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 	default:
 		err = end(tx, s, next)
 	}
-	if err == nil && next.effect != nil {
-		err = next.effect(tx, s)
+	for _, effect := range next.effects {
+		if err == nil {
+			err = effect(tx, s)
+		}
 	}
 	if err != nil {
 		return err
@@ -156,7 +194,7 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 	}
 	text := next.text
 	if next.state != store.Done && s.Kept != "" {
-		text += fmt.Sprintf("\n%s `!resume %s` goes on from there.", s.Kept, s.ID)
+		text += fmt.Sprintf("\n%s `%s %s` goes on from there.", s.Kept, command(s, "resume"), s.ID)
 	}
 	if s.Slot || spent != (store.Cost{}) {
 		text += fmt.Sprintf("\n\n(session %s: %s, %s)", s.ID, tx.Now.Sub(s.Created).Round(time.Second), spent)
@@ -174,4 +212,12 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 
 func progress(tx *store.Tx, s store.Session, text string) {
 	tx.Post(store.Post{Origin: s.Origin, Type: store.Progress, Session: s.ID, Text: text})
+}
+
+// command spells a session's control for the place where it began.
+func command(s store.Session, verb string) string {
+	if s.Origin.Channel == store.Terminal {
+		return "ratatoskr sessions " + verb
+	}
+	return "!" + verb
 }

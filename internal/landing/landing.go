@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -29,6 +30,9 @@ type Dock struct {
 	Forges  *forge.Forges
 	Secrets func(*home.State) []string // what may not leave the machine
 	Log     *slog.Logger
+
+	sandboxes sync.Map // from setting to *sandbox.Sandbox
+	turns     sync.Map // from a repository's name to the chan that its one landing holds
 }
 
 // Target is where work lands.
@@ -37,8 +41,9 @@ type Target struct {
 	// Gate, if set, judges the merged tree on plain git, before any test command.
 	// Its error is a red check.
 	Gate func(dir string) error
-	// GateOnly says that Repo has no commands to run.
-	GateOnly bool
+	// GateIsCheck says that Gate is enough to merge on, and GateOnly that Repo has
+	// no commands to run besides.
+	GateIsCheck, GateOnly bool
 }
 
 // Landing is one commit on its way. It is part of a session's state.
@@ -47,25 +52,32 @@ type Landing struct {
 	// Why, if set, is the reason that the merge needs the owner's `!yes` even
 	// when the checks are green.
 	Why string `json:"why,omitempty"`
+	// Evidence is shown with the request for that, in whole lines.
+	Evidence string `json:"evidence,omitempty"`
 	// Agreed says that the owner has approved this change already.
 	Agreed bool `json:"agreed,omitempty"`
+	// ByHand says that it ends, Ready, once its checks are not against it.
+	ByHand bool `json:"by_hand,omitempty"`
 
 	Opened bool   `json:"opened,omitempty"`
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
 	Merged bool   `json:"merged,omitempty"`
+	Ready  bool   `json:"ready,omitempty"`
 	Try    try    `json:"try"`
 }
 
 // try is what a resumed landing starts afresh.
 type try struct {
-	Session string            `json:"session"`
-	Since   time.Time         `json:"since"` // from when checks_seconds counts
-	Polls   int               `json:"polls"`
-	Faults  int               `json:"faults"` // in a row
-	Merges  int               `json:"merges"` // that a moving base has foiled
-	Verdict forge.Verdict     `json:"verdict"`
-	Request *approval.Request `json:"request,omitempty"`
+	Session  string            `json:"session"`
+	Since    time.Time         `json:"since"` // from when checks_seconds counts
+	Polls    int               `json:"polls"`
+	Faults   int               `json:"faults"`             // in a row
+	Outage   time.Time         `json:"outage,omitzero"`    // since the first of those
+	Commands string            `json:"commands,omitempty"` // that Verdict rests on
+	Merges   int               `json:"merges"`             // that a moving base has foiled
+	Verdict  forge.Verdict     `json:"verdict"`
+	Request  *approval.Request `json:"request,omitempty"`
 }
 
 // Name is what people call the landing: its pull request, or its branch.
@@ -87,19 +99,24 @@ func (d *Dock) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, to
 	if err != nil {
 		return nil, err
 	}
-	branch := "ratatoskr/" + topic + "-" + job.Work
-	tree, err := d.Forges.Mirrors.Worktree(ctx, repo, branch, workdir(d.Home.State().Config, job))
+	branch := fence.BranchPrefix + topic + "-" + job.Work
+	tree, err := d.Forges.Mirrors.Worktree(ctx, repo, branch, workdir(d.Home.State().Config, job), "")
 	if err == nil {
 		job.Kept = fmt.Sprintf("Its work is kept on the branch %s of %s.", branch, d.Forges.Mirrors.Dir(repo))
 	}
 	return tree, err
 }
 
-// Commit commits a worktree and returns the landing for that commit. Title and
-// body are scrubbed, and no words in them can switch CI off.
-func (d *Dock) Commit(ctx context.Context, tree *fence.Worktree, title, body string) (*Landing, fence.Snapshot, error) {
+// Describe makes a title and body fit to leave the machine: they are scrubbed,
+// and no words in them can switch CI off.
+func (d *Dock) Describe(title, body string) (string, string) {
 	secrets := d.Secrets(d.Home.State())
-	title, body = forge.KeepCI(prose.Line(prose.Scrub(title, secrets), 120)), forge.KeepCI(prose.Clip(prose.Scrub(body, secrets), 32<<10))
+	return forge.KeepCI(prose.Line(prose.Scrub(title, secrets), 120)), forge.KeepCI(prose.Clip(prose.Scrub(body, secrets), 32<<10))
+}
+
+// Commit commits a worktree and returns the landing for that commit.
+func (d *Dock) Commit(ctx context.Context, tree *fence.Worktree, title, body string) (*Landing, fence.Snapshot, error) {
+	title, body = d.Describe(title, body)
 	snapshot, err := tree.Commit(ctx, title+"\n\n"+body)
 	if err != nil {
 		return nil, snapshot, fmt.Errorf("git could not commit the work: %w", err)
@@ -115,10 +132,10 @@ func (t *try) pause() time.Duration {
 	return pollAfter[min(t.Polls, len(pollAfter))-1]
 }
 
-// Land takes l as far as it can go now. Unless l is then Merged, the session's
-// step returns what Land does.
+// Land takes l as far as it can go now. Unless l is then Merged or Ready, the
+// session's step returns what Land does.
 func (d *Dock) Land(ctx context.Context, job *jobs.Job, target Target, l *Landing) (jobs.Next, error) {
-	if l.Merged {
+	if l.Merged || l.Ready {
 		return jobs.Next{}, nil
 	}
 	job.Slot = false
@@ -139,19 +156,26 @@ func (d *Dock) Land(ctx context.Context, job *jobs.Job, target Target, l *Landin
 			"review it and merge it by hand, or ask anew", l.Name(), v.commit())
 	}
 
-	// The forge is in trouble, which a no or an expiry need not wait out.
+	// The forge is in trouble, which a no or an expiry need not wait out, and which
+	// costs the owner no request.
+	if l.Try.Faults == 0 {
+		l.Try.Outage = time.Now()
+	}
 	if l.Try.Request != nil {
-		if approved, next, err := approval.Await(ctx, job, v.state.Config, *l.Try.Request); !approved && !next.Waits() {
+		approved, next, err := approval.Await(ctx, job, v.state.Config, *l.Try.Request)
+		if !approved && !next.Waits() {
 			return next, err
 		}
+		if !approved {
+			l.Try.Outage = time.Now()
+		}
 	}
-	if v.overdue() {
+	if l.Try.Faults++; v.overdue(l.Try.Outage) {
 		return next, fmt.Errorf("%s was out of reach for longer than limits.checks_seconds: %w", target.Repo.Name, err)
 	}
 	if busy, ok := errors.AsType[*forge.BusyError](err); ok {
 		return jobs.Wait(time.Until(busy.Until), "The forge's rate limit is reached; it goes on by itself."), nil
 	}
-	l.Try.Faults++
 	wait, reason := pollAfter[min(l.Try.Faults, len(pollAfter))-1], fmt.Sprintf("It keeps trying to reach %s: %v", target.Repo.Name, err)
 	if l.Try.Faults == 3 { // once, and not for a hiccup
 		return jobs.Poll(wait, reason).Telling(fmt.Sprintf("Session %s waits. %s", job.ID, reason)), nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -19,7 +20,8 @@ func (d *Dock) Sweep(ctx context.Context, st *store.Store) {
 		inUse := func(dir string) bool {
 			open, err := store.Get(ctx, st, (*store.Tx).OpenSessions)
 			return err != nil || slices.ContainsFunc(open, func(s store.Session) bool {
-				return s.Work == filepath.Base(dir) || s.ID == filepath.Base(dir)
+				id, _, _ := strings.Cut(filepath.Base(dir), ".") // a build has several
+				return s.Work == id || s.ID == id
 			})
 		}
 		if err := d.Forges.Mirrors.Sweep(ctx, filepath.Join(d.Home.State().Dir, "work"), keepFor, inUse); err != nil && ctx.Err() == nil {

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,8 @@ func refuse(format string, args ...any) error {
 
 func (v *voyage) commit() string { return prose.Head(v.Change.Commit, 12) }
 
-func (v *voyage) overdue() bool {
-	return time.Since(v.Try.Since) > time.Duration(v.state.Limits.ChecksSeconds)*time.Second
+func (v *voyage) overdue(since time.Time) bool {
+	return time.Since(since) > time.Duration(v.state.Limits.ChecksSeconds)*time.Second
 }
 
 func (v *voyage) advance(ctx context.Context) (next jobs.Next, err error) {
@@ -49,6 +50,17 @@ func (v *voyage) advance(ctx context.Context) (next jobs.Next, err error) {
 	}
 	if !v.Opened {
 		return v.open(ctx)
+	}
+	// Landings that tested at once would each undo the others' work by merging.
+	turn, _ := v.turns.LoadOrStore(v.target.Repo.Name, make(chan struct{}, 1))
+	select {
+	case turn.(chan struct{}) <- struct{}{}:
+		defer func() { <-turn.(chan struct{}) }()
+	case <-ctx.Done():
+		return next, ctx.Err()
+	}
+	if commands := fmt.Sprintf("%q %q %t", v.target.Repo.Setup, v.target.Repo.Test, v.target.Repo.Network); v.Try.Commands != commands {
+		v.Try.Commands, v.Try.Verdict = commands, forge.Verdict{}
 	}
 	pull, err := v.lander.Pull(ctx, v.Change, v.Number)
 	switch {
@@ -66,23 +78,22 @@ func (v *voyage) advance(ctx context.Context) (next jobs.Next, err error) {
 	if err != nil {
 		return next, err
 	}
-	last := v.Try.Verdict
 	v.Try.Verdict = verdict
 	switch verdict.Light {
 	case forge.Green, forge.Unchecked:
-		if last.Light != verdict.Light {
-			v.Try.Since = time.Now()
-		}
+		v.Try.Since = time.Now()
 	case forge.Amber:
-		if v.overdue() {
+		if v.overdue(v.Try.Since) {
 			return next, refuse("the checks on %s did not finish within limits.checks_seconds:\n%s", v.Name(), prose.Quote(verdict.Detail))
 		}
 	default:
 		return next, refuse("the checks on %s failed, so it was not merged:\n%s", v.Name(), prose.Quote(prose.Clip(verdict.Detail, 8<<10)))
 	}
 
+	if v.Ready = v.ByHand && verdict.Light != forge.Amber; v.Ready {
+		return next, nil
+	}
 	if approved, next, err := v.consent(ctx); !approved {
-		v.Try.Since = time.Now() // the owner's time is not the forge's
 		return next.Within(v.Try.pause()), err
 	}
 	if verdict.Light == forge.Amber {
@@ -92,6 +103,9 @@ func (v *voyage) advance(ctx context.Context) (next jobs.Next, err error) {
 }
 
 func (v *voyage) open(ctx context.Context) (next jobs.Next, err error) {
+	if err := v.refuseStowaways(ctx); err != nil {
+		return next, err
+	}
 	if err := v.refuseSecrets(ctx); err != nil {
 		return next, err
 	}
@@ -105,6 +119,26 @@ func (v *voyage) open(ctx context.Context) (next jobs.Next, err error) {
 	}
 	v.Opened, v.Number, v.URL = true, pull.Number, pull.URL
 	return jobs.Again().Telling(fmt.Sprintf("Session %s pushed %s as %s, and waits for its checks.", v.job.ID, v.commit(), v.Name())), nil
+}
+
+// refuseStowaways keeps out commits that nobody has checked: those under ours
+// that the base does not have, or no longer.
+func (v *voyage) refuseStowaways(ctx context.Context) error {
+	mirror, err := v.Forges.Mirrors.Fetch(ctx, v.target.Repo)
+	if err != nil {
+		return err
+	}
+	v.Change.Base = cmp.Or(v.Change.Base, mirror.Base)
+	head, ok := mirror.Branches[v.Change.Base]
+	if ok {
+		if ok, err = v.Forges.Mirrors.StandsOn(ctx, v.target.Repo, head, v.Change.Commit); err != nil {
+			return err
+		}
+	}
+	if !ok {
+		return refuse("%s of %s no longer holds the commit from which this work was cut, and a merge would bring that back; ask anew", v.Change.Base, v.target.Repo.Name)
+	}
+	return nil
 }
 
 // refuseSecrets keeps a commit that holds a key on this machine, and leaves its
@@ -137,9 +171,9 @@ func (v *voyage) consent(ctx context.Context) (bool, jobs.Next, error) {
 		v.Try.Polls = 0
 		v.Try.Request = &approval.Request{
 			Kind:   store.ToMerge,
-			Action: fmt.Sprintf("Commit %s, of %s, will be merged into the base branch of %s.", v.Change.Commit, v.Name(), v.target.Repo.Name),
+			Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.", v.Change.Commit, v.Name(), v.Change.Base, v.target.Repo.Name),
 			Detail: fmt.Sprintf("You are asked because %s. Checks: %s\n%s", why, prose.Line(v.Try.Verdict.Detail, 200),
-				prose.Quote(v.Change.Title+"\n"+prose.Fenced("diff", prose.Clip(diff, diffBytes)))),
+				prose.Quote(v.Change.Title+"\n"+v.Evidence+prose.Fenced("diff", prose.Clip(diff, diffBytes)))),
 		}
 	}
 	return approval.Await(ctx, v.job, v.state.Config, *v.Try.Request)
@@ -149,6 +183,9 @@ func (v *voyage) merge(ctx context.Context) (jobs.Next, error) {
 	// A stop that cut a merge short would leave its outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
+	if err := v.refuseStowaways(ctx); err != nil {
+		return jobs.Next{}, err
+	}
 	err := v.lander.Merge(ctx, v.Change, v.Number, v.Try.Verdict)
 	if errors.Is(err, forge.ErrBaseMoved) {
 		if v.Try.Merges++; v.Try.Merges == maxMerges {

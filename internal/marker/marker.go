@@ -58,6 +58,9 @@ type Row struct {
 	// AsksOwner says that it does nothing before a `!yes` of its own, so that a
 	// woken turn needs no second one.
 	AsksOwner bool
+	// OwnersWord makes an agent's use of it a request for the owner's approval.
+	OwnersWord bool
+
 	// Cut, if set, finds the end of an agent's argument in place of the first
 	// blank line.
 	Cut func(text string) (argument, rest string)
@@ -104,7 +107,10 @@ func (c Caller) Receipt(tx *store.Tx, s store.Session) {
 	if s.State == store.Queued {
 		text = fmt.Sprintf("Session %s is queued (%s): max_concurrent is %d.", s.ID, s.Title, c.MaxSessions)
 	}
-	post := c.Say(store.Receipt, fmt.Sprintf("%s The result comes here; `!stop %s` ends it.", text, s.ID))
+	if c.Origin.Channel != store.Terminal {
+		text += fmt.Sprintf(" The result comes here; `!stop %s` ends it.", s.ID)
+	}
+	post := c.Say(store.Receipt, text)
 	post.Session = s.ID
 	tx.Post(post)
 }
@@ -168,9 +174,14 @@ func (c Caller) beyondGrant() error {
 
 // Run runs a command or posts its refusal, and logs which it was.
 func (cmd *Command) Run(tx *store.Tx, c Caller) {
-	if err := tx.Try(func() error { return cmd.run(tx, c) }); err != nil {
+	if err := cmd.Try(tx, c); err != nil {
 		c.Refuse(tx, fmt.Sprintf("`%s` did not run: %s", cmd.line, prose.Sentence(err.Error())))
 	}
+}
+
+// Try runs a command, or undoes it and returns why it was refused.
+func (cmd *Command) Try(tx *store.Tx, c Caller) error {
+	return tx.Try(func() error { return cmd.run(tx, c) })
 }
 
 var errRehearsed = errors.New("rehearsed")
@@ -187,11 +198,12 @@ func (cmd *Command) run(tx *store.Tx, c Caller) error {
 	}
 	tx.Log(c.entry("marker", cmd.line))
 	call := Call{c, cmd.args}
-	if c.Turn != store.Woken || c.Granted != "" || c.Approved || cmd.row.AsksOwner {
+	unasked := c.Turn == store.Woken && c.Granted == "" && !cmd.row.AsksOwner // text from outside woke this turn
+	if c.Approved || !c.IsAgent() || !unasked && !cmd.row.OwnersWord {
 		return cmd.row.Run(tx, call)
 	}
-	// Text from outside woke this turn, so the owner decides. A rehearsal, which
-	// is undone, spares the owner a request that could only end in a refusal.
+	// The owner decides. A rehearsal, which is undone, spares the owner a request
+	// that could only end in a refusal.
 	err := tx.Try(func() error { return cmp.Or(cmd.row.Run(tx, call), errRehearsed) })
 	if !errors.Is(err, errRehearsed) {
 		return err

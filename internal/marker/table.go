@@ -14,7 +14,7 @@ type Table struct {
 	askOwner AskOwner
 }
 
-// AskOwner turns a woken turn's marker, given as it was written, into a request
+// AskOwner turns an agent's marker, given as it was written, into a request
 // for the owner's approval.
 type AskOwner func(tx *store.Tx, c Caller, marker string) error
 

@@ -5,8 +5,12 @@ package repos
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
@@ -55,6 +59,42 @@ func Add(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, where 
 	}
 	setup, test := fence.Detect(dir)
 	return Added{repo.Name, repo.URL, cmp.Or(listed.Setup, setup), cmp.Or(listed.Test, test)}, config.AddRepo(cfg.Dir, repo)
+}
+
+const howToList = "the owner can list one with `!repo add <path or url>` or `ratatoskr repo add`"
+
+// Scope is the Scope of a marker that works on a listed repository.
+func Scope(c marker.Caller) (string, error) {
+	if len(c.Repos) == 0 {
+		return "", fmt.Errorf("no repository is listed; %s", howToList)
+	}
+	return "Repositories: " + strings.Join(slices.Sorted(maps.Keys(c.Repos)), ", ") + ".", nil
+}
+
+// Listed returns the repository of that name, in any letter case.
+func Listed(cfg *config.Config, name string) (config.Repo, error) {
+	for _, repo := range cfg.Repos {
+		if strings.EqualFold(repo.Name, name) {
+			return repo, nil
+		}
+	}
+	return config.Repo{}, fmt.Errorf("the repository %q is not listed; %s", name, howToList)
+}
+
+// At returns the repository at an absolute path: the listed one, or else one with
+// the default settings and a name that no other path has.
+func At(ctx context.Context, cfg *config.Config, path string) (config.Repo, error) {
+	repo, err := fence.Locate(ctx, path)
+	if err != nil {
+		return repo, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Repos)) {
+		if cfg.Repos[name].URL == repo.URL {
+			return cfg.Repos[name], nil
+		}
+	}
+	repo.Name, repo.Merge = fmt.Sprintf("%s-%.3x", prose.Head(repo.Name, 80), sha256.Sum256([]byte(repo.URL))), "approve"
+	return repo, nil
 }
 
 // Marker defines the job behind `!repo add` and returns its row.

@@ -72,6 +72,11 @@ func (tx *Tx) Entries(cause string) ([]Entry, error) {
 	return all(tx, entryFields, selectEntry+`WHERE cause = $1 ORDER BY id`, cause)
 }
 
+// Latest returns the last n entries of a stream, newest first.
+func (tx *Tx) Latest(stream string, n int) ([]Entry, error) {
+	return all(tx, entryFields, selectEntry+`WHERE stream = $1 ORDER BY seq DESC LIMIT $2 + 0`, stream, n)
+}
+
 // WalkLog visits every entry, stream by stream, and fails at the first one that
 // was changed or that follows a missing one.
 func (tx *Tx) WalkLog(visit func(Entry) error) error {

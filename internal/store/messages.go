@@ -9,6 +9,9 @@ type Origin struct {
 	Causes  []string `json:"causes,omitempty"` // that person's messages, oldest first
 }
 
+// Terminal is the Channel of work that a command began, with no chat.
+const Terminal = "(terminal)"
+
 // Cause is the newest message that caused the work, if there is one.
 func (o Origin) Cause() string {
 	if len(o.Causes) == 0 {

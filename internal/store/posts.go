@@ -35,10 +35,23 @@ func (p Post) In(channel string) Post {
 	return p
 }
 
-// Post adds an unsigned post. Only the listener holds keys and signs.
+// Said is the Kind of entry that is a post to the Terminal.
+const Said = "said"
+
+// Post adds an unsigned post. Only the listener holds keys and signs. A post to
+// the Terminal goes in the log, where the command that waits for it looks.
 func (tx *Tx) Post(p Post) {
+	if p.Origin.Channel == Terminal {
+		tx.Log(Entry{Stream: p.Origin.Stream(), Kind: Said, Cause: p.Origin.Cause(), Text: p.Text})
+		return
+	}
 	tx.exec(`INSERT INTO drafts (post) VALUES ($1)`, jsonOf(&p))
 	tx.drafted = true
+}
+
+// HasDrafts reports whether a post waits to be signed.
+func (tx *Tx) HasDrafts() (bool, error) {
+	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM drafts)`)
 }
 
 // TakeDrafts removes the unsigned posts and returns them, oldest first.

@@ -74,10 +74,30 @@ func (tx *Tx) OpenSessions() ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`WHERE ended_at IS NULL ORDER BY seq`)
 }
 
-// StartedToday counts the work of one kind that began today, by the hub's clock
-// and time zone. What was resumed counts once.
-func (tx *Tx) StartedToday(kind string) (int, error) {
+// StartedToday lists the work of one kind that began today, by the hub's clock
+// and time zone. What was resumed is there once.
+func (tx *Tx) StartedToday(kind string) ([]Session, error) {
 	y, m, d := tx.Now.Date()
 	midnight := time.Date(y, m, d, 0, 0, 0, 0, tx.Now.Location())
-	return one(tx, column[int], `SELECT COUNT(*) FROM sessions WHERE kind = $1 AND created_at >= $2 AND id = work`, kind, midnight.UnixMilli())
+	return all(tx, sessionFields, selectSession+`WHERE kind = $1 AND created_at >= $2 AND id = work`, kind, midnight.UnixMilli())
+}
+
+// LatestSessions lists the last n sessions, newest first.
+func (tx *Tx) LatestSessions(n int) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`ORDER BY seq DESC LIMIT $1 + 0`, n)
+}
+
+// steered is the Kind of entry in which a person corrects work under way.
+const steered = "steered"
+
+func (s Session) steeringStream() string { return "steering/" + s.Work }
+
+// Steer records a correction to a session's work.
+func (tx *Tx) Steer(s Session, actor, text string) {
+	tx.Log(Entry{Stream: s.steeringStream(), Kind: steered, Actor: actor, Cause: s.Origin.Cause(), Text: text})
+}
+
+// Steering returns the corrections to a session's work, oldest first.
+func (tx *Tx) Steering(s Session) ([]string, error) {
+	return all(tx, column[string], `SELECT text FROM log WHERE stream = $1 ORDER BY seq`, s.steeringStream())
 }

@@ -56,3 +56,8 @@ func (tx *Tx) SpentToday() (Cost, error) {
 func (tx *Tx) SpentOn(session string) (Cost, error) {
 	return one(tx, costFields, selectCost+`WHERE session = $1`, session)
 }
+
+// SpentOnWork sums the use of a session and of those that resumed it.
+func (tx *Tx) SpentOnWork(work string) (Cost, error) {
+	return one(tx, costFields, selectCost+`WHERE session IN (SELECT id FROM sessions WHERE work = $1)`, work)
+}

@@ -30,6 +30,7 @@ type run struct {
 	checked   bool      // the program has exactly the tools it should
 	streaming bool      // a reply is arriving
 	calls     int       // of the hub's tools, in that reply
+	awaited   int       // tool calls whose results have not come back
 	progress  bool      // a tool has been asked for
 	failure   string    // the kind of error that the last message stands for
 	resets    time.Time // of the usage limit that was hit
@@ -54,6 +55,9 @@ func (p *provider) follow(proc *process, req model.Request, server *toolServer) 
 		}
 		if err := r.observe(&e); err != nil {
 			return "", err
+		}
+		if e.Type == "user" && !r.streaming && r.awaited <= 0 && req.Finished != nil && req.Finished() {
+			return "", nil
 		}
 	}
 
@@ -81,6 +85,7 @@ func (r *run) observe(e *event) error {
 		r.meter.count(e.Event.Usage)
 		return r.replied(e.Event.Delta.StopReason)
 	case "user": // the program is about to ask the model again
+		r.awaited -= len(e.Message.Content)
 		return r.meter.capped
 	case "api_retry":
 		r.streaming = false
@@ -124,6 +129,7 @@ func (r *run) said(e *event) {
 	for _, block := range e.Message.Content {
 		if block.Type == "tool_use" {
 			r.progress = true
+			r.awaited++
 			if r.ours(block.Name) {
 				r.calls++
 			}

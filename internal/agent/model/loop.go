@@ -75,7 +75,9 @@ func Loop[M any](ctx context.Context, req Request, ask Ask[M]) (string, error) {
 		case capped != nil:
 			return "", capped
 		}
-		step.run(ctx, req.Tools)
+		if step.run(ctx, req.Tools); req.Finished != nil && req.Finished() {
+			return "", nil
+		}
 		history = append(history, step)
 		trim(history)
 	}

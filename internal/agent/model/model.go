@@ -32,6 +32,10 @@ type Request struct {
 	// then fails. An error from it prevents any further model call, and Run
 	// returns that error unless the answer is already complete.
 	Spent func(Usage) error
+
+	// Finished, if set, is asked when all the calls of a message have returned.
+	// When it says so, the run ends there with no text.
+	Finished func() bool
 }
 
 // Billing says what a Usage's USD means.

@@ -78,6 +78,7 @@ CREATE TABLE sessions (
 );
 CREATE INDEX open_sessions ON sessions (seq) WHERE ended_at IS NULL;
 CREATE INDEX sessions_by_cause ON sessions (cause);
+CREATE INDEX sessions_by_work ON sessions (work);
 CREATE INDEX sessions_by_kind ON sessions (kind, created_at);
 
 CREATE TABLE approvals (

@@ -1,0 +1,90 @@
+package fence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+)
+
+// staging is a run of git commands on a fresh index. After the first error the
+// rest do nothing. It needs the mirror's lock.
+type staging struct {
+	ctx       context.Context
+	env, args []string
+	err       error
+}
+
+func (s slot) staging(ctx context.Context, args ...string) *staging {
+	index := filepath.Join(s.dir, "index")
+	return &staging{
+		ctx: ctx, env: []string{"GIT_INDEX_FILE=" + index}, args: append(args, "--git-dir", s.gitDir()),
+		err: errors.Join(os.RemoveAll(index), os.RemoveAll(index+".lock")),
+	}
+}
+
+func (s *staging) git(args ...string) (out string) {
+	if s.err == nil {
+		out, s.err = git(s.ctx, s.env, slices.Concat(s.args, args)...)
+	}
+	return out
+}
+
+func (s *staging) commit(tree, parent, message string) string {
+	return s.git("commit-tree", "-p", parent, "-m", strings.ReplaceAll(message, "\x00", ""), tree)
+}
+
+func (s slot) setBranch(ctx context.Context, branch, base, head string) error {
+	_, err := s.git(ctx, "update-ref", baseRef(branch), base)
+	if err == nil {
+		_, err = s.git(ctx, "update-ref", headRef(branch), head)
+	}
+	return err
+}
+
+// Graft is the change of one worktree's commit, to be added to a branch.
+type Graft struct {
+	Commit  string
+	Branch  string
+	Base    string // the branch's
+	Head    string // the branch's commit so far, or Base
+	Message string
+}
+
+// ConflictError says that both sides of a Graft have changed the same files.
+type ConflictError struct{ Paths []string }
+
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf("other work has also changed %s", strings.Join(e.Paths, ", "))
+}
+
+// Graft returns the branch's new commit, which again lies directly on its base.
+// It joins whole files only, so each is exactly as one side has tested it.
+func (m *Mirrors) Graft(ctx context.Context, repo config.Repo, g Graft) (head string, err error) {
+	err = m.locked(ctx, repo, func(slot slot) error {
+		s := slot.staging(ctx)
+		s.git("read-tree", "-i", "-m", "--aggressive", g.Commit+"^", g.Head, g.Commit)
+		var clashes []string
+		for _, entry := range fields(s.git("ls-files", "-z", "--unmerged")) {
+			_, path, _ := strings.Cut(entry, "\t")
+			clashes = append(clashes, path)
+		}
+		if len(clashes) > 0 {
+			return &ConflictError{slices.Compact(clashes)}
+		}
+		head = g.Head
+		if tree := s.git("write-tree"); tree != s.git("rev-parse", g.Head+"^{tree}") {
+			head = s.commit(tree, g.Base, g.Message)
+		}
+		if s.err != nil {
+			return s.err
+		}
+		return slot.setBranch(ctx, g.Branch, g.Base, head)
+	})
+	return head, err
+}
