@@ -73,6 +73,27 @@ func describe(list []store.Session) string {
 	return strings.Join(names, ", ")
 }
 
+func (s *sessions) steer(tx *store.Tx, c marker.Call) error {
+	target, err := controlled(tx, c, c.Args[0])
+	if err != nil {
+		return err
+	}
+	_, isBuild, err := s.conductor.Build(target)
+	switch {
+	case err != nil:
+		return err
+	case target.State.Ended():
+		return fmt.Errorf("session %s has ended as %s; `!resume` it first, or ask anew", target.ID, target.State)
+	case !target.Slot && !isBuild:
+		return fmt.Errorf("no agent is left to steer in session %s; `!stop` it, and ask anew", target.ID)
+	}
+	tx.Steer(target, c.Actor, c.Args[1])
+	post := c.Say(store.Receipt, fmt.Sprintf("Session %s takes that in from its next agent run on.", target.ID))
+	post.Session = target.ID
+	tx.Post(post)
+	return s.jobs.Nudge(tx, target.ID)
+}
+
 func (s *sessions) resume(tx *store.Tx, c marker.Call) error {
 	id := c.Args[0]
 	if request, err := tx.Approval(id); err == nil {
@@ -87,7 +108,7 @@ func (s *sessions) resume(tx *store.Tx, c marker.Call) error {
 	case !old.State.Ended():
 		return fmt.Errorf("session %s is still %s; `!status` tells what it waits for", id, old.State)
 	}
-	resumed, err := s.jobs.Resume(tx, c.Actor, c.Origin.Cause(), old)
+	resumed, err := s.jobs.Resume(tx, c.Actor, c.Origin, old)
 	if err != nil {
 		return err
 	}

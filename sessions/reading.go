@@ -43,25 +43,28 @@ func (s *sessions) read(ctx context.Context, job *jobs.Job, r *reading) (jobs.Ne
 	defer remove() //nolint:errcheck // a copy that stays behind costs only disk
 
 	root := tools.Root{Mounts: []tools.Mount{repos.Folder("", workdir)}, Hidden: repos.Hidden(state)}
-	system := t.System + "\n\n" + readingRules
 	for _, dir := range t.AlsoReads {
 		root.Mounts = append(root.Mounts, repos.Folder(fmt.Sprintf("also%d/%s", len(root.Mounts), filepath.Base(dir)), dir))
-		system += fmt.Sprintf("\nYou can also read %s.", dir)
+	}
+	system := t.System + "\n\n" + readingRules
+	if len(t.AlsoReads) > 0 {
+		system += "\nYou can also read " + strings.Join(t.AlsoReads, ", ") + "."
 	}
 	if t.Repo != "" {
 		root.Mounts[0].Aliases = repos.Aliases(state.Repos[t.Repo])
 	}
-	text, err := s.agents.Work(ctx, state.Config, job, t.Timeout, agent.Task{
+	report, err := s.agents.Work(ctx, state.Config, job, t.Timeout, agent.Task{
 		Agent: cmp.Or(job.Voice, t.Name), Model: t.Model, Tools: t.Tools, Root: root,
 		System: strings.TrimSpace(system), Prompt: strings.ReplaceAll(t.Prompt, "{task}", r.Task),
 	})
 	if err != nil {
 		return approval.Hold(ctx, job, state.Config, err)
 	}
+	text := report.Text
 	if strings.TrimSpace(text) == "" {
 		return jobs.Next{}, errors.New("the model's report was empty; start the session again")
 	}
-	if t.Wake && r.Agent != "" {
+	if t.Wake {
 		return jobs.Done(text).Waking(store.Turn{Agent: r.Agent, Note: fmt.Sprintf(
 			"Session %s, which followed from this, has ended, and its result is in the history. "+
 				"Say what it means for %s and what should happen next, without repeating it.", job.ID, job.Origin.Person)}), nil

@@ -1,6 +1,7 @@
 // Package sessions is the markers that start detached work and control it:
-// !sessie, !stop and !resume. Code posts a session's result where it was asked
-// for, with no further turn unless its type has wake: true.
+// !sessie, !build, !dispatch, !steer, !stop and !resume. Code posts a session's
+// result where it was asked for. Only a build, or a type with wake: true, gives an
+// agent a further turn.
 package sessions
 
 import (
@@ -18,21 +19,24 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 type sessions struct {
-	home    *home.Home
-	jobs    *jobs.Runner
-	agents  *agent.Runner
-	mirrors *fence.Mirrors
-	reading jobs.Kind[reading]
+	home      *home.Home
+	jobs      *jobs.Runner
+	agents    *agent.Runner
+	mirrors   *fence.Mirrors
+	conductor *pipeline.Conductor
+	reading   jobs.Kind[reading]
 }
 
 // Markers defines the kinds of session on runner, and returns their rows.
-func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors) []marker.Row {
-	s := &sessions{home: h, jobs: runner, agents: agents, mirrors: mirrors}
+func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors, conductor *pipeline.Conductor) []marker.Row {
+	s := &sessions{home: h, jobs: runner, agents: agents, mirrors: mirrors, conductor: conductor}
 	s.reading = jobs.Define(runner, "reading", s.read)
 	return []marker.Row{{
 		Usage: "!sessie <type> <task…>",
@@ -43,6 +47,23 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		ForGuests: true,
 		Scope:     startable,
 		Run:       s.start,
+	}, {
+		Usage: "!build <repo> <change-id>",
+		Help:  "Has a merged OpenSpec change built and checked, up to a pull request.",
+		Who:   marker.Hub | marker.Owner,
+		Scope: repos.Scope,
+		Run:   s.build,
+	}, {
+		Usage: "!dispatch <repo> <task…>",
+		Help:  "Has a small task built and checked, up to a pull request, with no proposal. An agent's waits for the owner's `!yes`.",
+		Who:   marker.Hub | marker.Owner, OwnersWord: true,
+		Scope: repos.Scope,
+		Run:   s.dispatch,
+	}, {
+		Usage: "!steer <id> <text…>",
+		Help:  "Corrects the task of a session that you asked for.",
+		Who:   marker.People | marker.Programs,
+		Run:   s.steer,
 	}, {
 		Usage: "!stop [id|all]",
 		Help:  "Stops a session that you asked for; the owner can stop any.",
@@ -63,9 +84,6 @@ func mayStart(c marker.Caller, t config.SessionType) error {
 			return fmt.Errorf("%s is not one of the starters of %s; the owner can change that in sessions.yml", handle, t.Name)
 		}
 	}
-	if t.Writes || t.Pipeline != "" {
-		return fmt.Errorf("%s needs the build pipeline (writes or pipeline in sessions.yml), which this version does not have", t.Name)
-	}
 	return nil
 }
 
@@ -80,13 +98,12 @@ func startableTypes(c marker.Caller) []config.SessionType {
 }
 
 func startable(c marker.Caller) (string, error) {
-	text := "Types:"
-	types := startableTypes(c)
-	for _, t := range types {
-		text += strings.TrimSuffix(fmt.Sprintf("\n  - %s: %s", t.Name, prose.Line(t.Description, 200)), ": ")
+	lines := []string{"Types:"}
+	for _, t := range startableTypes(c) {
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  - %s: %s", t.Name, prose.Line(t.Description, 200)), ": "))
 	}
-	if len(types) > 0 {
-		return text, nil
+	if len(lines) > 1 {
+		return strings.Join(lines, "\n"), nil
 	}
 	who := c.Actor
 	if c.IsAgent() {
@@ -115,9 +132,16 @@ func (s *sessions) start(tx *store.Tx, c marker.Call) error {
 	if c.IsAgent() {
 		voice = c.Actor
 	}
-	session, err := s.reading.Start(tx, c.Actor, store.Session{
-		Title: t.Name + ": " + prose.Line(task, 80), Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true,
-	}, reading{Type: t.Name, Task: task, Agent: voice})
+	title := t.Name + ": " + prose.Line(task, 80)
+	if t.Writes || t.Pipeline != "" {
+		order, err := orderOf(c.Config, t, strings.ReplaceAll(t.Prompt, "{task}", task), voice)
+		if err == nil {
+			_, err = s.conductor.Start(tx, c.Caller, title, cmp.Or(t.Identity, voice), order)
+		}
+		return err
+	}
+	session, err := s.reading.Start(tx, c.Actor, store.Session{Title: title, Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true},
+		reading{Type: t.Name, Task: task, Agent: voice})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
@@ -33,13 +35,17 @@ import (
 	"github.com/ratatoskr/ratatoskr/sessions"
 )
 
-// hub is the wiring of `up`.
+// hub is the wiring of `up` and, less its relay and listener, of a desk.
 type hub struct {
-	home     *home.Home
-	forges   *forge.Forges
-	store    *store.Store
-	jobs     *jobs.Runner
-	dock     *landing.Dock
+	home      *home.Home
+	forges    *forge.Forges
+	store     *store.Store
+	jobs      *jobs.Runner
+	dock      *landing.Dock
+	agents    *agent.Runner
+	conductor *pipeline.Conductor
+	table     *marker.Table
+
 	relay    *relay.Client
 	listener *listener.Listener
 }
@@ -73,23 +79,33 @@ func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
 	if h.jobs, err = jobs.Open(ctx, h.store, func() int { return h.home.State().MaxSessions }, log); err != nil {
 		return nil, errors.Join(err, h.store.Close())
 	}
+	h.defineMarkers(log)
 	return h, nil
 }
 
-// connect builds the marker table and the listener, for the relay at url.
-func (h *hub) connect(url string, log *slog.Logger) {
+func warnings() *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+// defineMarkers builds the marker table, and with it every kind of session.
+func (h *hub) defineMarkers(log *slog.Logger) {
 	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Secrets: h.secrets, Log: log}
 	shell := readshell.New(h.forges)
-	agents := agent.NewRunner(h.store, shell.Tool)
-	table := approval.Table(h.home, h.jobs, slices.Concat(
+	h.agents = agent.NewRunner(h.store, shell.Tool)
+	h.conductor = pipeline.New(h.jobs, h.agents, h.dock)
+	h.table = approval.Table(h.home, h.jobs, slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
-		sessions.Markers(h.home, h.jobs, agents, h.forges.Mirrors),
-		[]marker.Row{propose.Marker(h.jobs, agents, h.dock)},
+		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor),
+		[]marker.Row{propose.Marker(h.jobs, h.agents, h.dock)},
 		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
 		approval.Markers(h.jobs),
 		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors)},
 		status.Markers(),
 	))
+}
+
+// connect builds the listener, for the relay at url.
+func (h *hub) connect(url string, log *slog.Logger) {
 	h.relay = relay.NewClient(url, relay.Options{
 		Paced: h.home.State().Relay != "",
 		Admin: func() relay.Identity {
@@ -100,7 +116,7 @@ func (h *hub) connect(url string, log *slog.Logger) {
 		Log: log,
 	})
 	h.listener = listener.New(listener.Parts{
-		Home: h.home, Store: h.store, Relay: h.relay, Table: table, Agents: agents, Log: log,
+		Home: h.home, Store: h.store, Relay: h.relay, Table: h.table, Agents: h.agents, Log: log,
 		Root:    func(state *home.State) tools.Root { return repos.ChatRoot(state, h.forges.Mirrors) },
 		Secrets: h.secrets,
 	})

@@ -36,8 +36,13 @@ type commands struct {
 	Handbook struct {
 		Check handbookCheckCmd `cmd:"" help:"Run the gate on a handbook's definitions." example:"handbook check ."`
 	} `cmd:"" help:"Work with the handbook." example:"handbook check ."`
-	Audit   auditCmd   `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`
-	Version versionCmd `cmd:"" help:"Print the version." example:"version"`
+	Run        runCmd        `cmd:"" help:"Build a task in a repository, with live progress and no hub." example:"run . 'Add a --quiet flag'"`
+	Sessions   sessionsCmd   `cmd:"" help:"Look at sessions, and stop or resume one." example:"sessions list"`
+	Roles      rolesCmd      `cmd:"" help:"Work with the pipeline's roles." example:"roles list"`
+	Coordinate coordinateCmd `cmd:"" help:"Run missions, and decide which findings become memory." example:"coordinate brief --mission auth"`
+	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Serve missions and findings to an outside agent, over stdio." example:"mcp --worker codex"`
+	Audit      auditCmd      `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`
+	Version    versionCmd    `cmd:"" help:"Print the version." example:"version"`
 }
 
 // homeDir is the folder that a command works on.

@@ -130,8 +130,5 @@ func (c *handbookCheckCmd) folder(ctx context.Context, dir homeDir) (string, err
 	if err != nil {
 		return "", err
 	}
-	if repo, ok := cfg.Repos[cfg.Handbook]; ok {
-		return forgesOf(cfg).Mirrors.View(ctx, repo)
-	}
-	return cfg.Handbook, nil
+	return handbookDir(ctx, cfg)
 }

@@ -36,7 +36,7 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 			return err
 		}
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	log := warnings()
 	h, err := openHub(ctx, dir, log)
 	if err != nil {
 		return err

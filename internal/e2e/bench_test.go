@@ -66,3 +66,27 @@ func BenchmarkIdle(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(most, "idle-MiB")
 }
+
+// BenchmarkBuild times whole builds, with a model that takes two seconds for a
+// todo and no time for anything else.
+func BenchmarkBuild(b *testing.B) {
+	for _, words := range [][]string{{"a"}, {"a", "b", "c", "d"}} {
+		b.Run(fmt.Sprint(len(words), "_todos"), func(b *testing.B) {
+			p := planOf()
+			for _, word := range words {
+				p.Todos = append(p.Todos, saying(word))
+			}
+			h := newHub(b, crew{"planner": planning(p), "executor": func(r request) reply {
+				time.Sleep(2 * time.Second)
+				return honest(r)
+			}}.script)
+			o := h.listGreeter("auto", nil)
+			base := o.git("rev-parse", "main")
+			h.up()
+			for b.Loop() {
+				o.git("update-ref", "refs/heads/main", base)
+				h.build(dispatch, "done")
+			}
+		})
+	}
+}

@@ -79,8 +79,10 @@ func newHub(t testing.TB, s script) *hub {
 
 // allow puts more of this machine's programs on the hub's PATH.
 func (h *hub) allow(programs ...string) {
-	h.env = append(h.env, testenv.Env(h.t, programs...)[0])
+	h.extendPath(strings.TrimPrefix(testenv.Env(h.t, programs...)[0], "PATH="))
 }
+
+func (h *hub) extendPath(dir string) { h.env[0] += ":" + dir }
 
 func provider(name, kind, url string) string {
 	return fmt.Sprintf("  - {name: %s, kind: %s, base_url: %q, api_key_env: MODEL_KEY}\n", name, kind, url)

@@ -18,12 +18,12 @@ var layers = []string{
 	"cmd/ratatoskr",
 	"listener",
 	"routing", "consult", "propose", "factory", "sessions", "readshell",
-	"internal/repos", "internal/status",
-	"internal/landing", "internal/approval", "internal/marker",
+	"internal/pipeline", "internal/repos", "internal/status",
+	"internal/landing", "internal/approval", "internal/marker", "internal/coordinate",
 	"internal/agent", "internal/tools", "internal/forge", "internal/fence",
 	"internal/jobs", "internal/store", "internal/home", "internal/relay",
 	"internal/rolespec", "handbook", "config",
-	"internal/openspec", "internal/prose", "internal/sqlite",
+	"internal/frontmatter", "internal/openspec", "internal/prose", "internal/sqlite",
 }
 
 // markers are handed to the listener as a table, so it knows none of their rules.

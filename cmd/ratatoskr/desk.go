@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+type keyFlag struct {
+	Key string `help:"A file with the owner's secret key, to sign approvals with." type:"path" placeholder:"FILE"`
+}
+
+// desk is the owner at a terminal, working on the store with no relay, whether or
+// not a hub is running. It uses the chat's markers, so the same rules hold.
+type desk struct {
+	*hub
+	keyFile string
+	shown   map[string]int // how many entries, by cause
+}
+
+func openDesk(ctx context.Context, dir homeDir, key keyFlag) (*desk, error) {
+	if _, err := dir.load(); err != nil {
+		return nil, err
+	}
+	h, err := openHub(ctx, dir, warnings())
+	return &desk{hub: h, keyFile: key.Key, shown: map[string]int{}}, err
+}
+
+// act records text as a message from the terminal, runs fn for it, and returns its
+// id. With no key it is unsigned: who can write the store needs none to start or
+// stop work, and it can approve nothing.
+func (d *desk) act(ctx context.Context, text string, key *relay.Key, fn func(*store.Tx, marker.Caller) error) (string, error) {
+	state := d.home.Refresh(ctx)
+	caller := marker.Caller{State: state, Actor: state.Owner}
+	ev := nostr.Event{
+		Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Now(), Content: text,
+		Tags: nostr.Tags{{"h", store.Terminal}, {"nonce", rand.Text()}},
+	}
+	if ev.ID = ev.GetID(); key != nil {
+		if err := key.Sign(&ev); err != nil {
+			return "", err
+		}
+		caller.Signed = &ev
+	}
+	m := store.Message{ID: ev.ID, Channel: store.Terminal, Author: caller.Actor, CreatedAt: time.Now().Unix(), Content: text}
+	caller.Origin = m.Origin()
+	return m.ID, d.store.Update(ctx, func(tx *store.Tx) error {
+		tx.AddMessage(m)
+		return fn(tx, caller)
+	})
+}
+
+// command runs a marker, prints what it says, and returns its id.
+func (d *desk) command(ctx context.Context, text string, key *relay.Key) (string, error) {
+	id, err := d.act(ctx, text, key, func(tx *store.Tx, caller marker.Caller) error {
+		return d.table.Parse(text).Try(tx, caller)
+	})
+	if err != nil {
+		return "", err
+	}
+	return id, d.show(ctx, id)
+}
+
+// show prints what has followed from a message since it last did.
+func (d *desk) show(ctx context.Context, cause string) error {
+	entries, err := store.Get(ctx, d.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Entries(cause) })
+	if err != nil {
+		return err
+	}
+	for _, e := range entries[d.shown[cause]:] {
+		if e.Kind == pipeline.Step && e.Actor != "" {
+			e.Text = e.Actor + ": " + e.Text
+		}
+		if e.Kind == pipeline.Step || e.Kind == store.Said {
+			fmt.Println(e.At.Format(time.TimeOnly), printable(prose.Scrub(e.Text, d.secrets(d.home.State()))))
+		}
+	}
+	d.shown[cause] = len(entries)
+	return nil
+}
+
+func (d *desk) ownersKey() (key relay.Key, err error) {
+	path := d.keyFile
+	if path == "" {
+		if path, err = home.OwnerKeyPath(); err != nil {
+			return key, err
+		}
+	}
+	if key, err = home.ReadKey(path); errors.Is(err, fs.ErrNotExist) {
+		return key, fmt.Errorf("there is no key at %s to sign with; name the file that holds the owner's with --key", path)
+	}
+	if err != nil {
+		return key, err
+	}
+	state := d.home.State()
+	if signer, _ := state.Author(key.Public()); signer.Handle != state.Owner {
+		return key, fmt.Errorf("the key in %s is not the owner's; name the file that holds that with --key", path)
+	}
+	return key, nil
+}

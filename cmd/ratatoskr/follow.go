@@ -1,0 +1,164 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/term"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// errDriven says that another terminal runs the session.
+var errDriven = errors.New("another terminal is running it")
+
+// follow runs the terminal's sessions that follow from a message, one after the
+// other, with live progress. It fails unless the last is done.
+func (d *desk) follow(ctx context.Context, cause string) error {
+	var typed chan string // nil with no terminal
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		typed = make(chan string)
+		go func() {
+			defer close(typed)
+			for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+				typed <- lines.Text()
+			}
+		}()
+	}
+	var last store.Session
+	for {
+		open, err := store.Get(ctx, d.store, (*store.Tx).OpenSessions)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(open, func(s store.Session) bool { return s.Origin.Channel == store.Terminal && s.Origin.Cause() == cause })
+		if i < 0 {
+			break
+		}
+		if err := d.drive(ctx, open[i], typed); err != nil {
+			return err
+		}
+		if last, err = d.session(ctx, open[i].ID); err != nil {
+			return err
+		}
+	}
+	if _, isBuild, err := d.conductor.Build(last); err != nil || isBuild && last.State == store.Done {
+		return err
+	}
+	return errReported
+}
+
+func (d *desk) session(ctx context.Context, id string) (store.Session, error) {
+	s, err := store.Get(ctx, d.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(strings.ToLower(id)) })
+	if errors.Is(err, store.ErrNotFound) {
+		err = fmt.Errorf("there is no session %s; `ratatoskr sessions list` names them", id)
+	}
+	return s, err
+}
+
+// drive runs one session to its outcome. A signal stops it, and so does a request
+// for approval that nobody is there to answer.
+func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) error {
+	work := filepath.Join(d.home.State().Dir, "work")
+	if err := os.MkdirAll(work, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(work, s.ID+".lock"))
+	if mine, err := lock.TryLock(); !mine {
+		return errors.Join(err, errDriven)
+	}
+	defer lock.Close()
+	defer os.Remove(lock.Path())
+
+	interrupted := ctx.Done()
+	ctx = context.WithoutCancel(ctx)
+	ended := make(chan error, 1)
+	go func() { ended <- d.jobs.Drive(ctx, s.ID) }()
+	asked := ""
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		code, err := d.pending(ctx, s.ID)
+		if err := errors.Join(err, d.show(ctx, s.Origin.Cause())); err != nil {
+			return err
+		}
+		if code != "" && code != asked && typed != nil {
+			fmt.Print("Type yes, or no with or without a reason: ")
+		}
+		asked = code
+		stop := code != "" && typed == nil
+		select {
+		case err := <-ended:
+			return errors.Join(err, d.show(ctx, s.Origin.Cause()))
+		case <-tick:
+		case <-interrupted:
+			interrupted, stop = nil, true
+		case line, ok := <-typed:
+			if !ok {
+				typed = nil
+			} else if code != "" { // what was typed before the question is no answer to it
+				d.answer(ctx, code, line)
+				asked = ""
+			}
+		}
+		if stop {
+			if err := d.stop(ctx, s.ID, code); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// pending returns the code of the request that a session waits for, if any.
+func (d *desk) pending(ctx context.Context, session string) (string, error) {
+	requests, err := store.Get(ctx, d.store, (*store.Tx).PendingApprovals)
+	if i := slices.IndexFunc(requests, func(a store.Approval) bool { return a.Session == session }); i >= 0 {
+		return requests[i].Code, nil
+	}
+	return "", err
+}
+
+func (d *desk) stop(ctx context.Context, id, unanswered string) error {
+	by := "the owner"
+	if unanswered != "" {
+		by = "the lack of an answer to " + unanswered + ", which needs a terminal"
+	}
+	return d.store.Update(ctx, func(tx *store.Tx) error {
+		s, err := tx.Session(id)
+		if err != nil || s.State.Ended() {
+			return err
+		}
+		return d.jobs.Stop(tx, s, by)
+	})
+}
+
+// answer signs what was typed, or says why not.
+func (d *desk) answer(ctx context.Context, code, line string) {
+	word, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
+	reason = strings.TrimSpace(strings.TrimPrefix(reason, code))
+	var text string
+	switch strings.ToLower(strings.Trim(word, "!,.:")) {
+	case "yes", "y":
+		text = "!yes " + code
+		if reason != "" {
+			return // "yes, but…" is no yes
+		}
+	case "no", "n":
+		text = "!no " + code + " " + reason
+	default:
+		return
+	}
+	key, err := d.ownersKey()
+	if err == nil {
+		_, err = d.command(ctx, text, &key)
+	}
+	if err != nil {
+		fmt.Println("Not taken:", printable(err.Error()))
+	}
+}

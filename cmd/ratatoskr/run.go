@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+type runCmd struct {
+	keyFlag
+	Repo string   `arg:"" help:"A listed repository's name, or any repository's path."`
+	Task []string `arg:"" help:"What to build."`
+}
+
+func (c *runCmd) Run(ctx context.Context, dir homeDir) error {
+	if !home.Exists(string(dir)) {
+		if err := new(initCmd).Run(ctx, dir); err != nil {
+			return err
+		}
+	}
+	d, err := openDesk(ctx, dir, c.keyFlag)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+
+	cfg := d.home.State().Config
+	order := pipeline.Order{Task: strings.TrimSpace(strings.Join(c.Task, " "))}
+	if order.Task == "" || len(order.Task) > cfg.Limits.MessageBytes {
+		return fmt.Errorf("the task has %d bytes; give one of 1 to %d, which is limits.message_bytes", len(order.Task), cfg.Limits.MessageBytes)
+	}
+	repo, err := repos.Listed(cfg, c.Repo)
+	if _, absent := os.Stat(c.Repo); err != nil && absent == nil {
+		if order.Path, err = filepath.Abs(c.Repo); err == nil {
+			repo, err = repos.At(ctx, cfg, order.Path)
+			order.Path = repo.URL
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if _, listed := cfg.Repos[repo.Name]; listed {
+		order.Repo, order.Path = repo.Name, ""
+	}
+	cause, err := d.act(ctx, order.Task, nil, func(tx *store.Tx, caller marker.Caller) error {
+		_, err := d.conductor.Start(tx, caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), "", order)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return d.follow(ctx, cause)
+}

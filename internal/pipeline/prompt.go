@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/landing"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// Bounds on what a prompt holds, in bytes.
+const (
+	outputBytes = 8 << 10
+	notesBytes  = 12 << 10
+	diffBytes   = 160 << 10
+)
+
+// section quotes text under a heading, so that none of it can pass for one.
+func section(heading, text string) string {
+	if text = strings.TrimSpace(text); text == "" {
+		return ""
+	}
+	return "\n# " + heading + "\n" + prose.Quote(text) + "\n"
+}
+
+// assignment is the task, and what the scout made of it.
+func (b *Build) assignment() string {
+	if b.Mode == ReviewPlan {
+		return section("The plan to judge, as a person gave it", b.Task)
+	}
+	if b.Brief.Goal == "" {
+		return section("The task", b.Task)
+	}
+	return section("The task", b.Task) + section("The brief", b.Brief.String())
+}
+
+// background is all that is known before there is a plan.
+func (r *run) background() string {
+	var text strings.Builder
+	text.WriteString(section("The chat that led to this, oldest first", r.Chat) + r.assignment())
+	for _, a := range r.Advice {
+		text.WriteString(section("Risks that "+a.Role+" sees", prose.Clip(bullets(a.Risks, 1500), notesBytes)))
+	}
+	if test := r.testCommand(); test != "" {
+		text.WriteString(section("The repository's test command, which code runs at the end", test))
+	}
+	return text.String()
+}
+
+// notes returns what the executors have said, each cut to its share when there is much.
+func (b *Build) notes() string {
+	share := notesBytes
+	if len(strings.Join(b.Notes, "")) > notesBytes {
+		share = max(notesBytes/len(b.Notes), 100)
+	}
+	return bullets(b.Notes, share)
+}
+
+// ends keeps the start and the end of a command's output: a failure is named at either.
+func ends(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return fmt.Sprintf("%s\n[cut]\n%s", prose.Head(text, n/2), strings.ToValidUTF8(text[len(text)-n/2:], ""))
+}
+
+func quoteOutput(ran landing.Ran) string { return prose.Quote(ends(ran.String(), outputBytes)) }

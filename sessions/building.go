@@ -1,0 +1,60 @@
+package sessions
+
+import (
+	"fmt"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/openspec"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+func (s *sessions) build(tx *store.Tx, c marker.Call) error {
+	repo, err := repos.Listed(c.Config, c.Args[0])
+	if err != nil {
+		return err
+	}
+	if err := openspec.CheckID(c.Args[1]); err != nil {
+		return err
+	}
+	order := pipeline.Order{Repo: repo.Name, Change: c.Args[1], Wake: runningHub(c)}
+	_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build of %s in %s", order.Change, repo.Name), c.Hub(), order)
+	return err
+}
+
+func (s *sessions) dispatch(tx *store.Tx, c marker.Call) error {
+	repo, err := repos.Listed(c.Config, c.Args[0])
+	if err != nil {
+		return err
+	}
+	order, err := pipeline.Order{Repo: repo.Name, Task: c.Args[1], Wake: runningHub(c)}.WithChat(tx, c.Caller)
+	if err == nil {
+		_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), c.Hub(), order)
+	}
+	return err
+}
+
+func runningHub(c marker.Call) string {
+	hub, _ := c.Agent(c.Hub())
+	return hub.Handle
+}
+
+// orderOf is what a type that writes, or plans, asks of the pipeline.
+func orderOf(cfg *config.Config, t config.SessionType, task, agent string) (pipeline.Order, error) {
+	order := pipeline.Order{Path: t.Workdir, Task: task, Mode: pipeline.Mode(t.Pipeline), System: t.System, Model: t.Model, Timeout: t.Timeout}
+	if t.Wake {
+		order.Wake = agent
+	}
+	if t.Workdir != "" {
+		return order, nil
+	}
+	if t.Repo == "" {
+		return order, fmt.Errorf("the pipeline needs a repository; give %s a `repo` or `workdir` in sessions.yml", t.Name)
+	}
+	repo, err := repos.Listed(cfg, t.Repo)
+	order.Repo = repo.Name
+	return order, err
+}
