@@ -92,7 +92,7 @@ func (pr *proposer) draft(ctx context.Context, job *jobs.Job, state *home.State,
 		hub, _ := state.Agent(state.Hub())
 		report, err := pr.agents.Work(ctx, state.Config, job, draftTimeout, agent.Task{
 			Agent: cmp.Or(hub.Handle, "proposal"), Provider: hub.Provider, Model: cmp.Or(hub.Model, "sonnet"),
-			System: writer, Prompt: p.prompt(),
+			System: writer, Repo: repo.Name, Prompt: p.prompt(),
 			Tools: []string{"Read", "Grep", "Glob", "Edit", "Write"}, Scope: []string{p.folder() + "/**"},
 			Root: tools.Root{Mounts: []tools.Mount{repos.Folder("", tree.Dir)}, Hidden: repos.Hidden(state)},
 		})

@@ -15,6 +15,12 @@ func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
+	if len(targets) == 1 { // a mission's workers go with it
+		workers, err := s.workers(tx, targets[0])
+		if targets = append(targets, workers...); err != nil {
+			return err
+		}
+	}
 	tx.Post(c.Say(store.Receipt, "Stopping "+describe(targets)+"."))
 	for _, target := range targets {
 		if err := s.jobs.Stop(tx, target, c.Actor); err != nil {

@@ -24,6 +24,10 @@ type reading struct {
 	Type  string `json:"type"`
 	Task  string `json:"task"`
 	Agent string `json:"agent"` // who is woken, if the type asks for that
+
+	// Of a template's worker:
+	Mission string `json:"mission,omitempty"`
+	Worker  string `json:"worker,omitempty"`
 }
 
 const readingRules = "You work alone: nobody can answer a question. You can read but change nothing. " +
@@ -54,7 +58,7 @@ func (s *sessions) read(ctx context.Context, job *jobs.Job, r *reading) (jobs.Ne
 		root.Mounts[0].Aliases = repos.Aliases(state.Repos[t.Repo])
 	}
 	report, err := s.agents.Work(ctx, state.Config, job, t.Timeout, agent.Task{
-		Agent: cmp.Or(job.Voice, t.Name), Model: t.Model, Tools: t.Tools, Root: root,
+		Agent: cmp.Or(r.Worker, job.Voice, t.Name), Repo: t.Repo, Mission: r.Mission, Model: t.Model, Tools: t.Tools, Root: root,
 		System: strings.TrimSpace(system), Prompt: strings.ReplaceAll(t.Prompt, "{task}", r.Task),
 	})
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package sessions is the markers that start detached work and control it:
-// !sessie, !build, !dispatch, !steer, !stop and !resume. Code posts a session's
+// !sessie, !build, !dispatch, !mission, !steer, !stop and !resume. Code posts a session's
 // result where it was asked for. Only a build, or a type with wake: true, gives an
 // agent a further turn.
 package sessions
@@ -19,6 +19,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/memory"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
@@ -32,12 +33,15 @@ type sessions struct {
 	mirrors   *fence.Mirrors
 	conductor *pipeline.Conductor
 	reading   jobs.Kind[reading]
+	missions  jobs.Kind[mission]
+	memory    *memory.Memory
 }
 
 // Markers defines the kinds of session on runner, and returns their rows.
-func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors, conductor *pipeline.Conductor) []marker.Row {
-	s := &sessions{home: h, jobs: runner, agents: agents, mirrors: mirrors, conductor: conductor}
+func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors, conductor *pipeline.Conductor, ledger *memory.Memory) []marker.Row {
+	s := &sessions{home: h, jobs: runner, agents: agents, mirrors: mirrors, conductor: conductor, memory: ledger}
 	s.reading = jobs.Define(runner, "reading", s.read)
+	s.missions = jobs.Define(runner, "mission", s.brief)
 	return []marker.Row{{
 		Usage: "!sessie <type> <task…>",
 		Alias: "session",
@@ -59,6 +63,12 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Who:   marker.Hub | marker.Owner, OwnersWord: true,
 		Scope: repos.Scope,
 		Run:   s.dispatch,
+	}, {
+		Usage: "!mission <template> <repo> <objective…>",
+		Help:  "Has several sessions read a repository at once, and posts a brief of their findings.",
+		Who:   marker.Hub | marker.Owner,
+		Scope: missionScope,
+		Run:   s.startMission,
 	}, {
 		Usage: "!steer <id> <text…>",
 		Help:  "Corrects the task of a session that you asked for.",

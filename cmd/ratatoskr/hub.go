@@ -21,6 +21,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/memory"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
@@ -92,13 +93,16 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Secrets: h.secrets, Log: log}
 	shell := readshell.New(h.forges)
 	h.agents = agent.NewRunner(h.store, shell.Tool)
+	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
+	h.agents.Inform = ledger.Inform
 	h.conductor = pipeline.New(h.jobs, h.agents, h.dock)
 	h.table = approval.Table(h.home, h.jobs, slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
-		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor),
+		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
 		[]marker.Row{propose.Marker(h.jobs, h.agents, h.dock)},
 		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
 		approval.Markers(h.jobs),
+		ledger.Markers(h.jobs),
 		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors)},
 		status.Markers(),
 	))
@@ -150,6 +154,11 @@ func (h *hub) close() {
 		h.relay.Close()
 	}
 	h.store.Close()
+}
+
+// monitor adds the routes that are for programs which watch the hub.
+func (h *hub) monitor(mux *http.ServeMux) {
+	mux.HandleFunc("GET /healthz", h.healthz)
 }
 
 func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {

@@ -41,8 +41,10 @@ type commands struct {
 	Roles      rolesCmd      `cmd:"" help:"Work with the pipeline's roles." example:"roles list"`
 	Coordinate coordinateCmd `cmd:"" help:"Run missions, and decide which findings become memory." example:"coordinate brief --mission auth"`
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Serve missions and findings to an outside agent, over stdio." example:"mcp --worker codex"`
-	Audit      auditCmd      `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`
-	Version    versionCmd    `cmd:"" help:"Print the version." example:"version"`
+	consoleCommands
+	operatingCommands
+	Audit   auditCmd   `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`
+	Version versionCmd `cmd:"" help:"Print the version." example:"version"`
 }
 
 // homeDir is the folder that a command works on.

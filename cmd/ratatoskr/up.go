@@ -52,7 +52,7 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	url := relayURL(state.Config, socket.Addr().String())
 	h.connect(url, log)
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", h.healthz)
+	h.monitor(mux)
 	if state.Relay == "" {
 		embedded, err := server.Open(ctx, filepath.Join(state.Dir, "relay.db"), server.Options{Access: h.access(ctx), Log: log})
 		if err != nil {

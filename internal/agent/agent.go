@@ -15,12 +15,16 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
 // Runner runs agents.
 type Runner struct {
+	// Inform, if set, may add to each task before it runs. A chat turn has no job.
+	Inform func(context.Context, *config.Config, *jobs.Job, *Task) error
+
 	store     *store.Store
 	readShell func(*config.Config) tools.Tool
 }
@@ -52,6 +56,13 @@ type Task struct {
 	// its own, and sees no other.
 	Part string
 
+	// For Inform:
+	Repo     string                                      // the listed repository that the run is about, if any
+	Mission  string                                      // to which it reports, if not its own session's
+	Unbiased bool                                        // it is told nothing but its prompt
+	Ran      func(command string) (status int, ran bool) // in its shell, if it has one
+
+	job *jobs.Job
 	// observe, if set, sees each tool call when it has returned.
 	observe func(tool string, input json.RawMessage, output string, err error)
 }
@@ -71,6 +82,11 @@ func (r *Runner) Run(ctx context.Context, cfg *config.Config, t Task) (Result, e
 	providers, err := inOrder(cfg, t.Provider)
 	if err != nil {
 		return Result{}, err
+	}
+	if r.Inform != nil {
+		if err := r.Inform(ctx, cfg, t.job, &t); err != nil {
+			return Result{}, err
+		}
 	}
 	var paused *PausedError
 	for i, p := range providers {

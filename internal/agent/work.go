@@ -66,7 +66,7 @@ func (r *Runner) work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 	if recap != "" {
 		t.Prompt += "\n\nYou have worked on this before. Build on these tool calls, the last that you made:\n" + prose.Quote(recap)
 	}
-	t.Session, t.Origin, t.observe = job.ID, job.Origin, log.record
+	t.job, t.Session, t.Origin, t.observe = job, job.ID, job.Origin, log.record
 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf(
 		"it timed out after %s; ask for less at once (a session type's limit is max_seconds in sessions.yml)", timeout))

@@ -196,6 +196,13 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 	if next.state != store.Done && s.Kept != "" {
 		text += fmt.Sprintf("\n%s `%s %s` goes on from there.", s.Kept, command(s, "resume"), s.ID)
 	}
+	findings, err := tx.CountOpenFindings(s.Work)
+	if err != nil {
+		return err
+	}
+	if findings > 0 {
+		text += fmt.Sprintf("\n\nAwaiting the owner's decision: %s, which `!findings` lists.", prose.Count(findings, "finding"))
+	}
 	if s.Slot || spent != (store.Cost{}) {
 		text += fmt.Sprintf("\n\n(session %s: %s, %s)", s.ID, tx.Now.Sub(s.Created).Round(time.Second), spent)
 	}

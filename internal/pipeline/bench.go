@@ -26,8 +26,9 @@ type bench struct {
 	scope plan.Scope
 	shell *landing.Shell
 
-	manifests string // as they were at the last set-up
-	complaint string // of a set-up that failed
+	manifests string         // as they were at the last set-up
+	complaint string         // of a set-up that failed
+	exits     map[string]int // of the agent's commands, by script
 }
 
 func (r *run) openBench(ctx context.Context, n int, from string, scope plan.Scope) (*bench, error) {
@@ -37,7 +38,7 @@ func (r *run) openBench(ctx context.Context, n int, from string, scope plan.Scop
 		return nil, fmt.Errorf("git could not make a worktree: %w", err)
 	}
 	shell, err := r.dock.Shell(ctx, r.repo, dir, landing.ForAgents)
-	return &bench{tree: tree, dir: dir, scope: scope, shell: shell}, err
+	return &bench{tree: tree, dir: dir, scope: scope, shell: shell, exits: map[string]int{}}, err
 }
 
 // prepare runs the set-up, and returns the known litter and what that added to it.
@@ -112,9 +113,18 @@ func (b *bench) bash() tools.Tool {
 	return bashSpec.Bind(help, func(ctx context.Context, in bashInput) (string, error) {
 		asked := time.Duration(min(max(in.Timeout, 0), checkTimeout.Milliseconds())) * time.Millisecond
 		ran, err := b.run(ctx, in.Command, cmp.Or(asked, bashTimeout))
+		if err == nil {
+			b.exits[in.Command] = ran.Exit
+		}
 		if err == nil && !ran.Passed() {
 			err = errors.New(ran.Output + "\nThe command " + ran.Ending() + ".")
 		}
 		return ran.Output, err
 	})
+}
+
+// ran says whether the agent has run a command, and how it last ended.
+func (b *bench) ran(command string) (status int, ran bool) {
+	status, ran = b.exits[command]
+	return status, ran
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // A check on the base only informs the reviewer, so it gets little time.
@@ -107,13 +109,27 @@ func (r *run) review(ctx context.Context) (jobs.Next, error) {
 	return jobs.Again(), nil
 }
 
-// judge asks a role for its verdict.
+// maxBlockers bounds what one verdict adds to the findings ledger.
+const maxBlockers = 50
+
+// judge asks a role for its verdict. Its blockers become findings.
 func (r *run) judge(ctx context.Context, c call) (verdict, error) {
 	verdicts, err := ask(ctx, r, c, verdictForm, verdict.check)
 	if r.score(c.role, err); err != nil {
 		return verdict{}, err
 	}
-	return sum(verdicts), nil
+	v := sum(verdicts)
+	reporter := coordinate.Reporter{Mission: r.job.Work, Worker: r.part(c), Secrets: r.dock.Secrets(r.state)}
+	return v, r.job.Update(ctx, func(tx *store.Tx) error {
+		for _, f := range v.Findings[:min(len(v.Findings), maxBlockers)] {
+			if f.Severity == blocker && strings.TrimSpace(f.Text) != "" {
+				if _, err := reporter.Blocker(tx, f.Text, coordinate.Citation{Kind: "git", Reference: c.commit}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // adopt makes the plan the one to execute. Work on a todo that it keeps is kept.

@@ -109,17 +109,22 @@ func (r *run) role(name string) (roles.Role, error) {
 	return roles.Load(os.DirFS(r.state.HandbookDir), name)
 }
 
+// part names a run: its transcript, and its worker in the findings ledger.
+func (r *run) part(c call) string {
+	if c.part != "" {
+		return c.part
+	}
+	return fmt.Sprintf("%03d-%s", r.Steps, c.role)
+}
+
 func (r *run) task(c call, submit tools.Tool) (t agent.Task, cleanUp func(), err error) {
 	role, err := r.role(c.role)
 	if err != nil {
 		return t, nil, err
 	}
 	t = agent.Task{
-		Agent: c.role, System: role.Prompt, Prompt: c.prompt, Part: c.part,
+		Agent: c.role, System: role.Prompt, Prompt: c.prompt, Part: r.part(c), Repo: r.Repo, Unbiased: c.unbiased,
 		Tools: role.Narrow(c.tools), Extra: []tools.Tool{submit}, Root: tools.Root{Hidden: repos.Hidden(r.state)},
-	}
-	if t.Part == "" {
-		t.Part = fmt.Sprintf("%03d-%s", r.Steps, c.role)
 	}
 	t.Provider, t.Model = role.ModelOn(agent.Providers(r.state.Config))
 	if t.Provider == "" {
@@ -137,7 +142,7 @@ func (r *run) task(c call, submit tools.Tool) (t agent.Task, cleanUp func(), err
 	cleanUp = func() {}
 	switch {
 	case c.bench != nil:
-		t.Root.Mounts, t.Scope = []tools.Mount{repos.Folder("", c.bench.dir)}, c.bench.scope
+		t.Root.Mounts, t.Scope, t.Ran = []tools.Mount{repos.Folder("", c.bench.dir)}, c.bench.scope, c.bench.ran
 		if slices.Contains(t.Tools, "Bash") {
 			t.Extra = append(t.Extra, c.bench.bash())
 		}

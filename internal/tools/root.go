@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"io"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,33 @@ func (r Root) Reading() []Tool {
 		grepSpec.Bind("Search the lines of files. With no path, it searches all that you can read.", r.grep),
 		globSpec.Bind("List files by pattern. With no path, it looks in all that you can read.", r.glob),
 	}
+}
+
+// ReadFile returns a file that the tools can read, of at most 16 MiB.
+func (r Root) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	const limit = 16 << 20
+	p, err := r.find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	f, err := r.open(ctx, p.Mount)
+	if err != nil {
+		return nil, err
+	}
+	defer f.root.Close()
+	e, err := f.reach(ctx, p.rel)
+	if err != nil {
+		return nil, err
+	}
+	if e.info.IsDir() || e.info.Size() > limit {
+		return nil, errors.New("it is a folder, or has more than 16 MiB")
+	}
+	file, err := f.openFile(e)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // labels names the mounts for a model.

@@ -1,0 +1,106 @@
+// Package memory joins the findings ledger to the hub. Each session is a mission
+// and each of its agent runs a worker, who can report findings. What the owner
+// accepts enters later prompts, for as long as the files it cites are unchanged.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
+	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// tokens is the budget of memory in one prompt.
+const tokens = 1500
+
+// elsewhere stands in for the repository of work that has none. No listed one can
+// have this name.
+const elsewhere = "(other subjects)"
+
+// Memory is the hub's use of the ledger.
+type Memory struct {
+	Home    *home.Home
+	Store   *store.Store
+	Mirrors *fence.Mirrors
+	Secrets func(*home.State) []string
+}
+
+// Inform gives a run its memory and, in a session, the means to add to it. A chat
+// turn, which has no job, can read every repository, and so is told of each.
+func (m *Memory) Inform(ctx context.Context, cfg *config.Config, job *jobs.Job, t *agent.Task) error {
+	if job == nil {
+		return m.recall(ctx, cfg, t, append(slices.Sorted(maps.Keys(cfg.Repos)), elsewhere))
+	}
+	repo := cmp.Or(t.Repo, elsewhere)
+	reporter := coordinate.Reporter{
+		Mission: cmp.Or(t.Mission, job.Work), Worker: cmp.Or(t.Part, t.Agent), Cause: job.Origin.Cause(),
+		Ran: t.Ran, Secrets: m.Secrets(m.Home.State()),
+	}
+	if t.Repo != "" && len(t.Root.Mounts) > 0 {
+		reporter.Files = func(path string) ([]byte, error) { return t.Root.ReadFile(ctx, path) }
+	}
+	err := m.Store.Update(ctx, func(tx *store.Tx) error {
+		mission := store.Mission{ID: reporter.Mission, Objective: job.Title, Repo: repo}
+		return coordinate.Join(tx, coordinate.By{Actor: job.Origin.Person}, mission, store.Worker{ID: reporter.Worker})
+	})
+	if err != nil {
+		return err
+	}
+	tool, err := reporter.Tool(ctx, m.Store)
+	if t.Extra = append(slices.Clip(t.Extra), tool); err != nil || t.Unbiased {
+		return err
+	}
+	return m.recall(ctx, cfg, t, []string{repo})
+}
+
+func (m *Memory) recall(ctx context.Context, cfg *config.Config, t *agent.Task, repos []string) error {
+	var known []string
+	err := m.Store.View(ctx, func(tx *store.Tx) error {
+		for _, repo := range repos {
+			has, err := coordinate.HasMemory(tx, repo)
+			if err != nil {
+				return err
+			}
+			if has {
+				known = append(known, repo)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, repo := range known {
+		files := m.Files(ctx, cfg, repo)
+		text, err := store.Get(ctx, m.Store, func(tx *store.Tx) (string, error) { return coordinate.Memory(tx, repo, files, tokens/len(known)) })
+		if err != nil {
+			return err
+		}
+		if text != "" {
+			t.System += "\n\n# Memory\n" + text
+		}
+	}
+	return nil
+}
+
+// Files reads the base of a listed repository. When that cannot be had every read
+// fails, and so no finding that cites it counts as fresh.
+func (m *Memory) Files(ctx context.Context, cfg *config.Config, name string) coordinate.Files {
+	dir, err := "", errors.New(name+" is not a listed repository")
+	if repo, listed := cfg.Repos[name]; listed {
+		dir, err = m.Mirrors.View(ctx, repo)
+	}
+	if err != nil {
+		return func(string) ([]byte, error) { return nil, errors.New(err.Error()) } // never fs.ErrNotExist
+	}
+	return coordinate.Folder(dir)
+}

@@ -1,0 +1,102 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// mission is the state of a session that runs a template: it waits for its
+// workers, which are reading sessions, and its result is the brief.
+type mission struct {
+	Repo string `json:"repo"`
+}
+
+func missionScope(c marker.Caller) (string, error) {
+	scope, err := repos.Scope(c)
+	var names []string
+	for _, t := range coordinate.Templates() {
+		names = append(names, t.Name)
+	}
+	return "Templates: " + strings.Join(names, ", ") + ". " + scope, err
+}
+
+func (s *sessions) startMission(tx *store.Tx, c marker.Call) error {
+	template, err := coordinate.FindTemplate(c.Args[0])
+	if err != nil {
+		return err
+	}
+	repo, err := repos.Listed(c.Config, c.Args[1])
+	if err != nil {
+		return err
+	}
+	t := c.Types[strings.ToLower(repo.Name)]
+	if t.Repo != repo.Name || t.Writes || t.Pipeline != "" {
+		return fmt.Errorf("workers are sessions of the type %s, which sessions.yml has made something else than a look into that repository; rename that type", t.Name)
+	}
+	if err := mayStart(c.Caller, t); err != nil {
+		return err
+	}
+	if len(agent.Providers(c.Config)) == 0 {
+		return agent.ErrNoModel
+	}
+	objective := c.Args[2]
+	lead, err := s.missions.Start(tx, c.Actor, store.Session{
+		Title: fmt.Sprintf("%s of %s: %s", template.Name, repo.Name, prose.Line(objective, 80)), Origin: c.Origin, Voice: c.Hub(),
+	}, mission{repo.Name})
+	if err != nil {
+		return err
+	}
+	err = coordinate.Join(tx, coordinate.By{Actor: c.Actor}, store.Mission{ID: lead.Work, Objective: objective, Repo: repo.Name}, template.Workers...)
+	if err != nil {
+		return err
+	}
+	for _, w := range template.Workers {
+		task := fmt.Sprintf("You are one of several who look into this:\n%s\n\nYour part: %s\n\nReport each thing that you establish with %s, citing files and lines. "+
+			"Only those reports reach the brief, so end with one sentence.", prose.Quote(objective), strings.Join(w.Assignments, " "), coordinate.ToolName)
+		_, err := s.reading.Start(tx, c.Actor, store.Session{Title: fmt.Sprintf("%s in mission %s", w.ID, lead.Work), Origin: c.Origin, Voice: c.Hub(), Slot: true},
+			reading{Type: t.Name, Task: task, Mission: lead.Work, Worker: w.ID})
+		if err != nil {
+			return err
+		}
+	}
+	c.Receipt(tx, lead)
+	return nil
+}
+
+// workers lists the sessions under way that work for a mission's.
+func (s *sessions) workers(tx *store.Tx, lead store.Session) (workers []store.Session, err error) {
+	open, err := tx.OpenSessions()
+	for _, session := range open {
+		r, _, err := s.reading.State(session)
+		if err != nil {
+			return nil, err
+		}
+		if r.Mission == lead.Work {
+			workers = append(workers, session)
+		}
+	}
+	return workers, err
+}
+
+func (s *sessions) brief(ctx context.Context, job *jobs.Job, m *mission) (jobs.Next, error) {
+	working, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) ([]store.Session, error) { return s.workers(tx, job.Session) })
+	if err != nil || len(working) > 0 {
+		return jobs.Poll(time.Second, "It waits for "+prose.Count(len(working), "worker")+"."), err
+	}
+	files := s.memory.Files(ctx, s.home.State().Config, m.Repo)
+	brief, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) (coordinate.Brief, error) { return coordinate.ReadBrief(tx, job.Work, files) })
+	if err != nil {
+		return jobs.Next{}, err
+	}
+	return jobs.Done(strings.TrimSpace(brief.String())), nil
+}
