@@ -1,6 +1,7 @@
 package coordinate
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ratatoskr/ratatoskr/internal/store"
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
 // shop is a store and a repository, used as the hub uses them.
@@ -119,6 +121,22 @@ func TestALaterSessionCannotContradictMemory(t *testing.T) {
 	}))
 	must(t, s.accept(second))
 	says(t, s.memory(500), "four")
+}
+
+func TestAFileThatChangesBackRevivesNoClaimThatWasOverruled(t *testing.T) {
+	s := newShop(t)
+	first, saved := s.report(s.session("s1", false), claim("cart.limit", "three", "cart.go")), s.files["cart.go"]
+	must(t, s.accept(first))
+	s.files["cart.go"] = "package cart\n"
+	must(t, s.accept(s.report(s.session("s1", false), claim("cart.limit", "four", "pay.go"))))
+	s.files["cart.go"] = saved
+	says(t, s.memory(500), "four")
+	equal(t, "the first is told", strings.Contains(s.memory(500), first), false)
+	dir := t.TempDir()
+	testenv.Write(t, dir, testenv.Files(s.files))
+	checkout, err := Desk{Store: s.st, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}.Checkout(t.Context(), "s1", 0, false)
+	must(t, err)
+	equal(t, "findings in the checkout", len(checkout.Findings), 1)
 }
 
 func TestAutomaticPromotionNeedsACommandThatTheHubSawPass(t *testing.T) {

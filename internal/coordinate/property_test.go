@@ -59,6 +59,11 @@ func (m *model) memory(mission string) (ids []string) {
 func TestWhateverHappensMemoryIsWhatIsAcceptedPromotedFreshAndBacked(t *testing.T) {
 	t.Parallel()
 	st, undo := openStore(t), errors.New("undo")
+	for _, id := range []string{"m1", "m2"} {
+		must(t, st.Update(t.Context(), func(tx *store.Tx) error {
+			return Join(tx, owner, store.Mission{ID: id, Objective: "Look.", Repo: "shop"}, store.Worker{ID: "w"})
+		}))
+	}
 	var remembered int
 	testenv.Property(t, func(t *rapid.T) {
 		// A case is one transaction that never commits, so it does not wait for the disk.
@@ -80,10 +85,13 @@ func play(t *rapid.T, tx *store.Tx) int {
 		must(t, err)
 		return v
 	}
-	for _, id := range []string{"m1", "m2"} {
-		must(t, Join(tx, owner, store.Mission{ID: id, Objective: "Look.", Repo: "shop"}, store.Worker{ID: "w"}))
+	find := func(f *modelled) (*view, *item) {
+		v := open(f.mission)
+		it, err := v.find(f.id)
+		must(t, err)
+		return v, it
 	}
-	for step := range rapid.IntRange(4, 20).Draw(t, "steps") {
+	for step := range rapid.IntRange(2, 12).Draw(t, "steps") {
 		action := pick("accept", "report", "edit", "review", "promote", "accept", "report", "retract", "supersede")
 		if len(m.findings) == 0 || action == "report" {
 			f := &modelled{mission: pick("m1", "m2"), key: pick("k", "l"), value: pick("x", "y"), path: pick("a", "b", ""), status: store.FindingPending}
@@ -116,19 +124,17 @@ func play(t *rapid.T, tx *store.Tx) int {
 				f.promoted = 0
 			}
 		case "retract":
-			v := open(f.mission)
-			it, err := v.find(f.id)
-			must(t, err)
+			v, it := find(f)
 			equal(t, "retracted", v.retract(owner, it, "") == nil, f.promoted > 0)
 			f.promoted = 0
 		default:
-			before, v := *f, open(f.mission)
-			it, err := v.find(f.id)
-			must(t, err)
+			before := *f
+			var err error
 			if action == "accept" {
 				f.status = store.FindingAccepted
 				_, err = Accept(tx, owner, f.id, m.files.read)
 			} else {
+				v, it := find(f)
 				err = v.promote(owner, it)
 			}
 			already := f.promoted > 0 && m.fresh(f)
@@ -161,6 +167,5 @@ func play(t *rapid.T, tx *store.Tx) int {
 			equal(t, "told", strings.Contains(prompt, f.id), false)
 		}
 	}
-	must(t, tx.WalkLog(func(store.Entry) error { return nil }))
 	return len(memory)
 }

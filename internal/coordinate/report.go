@@ -84,7 +84,7 @@ func (r Reporter) check(tx *store.Tx, report Report) (record, error) {
 		return rec, err
 	case (rec.Key == "") != (rec.Value == ""):
 		return rec, errors.New("a claim has a key and a value: give both or neither")
-	case c != nil && !(*c >= 0 && *c <= 1): //nolint:staticcheck // in this form it refuses NaN
+	case c != nil && !(*c >= 0 && *c <= 1): // in this form it refuses NaN
 		return rec, fmt.Errorf("the confidence is %v: give a number from 0 to 1", *c)
 	case len(report.Evidence) > maxCitations:
 		return rec, fmt.Errorf("the finding has %d pieces of evidence, and the limit is %d: keep the strongest", len(report.Evidence), maxCitations)

@@ -16,11 +16,11 @@ type Template struct {
 }
 
 func (t Template) String() string {
-	text := t.Name + ": " + t.Objective
+	lines := []string{t.Name + ": " + t.Objective}
 	for _, w := range t.Workers {
-		text += "\n- " + w.ID + ": " + strings.Join(w.Assignments, "; ")
+		lines = append(lines, "- "+w.ID+": "+strings.Join(w.Assignments, "; "))
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // Templates returns the built-in ones.
