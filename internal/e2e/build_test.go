@@ -65,7 +65,7 @@ func TestHowManyRunsEachSizeTakes(t *testing.T) {
 	h.owner.outcome("general", h.owner.say("general", "!dispatch shop Redesign it"))
 	equal(t, "runs", h.cast(), "scout momus executor chat scout adviser adviser adviser planner momus executor reviewer oracle security chat")
 	contains(t, h.runsOf("scout")[1].Prompt, "Merged into main") // the channel's history
-	equal(t, "the librarian's tools", strings.Join(h.runsOf("adviser")[2].Tools, " "), "WebFetch SubmitRisks web_search")
+	equal(t, "the librarian's tools", strings.Join(h.runsOf("adviser")[2].Tools, " "), "WebFetch SubmitRisks ReportFinding web_search")
 }
 
 func TestOdinsDispatchWaitsForTheOwnerAndLimitsHold(t *testing.T) {
@@ -197,10 +197,13 @@ func TestARestartPaysForNoFinishedRunAgain(t *testing.T) {
 }
 
 func TestABuildAtItsCapAsksToSpendMore(t *testing.T) {
+	var spent atomic.Bool
 	h := newHub(t, crew{"planner": func(r request) reply {
-		dear := planning(byeAnd())(r)
-		dear.InputTokens = 150_000
-		return dear
+		plan := planning(byeAnd())(r)
+		if !spent.Swap(true) {
+			plan.InputTokens = 150_000
+		}
+		return plan
 	}}.script)
 	h.listGreeter("auto", nil)
 	h.add("config.yml", "limits: {usd_per_session: 0.5}\n")
@@ -209,6 +212,7 @@ func TestABuildAtItsCapAsksToSpendMore(t *testing.T) {
 	contains(t, request.Content, "will spend up to $0.50 more")
 	h.yes(request)
 	h.result(id, 1, "done")
+	equal(t, "runs of the scout", len(h.runsOf("scout")), 1)
 }
 
 func TestSessionTypesThatWriteOrPlan(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 )
 
 // patience bounds every wait. It measures nothing: it only ends a test that hangs.
-const patience = 60 * time.Second
+const patience = 3 * time.Minute
 
 var binary string
 

@@ -61,7 +61,7 @@ func (h *hub) listShop(test string, files testenv.Files) origin {
 	o := origin{h.t, filepath.Join(h.t.TempDir(), "shop.git"), testenv.Repo(h.t, files)}
 	testenv.Git(h.t, o.clone, "clone", "-q", "--bare", ".", o.bare)
 	testenv.Git(h.t, o.clone, "remote", "add", "origin", o.bare)
-	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: {url: %s, test: %q}\n", sandboxSetting(h.t), o.bare, test))
+	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: {url: %q, test: %q}\n", sandboxSetting(h.t), o.bare, test))
 	return o
 }
 

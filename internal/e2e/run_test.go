@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -74,4 +76,20 @@ func TestARunThatWasKilledIsResumedOrStopped(t *testing.T) {
 	out, status := h.try("run", "nowhere", "Something")
 	equal(t, "exit status", status, 1)
 	contains(t, out, "not listed")
+}
+
+func TestTheTour(t *testing.T) {
+	if sandboxSetting(t) == "none" {
+		t.Skip("needs bubblewrap or Landlock")
+	}
+	t.Parallel()
+	tour := filepath.Join(t.TempDir(), "tour")
+	out, err := exec.Command("go", "build", "-o", tour, "../../examples/tour").CombinedOutput()
+	if err == nil {
+		cmd := exec.Command(tour, "-ratatoskr", binary)
+		cmd.Env = testenv.Env(t)
+		out, err = cmd.CombinedOutput()
+	}
+	contains(t, string(out), "SCRIPTED", "outside the todo's files: - tests/greet.sh", "ok tests/bye.sh", "1 signed approval")
+	must(t, err)
 }

@@ -90,6 +90,6 @@ func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, vi
 // Patch returns a worktree's commit, or what it does to some paths, as a list of
 // its files and then its diff.
 func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, paths ...string) (string, error) {
-	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--no-commit-id", commit, "--"}
+	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--find-renames", "--no-commit-id", commit, "--"}
 	return m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
 }

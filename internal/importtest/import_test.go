@@ -15,7 +15,7 @@ const module = "github.com/ratatoskr/ratatoskr/"
 // layers lists the product from the top down. A package, with those below its
 // folder, may import only what comes after it.
 var layers = []string{
-	"cmd/ratatoskr",
+	"examples", "cmd/ratatoskr",
 	"listener",
 	"routing", "consult", "propose", "factory", "sessions", "readshell",
 	"internal/console", "internal/doctor", "internal/schedule", "internal/backup", "internal/metrics",

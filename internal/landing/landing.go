@@ -52,8 +52,10 @@ type Landing struct {
 	// Why, if set, is the reason that the merge needs the owner's `!yes` even
 	// when the checks are green.
 	Why string `json:"why,omitempty"`
-	// Evidence is shown with the request for that, in whole lines.
-	Evidence string `json:"evidence,omitempty"`
+	// Evidence is shown with the request for that, in whole lines, and so is the
+	// diff of the paths in Focus, or else of all.
+	Evidence string   `json:"evidence,omitempty"`
+	Focus    []string `json:"focus,omitempty"`
 	// Agreed says that the owner has approved this change already.
 	Agreed bool `json:"agreed,omitempty"`
 	// ByHand says that it ends, Ready, once its checks are not against it.

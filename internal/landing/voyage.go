@@ -164,7 +164,7 @@ func (v *voyage) consent(ctx context.Context) (bool, jobs.Next, error) {
 		if why == "" || v.Agreed || v.Try.Verdict.Light == forge.Amber {
 			return true, jobs.Next{}, nil
 		}
-		diff, err := v.Forges.Mirrors.Patch(ctx, v.target.Repo, v.Change.Commit)
+		diff, err := v.Forges.Mirrors.Patch(ctx, v.target.Repo, v.Change.Commit, v.Focus...)
 		if err != nil {
 			return false, jobs.Next{}, err
 		}

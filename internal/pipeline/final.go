@@ -100,7 +100,7 @@ func (r *run) finalWave(ctx context.Context) error {
 func (r *run) clear(ctx context.Context, h hurdle, changes []fence.Change) (err error) {
 	g := Gate{Name: h.name, Role: h.role}
 	if h.code == nil {
-		g.Result, err = r.verdictOn(ctx, h)
+		g.Result, err = r.verdictOn(ctx, h, changes)
 	} else if g.Result, err = h.code(ctx, changes); err != nil && ctx.Err() == nil {
 		g.Result, err = gate.Result{Status: gate.CouldNotRun, Detail: err.Error()}, nil
 	}
@@ -116,6 +116,14 @@ func (r *run) clear(ctx context.Context, h hurdle, changes []fence.Change) (err 
 func (r *run) ownChanges(ctx context.Context) ([]fence.Change, error) {
 	changes, err := r.mirrors.Changes(ctx, r.repo, r.Base, r.Head)
 	return slices.DeleteFunc(changes, func(c fence.Change) bool { return slices.Contains(r.Archived, c.Path) }), err
+}
+
+// focus names the paths whose diff is worth reading, unless that is all of them.
+func (b *Build) focus(own []fence.Change) (paths []string) {
+	for i := 0; i < len(own) && b.Change != ""; i++ {
+		paths = append(paths, own[i].Path)
+	}
+	return paths
 }
 
 // archive ticks and archives the OpenSpec change, so that the gates see the very

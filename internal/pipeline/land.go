@@ -71,7 +71,10 @@ func (r *run) prepareLanding(ctx context.Context) error {
 	title, body := r.dock.Describe(r.Brief.Goal, r.report(changes, spent))
 	r.Landing = &landing.Landing{
 		Change:   forge.Change{Branch: r.branch(), Commit: r.Head, Title: title, Body: body, Replaces: r.Pushed},
-		Evidence: r.evidence(200),
+		Evidence: r.evidence(200), Focus: r.focus(changes),
+	}
+	if r.Change != "" {
+		r.Landing.Evidence += "Not shown below: code has ticked and archived openspec/changes/" + r.Change + ".\n"
 	}
 	return nil
 }

@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // verdictOn has a role judge the commit. The auditor gets the task, the plan and
 // the diff, and no word from those who made them.
-func (r *run) verdictOn(ctx context.Context, h hurdle) (gate.Result, error) {
-	diff, err := r.mirrors.Patch(ctx, r.repo, r.Head)
+func (r *run) verdictOn(ctx context.Context, h hurdle, changes []fence.Change) (gate.Result, error) {
+	diff, err := r.mirrors.Patch(ctx, r.repo, r.Head, r.focus(changes)...)
 	if err != nil {
 		return gate.Result{}, err
 	}
