@@ -60,6 +60,15 @@ func (f *file) checkPositive(place string, n float64) {
 	}
 }
 
+// maxDays keeps an age within a time.Duration.
+const maxDays = 36500
+
+func (f *file) checkDays(place string, n int) {
+	if n < 1 || n > maxDays {
+		f.fail(place, "must be from 1 to %d, which is a century; leave it out for the default", maxDays)
+	}
+}
+
 // path makes a path absolute: ~ is the user's home, and anything else that is
 // relative starts at the home folder.
 func (f *file) path(place, path string) string {

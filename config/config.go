@@ -29,6 +29,8 @@ type Config struct {
 	GitHub     GitHub
 	Repos      map[string]Repo
 	Limits     Limits
+	Retention  Retention
+	Schedules  []Schedule // in the file's order
 
 	Identities []Identity
 	Channels   []Channel
@@ -109,6 +111,12 @@ type Limits struct {
 	// wrote down.
 	DayCapSet     bool `yaml:"-"`
 	SessionCapSet bool `yaml:"-"`
+}
+
+// Retention says how long the files of work that has ended are kept.
+type Retention struct {
+	TranscriptDays int `yaml:"transcript_days"`
+	WorktreeDays   int `yaml:"worktree_days"`
 }
 
 // Role is what an identity is to the hub.

@@ -58,6 +58,9 @@ func (f *file) value(n *yaml.Node, place string, v reflect.Value) {
 		}
 	case n.Kind != yaml.ScalarNode:
 		f.fail(place, "must be a single value; put text that starts with { or [ in quotes")
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
+		// To YAML the first word of an unquoted `!sessie research …` is a tag.
+		f.scalar(n.Tag+" "+n.Value, place, v)
 	default:
 		f.scalar(n.Value, place, v)
 	}

@@ -74,6 +74,7 @@ func read(dir string, drafts map[string]string) (*Config, []*file, error) {
 	}
 	if settings.parsed() && channels.parsed() {
 		c.chooseEscalation(settings, channels)
+		c.checkSchedules(settings)
 	}
 	c.readSessions(sessions)
 	return c, []*file{settings, identities, channels, sessions}, nil

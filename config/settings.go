@@ -11,19 +11,21 @@ import (
 
 // settings is the shape of config.yml.
 type settings struct {
-	Owner      string          `yaml:"owner"`
-	Listen     string          `yaml:"listen"`
-	Relay      string          `yaml:"relay"`
-	Database   string          `yaml:"database"`
-	Handbook   string          `yaml:"handbook"`
-	Escalation string          `yaml:"escalation"`
-	Sandbox    string          `yaml:"sandbox"`
-	SearchURL  string          `yaml:"search_url"`
-	FetchAllow []string        `yaml:"fetch_allow"`
-	Providers  []Provider      `yaml:"providers"`
-	GitHub     GitHub          `yaml:"github"`
-	Repos      map[string]Repo `yaml:"repos"`
-	Limits     Limits          `yaml:"limits"`
+	Owner      string              `yaml:"owner"`
+	Listen     string              `yaml:"listen"`
+	Relay      string              `yaml:"relay"`
+	Database   string              `yaml:"database"`
+	Handbook   string              `yaml:"handbook"`
+	Escalation string              `yaml:"escalation"`
+	Sandbox    string              `yaml:"sandbox"`
+	SearchURL  string              `yaml:"search_url"`
+	FetchAllow []string            `yaml:"fetch_allow"`
+	Providers  []Provider          `yaml:"providers"`
+	GitHub     GitHub              `yaml:"github"`
+	Repos      map[string]Repo     `yaml:"repos"`
+	Limits     Limits              `yaml:"limits"`
+	Retention  Retention           `yaml:"retention"`
+	Schedules  map[string]schedule `yaml:"schedules"`
 }
 
 var defaultLimits = Limits{
@@ -44,7 +46,7 @@ var defaultLimits = Limits{
 }
 
 func (c *Config) readSettings(f *file) {
-	s := settings{Limits: defaultLimits}
+	s := settings{Limits: defaultLimits, Retention: Retention{TranscriptDays: 90, WorktreeDays: 7}}
 	f.decode(&s)
 
 	c.Owner, c.Escalation = fold(s.Owner, "@"), fold(s.Escalation, "#")
@@ -65,6 +67,12 @@ func (c *Config) readSettings(f *file) {
 	c.GitHub = readGitHub(f, s.GitHub)
 	c.Providers = readProviders(f, s.Providers)
 	c.Limits = readLimits(f, s.Limits)
+	c.Retention = s.Retention
+	f.checkDays("retention.transcript_days", s.Retention.TranscriptDays)
+	f.checkDays("retention.worktree_days", s.Retention.WorktreeDays)
+	for _, name := range f.keys["schedules"] {
+		c.Schedules = append(c.Schedules, readSchedule(f, name, s.Schedules[name]))
+	}
 	c.Repos = map[string]Repo{}
 	for _, name := range f.keys["repos"] {
 		c.Repos[name] = c.readRepo(f, name, s.Repos[name])

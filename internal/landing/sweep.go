@@ -2,30 +2,38 @@ package landing
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// keepFor is how long the worktree of unfinished work stays for a look by hand.
-// Its branch stays for as long as it holds anything that was not pushed.
-const keepFor = 7 * 24 * time.Hour
+const day = 24 * time.Hour
 
-// Sweep removes old worktrees, now and each hour, until ctx ends.
+// Sweep removes the worktrees and transcripts that are past their retention, now
+// and each hour, until ctx ends. Those of an open session stay, and so does a
+// worktree's branch for as long as it holds anything that was not pushed.
 func (d *Dock) Sweep(ctx context.Context, st *store.Store) {
+	inUse := func(dir string) bool {
+		open, err := store.Get(ctx, st, (*store.Tx).OpenSessions)
+		return err != nil || slices.ContainsFunc(open, func(s store.Session) bool {
+			id, _, _ := strings.Cut(filepath.Base(dir), ".") // a build has several
+			return s.Work == id || s.ID == id
+		})
+	}
 	for tick := time.Tick(time.Hour); ; {
-		inUse := func(dir string) bool {
-			open, err := store.Get(ctx, st, (*store.Tx).OpenSessions)
-			return err != nil || slices.ContainsFunc(open, func(s store.Session) bool {
-				id, _, _ := strings.Cut(filepath.Base(dir), ".") // a build has several
-				return s.Work == id || s.ID == id
-			})
-		}
-		if err := d.Forges.Mirrors.Sweep(ctx, filepath.Join(d.Home.State().Dir, "work"), keepFor, inUse); err != nil && ctx.Err() == nil {
-			d.Log.Warn("some old worktrees stay", "err", err)
+		cfg := d.Home.State().Config
+		err := errors.Join(
+			d.Forges.Mirrors.Sweep(ctx, filepath.Join(cfg.Dir, "work"), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
+			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
+		if err != nil && ctx.Err() == nil {
+			d.Log.Warn("some old worktrees or transcripts stay", "err", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -33,4 +41,28 @@ func (d *Dock) Sweep(ctx context.Context, st *store.Store) {
 		case <-tick:
 		}
 	}
+}
+
+// sweepTranscripts removes a piece of work's transcripts together, once the last
+// of them is older than age.
+func sweepTranscripts(root string, age time.Duration, inUse func(dir string) bool) error {
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if dir := filepath.Join(root, entry.Name()); entry.IsDir() && untouchedFor(dir, age) && !inUse(dir) {
+			err = errors.Join(err, os.RemoveAll(dir))
+		}
+	}
+	return err
+}
+
+// untouchedFor is false on any doubt.
+func untouchedFor(dir string, age time.Duration) bool {
+	files, err := os.ReadDir(dir)
+	return err == nil && !slices.ContainsFunc(files, func(file fs.DirEntry) bool {
+		info, err := file.Info()
+		return err != nil || time.Since(info.ModTime()) < age
+	})
 }

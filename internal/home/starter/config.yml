@@ -27,6 +27,10 @@
 # repos:
 #   shop: {url: ~/code/shop}
 
+# Commands that the hub gives by itself. `!digest` tells what waits for you.
+# schedules:
+#   morning: {cron: "0 8 * * *", channel: general, command: "!digest"}
+
 # limits:
 #   usd_per_day: 25
 #   usd_per_session: 10
