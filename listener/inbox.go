@@ -76,6 +76,7 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 		return true, nil
 	}
 	if m.Type == store.Ignored {
+		tx.AddStranger(ev.PubKey)
 		l.parts.Log.Warn("ignored a message: its key is not active in identities.yml", "key", ev.PubKey, "channel", f.channel)
 	}
 	if m.Type != "" {

@@ -40,7 +40,7 @@ func (l *Listener) sendNext(ctx context.Context, channel string) (time.Duration,
 	if isRejected(err) {
 		// The relay may have lost the channel or the membership.
 		l.rosters.forget(channel)
-		if err := l.enrol(ctx, state, channel, append(standingMembers(state, channel), o.Event.PubKey)...); err != nil {
+		if err := l.enrol(ctx, state, channel, append(state.Members(channel), o.Event.PubKey)...); err != nil {
 			return 0, err
 		}
 		err = l.parts.Relay.Publish(ctx, signer, o.Event)

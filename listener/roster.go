@@ -83,7 +83,7 @@ func (l *Listener) Furnish(ctx context.Context, id string) error {
 	if channel.Archived {
 		return l.tolerate(channel, l.parts.Relay.ArchiveChannel(ctx, orchestrator(state), id))
 	}
-	if err := l.enrol(ctx, state, id, standingMembers(state, id)...); err != nil {
+	if err := l.enrol(ctx, state, id, state.Members(id)...); err != nil {
 		return err
 	}
 	r := l.rosters.of(id)
@@ -126,26 +126,6 @@ func (l *Listener) furnish(ctx context.Context, id string) {
 		case <-time.After(retryAfter):
 		}
 	}
-}
-
-// standingMembers returns the keys of the owner and the channel's agents. On the
-// embedded relay it adds the other people and programs, who have no other way
-// in; an outside relay has its own admin to decide where they belong.
-func standingMembers(state *home.State, id string) []string {
-	channel, _ := state.ChannelByID(id)
-	var keys []string
-	for _, identity := range state.Identities {
-		agent, isAgent := state.Agent(identity.Handle)
-		guest := identity.Role == config.Person || identity.Role == config.Program
-		switch {
-		case !identity.Active:
-		case identity.Handle == state.Owner, guest && state.Relay == "":
-			keys = append(keys, identity.Keys...)
-		case isAgent && (agent.Handle == channel.DefaultAgent || slices.Contains(channel.Members, agent.Handle) || slices.Contains(agent.Channels, channel.Name)):
-			keys = append(keys, identity.Keys[0])
-		}
-	}
-	return keys
 }
 
 // introduce gives each of the hub's keys that has none a name on the relay. It is

@@ -32,24 +32,17 @@ func answerers(state *home.State, channel config.Channel, text string, tagged []
 		identity, _ := state.Author(key)
 		add(identity.Handle)
 	}
-	for _, handle := range []string{repliedTo, channel.DefaultAgent} {
-		if len(agents)+len(absent) == 0 {
-			add(handle)
-		}
+	if len(agents)+len(absent) == 0 {
+		add(repliedTo)
 	}
 	if len(agents)+len(absent) > 0 {
 		return agents, absent
 	}
-	for _, agent := range state.Fleet() {
-		if slices.Contains(agent.Channels, channel.Name) {
-			add(agent.Handle)
-		}
-	}
-	switch {
-	case len(agents) == 1:
-		return agents, nil
-	case channel.DefaultAgent != "":
-		return nil, []string{channel.DefaultAgent}
+	switch handle, runs := state.Answerer(channel); {
+	case runs:
+		return []string{handle}, nil
+	case handle != "":
+		return nil, []string{handle}
 	}
 	return nil, nil
 }

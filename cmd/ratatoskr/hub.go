@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,10 +21,12 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/memory"
+	"github.com/ratatoskr/ratatoskr/internal/metrics"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/schedule"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
@@ -46,6 +47,7 @@ type hub struct {
 	agents    *agent.Runner
 	conductor *pipeline.Conductor
 	table     *marker.Table
+	scheduler *schedule.Scheduler
 
 	relay    *relay.Client
 	listener *listener.Listener
@@ -84,10 +86,6 @@ func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
 	return h, nil
 }
 
-func warnings() *slog.Logger {
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-}
-
 // defineMarkers builds the marker table, and with it every kind of session.
 func (h *hub) defineMarkers(log *slog.Logger) {
 	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Secrets: h.secrets, Log: log}
@@ -96,16 +94,17 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
 	h.agents.Inform = ledger.Inform
 	h.conductor = pipeline.New(h.jobs, h.agents, h.dock)
-	h.table = approval.Table(h.home, h.jobs, slices.Concat(
+	rows := slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
 		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
 		[]marker.Row{propose.Marker(h.jobs, h.agents, h.dock)},
 		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
-		approval.Markers(h.jobs),
-		ledger.Markers(h.jobs),
 		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors)},
 		status.Markers(),
-	))
+	)
+	// What is a person's judgement is not in the table that schedules have.
+	h.scheduler = schedule.New(rows)
+	h.table = approval.Table(h.home, h.jobs, slices.Concat(rows, approval.Markers(h.jobs), ledger.Markers(h.jobs), schedule.Markers()))
 }
 
 // connect builds the listener, for the relay at url.
@@ -135,8 +134,10 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 	var others sync.WaitGroup
 	defer others.Wait()
 	defer cancel()
+	others.Go(narrator(ctx, h.store, log))
 	others.Go(func() { h.listener.Run(ctx) })
 	others.Go(func() { h.dock.Sweep(ctx, h.store) })
+	others.Go(func() { h.scheduler.Run(ctx, h.home, h.store, log) })
 	others.Go(func() { rest(ctx, h.store) })
 	others.Go(func() {
 		h.home.Watch(ctx, func(*home.State) {
@@ -159,6 +160,7 @@ func (h *hub) close() {
 // monitor adds the routes that are for programs which watch the hub.
 func (h *hub) monitor(mux *http.ServeMux) {
 	mux.HandleFunc("GET /healthz", h.healthz)
+	mux.Handle("GET /metrics", metrics.Handler{Home: h.home, Store: h.store, Ready: h.listener.Ready, Failures: schedule.Failures, Log: warnings()})
 }
 
 func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {

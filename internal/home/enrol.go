@@ -9,9 +9,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/handbook"
 )
 
-// newcomers returns the agents in chat that lack only an entry in
+// Newcomers returns the agents in chat that lack only an entry in
 // identities.yml. An agent that has one, even a revoked one, is never new.
-func (s *State) newcomers() []handbook.Agent {
+func (s *State) Newcomers() []handbook.Agent {
 	return slices.DeleteFunc(slices.Clone(s.Book.Agents), func(a handbook.Agent) bool {
 		_, listed := s.Identity(a.Handle)
 		return listed || !a.InChat || s.enrollable(a) != nil
@@ -41,7 +41,7 @@ func (s *State) enrollable(a handbook.Agent) error {
 // the next run finds it and adds the entry.
 func (s *State) enrol(hub string) error {
 	var faults []error
-	for _, a := range s.newcomers() {
+	for _, a := range s.Newcomers() {
 		id := config.Identity{Handle: a.Handle, Role: config.ChatAgent, Active: true}
 		if a.Handle == hub {
 			id.Role = config.Hub

@@ -84,8 +84,31 @@ func Inspect(dir string) []string {
 	case first.err != nil:
 		return []string{first.err.Error()}
 	}
-	// A start gives the newcomers their keys.
-	return slices.DeleteFunc(first.state.Problems, func(p string) bool { return strings.Contains(p, errNotEnrolled.Error()) })
+	return lasting(first.state.Problems)
+}
+
+// Look returns the State that a hub would start with, but enrols nobody: an
+// agent that has no entry yet is not in its fleet, and Newcomers names it. view
+// is as for Open.
+func Look(ctx context.Context, dir string, view func(context.Context, *config.Config, config.Repo) (string, error)) (*State, error) {
+	cfg, err := config.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	h := &Home{dir: cfg.Dir, view: view}
+	h.checkout.Store(&checkout{})
+	h.fetch(ctx, cfg)
+	first := h.load(nil)
+	if first.err != nil {
+		return nil, first.err
+	}
+	first.state.Problems = lasting(first.state.Problems)
+	return first.state, nil
+}
+
+// lasting leaves out what a start solves, which gives the newcomers their keys.
+func lasting(problems []string) []string {
+	return slices.DeleteFunc(problems, func(p string) bool { return strings.Contains(p, errNotEnrolled.Error()) })
 }
 
 // State returns the State that was loaded last.
@@ -154,7 +177,7 @@ func (h *Home) loadSettled(ctx context.Context, last *snapshot) *snapshot {
 
 // withNewcomers enrols the agents that s found to be new, and loads the result.
 func (h *Home) withNewcomers(s *snapshot) *snapshot {
-	if s.err != nil || len(s.state.newcomers()) == 0 {
+	if s.err != nil || len(s.state.Newcomers()) == 0 {
 		return s
 	}
 	err := s.state.enrol("")

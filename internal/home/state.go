@@ -62,6 +62,33 @@ func (s *State) Signer(handle string) (relay.Identity, bool) {
 // not, the owner's among them.
 func (s *State) Secrets() []string { return slices.Clone(s.keys.secrets) }
 
+// StrayKeys returns the files and variables that hold a key with which the
+// hub never signs.
+func (s *State) StrayKeys() (sources []string) {
+	var used []string
+	use := func(handle string) {
+		found, _ := s.keys.find(handle)
+		used = append(used, found.source)
+	}
+	for _, id := range s.Identities {
+		if isAgent(id) || id.Role == config.Orchestrator {
+			use(id.Handle)
+		}
+	}
+	for _, a := range s.Book.Agents {
+		use(a.Handle)
+	}
+	for _, keys := range []map[string]foundKey{s.keys.files, s.keys.env} {
+		for _, found := range keys {
+			if !slices.Contains(used, found.source) {
+				sources = append(sources, found.source)
+			}
+		}
+	}
+	slices.Sort(sources)
+	return sources
+}
+
 func isAgent(id config.Identity) bool { return id.Role == config.Hub || id.Role == config.ChatAgent }
 
 func (s *State) keyPath(handle string) string { return filepath.Join(s.Dir, keysDir, handle) }

@@ -1,0 +1,127 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/sqlite"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// stageName is a folder in the new home, which may be a mount point and the only
+// place that the hub's user can write.
+const stageName = ".restoring"
+
+// Restore makes the home folder dir from an archive.
+func Restore(ctx context.Context, file, dir string) (_ Report, err error) {
+	in, err := os.Open(file)
+	if err != nil {
+		return Report{}, err
+	}
+	defer in.Close()
+	if err := checkEmpty(dir); err != nil {
+		return Report{}, err
+	}
+	if _, absent := os.Stat(dir); absent != nil {
+		defer os.Remove(dir) // which succeeds only if it has stayed empty
+	}
+	stage := filepath.Join(dir, stageName)
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Mkdir(stage, 0o700)); err != nil {
+		return Report{}, err
+	}
+	defer os.RemoveAll(stage)
+	root, err := os.OpenRoot(stage)
+	if err != nil {
+		return Report{}, err
+	}
+	defer root.Close()
+
+	files, err := unpack(ctx, in, root)
+	if err == nil {
+		err = check(ctx, stage)
+	}
+	if err != nil {
+		return Report{}, fmt.Errorf("%s cannot be used: %w; try another copy of it, or an earlier backup", file, err)
+	}
+	if err := relink(root, dir); err != nil {
+		return Report{}, err
+	}
+	return Report{dir, files, []string{
+		"Stop the hub that this was taken from, if it still runs: both have the same keys.",
+		"Then run `ratatoskr doctor`, and `ratatoskr up`.",
+	}}, moveUp(stage, dir)
+}
+
+func checkEmpty(dir string, ours ...string) error {
+	found := namesIn(dir, "")
+	for _, name := range found.all {
+		if name != "lost+found" && !slices.Contains(ours, name) {
+			return fmt.Errorf("%s is not empty (it holds %s); move it aside, or name a new folder with --home", dir, name)
+		}
+	}
+	return found.err
+}
+
+// check does not load the settings, which may have been broken when they were saved.
+func check(ctx context.Context, stage string) error {
+	found := namesIn(stage, "")
+	for _, name := range []string{"identities.yml", "channels.yml"} {
+		if !slices.Contains(found.all, name) {
+			return errors.Join(found.err, fmt.Errorf("it has no %s", name))
+		}
+	}
+	for _, name := range databases {
+		if slices.Contains(found.all, name) {
+			if err := sqlite.Check(ctx, filepath.Join(stage, name)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	st, err := store.Open(ctx, stage)
+	if err != nil {
+		return err
+	}
+	err = st.View(ctx, func(tx *store.Tx) error { return tx.WalkLog(func(store.Entry) error { return nil }) })
+	return errors.Join(err, st.Close())
+}
+
+// relink ties each worktree to its mirror in dir. Git has them name each other by
+// absolute path, so they would still lead to the home that was saved.
+func relink(stage *os.Root, dir string) error {
+	records, err := fs.Glob(stage.FS(), "mirrors/*/git/worktrees/*/gitdir")
+	for _, record := range records {
+		old, readErr := stage.ReadFile(record)
+		worktree := path.Join("work", path.Base(path.Dir(strings.TrimSpace(string(old)))))
+		if _, absent := stage.Lstat(worktree); absent != nil || readErr != nil {
+			err = errors.Join(err, readErr, stage.RemoveAll(path.Dir(record)))
+			continue
+		}
+		pointer := path.Join(worktree, ".git")
+		err = errors.Join(err,
+			stage.RemoveAll(pointer), // a command may have put a link there
+			stage.WriteFile(pointer, []byte("gitdir: "+filepath.Join(dir, path.Dir(record))+"\n"), 0o600),
+			stage.WriteFile(record, []byte(filepath.Join(dir, pointer)+"\n"), 0o600))
+	}
+	return err
+}
+
+func moveUp(stage, dir string) error {
+	found := namesIn(stage, "")
+	// A hub may have been started there meanwhile.
+	if err := errors.Join(found.err, checkEmpty(dir, stageName)); err != nil {
+		return err
+	}
+	for _, name := range found.all {
+		if err := os.Rename(filepath.Join(stage, name), filepath.Join(dir, name)); err != nil {
+			return fmt.Errorf("%w; empty %s, and restore again", err, dir)
+		}
+	}
+	return nil
+}

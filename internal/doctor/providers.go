@@ -1,0 +1,110 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+)
+
+func (e *exam) providers(ctx context.Context) {
+	const area = "provider"
+	providers := agent.Providers(e.state.Config)
+	if len(providers) == 0 {
+		e.note(area, Fault, "%v", agent.ErrNoModel)
+	}
+	for _, p := range providers {
+		if p.Kind != config.ClaudeCode {
+			e.api(ctx, area, p)
+		} else if path, err := exec.LookPath(p.Command); err != nil {
+			e.note(area, Fault, "%s: %v; install Claude Code, or set the provider's command in config.yml", p.Name, err)
+		} else {
+			e.note(area, OK, "%s: Claude Code is at %s. Its login was not tried", p.Name, path)
+		}
+	}
+	for _, note := range agent.Searchless(e.state.Config) {
+		e.note(area, Warning, "%s", note)
+	}
+}
+
+// api asks for the list of models, which takes the key and costs nothing.
+func (e *exam) api(ctx context.Context, area string, p config.Provider) {
+	key, header := os.Getenv(p.APIKeyEnv), http.Header{}
+	base := strings.TrimRight(cmp.Or(p.BaseURL, "https://api.openai.com/v1"), "/")
+	if p.Kind == config.Anthropic {
+		base = strings.TrimSuffix(strings.TrimRight(cmp.Or(p.BaseURL, "https://api.anthropic.com"), "/"), "/v1") + "/v1"
+		header.Set("Anthropic-Version", "2026-10-21")
+	}
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	} else if p.Kind == config.Anthropic || p.BaseURL == "" {
+		e.note(area, Fault, "%s has no key; %s", p.Name, model.KeyFix(p.APIKeyEnv))
+		return
+	}
+	switch status, err := e.get(ctx, "the provider "+p.Name, base+"/models", header); {
+	case err != nil:
+		e.note(area, Fault, "%s cannot be reached (%v); check the network, and its base_url in config.yml", p.Name, err)
+	case status == http.StatusOK:
+		e.note(area, OK, "%s lists its models. None was called", p.Name)
+	case status == http.StatusUnauthorized:
+		e.note(area, Fault, "%s refuses the key; %s", p.Name, model.KeyFix(p.APIKeyEnv))
+	default:
+		e.note(area, Warning, "%s answers %d when asked for its models, so the key is unproven; if `ratatoskr say --wait hello` fails, check that and base_url", p.Name, status)
+	}
+}
+
+// clock is how far this machine is ahead of a server.
+type clock struct {
+	server string
+	ahead  time.Duration
+}
+
+// get returns a response's status, and notes the server's time. It follows no
+// redirect, which could carry a key off.
+func (e *exam) get(ctx context.Context, server, address string, header http.Header) (int, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return 0, errors.New("its address is no URL")
+	}
+	req.Header = header
+	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	if err != nil {
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err // the address may hold a secret
+		}
+		return 0, err
+	}
+	defer resp.Body.Close()
+	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
+		e.clocks = append(e.clocks, clock{server, time.Since(date)})
+	}
+	return resp.StatusCode, nil
+}
+
+func (e *exam) clock() {
+	const area = "clock"
+	const fix = "set the time by NTP, on Linux with `timedatectl set-ntp true`"
+	if len(e.clocks) == 0 {
+		e.note(area, OK, "No server gave a time to compare with. It is %s here", time.Now().Format("2 Jan 2006 15:04 MST"))
+	}
+	for _, c := range e.clocks {
+		switch off := c.ahead.Abs().Round(time.Second); {
+		case off > 15*time.Minute:
+			e.note(area, Fault, "It is %s off that of %s, and relays refuse such messages; %s", off, c.server, fix)
+		case off > 30*time.Second:
+			e.note(area, Warning, "It is %s off that of %s, so a quick `!yes` may seem older than its request; %s", off, c.server, fix)
+		default:
+			e.note(area, OK, "It agrees with that of %s", c.server)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+)
+
+const relayArea = "relay"
+
+func (e *exam) relay(ctx context.Context, url string, running bool) {
+	s := e.state
+	if !running {
+		e.address()
+	}
+	switch {
+	case s.Relay != "":
+		// Only for its time: the sign-in tells whether it can be reached.
+		_, _ = e.get(ctx, "the relay", "http"+url[len("ws"):], http.Header{"Accept": {"application/nostr+json"}})
+	case !running:
+		return
+	}
+	// With no admin, the client asks the relay to let nobody in.
+	client := relay.NewClient(url, relay.Options{Paced: s.Relay != ""})
+	defer client.Close()
+	escalation, _ := s.Channel(s.Escalation)
+	if !e.signIn(ctx, client, s.Orchestrator(), escalation.ID) {
+		return
+	}
+	all := true
+	for _, a := range s.Fleet() {
+		all = e.signIn(ctx, client, a.Handle, escalation.ID) && all
+	}
+	if all {
+		e.note(relayArea, OK, "%s lets in all %d of the hub's keys", url, 1+len(s.Fleet()))
+	}
+	whole := 0
+	for _, channel := range s.Channels {
+		if !channel.Archived && e.members(ctx, client, channel) {
+			whole++
+		}
+	}
+	if whole > 0 {
+		e.note(relayArea, OK, "The members are complete in %s", prose.Count(whole, "channel"))
+	}
+}
+
+func (e *exam) address() {
+	socket, err := net.Listen("tcp", e.state.Listen)
+	if err != nil {
+		e.note(relayArea, Fault, "A hub cannot start: %v; set another address as listen: in config.yml", err)
+		return
+	}
+	defer socket.Close()
+	e.note(relayArea, OK, "The hub is not running, and %s is free for it", e.state.Listen)
+}
+
+// signIn reports whether the relay answers a request of handle's, if only with a no.
+func (e *exam) signIn(ctx context.Context, client *relay.Client, handle, channel string) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	signer, _ := e.state.Signer(handle)
+	_, err := client.Members(ctx, signer, channel)
+	_, keptOut := errors.AsType[*relay.SignInError](err)
+	switch {
+	case err == nil, !keptOut && strings.Contains(err.Error(), "the relay says: "):
+		return true
+	case keptOut:
+		e.note(relayArea, Fault, "%v", err)
+	default:
+		e.note(relayArea, Fault, "%s cannot reach it: %v; check the network, and relay: and listen: in config.yml", handle, err)
+	}
+	return false
+}
+
+// members reports whether all who belong in a channel are in it.
+func (e *exam) members(ctx context.Context, client *relay.Client, channel config.Channel) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	orchestrator, _ := e.state.Signer(e.state.Orchestrator())
+	members, err := client.Members(ctx, orchestrator, channel.ID)
+	if err != nil || len(members) == 0 {
+		e.note(relayArea, Warning, "It shows no members of #%s. The hub creates a channel that is missing; if this one exists, check its id in channels.yml, and have its admin add %s (%s)",
+			channel.Name, orchestrator.Name, orchestrator.Key.Npub())
+		return false
+	}
+	var missing []string
+	for _, key := range append(e.state.Members(channel.ID), orchestrator.Key.Public()) {
+		if id, _ := e.state.Author(key); !slices.Contains(members, key) {
+			missing = append(missing, id.Handle+" ("+npub(key)+")")
+		}
+	}
+	if len(missing) > 0 {
+		e.note(relayArea, Warning, "#%s lacks %s. The hub asks for that when it starts; if the relay refuses, have the channel's admin add them",
+			channel.Name, strings.Join(missing, ", "))
+	}
+	return len(missing) == 0
+}

@@ -1,0 +1,103 @@
+// Package schedule gives the commands under `schedules:` in config.yml at their
+// times, and writes the digest of what waits for the owner.
+//
+// A run has the owner's rights on the strength of that file, which no agent can
+// reach. It goes through a marker table that has no !yes and no !no, and its
+// cause is a stored message whose author is the schedule.
+//
+// Where a schedule stands is the last entry of its stream in the log, written in
+// the transaction that holds the run's effects. So a run happens exactly once,
+// whenever the hub is killed. However many were missed, one makes up for them,
+// and none starts while the one before it is under way.
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Scheduler runs the schedules of one home.
+type Scheduler struct {
+	table   *marker.Table
+	adopted *home.State
+}
+
+// New returns a Scheduler whose commands are rows and !digest. None of rows may
+// need a signed message.
+func New(rows []marker.Row) *Scheduler {
+	// Only an agent's marker asks the owner, and a schedule is no agent.
+	return &Scheduler{table: marker.NewTable(nil, append([]marker.Row{digestRow()}, rows...)...)}
+}
+
+// Run looks at the clock each second until ctx ends, since a longer timer stands
+// still while the machine sleeps.
+func (sc *Scheduler) Run(ctx context.Context, h *home.Home, st *store.Store, log *slog.Logger) {
+	for tick := time.Tick(time.Second); ; {
+		state := h.State()
+		busy, err := state != sc.adopted, error(nil)
+		if !busy && len(state.Schedules) > 0 {
+			busy, err = store.Get(ctx, st, func(tx *store.Tx) (bool, error) { return hasWork(tx, state.Config) })
+		}
+		if busy {
+			if err = st.Update(ctx, func(tx *store.Tx) error { return sc.advance(tx, state) }); err == nil {
+				sc.adopted = state
+			}
+		}
+		if err != nil {
+			log.Error("cannot run the schedules; trying again", "err", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}
+
+// hasWork spares an idle hub a write.
+func hasWork(tx *store.Tx, cfg *config.Config) (bool, error) {
+	for _, s := range cfg.Schedules {
+		at, err := standingOf(tx, s)
+		if err != nil {
+			return false, err
+		}
+		if at.Run == "" && at.due(s, tx.Now) {
+			return true, nil
+		}
+		if at.Run != "" {
+			if going, err := tx.UnderWay(at.Run); !going || err != nil {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// advance takes every schedule as far as it can go at tx.Now.
+func (sc *Scheduler) advance(tx *store.Tx, state *home.State) error {
+	const topic = "schedule"
+	var listed []string
+	var errs []error
+	for _, s := range state.Schedules {
+		at, err := standingOf(tx, s)
+		if err != nil {
+			return err
+		}
+		r := runner{tx: tx, state: state, schedule: s, standing: at, command: sc.table.Parse(s.Command)}
+		settings := fmt.Sprintf("%q", []string{s.Name, s.Cron, s.Timezone, s.Channel, s.Command})
+		if listed = append(listed, settings); tx.Once(topic, settings) {
+			r.adopt()
+		}
+		errs = append(errs, r.advance())
+	}
+	tx.Forget(topic, listed...)
+	return errors.Join(errs...)
+}
