@@ -88,6 +88,7 @@ type Repo struct {
 	Generated      []string `yaml:"generated,omitempty"`
 	RequiredChecks []string `yaml:"required_checks,omitempty"`
 	Merge          string   `yaml:"merge,omitempty"`
+	AutoPromote    bool     `yaml:"auto_promote,omitempty"`
 }
 
 // Limits bound time, size and money.

@@ -3,6 +3,7 @@ package config
 import (
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,13 +87,15 @@ func (f *file) scalar(text, place string, v reflect.Value) {
 			f.fail(place, "%q must be a plain number, with no unit or separator", text)
 		case v.CanFloat():
 			v.SetFloat(n)
-		case n != math.Trunc(n):
-			f.fail(place, "%s must be a whole number", text)
+		case n != math.Trunc(n), strings.HasSuffix(text, ".000"): // to a Dutch reader 5.000 is 5000
+			f.fail(place, "%s must be a whole number, with no separator", text)
 		default:
 			v.SetInt(int64(n))
 		}
 	}
 }
+
+var channelName = regexp.MustCompile(`^#\pL[\pL\pN._-]*$`)
 
 var truths = map[string]bool{
 	"true": true, "yes": true, "on": true, "ja": true,
@@ -125,6 +128,8 @@ func (f *file) fields(n *yaml.Node, place string, v reflect.Value) {
 			given[i] = e
 			if !isNull(resolve(e.value)) {
 				f.lines[at(place, names[i])] = e.key.Line
+			} else if comment := e.key.LineComment + e.value.LineComment; channelName.MatchString(comment) {
+				f.warnAt(e.key.Line, at(place, names[i]), "has no value, because # starts a comment; write %s", comment[1:])
 			}
 			f.value(e.value, at(place, names[i]), v.Field(i))
 		}

@@ -124,7 +124,11 @@ func (f *file) faultAt(line int, place, format string, args ...any) {
 }
 
 func (f *file) warn(place, format string, args ...any) {
-	f.warnings = append(f.warnings, f.describe(f.line(place), place, fmt.Sprintf(format, args...)))
+	f.warnAt(f.line(place), place, format, args...)
+}
+
+func (f *file) warnAt(line int, place, format string, args ...any) {
+	f.warnings = append(f.warnings, f.describe(line, place, fmt.Sprintf(format, args...)))
 }
 
 // has reports whether the owner gave a value for place.

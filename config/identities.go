@@ -164,8 +164,11 @@ func readAuthTag(f *file, place string, tag []string) []string {
 
 func (c *Config) chooseOwner(settings, identities *file) {
 	if c.Owner != "" {
-		if id, _ := c.Identity(c.Owner); !id.Active || id.Role != Person {
+		switch id, listed := c.Identity(c.Owner); {
+		case !listed:
 			settings.fail("owner", "%q is not an active person in identities.yml; name one that is", c.Owner)
+		case !id.Active || id.Role != Person:
+			identities.fail(at("identities", c.Owner), "is not an active person, and config.yml makes it the owner; give it `rol: human` and `status: active`, or name another")
 		}
 		return
 	}

@@ -211,6 +211,7 @@ func TestFaults(t *testing.T) {
 		{"config.yml", "limits: {usd_per_day: NaN}", "must be a plain number"},
 		{"config.yml", "limits: {turn_seconds: 3m}", "must be a plain number"},
 		{"config.yml", "limits: {turn_seconds: 1.5}", "must be a whole number"},
+		{"config.yml", "limits: {tokens_per_day: 500.000}", "with no separator"},
 		{"config.yml", "limits: {turn_seconds: 99999999999}", "must be at most"},
 		{"config.yml", "listen: 7447", "must be a host and a port"},
 		{"config.yml", "relay: https://chat.example", "starts with ws:// or wss://"},
@@ -231,7 +232,7 @@ func TestFaults(t *testing.T) {
 		{"config.yml", scheduled("0 8 * * *", "TZ=UTC"), "give the zone as timezone"},
 		{"config.yml", scheduled("UTC", "Amsterdam"), "is no time zone"},
 		{"config.yml", scheduled("general", "news"), "config.yml:5: schedules.News.channel: #news is not in channels.yml"},
-		{"config.yml", scheduled("general", "#general"), "write it without #"},
+		{"config.yml", scheduled("general", ""), "must name the channel"},
 		{"config.yml", scheduled("!digest", "What is new?"), "must be a command"},
 		{"config.yml", scheduled("!digest", "!YES"), "cannot answer a request"},
 		{"config.yml", scheduled("!digest", "'!no 1a2b3c'"), "takes the owner's signature"},
@@ -269,10 +270,17 @@ func TestFaults(t *testing.T) {
 }
 
 func TestAWarningExplainsAFault(t *testing.T) {
-	_, err := config.Load(newHome(t, files{"identities.yml": strings.Replace(identities, "mens", "mesn", 1)}))
-	if err == nil || !strings.Contains(err.Error(), `identities.yml:2: identities.owner.rol: "mesn"`) {
-		t.Errorf("got %v", err)
+	for _, settings := range []string{"", "owner: owner"} {
+		_, err := config.Load(newHome(t, files{"config.yml": settings, "identities.yml": strings.Replace(identities, "mens", "mesn", 1)}))
+		if err == nil || !strings.Contains(err.Error(), `identities.yml:2: identities.owner.rol: "mesn"`) {
+			t.Errorf("got %v", err)
+		}
 	}
+}
+
+func TestAChannelThatBecameACommentIsAWarning(t *testing.T) {
+	c := load(t, newHome(t, files{"config.yml": "relay: # none yet\nescalation: #general\n"}))
+	equal(t, c.Warnings, []string{"config.yml:2: escalation: has no value, because # starts a comment; write general"})
 }
 
 func TestAllFaultsComeAtOnce(t *testing.T) {

@@ -64,7 +64,7 @@ func readSchedule(f *file, name string, in schedule) Schedule {
 		f.fail(at(place, "command"), "a schedule cannot answer a request, which takes the owner's signature; for builds that need no yes, set `merge: auto` on the repository")
 	}
 	if s.Channel == "" {
-		f.fail(at(place, "channel"), "must name the channel that gets the outcome; write it without #, which starts a comment")
+		f.fail(at(place, "channel"), "must name the channel that gets the outcome, such as general")
 	}
 	var err error
 	if s.zone, err = time.LoadLocation(cmp.Or(s.Timezone, "Local")); err != nil {

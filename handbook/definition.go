@@ -3,9 +3,12 @@ package handbook
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 	"gopkg.in/yaml.v3"
 
 	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
@@ -17,6 +20,7 @@ type definition struct {
 	Status string     `yaml:"status"`
 	Agent  *agentKeys `yaml:"agent"`
 
+	front string
 	prose prose
 }
 
@@ -55,7 +59,7 @@ func parseDefinition(text string) (d definition, faults []string) {
 	if d.Agent == nil {
 		return d, []string{"the front matter has no `agent:` block; add one, or move the file out of " + agentsDir}
 	}
-	d.prose = parseProse(body)
+	d.front, d.prose = front, parseProse(body)
 	return d, nil
 }
 
@@ -64,9 +68,25 @@ func (d definition) inChat() bool {
 	return d.Agent.Chat != nil && (status == "" || status == "actief" || status == "active")
 }
 
+// nearlyActive reports whether a status that takes the agent out of the chat looks
+// like a slip. Other programs have statuses of their own, so no list would do.
+func (d definition) nearlyActive() bool {
+	status := strings.ToLower(norm.NFKC.String(strings.TrimSpace(d.Status)))
+	return d.Agent.Chat != nil && !d.inChat() && !strings.HasPrefix(status, "in") && !strings.HasPrefix(status, "de") &&
+		min(levenshtein.ComputeDistance(status, "actief"), levenshtein.ComputeDistance(status, "active")) <= 2
+}
+
+var commentedOut = regexp.MustCompile(`(?m)^[ \t]+(channels|routes):[ \t]+(#\pL\S*)`)
+
 // ignored describes what the owner wrote to no effect.
 func (d definition) ignored() []string {
 	notes := d.Agent.Other.ignored("agent", "naam", "name", "executie", "execution")
+	if d.nearlyActive() {
+		notes = append(notes, fmt.Sprintf("the status %q keeps the agent out of the chat; write active if it should run", d.Status))
+	}
+	for _, m := range commentedOut.FindAllStringSubmatch(d.front, -1) {
+		notes = append(notes, fmt.Sprintf("`%s: %s` names no channel, because # starts a comment; write it without", m[1], m[2]))
+	}
 	if chat := d.Agent.Chat; chat != nil {
 		notes = append(notes, chat.Other.ignored("agent.chat")...)
 		notes = append(notes, chat.Tools.Other.ignored("agent.chat.tools")...)

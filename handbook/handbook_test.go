@@ -152,6 +152,7 @@ func TestGate(t *testing.T) {
 		{facet, []string{"no front matter"}},
 		{"", []string{"no front matter"}},
 		{full + "caf\xe9", []string{"save it as UTF-8"}},
+		{front + "## Chat facet\n\x1b[1m> One.\n> Two.", []string{"line 6 holds a terminal's colour code"}},
 		{full + strings.Repeat("x", 256<<10), []string{"the limit is 256 KiB"}},
 	} {
 		t.Run(tt.want[0], func(t *testing.T) {
@@ -194,6 +195,17 @@ func TestWarnings(t *testing.T) {
 		"docs/agents/a.md: line 3: agent.chat.chanels is an unknown key, ignored; correct or remove it",
 		"docs/agents/a.md: denying Read(x) has no effect, because a tool is denied whole; deny Read",
 	})
+}
+
+func TestASlipThatSilencesAnAgentIsAWarning(t *testing.T) {
+	for status, warnings := range map[string]int{"actief.": 1, "ａｃｔｉｖｅ": 1, "acitve": 1, "Active": 0, "inactief": 0, "concept": 0} {
+		book := load(t, map[string]string{"docs/agents/a.md": strings.Replace(full, "Actief", status, 1)})
+		if len(book.Warnings) != warnings {
+			t.Errorf("the status %s gave %q", status, book.Warnings)
+		}
+	}
+	book := load(t, map[string]string{"docs/agents/a.md": strings.Replace(full, "routes: bouw", "routes: #bouw", 1)})
+	equal(t, book.Warnings, []string{"docs/agents/a.md: `routes: #bouw` names no channel, because # starts a comment; write it without"})
 }
 
 func TestUnreadable(t *testing.T) {

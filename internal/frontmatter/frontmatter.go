@@ -36,7 +36,12 @@ func ReadText(fsys fs.FS, name string) (string, error) {
 	if data, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data); err != nil {
 		return "", errors.New("the file is not valid text; save it as UTF-8")
 	}
-	return newlines.Replace(string(data)), nil
+	text := newlines.Replace(string(data))
+	// Before a > or a #, a colour code would take a line out of a prompt unseen.
+	if i := strings.IndexByte(text, '\x1b'); i >= 0 {
+		return "", fmt.Errorf("line %d holds a terminal's colour code; remove it", 1+strings.Count(text[:i], "\n"))
+	}
+	return text, nil
 }
 
 // The first group keeps the opening line, so that YAML counts the file's lines.
