@@ -16,6 +16,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/console"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
 )
@@ -53,16 +54,23 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	h.connect(url, log)
 	mux := http.NewServeMux()
 	h.monitor(mux)
+	front := http.NotFoundHandler()
 	if state.Relay == "" {
 		embedded, err := server.Open(ctx, filepath.Join(state.Dir, "relay.db"), server.Options{Access: h.access(ctx), Log: log})
 		if err != nil {
 			return err
 		}
 		defer embedded.Close()
-		mux.Handle("/{$}", embedded)
+		front = embedded
 	}
+	mux.Handle("/{$}", console.Front(front))
+	mux.Handle(console.Path, h.console(url))
 	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
-	greet(state, url)
+	invitation, err := h.invitation(ctx, socket.Addr().String())
+	if err != nil {
+		return err
+	}
+	greet(state, url, invitation)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -101,16 +109,14 @@ func relayURL(cfg *config.Config, addr string) string {
 	if cfg.Relay != "" {
 		return cfg.Relay
 	}
-	if host, port, err := net.SplitHostPort(addr); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		addr = net.JoinHostPort("127.0.0.1", port)
-	}
-	return "ws://" + addr
+	return "ws://" + webURL(addr).Host
 }
 
-func greet(state *home.State, url string) {
+func greet(state *home.State, url, invitation string) {
 	fmt.Printf("Ratatoskr is running from %s, on the relay %s.\n", state.Dir, url)
+	fmt.Println(invitation)
 	if channel, err := findChannel(state.Config, ""); err == nil {
-		fmt.Printf("Chat with `ratatoskr chat` in another terminal, or join #%s (group %s) from a NIP-29 client with the owner's key.\n",
+		fmt.Printf("You can also chat with `ratatoskr chat`, or join #%s (group %s) from a NIP-29 client with the owner's key.\n",
 			channel.Name, channel.ID)
 	}
 	if providers := agent.Providers(state.Config); len(providers) == 0 {

@@ -1,0 +1,126 @@
+package console
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+const messagesPerPage = 60
+
+// chatView is a channel's top level, or one thread.
+type chatView struct {
+	Channel  config.Channel
+	Place    place
+	Messages []message
+	Earlier  int64 // the "before" of the page before this one, if there is one
+	Past     bool  // newer messages follow
+	Typing   string
+	Hints    []hint
+}
+
+// hint is a marker or a mention that the composer offers.
+type hint struct{ Insert, Usage, Help string }
+
+func (c *console) toChat(w http.ResponseWriter, r *http.Request) error {
+	http.Redirect(w, r, Path+"chat/"+mainChannel(c.Home.State().Config), http.StatusSeeOther)
+	return nil
+}
+
+func (c *console) chat(r *http.Request, state *home.State) (page, error) {
+	channel, ok := state.Channel(r.PathValue("channel"))
+	if !ok {
+		return page{}, missing(store.ErrNotFound, "channel", r.PathValue("channel"))
+	}
+	before, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get("before"), strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
+	if err != nil {
+		return page{}, refuse(http.StatusBadRequest, "The address must give a number as before. Open the channel from the menu.")
+	}
+	v := &chatView{Channel: channel, Place: place{channel.Name, r.PathValue("thread")}, Past: before < math.MaxInt64, Hints: c.hints(state)}
+	if err := c.Store.View(r.Context(), func(tx *store.Tx) error { return v.read(tx, state.Config, before) }); err != nil {
+		return page{}, err
+	}
+	for i := range v.Messages {
+		if err := c.dress(r.Context(), state.Config, &v.Messages[i]); err != nil {
+			return page{}, err
+		}
+	}
+	return page{Title: "#" + channel.Name, Section: "chat", Channel: channel.Name, Template: "chat", Data: v}, nil
+}
+
+func (v *chatView) read(tx *store.Tx, cfg *config.Config, before int64) error {
+	list, err := tx.MessagesBefore(v.Channel.ID, v.Place.Thread, before, messagesPerPage+1)
+	if err != nil {
+		return err
+	}
+	if len(list) > messagesPerPage {
+		list = list[:messagesPerPage]
+		v.Earlier = list[messagesPerPage-1].Seq
+	} else if v.Place.Thread != "" {
+		root, err := tx.Message(v.Place.Thread)
+		if err == nil && (root.Channel != v.Channel.ID || root.Type == store.Ignored) {
+			err = store.ErrNotFound
+		}
+		if err != nil {
+			return missing(err, "thread", v.Place.Thread)
+		}
+		list = append(list, root)
+	}
+	slices.Reverse(list)
+	if v.Messages, err = readMessages(tx, list); err != nil {
+		return err
+	}
+	v.Typing, err = typing(tx, cfg, v.Channel.ID, v.Place.Thread)
+	return err
+}
+
+// typing names the agents that owe the next answer in a channel.
+func typing(tx *store.Tx, cfg *config.Config, channel, thread string) (string, error) {
+	turns, err := tx.Turns(channel, store.MaxTurns)
+	if err != nil || len(turns) == 0 {
+		return "", err
+	}
+	var names []string
+	for _, turn := range turns {
+		if turn.Position == turns[0].Position && !slices.Contains(names, turn.Agent) {
+			names = append(names, turn.Agent)
+		}
+	}
+	troubles, err := agent.Troubles(tx, cfg)
+	text := strings.Join(names, " and ") + " is "
+	if len(names) > 1 {
+		text = strings.Join(names, " and ") + " are "
+	}
+	paused := slices.DeleteFunc(troubles, func(p store.Pause) bool { return !p.Until.After(tx.Now) })
+	switch {
+	case len(paused) >= len(agent.Providers(cfg)):
+		return text + "waiting for a model", err
+	case turns[0].Origin.Thread != thread:
+		return text + "typing elsewhere in this channel", err
+	}
+	return text + "typing", err
+}
+
+// hints come from the marker table, so they cannot drift from what the hub accepts.
+func (c *console) hints(state *home.State) (hints []hint) {
+	for line := range strings.Lines(c.Table.Instructions(marker.Caller{State: state, Actor: state.Owner})) {
+		if row, ok := strings.CutPrefix(line, "- `"); ok {
+			usage, help, _ := strings.Cut(row, "`")
+			words := usage[:strings.IndexAny(usage+"<", "<[")]
+			hints = append(hints, hint{strings.TrimSpace(words), usage, strings.ReplaceAll(strings.TrimSpace(help), "`", "")})
+		}
+	}
+	for _, a := range state.Fleet() {
+		hints = append(hints, hint{"@" + a.Handle, "@" + a.Handle, a.Mandate})
+	}
+	return hints
+}

@@ -1,0 +1,125 @@
+package console
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// A link is exchanged for two secrets. The cookie lets a browser read. A browser
+// also sends it to every other port of this host, so to act takes the proof, which
+// the page keeps in its origin's own storage. The cookie is the proof's digest,
+// and the store has only the cookie's.
+const (
+	// LinkLife is how long an unused link is good.
+	LinkLife    = 10 * time.Minute
+	cookieLife  = 30 * 24 * time.Hour
+	proofHeader = "Console-Proof"
+)
+
+func digest(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Link returns a link that lets one browser into the console at base. Its secret
+// is the fragment, which a browser sends to no server, proxy or log.
+func Link(ctx context.Context, st *store.Store, base *url.URL) (string, error) {
+	secret := rand.Text()
+	link := url.URL{Scheme: base.Scheme, Host: base.Host, Path: Path + "enter", Fragment: secret}
+	return link.String(), st.Update(ctx, func(tx *store.Tx) error {
+		tx.AddPass(store.Pass{Digest: digest(secret), Kind: store.LinkPass, Host: hostname(base.Host), Expires: tx.Now.Add(LinkLife)})
+		return nil
+	})
+}
+
+// door is the page that a link opens. It takes a click, so no preview uses one up.
+func (c *console) door(w http.ResponseWriter, _ *http.Request) error {
+	return c.render(w, http.StatusOK, "door", nil)
+}
+
+func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
+	link, proof := digest(r.Header.Get(proofHeader)), rand.Text()
+	spent := refuse(http.StatusForbidden, "This link was used before or has expired. Run `ratatoskr console` for a new one.")
+	// A stranger's guess must not queue for the store's one writer.
+	good, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return tx.HasPass(store.LinkPass, link) })
+	if err != nil {
+		return err
+	}
+	if !good {
+		return spent
+	}
+	err = c.Store.Update(r.Context(), func(tx *store.Tx) error {
+		if !tx.TakePass(store.LinkPass, link) {
+			return spent
+		}
+		tx.AddPass(store.Pass{Digest: digest(digest(proof)), Kind: store.CookiePass, Host: hostname(r.Host), Expires: tx.Now.Add(cookieLife)})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	setCookie(w, r, digest(proof), int(cookieLife.Seconds()))
+	_, _ = io.WriteString(w, proof) // fails only when the client has gone
+	return nil
+}
+
+func (c *console) leave(w http.ResponseWriter, r *http.Request) error {
+	err := c.Store.Update(r.Context(), func(tx *store.Tx) error {
+		tx.TakePass(store.CookiePass, digest(cookie(r)))
+		return nil
+	})
+	if err == nil {
+		setCookie(w, r, "", -1)
+	}
+	return err
+}
+
+// cookieName holds the port, so that two hubs on one machine keep their own.
+func cookieName(r *http.Request) string { return "ratatoskr" + (&url.URL{Host: r.Host}).Port() }
+
+func setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
+	http.SetCookie(w, &http.Cookie{
+		Name: cookieName(r), Value: value, Path: Path, MaxAge: maxAge,
+		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:"),
+	})
+}
+
+func cookie(r *http.Request) string {
+	if c, err := r.Cookie(cookieName(r)); err == nil {
+		return c.Value
+	}
+	return ""
+}
+
+func signedIn(tx *store.Tx, r *http.Request) (bool, error) {
+	return tx.HasPass(store.CookiePass, digest(cookie(r)))
+}
+
+// admitted lets through only a browser that has entered.
+func (c *console) admitted(next handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		in, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return signedIn(tx, r) })
+		if err != nil {
+			return err
+		}
+		acts := r.Method == http.MethodPost
+		proven := subtle.ConstantTimeCompare([]byte(digest(r.Header.Get(proofHeader))), []byte(cookie(r))) == 1
+		switch {
+		case in && (proven || !acts):
+			return next(w, r)
+		case acts:
+			return refuse(http.StatusUnauthorized, "This browser is not signed in to act. Run `ratatoskr console` and open the link that it prints.")
+		}
+		return c.render(w, http.StatusUnauthorized, "door", nil)
+	}
+}

@@ -1,0 +1,87 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+const (
+	lookEvery = 200 * time.Millisecond
+	// heartbeat keeps a proxy from hanging up, and what depends on the clock fresh.
+	heartbeat    = 30 * time.Second
+	responseWait = 15 * time.Second
+)
+
+// stamp changes whenever a page may have.
+type stamp struct {
+	state   *home.State
+	commits int64 // of this process
+	log     int64 // of any
+	beat    time.Time
+}
+
+// live tells a page, with server-sent events that hold no data, when to fetch
+// itself again. It ends when its browser is no longer signed in.
+func (c *console) live(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	var told stamp
+	for tick := time.Tick(lookEvery); ; {
+		now, ok := c.look(r)
+		if !ok {
+			return nil
+		}
+		if now != told {
+			told = now
+			_, _ = io.WriteString(w, "retry: 1000\ndata: changed\n\n") // a client that has gone ends the context
+			_ = http.NewResponseController(w).Flush()
+		}
+		select {
+		case <-r.Context().Done():
+			return nil
+		case <-tick:
+		}
+	}
+}
+
+// look reports false on any error. The page then fetches itself, which says why.
+func (c *console) look(r *http.Request) (now stamp, in bool) {
+	now = stamp{state: c.Home.State(), commits: c.Store.Commits(), beat: time.Now().Truncate(heartbeat)}
+	err := c.Store.View(r.Context(), func(tx *store.Tx) (err error) {
+		if in, err = signedIn(tx, r); err == nil {
+			now.log, err = tx.LogHead()
+		}
+		return err
+	})
+	return now, in && err == nil
+}
+
+// response waits for the hub's first word on a message, so that a button outside
+// the chat shows its receipt or its refusal.
+func (c *console) response(w http.ResponseWriter, r *http.Request) error {
+	for tick, deadline := time.Tick(lookEvery), time.After(responseWait); ; {
+		m, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) { return tx.FirstResponse(r.PathValue("id")) })
+		if err == nil {
+			writeJSON(w, struct {
+				Type store.PostType `json:"type"`
+				Text string         `json:"text"`
+			}{m.Type, prose.Line(c.scrub(m.Content), 400)})
+		}
+		if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		select {
+		case <-r.Context().Done():
+			return r.Context().Err()
+		case <-deadline:
+			return refuse(http.StatusGatewayTimeout, "The relay has the message, but the hub has not answered yet. Its answer will be in the chat.")
+		case <-tick:
+		}
+	}
+}

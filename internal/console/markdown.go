@@ -1,0 +1,94 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/util"
+)
+
+// converter has no parser for HTML, which so stays text, and none for link
+// definitions, which would hide a line from the reader.
+var converter = sync.OnceValue(func() goldmark.Markdown {
+	return goldmark.New(
+		goldmark.WithParser(parser.NewParser(
+			parser.WithBlockParsers(
+				util.Prioritized(parser.NewThematicBreakParser(), 200),
+				util.Prioritized(parser.NewListParser(), 300),
+				util.Prioritized(parser.NewListItemParser(), 400),
+				util.Prioritized(parser.NewCodeBlockParser(), 500),
+				util.Prioritized(parser.NewATXHeadingParser(), 600),
+				util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+				util.Prioritized(parser.NewBlockquoteParser(), 800),
+				util.Prioritized(parser.NewParagraphParser(), 1000),
+			),
+			parser.WithInlineParsers(
+				util.Prioritized(parser.NewCodeSpanParser(), 100),
+				util.Prioritized(parser.NewLinkParser(), 200),
+				util.Prioritized(parser.NewAutoLinkParser(), 300),
+				util.Prioritized(parser.NewEmphasisParser(), 500),
+			),
+		)),
+		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough,
+			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
+		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(links{}, 1))),
+	)
+})
+
+// markdown renders text that has been scrubbed: emphasis could break a secret up.
+func markdown(text string) (template.HTML, error) {
+	var out strings.Builder
+	err := converter().Convert([]byte(text), &out)
+	return template.HTML(out.String()), err
+}
+
+// links renders links, and images as links, so that nothing loads by itself.
+type links struct{}
+
+func (links) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+	r.Register(ast.KindLink, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+		return anchor(w, n.(*ast.Link).Destination, entering)
+	})
+	r.Register(ast.KindImage, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+		status, err := anchor(w, n.(*ast.Image).Destination, entering)
+		if entering {
+			fmt.Fprint(w, "[image] ")
+		}
+		return status, err
+	})
+	r.Register(ast.KindAutoLink, func(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+		link := n.(*ast.AutoLink)
+		status, err := anchor(w, link.URL(source), entering)
+		if entering {
+			template.HTMLEscape(w, link.Label(source))
+		}
+		return status, err
+	})
+}
+
+// anchor opens or closes a link. One that is not to the web is only its text.
+func anchor(w util.BufWriter, destination []byte, entering bool) (_ ast.WalkStatus, err error) {
+	address := string(util.URLEscape(destination, true))
+	switch {
+	case !isWeb(address):
+	case entering:
+		_, err = fmt.Fprintf(w, `<a href="%s" title="%[1]s" target="_blank" rel="noopener noreferrer">`, template.HTMLEscapeString(address))
+	default:
+		_, err = w.WriteString("</a>")
+	}
+	return ast.WalkContinue, err
+}
+
+func isWeb(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+}

@@ -1,0 +1,66 @@
+package console
+
+import (
+	"embed"
+	"hash/fnv"
+	"html/template"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// templates are parsed at the first visit, which many hubs never get.
+var templates = sync.OnceValues(func() (*template.Template, error) {
+	return template.New("").Funcs(template.FuncMap{
+		"count":   prose.Count,
+		"dollars": prose.Dollars,
+		"head":    prose.Head,
+		"join":    strings.Join,
+		"visible": visible,
+		"hue":     hue,
+		"inc":     func(i int) int { return i + 1 },
+		"initial": func(name string) string { return strings.ToUpper(prose.Head(name, 1)) },
+		"when":    func(t time.Time) string { return t.Format("2 Jan 15:04") },
+	}).ParseFS(files, "templates/*.html")
+})
+
+// hue picks one of the stylesheet's six colours for a name.
+func hue(name string) uint32 {
+	h := fnv.New32a()
+	h.Write([]byte(name))
+	return h.Sum32() % 6
+}
+
+// escaper spells text as html/template does.
+var escaper = strings.NewReplacer(`"`, "&#34;", "&", "&amp;", "'", "&#39;", "+", "&#43;", "<", "&lt;", ">", "&gt;")
+
+// render is the one way out for HTML, and scrubs all of it, so no page can forget to.
+func (c *console) render(w http.ResponseWriter, status int, name string, data *frame) error {
+	t, err := templates()
+	if err != nil {
+		return err
+	}
+	var html strings.Builder
+	if err := t.ExecuteTemplate(&html, name, data); err != nil {
+		return err
+	}
+	var secrets []string
+	for _, secret := range c.Secrets(c.Home.State()) {
+		secrets = append(secrets, escaper.Replace(secret))
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, prose.Scrub(html.String(), secrets)) // fails only when the client has gone
+	return nil
+}
+
+func serveStatic(w http.ResponseWriter, r *http.Request) {
+	http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
+}

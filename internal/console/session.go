@@ -1,0 +1,120 @@
+package console
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
+	"github.com/ratatoskr/ratatoskr/internal/status"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+type sessionView struct {
+	summary
+	Related  []store.Session // that it resumed, or that resumed it
+	WorkCost store.Cost      // of them all
+	Cards    []*card
+	Chain    status.Chain
+	ChainErr error
+
+	Transcripts    []transcriptFile
+	TranscriptsErr error
+
+	Build  *pipeline.Build
+	Phases []phase
+	Waves  [][]todo
+	Diff   *diff
+}
+
+type phase struct {
+	Name     pipeline.Phase
+	Standing string // past, now or ahead
+}
+
+type todo struct {
+	plan.Todo
+	Word    string
+	Problem string
+}
+
+func (c *console) session(r *http.Request, state *home.State) (page, error) {
+	v := &sessionView{}
+	var requests []store.Approval
+	err := c.Store.View(r.Context(), func(tx *store.Tx) error {
+		s, err := tx.Session(r.PathValue("id"))
+		if err != nil {
+			return missing(err, "session", r.PathValue("id"))
+		}
+		if v.summary, err = c.summarise(tx, state.Config, s); err != nil {
+			return err
+		}
+		if v.Related, err = tx.SessionsOfWork(s.Work); err != nil {
+			return err
+		}
+		v.Related = slices.DeleteFunc(v.Related, func(other store.Session) bool { return other.ID == s.ID })
+		if v.WorkCost, err = tx.SpentOnWork(s.Work); err != nil {
+			return err
+		}
+		v.Chain, v.ChainErr = status.Why(tx, s.ID)
+		requests, err = tx.ApprovalsOf(s.ID)
+		return err
+	})
+	if err != nil {
+		return page{}, err
+	}
+	if v.Cards, err = c.cards(r, state.Config, requests); err != nil {
+		return page{}, err
+	}
+	v.Transcripts, v.TranscriptsErr = transcripts(state.Config, v.Work)
+	build, isBuild, err := c.Conductor.Build(v.Session)
+	if isBuild && err == nil {
+		v.Build, v.Phases, v.Waves = &build, phases(build.Phase, v.State), waves(build)
+		if !slices.ContainsFunc(v.Cards, func(k *card) bool { return k.Diff != nil }) {
+			v.Diff = parseDiff(c.Conductor.Diff(r.Context(), build))
+		}
+	}
+	return page{Title: v.Title, Section: "work", Template: "session", Data: v}, err
+}
+
+// phases places a build on the pipeline's road.
+func phases(now pipeline.Phase, state store.State) (list []phase) {
+	road := []pipeline.Phase{"prime", "triage", "consult", "plan", "review", "execute", "final", "land"}
+	if !slices.Contains(road, now) {
+		road = []pipeline.Phase{now}
+	}
+	at := slices.Index(road, now)
+	for i, name := range road {
+		standing := "ahead"
+		if i < at || i == at && state == store.Done {
+			standing = "past"
+		} else if i == at {
+			standing = "now"
+		}
+		list = append(list, phase{name, standing})
+	}
+	return list
+}
+
+func waves(b pipeline.Build) (list [][]todo) {
+	if b.Plan == nil {
+		return nil
+	}
+	for _, ids := range b.Plan.Waves() {
+		var wave []todo
+		for _, planned := range b.Plan.Todos {
+			if !slices.Contains(ids, planned.ID) {
+				continue
+			}
+			progress := b.Todos[planned.ID]
+			t := todo{Todo: planned, Word: progress.Word()}
+			if progress != nil && !progress.Done {
+				t.Problem = progress.Problem
+			}
+			wave = append(wave, t)
+		}
+		list = append(list, wave)
+	}
+	return list
+}

@@ -1,0 +1,102 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/status"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+const sessionsListed = 100
+
+// summary is a session in a list, and at the top of its own page.
+type summary struct {
+	store.Session
+	Where     string // its channel's name; empty for a terminal
+	Place     place
+	Phase     pipeline.Phase
+	Cost      store.Cost
+	Resumable bool
+}
+
+// Stoppable reports whether a stop would change anything.
+func (s summary) Stoppable() bool { return !s.State.Ended() && s.State != store.Stopping }
+
+func (c *console) summarise(tx *store.Tx, cfg *config.Config, s store.Session) (summary, error) {
+	channel, _ := cfg.ChannelByID(s.Origin.Channel)
+	sum := summary{Session: s, Where: channel.Name, Place: placeOf(cfg, s.Origin)}
+	build, _, err := c.Conductor.Build(s)
+	if err != nil {
+		return sum, err
+	}
+	resumed, err := jobs.WasResumed(tx, s.ID)
+	if err != nil {
+		return sum, err
+	}
+	sum.Phase, sum.Resumable = build.Phase, s.State.Ended() && s.State != store.Done && !resumed
+	sum.Cost, err = tx.SpentOn(s.ID)
+	return sum, err
+}
+
+type workView struct {
+	Cards       []*card
+	Open, Ended []summary
+	Cut         bool
+}
+
+func (c *console) work(r *http.Request, state *home.State) (page, error) {
+	var v workView
+	var pending []store.Approval
+	err := c.Store.View(r.Context(), func(tx *store.Tx) error {
+		sessions, err := tx.OpenSessions()
+		if err != nil {
+			return err
+		}
+		latest, err := tx.LatestSessions(sessionsListed)
+		if err != nil {
+			return err
+		}
+		v.Cut = len(latest) == sessionsListed
+		for _, s := range latest {
+			if s.State.Ended() {
+				sessions = append(sessions, s)
+			}
+		}
+		for _, s := range sessions {
+			sum, err := c.summarise(tx, state.Config, s)
+			switch {
+			case err != nil:
+				return err
+			case s.State.Ended():
+				v.Ended = append(v.Ended, sum)
+			default:
+				v.Open = append(v.Open, sum)
+			}
+		}
+		pending, err = tx.PendingApprovals()
+		return err
+	})
+	if err == nil {
+		v.Cards, err = c.cards(r, state.Config, pending)
+	}
+	return page{Title: "Work", Section: "work", Template: "work", Data: v}, err
+}
+
+func (c *console) cards(r *http.Request, cfg *config.Config, requests []store.Approval) (cards []*card, err error) {
+	cards = make([]*card, len(requests))
+	for i, a := range requests {
+		if cards[i], err = c.card(r.Context(), cfg, a.Code, false); err != nil {
+			return nil, err
+		}
+	}
+	return cards, nil
+}
+
+func (c *console) why(r *http.Request, _ *home.State) (page, error) {
+	chain, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (status.Chain, error) { return status.Why(tx, r.PathValue("id")) })
+	return page{Title: "Why", Section: "work", Template: "why", Data: chain}, err
+}
