@@ -3,6 +3,8 @@ package sessions
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,15 +90,52 @@ func (s *sessions) workers(tx *store.Tx, lead store.Session) (workers []store.Se
 	return workers, err
 }
 
+// outcomes counts a mission's workers that finished, and names the others. Of one
+// that was resumed, the latest session counts.
+func (s *sessions) outcomes(tx *store.Tx, lead store.Session) (finished int, others []string, err error) {
+	later, err := tx.SessionsAfter(lead.Work)
+	latest := map[string]store.Session{}
+	for _, session := range later {
+		r, _, err := s.reading.State(session)
+		if err != nil {
+			return 0, nil, err
+		}
+		if r.Mission == lead.Work {
+			latest[r.Worker] = session
+		}
+	}
+	for _, worker := range slices.Sorted(maps.Keys(latest)) {
+		if session := latest[worker]; session.State != store.Done {
+			others = append(others, fmt.Sprintf("%s (session %s, %s)", worker, session.ID, session.State))
+		}
+	}
+	return len(latest) - len(others), others, err
+}
+
 func (s *sessions) brief(ctx context.Context, job *jobs.Job, m *mission) (jobs.Next, error) {
 	working, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) ([]store.Session, error) { return s.workers(tx, job.Session) })
 	if err != nil || len(working) > 0 {
 		return jobs.Poll(time.Second, "It waits for "+prose.Count(len(working), "worker")+"."), err
+	}
+	var finished int
+	var others []string
+	err = s.memory.Store.View(ctx, func(tx *store.Tx) (err error) {
+		finished, others, err = s.outcomes(tx, job.Session)
+		return err
+	})
+	if err != nil {
+		return jobs.Next{}, err
+	}
+	var lacking string
+	if names := strings.Join(others, ", "); finished == 0 {
+		return jobs.Next{}, fmt.Errorf("no worker finished: %s; see `!why <session>`, and then start the mission again", names)
+	} else if names != "" {
+		lacking = "The brief is incomplete, because these workers did not finish: " + names + ".\n\n"
 	}
 	files := s.memory.Files(ctx, s.home.State().Config, m.Repo)
 	brief, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) (coordinate.Brief, error) { return coordinate.ReadBrief(tx, job.Work, files) })
 	if err != nil {
 		return jobs.Next{}, err
 	}
-	return jobs.Done(strings.TrimSpace(brief.String())), nil
+	return jobs.Done(lacking + strings.TrimSpace(brief.String())).WithGist(lacking + brief.Gist()), nil
 }

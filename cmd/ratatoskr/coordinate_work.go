@@ -15,8 +15,7 @@ import (
 // startFlags are shared by the two commands that start a mission.
 type startFlags struct {
 	missionFlags
-	Repo        string `help:"The listed repository whose memory it adds to; the default is the one you are in." placeholder:"NAME"`
-	AutoPromote bool   `help:"Promote a finding unasked when the hub itself ran a cited command, and it passed."`
+	Repo string `help:"The listed repository whose memory it adds to; the default is the one you are in." placeholder:"NAME"`
 }
 
 func (f startFlags) start(ctx context.Context, dir homeDir, objective string, workers ...store.Worker) error {
@@ -28,7 +27,7 @@ func (f startFlags) start(ctx context.Context, dir homeDir, objective string, wo
 		return err
 	}
 	return atDesk(ctx, dir, f.missionFlags, func(d coordinate.Desk) (coordinate.Roster, error) {
-		return d.Start(ctx, store.Mission{ID: f.Mission, Objective: objective, Repo: repo, AutoPromote: f.AutoPromote}, workers...)
+		return d.Start(ctx, store.Mission{ID: f.Mission, Objective: objective, Repo: repo}, workers...)
 	})
 }
 

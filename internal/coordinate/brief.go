@@ -63,6 +63,15 @@ func (b Brief) String() string {
 	return text.String() + "\nNext: " + b.Next
 }
 
+// Gist is the brief with no word of a finding, for a model.
+func (b Brief) Gist() string {
+	var counts []string
+	for _, s := range b.sections() {
+		counts = append(counts, fmt.Sprint(b.Counts[string(s.name)], " ", s.name))
+	}
+	return fmt.Sprintf("The brief of mission %s, which only people are shown. Findings: %s.", b.ID, strings.Join(counts, ", "))
+}
+
 // ReadBrief returns a mission's brief and writes nothing, so what is new stays
 // new. It reads each cited file once.
 func ReadBrief(tx *store.Tx, mission string, files Files) (Brief, error) {

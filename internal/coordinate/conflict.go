@@ -52,40 +52,81 @@ func (c Conflict) String() string {
 	return fmt.Sprintf("%s %q: %s", label[c.Kind], c.Subject, strings.Join(sides, " against "))
 }
 
+func (c Conflict) has(id string) bool {
+	return slices.ContainsFunc(c.Sides, func(s Side) bool { return slices.Contains(s.FindingIDs, id) })
+}
+
 // stance is one finding's word on a subject.
 type stance struct{ subject, value string }
 
 // compare works out the open conflicts and the duplicates, in time linear in the findings.
 func (v *view) compare() {
-	all := slices.Concat(v.memory, v.items)
+	all := slices.Concat(v.rivals, v.items)
 	first := make(map[stance]string, len(all))
-	for _, it := range all {
-		it.conflict, it.duplicateOf = nil, ""
-		if claim := (stance{it.Key, it.Value}); it.Key != "" {
+	for i, it := range all {
+		it.conflict, it.duplicateOf, it.overruledBy = nil, "", ""
+		// Open findings of two missions would each be the other's duplicate.
+		if claim := (stance{it.Key, it.Value}); it.Key != "" && (i >= len(v.rivals) || it.Promoted > 0) {
 			if it.duplicateOf = first[claim]; it.duplicateOf == "" && it.live() {
 				first[claim] = it.ID
 			}
 		}
 	}
-	v.conflicts = slices.Concat(
-		disputes(claimConflict, func(yield func(*item, stance) bool) {
-			for _, it := range all {
-				if it.Key != "" && it.live() && !yield(it, stance{it.Key, it.Value}) {
+	v.conflicts = slices.Concat(overClaims(all), overSources(v.items), stillJudged(v.items, v.judged))
+	overrule(all, v.conflicts)
+}
+
+func overClaims(items []*item) []Conflict {
+	return disputes(claimConflict, func(yield func(*item, stance) bool) {
+		for _, it := range items {
+			if it.Key != "" && it.live() && !yield(it, stance{it.Key, it.Value}) {
+				return
+			}
+		}
+	})
+}
+
+func overSources(items []*item) []Conflict {
+	return disputes(sourceConflict, func(yield func(*item, stance) bool) {
+		for _, it := range items {
+			for _, s := range it.Sources {
+				if it.live() && !yield(it, stance{s.Name, s.SHA256}) {
 					return
 				}
 			}
-		}),
-		disputes(sourceConflict, func(yield func(*item, stance) bool) {
-			for _, it := range v.items {
-				for _, s := range it.Sources {
-					if it.live() && !yield(it, stance{s.Name, s.SHA256}) {
-						return
+		}
+	})
+}
+
+// overrule leaves only the side with the latest promotion of each conflict in
+// memory. Promoted findings come into conflict when a file that changes back
+// revives one, or when a model judges them.
+func overrule(items []*item, conflicts []Conflict) {
+	promoted := map[string]*item{}
+	for _, it := range items {
+		if it.Promoted > 0 {
+			promoted[it.ID] = it
+		}
+	}
+	for _, c := range conflicts {
+		var latest *item
+		var winner int
+		sides := map[*item]int{}
+		for i, side := range c.Sides {
+			for _, id := range side.FindingIDs {
+				if it := promoted[id]; it != nil {
+					if sides[it] = i; latest == nil || it.Promoted > latest.Promoted {
+						latest, winner = it, i
 					}
 				}
 			}
-		}),
-		v.stillJudged(),
-	)
+		}
+		for it, side := range sides {
+			if side != winner {
+				it.overruledBy = latest.ID
+			}
+		}
+	}
 }
 
 // disputes returns a conflict for each subject with more than one value, and marks the findings in it.
@@ -124,17 +165,17 @@ func disputes(kind ConflictKind, stances iter.Seq2[*item, stance]) []Conflict {
 }
 
 // stillJudged returns the semantic conflicts whose two findings both still count.
-func (v *view) stillJudged() (open []Conflict) {
-	if len(v.judged) == 0 {
+func stillJudged(items []*item, judged []Conflict) (open []Conflict) {
+	if len(judged) == 0 {
 		return nil
 	}
 	live := map[string]*item{}
-	for _, it := range v.items {
+	for _, it := range items {
 		if it.live() {
 			live[it.ID] = it
 		}
 	}
-	for _, c := range v.judged {
+	for _, c := range judged {
 		if a, b := live[c.Sides[0].FindingIDs[0]], live[c.Sides[1].FindingIDs[0]]; a != nil && b != nil {
 			a.conflict, b.conflict = &c, &c
 			open = append(open, c)

@@ -85,7 +85,8 @@ func (v *view) decide(by By, decisions []Decision) (Decided, error) {
 		if err := review(v.tx, by, it.Finding, d); err != nil {
 			return Decided{}, err
 		}
-		items[i], seen[it], it.freshness = it, true, v.files.check(v.mission.Repo, it.Finding)
+		items[i], seen[it] = it, true
+		v.files.judge(v.mission.Repo, it)
 	}
 	v.compare()
 	for i, d := range decisions {
@@ -158,6 +159,8 @@ func (v *view) retract(by By, it *item, rationale string) error {
 		return err
 	}
 	it.Promoted = 0
+	v.files.judge(v.mission.Repo, it)
+	v.compare()
 	v.tx.UpdateFinding(by.entry(kindRetraction, it.ID+" "+rationale, act{it.ID, rationale}), *it.Finding)
 	return nil
 }

@@ -2,6 +2,7 @@ package coordinate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -85,8 +87,6 @@ type checker struct {
 	open  func(repo string) Files
 	repo  Files
 	found map[place]found
-	// inRepo looks in the repository also for what was cited in a worker's own folder.
-	inRepo bool
 }
 
 type place struct{ folder, path string }
@@ -102,7 +102,19 @@ func newChecker(open func(repo string) Files) *checker {
 
 func only(files Files) *checker { return newChecker(func(string) Files { return files }) }
 
-func (c *checker) check(repo string, f *store.Finding) (result freshness) {
+// judge sets how a finding stands against the files. What is promoted is for
+// agents who work on the repository, so there only the repository counts. Until
+// then a worker's own folder does, where the work may be uncommitted.
+func (c *checker) judge(repo string, it *item) {
+	it.freshness, it.offBase = c.check(repo, it.Finding, repo != "" && it.Promoted > 0), ""
+	if repo != "" && slices.ContainsFunc(it.Sources, func(s store.Source) bool { return s.Folder != "" }) {
+		base := c.check(repo, it.Finding, true)
+		it.offBase = cmp.Or(base.stale, base.unchecked)
+	}
+}
+
+// check with inRepo looks in the repository also for what was cited in a worker's own folder.
+func (c *checker) check(repo string, f *store.Finding, inRepo bool) (result freshness) {
 	if f.SupersededBy != "" {
 		return freshness{stale: superseded(f)}
 	}
@@ -110,7 +122,11 @@ func (c *checker) check(repo string, f *store.Finding) (result freshness) {
 		if !s.File {
 			continue
 		}
-		switch now := c.look(repo, s); {
+		at := place{s.Folder, s.Name}
+		if inRepo {
+			at.folder = ""
+		}
+		switch now := c.look(repo, at); {
 		case now.unchecked != "":
 			result = now.freshness
 		case now.sum != s.SHA256:
@@ -121,11 +137,7 @@ func (c *checker) check(repo string, f *store.Finding) (result freshness) {
 }
 
 // look returns a file's hash, and what to say if that is not the cited one.
-func (c *checker) look(repo string, s store.Source) found {
-	at := place{s.Folder, s.Name}
-	if c.inRepo {
-		at.folder = ""
-	}
+func (c *checker) look(repo string, at place) found {
 	now, ok := c.found[at]
 	if ok {
 		return now
@@ -143,9 +155,12 @@ func (c *checker) look(repo string, s store.Source) found {
 	return now
 }
 
+// read lets the repository stand in for a worker's folder that is gone.
 func (c *checker) read(repo string, at place) ([]byte, error) {
 	if at.folder != "" {
-		return Folder(at.folder)(at.path)
+		if _, err := os.Stat(at.folder); repo == "" || !errors.Is(err, fs.ErrNotExist) {
+			return Folder(at.folder)(at.path)
+		}
 	}
 	if c.repo == nil {
 		c.repo = c.open(repo)

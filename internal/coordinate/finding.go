@@ -19,6 +19,7 @@ type Finding struct {
 	Unchecked   string       `json:"unchecked,omitempty"` // why its freshness is not known
 	InConflict  bool         `json:"in_conflict,omitempty"`
 	DuplicateOf string       `json:"duplicate_of,omitempty"`
+	OverruledBy string       `json:"overruled_by,omitempty"` // a later promotion, which is told in its place
 	Logged      Logged       `json:"citation"`
 }
 
@@ -40,7 +41,7 @@ func describe(tx *store.Tx, it *item) (Finding, error) {
 	}
 	f := Finding{
 		Mission: it.Mission, Worker: it.Worker, Status: it.Status, Promoted: it.Promoted > 0, Stale: it.stale, Unchecked: it.unchecked,
-		InConflict: it.conflict != nil, DuplicateOf: it.duplicateOf, Logged: logged(e),
+		InConflict: it.conflict != nil, DuplicateOf: it.duplicateOf, OverruledBy: it.overruledBy, Logged: logged(e),
 	}
 	if f.Stale == "" && it.SupersededBy != "" {
 		f.Stale = superseded(it.Finding)
@@ -57,6 +58,14 @@ func describeAll(tx *store.Tx, items []*item) (list []Finding, err error) {
 		}
 	}
 	return list, nil
+}
+
+func idsOf(findings []Finding) []string {
+	ids := make([]string, len(findings))
+	for i, f := range findings {
+		ids[i] = f.ID
+	}
+	return ids
 }
 
 func superseded(f *store.Finding) string { return "superseded by " + line(f.SupersededBy) }
@@ -92,6 +101,7 @@ func (f Finding) String() string {
 	note(f.Stale != "", "stale: "+f.Stale)
 	note(f.Unchecked != "", "unchecked: "+f.Unchecked)
 	note(f.InConflict, "in conflict")
+	note(f.OverruledBy != "", "overruled by "+f.OverruledBy)
 	note(f.DuplicateOf != "", "duplicate of "+f.DuplicateOf)
 	if f.Confidence != nil {
 		notes = append(notes, fmt.Sprintf("confidence %.2g", *f.Confidence))

@@ -32,6 +32,9 @@ func events(tx *store.Tx, mission string) ([]Event, error) {
 	list := make([]Event, len(entries))
 	for i, e := range entries {
 		list[i] = Event{logged(e), e.At.UTC(), e.Kind, e.Actor, e.Text, json.RawMessage(e.Data)}
+		if rec := (record{}); e.Kind == kindFinding && json.Unmarshal(list[i].Data, &rec) == nil {
+			list[i].Text += ": " + prose.Line(rec.Summary, 200)
+		}
 	}
 	return list, err
 }
@@ -125,11 +128,9 @@ func (d Desk) Handoff(ctx context.Context, mission, summary string) (Handoff, er
 		if h.Recalled, err = recall(v.tx, "mission "+mission, v.items, 0); err != nil {
 			return h, err
 		}
-		ids := make([]string, len(h.Findings))
-		for i, f := range h.Findings {
-			ids[i] = f.ID
-		}
-		entry := d.By.entry(kindHandoff, prose.Count(len(ids), "finding")+". "+summary, map[string]any{"summary": summary, "finding_ids": ids})
+		entry := d.By.entry(kindHandoff, prose.Count(len(h.Findings), "finding")+"."+h.gap()+" "+summary, map[string]any{
+			"summary": summary, "finding_ids": idsOf(h.Findings), "unchecked": h.Unchecked, "unchecked_reason": h.UncheckedReason,
+		})
 		entry, err = v.tx.MissionEntry(mission, v.tx.LogMission(mission, entry))
 		h.Logged = logged(entry)
 		return h, err

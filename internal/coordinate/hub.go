@@ -1,7 +1,11 @@
 package coordinate
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -13,18 +17,32 @@ func Awaiting(tx *store.Tx, mission string) (int, error) { return tx.CountOpenFi
 
 // Listing is the newest open findings.
 type Listing struct {
-	Findings []Finding
-	Total    int
+	Findings  []Finding
+	Total     int
+	Conflicts []Conflict // that those findings are in
 }
 
 func (l Listing) String() string {
+	text := l.heading() + bullets(l.Findings)
+	if len(l.Conflicts) > 0 {
+		text += "\n\nIn conflict, until a side is rejected:" + bullets(l.Conflicts)
+	}
+	return text
+}
+
+// Gist is the listing with no word of a finding, for a model.
+func (l Listing) Gist() string {
+	return strings.TrimSpace(l.heading() + " " + strings.Join(idsOf(l.Findings), ", "))
+}
+
+func (l Listing) heading() string {
 	switch {
 	case l.Total == 0:
 		return "No finding is open."
 	case l.Total > len(l.Findings):
-		return fmt.Sprintf("%d open findings; the newest %d:%s", l.Total, len(l.Findings), bullets(l.Findings))
+		return fmt.Sprintf("%d open findings; the newest %d:", l.Total, len(l.Findings))
 	}
-	return prose.Count(l.Total, "open finding") + ":" + bullets(l.Findings)
+	return prose.Count(l.Total, "open finding") + ":"
 }
 
 // Open lists a repository's findings that are not promoted, rejected or
@@ -40,7 +58,41 @@ func Open(tx *store.Tx, repo string) (Listing, error) {
 		items[i] = &item{Finding: row}
 	}
 	findings, err := describeAll(tx, items)
-	return Listing{findings, total}, err
+	return Listing{Findings: findings, Total: total}, err
+}
+
+// Open is the function Open, with each finding judged as in its mission's brief.
+func (d Desk) Open(ctx context.Context, repo string) (Listing, error) {
+	return store.Get(ctx, d.Store, func(tx *store.Tx) (Listing, error) {
+		l, err := Open(tx, repo)
+		if err != nil {
+			return l, err
+		}
+		views, checkers := map[string]*view{}, map[string]*checker{}
+		for i, f := range l.Findings {
+			if views[f.Mission] == nil {
+				m, err := findMission(tx, f.Mission)
+				if err != nil {
+					return l, err
+				}
+				checkers[m.Repo] = cmp.Or(checkers[m.Repo], newChecker(d.files(ctx)))
+				if views[m.ID], err = load(tx, m.ID, checkers[m.Repo]); err != nil {
+					return l, err
+				}
+			}
+			it, err := views[f.Mission].find(f.ID)
+			if err == nil {
+				l.Findings[i], err = describe(tx, it)
+			}
+			if err != nil {
+				return l, err
+			}
+			if it.conflict != nil && !slices.ContainsFunc(l.Conflicts, func(c Conflict) bool { return c.has(it.ID) && c.Subject == it.conflict.Subject }) {
+				l.Conflicts = append(l.Conflicts, *it.conflict)
+			}
+		}
+		return l, nil
+	})
 }
 
 // MissionOf returns the mission of a finding, which names the repository that Accept reads.

@@ -3,7 +3,9 @@ package coordinate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -30,7 +32,7 @@ func (s shop) session(id string, auto bool) Reporter {
 			return Join(tx, owner, store.Mission{ID: id, Objective: "Look.", Repo: "shop", AutoPromote: auto}, store.Worker{ID: "bouwer", Assignments: []string{"Read."}})
 		}))
 	}
-	return Reporter{Mission: id, Worker: "bouwer", Files: s.files.read, Secrets: []string{"sk-scripted-key"}, Ran: func(command string) (int, bool) {
+	return Reporter{Mission: id, Worker: "bouwer", Files: s.files.read, Base: s.files.read, Secrets: []string{"sk-scripted-key"}, Ran: func(command string) (int, bool) {
 		status, ran := map[string]int{"go test": 0, "go vet": 1}[command]
 		return status, ran
 	}}
@@ -69,6 +71,25 @@ func (s shop) memory(tokens int) string {
 	return get(s, func(tx *store.Tx) (string, error) { return Memory(tx, "shop", s.files.read, tokens) })
 }
 
+// desk sees the repository as it is now.
+func (s shop) desk() Desk {
+	dir := s.TempDir()
+	testenv.Write(s, dir, testenv.Files(s.files))
+	return Desk{Store: s.st, By: owner, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}
+}
+
+func (s shop) checkout(mission string) Checkout {
+	c, err := s.desk().Checkout(s.Context(), mission, 0, false)
+	must(s, err)
+	return c
+}
+
+func (s shop) brief(mission string) string {
+	b, err := s.desk().Peek(s.Context(), mission)
+	must(s, err)
+	return b.String()
+}
+
 func (s shop) awaiting(mission string) int {
 	return get(s, func(tx *store.Tx) (int, error) { return Awaiting(tx, mission) })
 }
@@ -96,9 +117,13 @@ func TestAFindingIsMemoryFromAcceptanceUntilItsFileChanges(t *testing.T) {
 	saved := s.files["cart.go"]
 	s.files["cart.go"] = "\uFEFF" + strings.ReplaceAll(saved, "\n", "\r\n")
 	says(t, s.memory(500), id)
-	for _, content := range []string{saved + "// more\n", "unreadable"} {
-		s.files["cart.go"] = content
-		equal(t, "memory", s.memory(500), "")
+	s.files["cart.go"] = saved + "// more\n"
+	equal(t, "memory", s.memory(500), "")
+	s.files["cart.go"] = "unreadable"
+	says(t, s.memory(500), "1 promoted finding that could not be checked (cart.go could not be read: permission denied)")
+	equal(t, "it is told", strings.Contains(s.memory(500), "three"), false)
+	for tokens := range 100 {
+		equal(t, "within the budget", Tokens(s.memory(tokens)) <= tokens, true)
 	}
 	delete(s.files, "cart.go")
 	equal(t, "memory", s.memory(500), "")
@@ -132,11 +157,111 @@ func TestAFileThatChangesBackRevivesNoClaimThatWasOverruled(t *testing.T) {
 	s.files["cart.go"] = saved
 	says(t, s.memory(500), "four")
 	equal(t, "the first is told", strings.Contains(s.memory(500), first), false)
-	dir := t.TempDir()
-	testenv.Write(t, dir, testenv.Files(s.files))
-	checkout, err := Desk{Store: s.st, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}.Checkout(t.Context(), "s1", 0, false)
+	equal(t, "findings in the checkout", len(s.checkout("s1").Findings), 1)
+}
+
+func TestOfTwoPromotedFindingsInConflictOnlyTheLaterIsTold(t *testing.T) {
+	s := newShop(t)
+	old, saved := s.report(s.session("s1", false), claim("port", "80", "cart.go")), s.files["cart.go"]
+	must(t, s.accept(old))
+	s.files["cart.go"] = "package cart\n"
+	r := s.session("s2", false)
+	port, plain := s.report(r, claim("port", "443", "pay.go")), s.report(r, claim("tls", "off", "pay.go"))
+	must(t, s.accept(plain))
+	must(t, s.accept(port))
+	s.files["cart.go"] = saved
+	_, err := s.desk().Detect(t.Context(), "s2", Conflict{semanticConflict, "443 is TLS", []Side{{FindingIDs: []string{port}}, {FindingIDs: []string{plain}}}})
 	must(t, err)
-	equal(t, "findings in the checkout", len(checkout.Findings), 1)
+
+	equal(t, "the first checkout", s.checkout("s1").Prompt, "")
+	for _, text := range []string{s.checkout("s2").Prompt, s.memory(500)} {
+		says(t, text, port)
+		equal(t, "findings told", strings.Count(text, "\n- "), 1)
+	}
+	says(t, s.brief("s1"), "overruled by "+port)
+	refused(t, s.accept(old), "open conflict")
+}
+
+func TestOpenFindingsConflictAcrossMissions(t *testing.T) {
+	s := newShop(t)
+	three := s.report(s.session("s1", false), claim("limit", "three", "cart.go"))
+	four := s.report(s.session("s2", false), claim("limit", "four", "pay.go"))
+	listed := func() string {
+		l, err := s.desk().Open(t.Context(), "")
+		must(t, err)
+		return l.String()
+	}
+	says(t, listed(), three+" by bouwer (pending, in conflict)", four+" by bouwer (pending, in conflict)")
+	equal(t, "conflicts listed", strings.Count(listed(), " against "), 1)
+	refused(t, s.accept(three), "open conflict", four)
+	s.files["pay.go"] = "package payment\n"
+	says(t, listed(), three+" by bouwer (pending)", four+" by bouwer (pending, stale: pay.go has changed)")
+	must(t, s.accept(three))
+}
+
+// fromClone reports as an outside worker, in a folder of its own that has those files.
+func (s shop) fromClone(mission string, files repo, report Report) (id, clone string) {
+	s.session(mission, false)
+	clone = s.TempDir()
+	testenv.Write(s, clone, testenv.Files(files))
+	f, err := s.desk().Report(s.Context(), Reporter{Mission: mission, Worker: "bouwer", Place: Within(clone)}, report)
+	must(s, err)
+	return f.ID, clone
+}
+
+func TestAPromotedFindingIsJudgedByTheRepositoryEverywhere(t *testing.T) {
+	s := newShop(t)
+	id, clone := s.fromClone("m", s.files, claim("limit", "three", "cart.go"))
+	must(t, s.accept(id))
+	told := func(want bool) {
+		t.Helper()
+		equal(t, "in prompts", strings.Contains(s.memory(500), id), want)
+		equal(t, "in the checkout", len(s.checkout("m").Findings) == 1, want)
+		equal(t, "fresh in the brief", strings.Contains(s.brief("m"), "Stale (0)"), want)
+	}
+	saved := s.files["cart.go"]
+	s.files["cart.go"] = "package cart\n"
+	told(false)
+	s.files["cart.go"] = saved
+	testenv.Write(t, clone, testenv.Files{"cart.go": "package basket\n"})
+	told(true)
+	must(t, os.RemoveAll(clone))
+	told(true)
+	refused(t, s.accept(s.report(s.session("s2", false), claim("limit", "four", "pay.go"))), "open conflict", id)
+}
+
+func TestOnlyWhatTheBaseBearsOutIsPromoted(t *testing.T) {
+	s := newShop(t)
+	outside, _ := s.fromClone("m", repo{"notes.txt": "x\n"}, claim("notes", "x", "notes.txt"))
+	refused(t, s.accept(outside), "base branch", "notes.txt is gone")
+	id, clone := s.fromClone("m", repo{"cart.go": "package basket\n"}, claim("name", "basket", "cart.go"))
+	refused(t, s.accept(id), "base branch", "cart.go has changed")
+	says(t, s.brief("m"), "Pending (2)")
+
+	s.files["cart.go"] = "package basket\n"
+	must(t, os.RemoveAll(clone))
+	must(t, s.accept(id))
+	says(t, s.memory(500), id)
+}
+
+func TestAnUnreadableRepositoryIsNoEmptyMemory(t *testing.T) {
+	s := newShop(t)
+	must(t, s.accept(s.report(s.session("s1", false), claim("limit", "three", "cart.go"))))
+	desk := Desk{Store: s.st, Checkouts: func(context.Context, string) (string, error) { return "", errors.New("no route") }}
+	const gap = "1 promoted finding that could not be checked (cart.go could not be read: could not open shop: no route)"
+	for _, tokens := range []int{0, 1} {
+		checkout, err := desk.Checkout(t.Context(), "s1", tokens, false)
+		must(t, err)
+		data, err := json.Marshal(checkout)
+		must(t, err)
+		says(t, checkout.String()+string(data), gap, `"unchecked":1,"unchecked_reason":"cart.go`)
+	}
+	handoff, err := desk.Handoff(t.Context(), "s1", "")
+	must(t, err)
+	says(t, handoff.String(), gap)
+	audit, err := desk.Audit(t.Context(), "s1")
+	must(t, err)
+	says(t, audit.String(), gap, ": It is three.")
 }
 
 func TestAutomaticPromotionNeedsACommandThatTheHubSawPass(t *testing.T) {
@@ -158,6 +283,12 @@ func TestAutomaticPromotionNeedsACommandThatTheHubSawPass(t *testing.T) {
 	s.report(auto, ran("proven otherwise", "go test"))
 	says(t, s.memory(500), "k.p = proven:", "passed in the hub")
 	equal(t, "awaiting", s.awaiting("auto"), 4)
+
+	auto.Files = repo{"cart.go": "package basket\n"}.read
+	unlanded := ran("unlanded", "go test")
+	unlanded.Evidence = append(unlanded.Evidence, Citation{Kind: "file", Reference: "cart.go"})
+	s.report(auto, unlanded)
+	equal(t, "awaiting", s.awaiting("auto"), 5)
 }
 
 func TestMemoryKeepsToItsBudgetAndEachFindingToItsLine(t *testing.T) {

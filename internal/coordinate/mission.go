@@ -118,6 +118,9 @@ func (d Desk) Assign(ctx context.Context, mission, worker, task string) (Roster,
 
 func (d Desk) staff(ctx context.Context, mission string, fn func(*store.Tx) error) (r Roster, err error) {
 	err = d.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := refuseSession(tx, mission); err != nil {
+			return err
+		}
 		if err := fn(tx); err != nil {
 			return err
 		}
@@ -125,6 +128,16 @@ func (d Desk) staff(ctx context.Context, mission string, fn func(*store.Tx) erro
 		return err
 	})
 	return r, err
+}
+
+// refuseSession keeps outside workers out of a session's mission. No name is safe
+// to give them there, because the hub names its own as their runs begin.
+func refuseSession(tx *store.Tx, mission string) error {
+	_, err := tx.Session(mission)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("the mission %s is a session of the hub, and only the hub's own workers work in it: start another mission on the same repository", mission))
 }
 
 func roster(tx *store.Tx, mission string) (Roster, error) {

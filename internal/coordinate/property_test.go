@@ -35,21 +35,25 @@ func (m *model) fresh(f *modelled) bool { return !f.superseded && m.files[f.path
 
 func (m *model) promotable(f *modelled) bool {
 	return f.status == store.FindingAccepted && f.path != "" && m.fresh(f) && !slices.ContainsFunc(m.findings, func(g *modelled) bool {
-		return g.status != store.FindingRejected && !m.stale(g) && (g.mission == f.mission || g.promoted > 0) && g.key == f.key && g.value != f.value
+		return g.status != store.FindingRejected && !m.stale(g) && g.key == f.key && g.value != f.value
 	})
+}
+
+// told reports whether f is memory: no later promotion that may still hold has another value.
+func (m *model) told(f *modelled) bool {
+	latest := f
+	for _, g := range m.findings {
+		if !m.stale(g) && g.key == f.key && g.promoted > latest.promoted {
+			latest = g
+		}
+	}
+	return f.promoted > 0 && m.fresh(f) && latest.value == f.value
 }
 
 // memory is the ids that may be told in a mission or, with none, in the repository.
 func (m *model) memory(mission string) (ids []string) {
-	counts := func(f *modelled) bool { return f.promoted > 0 && m.fresh(f) && (mission == "" || f.mission == mission) }
 	for _, f := range m.findings {
-		latest := f
-		for _, g := range m.findings {
-			if counts(g) && g.key == f.key && g.promoted > latest.promoted {
-				latest = g
-			}
-		}
-		if counts(f) && latest.value == f.value {
+		if m.told(f) && (mission == "" || f.mission == mission) {
 			ids = append(ids, f.id)
 		}
 	}
@@ -137,7 +141,7 @@ func play(t *rapid.T, tx *store.Tx) int {
 				v, it := find(f)
 				err = v.promote(owner, it)
 			}
-			already := f.promoted > 0 && m.fresh(f)
+			already := m.told(f)
 			// Two contents of one file are in conflict only while it cannot be read, and then neither is fresh.
 			equal(t, fmt.Sprint("promoted, with the error ", err), err == nil, already || m.promotable(f))
 			if err != nil {

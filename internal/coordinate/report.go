@@ -38,7 +38,8 @@ type Reporter struct {
 	Mission, Worker string
 	Cause           string // the id of the message that started the work
 
-	Files   Files                                       // of the mission's repository; nil if it has none
+	Files   Files                                       // of the mission's repository, as the worker has them; nil if it has none
+	Base    Files                                       // of its base branch, by which an automatic promotion is judged
 	Ran     func(command string) (status int, ran bool) // by the hub, for this worker; may be nil
 	Secrets []string                                    // to keep out of the log
 
@@ -47,11 +48,11 @@ type Reporter struct {
 	Replay bool   // the reports are from a workload, so no evidence is looked at
 }
 
-// Report records a finding. The mission's repository is found through d.
+// Report records an outside worker's finding. The mission's repository is found through d.
 func (d Desk) Report(ctx context.Context, r Reporter, report Report) (Finding, error) {
 	rec, err := store.Get(ctx, d.Store, func(tx *store.Tx) (record, error) {
 		m, err := findWorker(tx, r.Mission, r.Worker)
-		if err != nil {
+		if err = cmp.Or(refuseSession(tx, r.Mission), err); err != nil {
 			return record{}, err
 		}
 		r.Files = d.files(ctx)(m.Repo)
@@ -118,7 +119,8 @@ func (r Reporter) add(tx *store.Tx, rec record, nonce string) (Finding, error) {
 	rec.ID = fmt.Sprintf("f-%x", sum[:6])
 	row, err := tx.Finding(rec.ID)
 	if errors.Is(err, store.ErrNotFound) {
-		tx.AddFinding(by.entry(kindFinding, rec.ID+": "+rec.Summary, rec), m.Repo, r.index(rec))
+		// The text is only the id, because !why quotes it in the chat, which models read.
+		tx.AddFinding(by.entry(kindFinding, rec.ID, rec), m.Repo, r.index(rec))
 		row, err = tx.Finding(rec.ID)
 	}
 	if err != nil {

@@ -51,7 +51,7 @@ func (d Desk) Keys(ctx context.Context, mission string) ([]string, error) {
 
 func (r Reporter) submit(ctx context.Context, st *store.Store, report Report) (f Finding, err error) {
 	var auto bool
-	files := only(r.Files)
+	files := only(r.Base)
 	rec, err := store.Get(ctx, st, func(tx *store.Tx) (record, error) {
 		m, err := findWorker(tx, r.Mission, r.Worker)
 		if err != nil {
@@ -60,7 +60,7 @@ func (r Reporter) submit(ctx context.Context, st *store.Store, report Report) (f
 		rec, err := r.check(tx, report)
 		row := r.index(rec)
 		if auto = err == nil && m.AutoPromote && row.Backing == store.Proven; auto {
-			files.check(m.Repo, &row) // so that the files are read before the write lock is taken
+			files.check(m.Repo, &row, true) // so that the files are read before the write lock is taken
 			_, err = load(tx, m.ID, files)
 		}
 		return rec, err

@@ -16,7 +16,7 @@ type view struct {
 	files   *checker
 
 	items     []*item // oldest first
-	memory    []*item // promoted in other missions on the repository, with a key that this one uses
+	rivals    []*item // of other missions on the repository, with a key that this one uses
 	judged    []Conflict
 	conflicts []Conflict // the open ones
 }
@@ -25,8 +25,10 @@ type view struct {
 type item struct {
 	*store.Finding
 	freshness
+	offBase     string    // why the repository does not bear out what was cited in a worker's folder
 	conflict    *Conflict // one of those that it is in
 	duplicateOf string
+	overruledBy string // a later promotion that it is in conflict with
 }
 
 func load(tx *store.Tx, mission string, files *checker) (v *view, err error) {
@@ -39,48 +41,37 @@ func load(tx *store.Tx, mission string, files *checker) (v *view, err error) {
 		return nil, err
 	}
 	v.items = files.items(v.mission.Repo, rows)
-	if err := v.loadMemory(); err != nil {
+	// Each session is a mission of its own, so most contradictions are between missions.
+	if rows, err = tx.RivalFindings(v.mission); err != nil {
 		return nil, err
 	}
-	entries, err := tx.Conflicts(mission, string(semanticConflict))
-	if err != nil {
+	v.rivals = files.items(v.mission.Repo, rows)
+	if v.judged, err = judgedIn(tx, mission); err != nil {
 		return nil, err
-	}
-	v.judged = make([]Conflict, len(entries))
-	for i, e := range entries {
-		if err := json.Unmarshal([]byte(e.Data), &v.judged[i]); err != nil {
-			return nil, err
-		}
 	}
 	v.compare()
 	return v, nil
 }
 
-func (c *checker) items(repo string, rows []*store.Finding) []*item {
-	items := make([]*item, len(rows))
-	for i, row := range rows {
-		items[i] = &item{Finding: row, freshness: c.check(repo, row)}
+// judgedIn returns the conflicts that a model has found in a mission, open or not.
+func judgedIn(tx *store.Tx, mission string) ([]Conflict, error) {
+	entries, err := tx.Conflicts(mission, string(semanticConflict))
+	judged := make([]Conflict, len(entries))
+	for i, e := range entries {
+		if err := json.Unmarshal([]byte(e.Data), &judged[i]); err != nil {
+			return nil, err
+		}
 	}
-	return items
+	return judged, err
 }
 
-// loadMemory matters because each session is a mission of its own: without it,
-// two sessions could fill one repository's memory with opposite claims.
-func (v *view) loadMemory() error {
-	if v.mission.Repo == "" {
-		return nil
+func (c *checker) items(repo string, rows []*store.Finding) []*item {
+	items, block := make([]*item, len(rows)), make([]item, len(rows))
+	for i, row := range rows {
+		block[i].Finding, items[i] = row, &block[i]
+		c.judge(repo, items[i])
 	}
-	rows, err := v.tx.PromotedFindings(v.mission.Repo)
-	rows = slices.DeleteFunc(rows, func(f *store.Finding) bool { return f.Mission == v.mission.ID || f.Key == "" })
-	if err != nil || len(rows) == 0 {
-		return err
-	}
-	used := map[string]bool{}
-	for _, it := range v.items {
-		used[it.Key] = true
-	}
-	v.memory = v.files.items(v.mission.Repo, slices.DeleteFunc(rows, func(f *store.Finding) bool { return !used[f.Key] }))
-	return nil
+	return items
 }
 
 func (v *view) find(id string) (*item, error) {
@@ -108,7 +99,7 @@ func (it *item) live() bool { return it.Status != store.FindingRejected && it.st
 
 // remembered reports whether it may be told to agents.
 func (it *item) remembered() bool {
-	return it.Promoted > 0 && it.Status == store.FindingAccepted && it.freshness == freshness{}
+	return it.Promoted > 0 && it.Status == store.FindingAccepted && it.freshness == freshness{} && it.overruledBy == ""
 }
 
 // stale is no review, but a brief sets those findings apart as if it were.
@@ -139,6 +130,9 @@ func (it *item) obstacle() string {
 		return "it has no evidence; reject it, or report it anew with some"
 	case it.conflict != nil:
 		return "it is in an open conflict (" + it.conflict.String() + "); reject the side that is wrong"
+	case it.offBase != "":
+		return "a file that it cites is not known to be the same on the repository's base branch (there, " + it.offBase +
+			"); try again once the base has that version, or reject it and report it anew from the repository's files"
 	}
 	return ""
 }

@@ -113,6 +113,21 @@ func TestAnIndependentMCPClientReportsAndOnlyACoordinatorDecides(t *testing.T) {
 	contains(t, h.run("audit"), "The log is whole")
 }
 
+func TestNobodyOutsideReportsInASessionsMission(t *testing.T) {
+	h := newHub(t, answers())
+	id := h.up().owner.ask("!sessie research Anything", "receipt, odin result").last().tag("session")
+	m := mission{h}
+	before := m.do("audit-report", "--mission", id)
+	contains(t, before, "worker by owner: odin")
+	const reason = "only the hub's own workers"
+	m.refuses(reason, "report", "--mission", id, "--worker", "odin", "--summary", "x")
+	m.refuses(reason, "worker create", "--mission", id, "--worker", "auditor")
+	for _, flags := range [][]string{nil, {"--worker", "odin"}} {
+		contains(t, connectMCP(t, h, flags...).call(true, "coordination_report_finding", fmt.Sprintf(`"mission_id": %q, "worker_id": "odin", "summary": "x"`, id)), reason)
+	}
+	equal(t, "the log", m.do("audit-report", "--mission", id), before)
+}
+
 func TestMCPNeedsNoHomeFolder(t *testing.T) {
 	c := connectMCP(t, bareHub(t))
 	c.do("start", `"objective": "Look."`)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/modeltest"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
@@ -31,7 +32,7 @@ func TestAnAcceptedFindingIsMemoryUntilItsFileChanges(t *testing.T) {
 	contains(t, result, "Awaiting the owner's decision: 1 finding")
 	id := recorded.FindStringSubmatch(result)[1]
 	guess := recorded.FindStringSubmatch(h.owner.ask("!sessie shop Guess", ran).last().Content)[1]
-	contains(t, h.owner.ask("!findings shop", "notice").text(), id, guess, "greets in English")
+	contains(t, h.owner.ask("!findings shop", "result").text(), id, guess, "greets in English")
 	lacks(t, told(session, ran), "English")
 
 	contains(t, h.owner.ask("!accept "+guess, "result").text(), "evidence")
@@ -67,7 +68,80 @@ func TestATemplateRunsItsWorkersAtOnceAndEndsInTheBrief(t *testing.T) {
 	got := h.owner.outcome("general", h.owner.say("general", command))
 	equal(t, "the last result's session", got.last().tag("session"), got[0].tag("session"))
 	contains(t, got.last().Content, "Which language?", "greets in English", "Awaiting the owner's decision")
+	lacks(t, got.last().Content, "incomplete")
+	h.owner.ask("hello", "odin answer")
+	contains(t, h.lastCall().Prompt, "The brief of mission", "3 pending")
+	lacks(t, h.lastCall().Prompt, "Next: ")
 	contains(t, h.owner.ask("!mission nonesuch shop Anything", "refusal").text(), "nonesuch")
+}
+
+// quietly reports, and does not repeat the finding in its result.
+func quietly(report string) script {
+	return func(r request) reply {
+		if len(r.Results) == 0 {
+			return reporting(report)(r)
+		}
+		return reply{Text: recorded.FindString(r.Results[0].Text)}
+	}
+}
+
+func TestWhatIsNoMemoryStaysOutOfTheChatHistory(t *testing.T) {
+	long := strings.NewReplacer("English.", "Dutch."+strings.Repeat(" Dutch.", 500), "English", "Dutch").Replace(greetsInEnglish)
+	h := newHub(t, when("hello", always("ok"), when("Guess", quietly(long), quietly(greetsInEnglish))))
+	o := h.listGreeter("auto", nil)
+	h.add("config.yml", "limits: {message_bytes: 2000}\n")
+	h.up()
+	const ran = "receipt, odin result"
+	session := h.owner.ask("!sessie shop Investigate", ran).last()
+	english := recorded.FindStringSubmatch(session.Content)[1]
+	dutch := recorded.FindStringSubmatch(h.owner.ask("!sessie shop Guess", ran).last().Content)[1]
+
+	listed := h.owner.outcome("general", h.owner.say("general", "!findings"))
+	equal(t, "the list is split", len(listed) > 1, true)
+	contains(t, listed.text(), "(pending, in conflict)", `"english" by `+english)
+	refusal := h.owner.ask("!accept "+english, "result").last()
+	contains(t, refusal.Content, "open conflict", "dutch")
+	h.owner.outcome("general", h.owner.say("general", "!reject "+dutch))
+	contains(t, h.owner.ask("!accept "+english, "result").text(), "told to later agents", "greets in English")
+	for _, p := range []post{session, refusal} {
+		h.owner.outcome("general", h.owner.say("general", "!why "+p.tag("session")))
+	}
+	o.push("main", testenv.Files{"greet.sh": "echo hallo\n"})
+
+	h.owner.ask("hello", "odin answer")
+	call := h.lastCall()
+	contains(t, call.Prompt, english+" was not accepted", "Rejected "+dutch, "Accepted "+english)
+	equal(t, "gists of the list", strings.Count(call.Prompt, "2 open findings: "+dutch+", "+english), 1)
+	lacks(t, strings.ToLower(call.System+call.Prompt), "dutch", "english")
+}
+
+func TestAMissionNamesTheWorkersThatDidNotFinish(t *testing.T) {
+	h := newHub(t, func(r request) reply {
+		if strings.Contains(r.Prompt, "Partly") && strings.Contains(r.Prompt, "Your part: "+coordinate.Templates()[0].Workers[0].Assignments[0]) {
+			return reply{Text: "Done."}
+		}
+		return reply{Text: " "}
+	})
+	h.listGreeter("auto", nil)
+	h.up()
+	template := coordinate.Templates()[0]
+	run := func(objective, outcome string) string {
+		result := h.owner.outcome("general", h.owner.say("general", "!mission "+template.Name+" shop "+objective)).last()
+		equal(t, "outcome", result.tag("outcome"), outcome)
+		contains(t, result.Content, template.Workers[1].ID+" (session ", template.Workers[2].ID+" (session ", ", failed)")
+		return result.Content
+	}
+	contains(t, run("Nothing", "failed"), "no worker finished")
+	lacks(t, run("Partly", "done"), template.Workers[0].ID+" (session ")
+}
+
+func TestARepositoryCanHaveProvenFindingsPromotedUnasked(t *testing.T) {
+	report := modeltest.Call{Name: "ReportFinding", Input: `{"summary": "The greeting is tested.",
+		"evidence": [{"kind": "command", "reference": "sh tests/greet.sh"}, {"kind": "file", "reference": "greet.sh"}]}`}
+	h := newHub(t, crew{"executor": making(writeBye, bash(greeterTest), report, handIn)}.script)
+	h.listGreeter("auto, auto_promote: true", nil)
+	result := h.up().build(dispatch, "done")
+	contains(t, h.run("coordinate", "checkout", "--mission", result.tag("session")), "The greeting is tested.", "passed in the hub")
 }
 
 func TestABuildsBlockersAndCommandsAreInTheLedger(t *testing.T) {

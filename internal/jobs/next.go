@@ -14,6 +14,7 @@ import (
 type Next struct {
 	state   store.State
 	text    string
+	gist    string
 	after   time.Duration
 	quiet   bool
 	effects []func(*store.Tx, store.Session) error
@@ -28,6 +29,12 @@ func Stopped(text string) Next { return Next{state: store.Stopped, text: text} }
 // Failed is what a step's error comes to, for a step that adds effects to it.
 func (j *Job) Failed(err error) Next {
 	return Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %s", j.Title, prose.Sentence(err.Error()))}
+}
+
+// WithGist keeps an outcome's text for people: a model that reads the chat gets gist.
+func (n Next) WithGist(gist string) Next {
+	n.gist = gist
+	return n
 }
 
 // Again saves the state and runs the step again at once.

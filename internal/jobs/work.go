@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -209,10 +210,11 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 	s.State = next.state
 	tx.SaveSession(s)
 	tx.VoidApprovals(s.ID)
-	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(next.text, 300)})
+	// The log gets the gist too, because !why quotes it in the chat.
+	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(cmp.Or(next.gist, next.text), 300)})
 	tx.Post(store.Post{
 		Origin: s.Origin, Type: store.Result, Author: s.Voice, Session: s.ID,
-		Outcome: s.State, Ring: s.State == store.Failed, Text: text,
+		Outcome: s.State, Ring: s.State == store.Failed, Text: text, Gist: next.gist,
 	})
 	return nil
 }

@@ -3,8 +3,8 @@ package memory
 import (
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
@@ -19,14 +19,29 @@ type accepting struct {
 	Repo    string `json:"repo"`
 }
 
-// Markers returns the rows for !findings, !accept and !reject.
+// listing is the state of a session that lists open findings, which is one for the same reason.
+type listing struct {
+	Repo string `json:"repo,omitempty"`
+}
+
+// Markers returns the rows for !findings, !accept and !reject. Each post that
+// quotes a finding has a gist, so that only memory brings one to a model.
 func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
-	kind := jobs.Define(runner, "accept", m.accept)
+	accepts, lists := jobs.Define(runner, "accept", m.accept), jobs.Define(runner, "findings", m.list)
 	return []marker.Row{{
 		Usage: "!findings [repo]",
 		Help:  "Lists the findings that await your decision.",
 		Who:   marker.Owner,
-		Run:   list,
+		Run: func(tx *store.Tx, c marker.Call) (err error) {
+			var repo config.Repo
+			if c.Args[0] != "" {
+				repo, err = repos.Listed(c.Config, c.Args[0])
+			}
+			if err == nil {
+				_, err = lists.Start(tx, c.Actor, store.Session{Title: "listing findings", Origin: c.Origin}, listing{repo.Name})
+			}
+			return err
+		},
 	}, {
 		Usage: "!accept <id>",
 		Help:  "Makes a finding memory, which later agents are told.",
@@ -34,7 +49,7 @@ func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
 		Run: func(tx *store.Tx, c marker.Call) error {
 			mission, err := coordinate.MissionOf(tx, c.Args[0])
 			if err == nil {
-				_, err = kind.Start(tx, c.Actor, store.Session{Title: "accepting " + c.Args[0], Origin: c.Origin}, accepting{c.Args[0], mission.Repo})
+				_, err = accepts.Start(tx, c.Actor, store.Session{Title: "accepting " + c.Args[0], Origin: c.Origin}, accepting{c.Args[0], mission.Repo})
 			}
 			return err
 		},
@@ -46,46 +61,47 @@ func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
 	}}
 }
 
-func list(tx *store.Tx, c marker.Call) error {
-	var name string
-	if c.Args[0] != "" {
-		repo, err := repos.Listed(c.Config, c.Args[0])
-		if name = repo.Name; err != nil {
-			return err
-		}
-	}
-	open, err := coordinate.Open(tx, name)
+func (m *Memory) list(ctx context.Context, _ *jobs.Job, l *listing) (jobs.Next, error) {
+	desk := coordinate.Desk{Store: m.Store, Checkouts: func(ctx context.Context, name string) (string, error) {
+		return m.base(ctx, m.Home.State().Config, name)
+	}}
+	open, err := desk.Open(ctx, l.Repo)
 	if err != nil {
-		return err
+		return jobs.Next{}, err
 	}
-	text := strings.TrimSpace(open.String())
+	text := open.String()
 	if open.Total > 0 {
 		text += "\n\n`!accept <id>` makes one memory, and `!reject <id>` drops it."
 	}
-	tx.Post(c.Say(store.Notice, text))
-	return nil
+	return jobs.Done(text).WithGist(open.Gist()), nil
 }
 
 func (m *Memory) accept(ctx context.Context, job *jobs.Job, a *accepting) (jobs.Next, error) {
-	files := m.Files(ctx, m.Home.State().Config, a.Repo)
+	cfg := m.Home.State().Config
+	files := m.Files(ctx, cfg, a.Repo)
 	var finding coordinate.Finding
 	err := job.Update(ctx, func(tx *store.Tx) (err error) {
 		finding, err = coordinate.Accept(tx, coordinate.By{Actor: job.Origin.Person, Cause: job.Origin.Cause()}, a.Finding, files)
 		return err
 	})
-	if err != nil {
-		return jobs.Next{}, err
+	if err != nil { // a refusal can quote the sides of a conflict
+		return job.Failed(err).WithGist(a.Finding + " was not accepted."), ctx.Err()
 	}
-	if a.Repo == "" {
-		return jobs.Done(fmt.Sprintf("Accepted, in the checkout of its mission, which has no repository: %s", finding)), nil
+	told := "told to later agents until a file that it cites changes"
+	if _, listed := cfg.Repos[a.Repo]; a.Repo == "" {
+		told = "only in the checkout of its mission, which has no repository"
+	} else if !listed && a.Repo != elsewhere {
+		told = "told to no agent until " + a.Repo + " is listed again"
 	}
-	return jobs.Done(fmt.Sprintf("Accepted, and told to later agents until a file that it cites changes: %s", finding)), nil
+	return jobs.Done(fmt.Sprintf("Accepted, and %s: %s", told, finding)).WithGist("Accepted " + finding.ID + "."), nil
 }
 
 func reject(tx *store.Tx, c marker.Call) error {
 	finding, err := coordinate.Reject(tx, coordinate.By{Actor: c.Actor, Cause: c.Origin.Cause()}, c.Args[0], c.Args[1])
 	if err == nil {
-		tx.Post(c.Say(store.Receipt, "Rejected: "+finding.String()))
+		post := c.Say(store.Receipt, "Rejected: "+finding.String())
+		post.Gist = "Rejected " + finding.ID + "."
+		tx.Post(post)
 	}
 	return err
 }

@@ -47,9 +47,10 @@ func (m *Memory) Inform(ctx context.Context, cfg *config.Config, job *jobs.Job, 
 	}
 	if t.Repo != "" && len(t.Root.Mounts) > 0 {
 		reporter.Files = func(path string) ([]byte, error) { return t.Root.ReadFile(ctx, path) }
+		reporter.Base = func(path string) ([]byte, error) { return m.Files(ctx, cfg, repo)(path) }
 	}
 	err := m.Store.Update(ctx, func(tx *store.Tx) error {
-		mission := store.Mission{ID: reporter.Mission, Objective: job.Title, Repo: repo}
+		mission := store.Mission{ID: reporter.Mission, Objective: job.Title, Repo: repo, AutoPromote: cfg.Repos[repo].AutoPromote}
 		return coordinate.Join(tx, coordinate.By{Actor: job.Origin.Person}, mission, store.Worker{ID: reporter.Worker})
 	})
 	if err != nil {
@@ -95,12 +96,17 @@ func (m *Memory) recall(ctx context.Context, cfg *config.Config, t *agent.Task, 
 // Files reads the base of a listed repository. When that cannot be had every read
 // fails, and so no finding that cites it counts as fresh.
 func (m *Memory) Files(ctx context.Context, cfg *config.Config, name string) coordinate.Files {
-	dir, err := "", errors.New(name+" is not a listed repository")
-	if repo, listed := cfg.Repos[name]; listed {
-		dir, err = m.Mirrors.View(ctx, repo)
-	}
+	dir, err := m.base(ctx, cfg, name)
 	if err != nil {
 		return func(string) ([]byte, error) { return nil, errors.New(err.Error()) } // never fs.ErrNotExist
 	}
 	return coordinate.Folder(dir)
+}
+
+func (m *Memory) base(ctx context.Context, cfg *config.Config, name string) (dir string, err error) {
+	repo, listed := cfg.Repos[name]
+	if !listed {
+		return "", errors.New(name + " is not a listed repository")
+	}
+	return m.Mirrors.View(ctx, repo)
 }

@@ -115,6 +115,15 @@ func (tx *Tx) PromotedFindings(repo string) ([]*Finding, error) {
 	return tx.findings(`WHERE repo = $1 AND promoted > 0 ORDER BY promoted DESC`, repo)
 }
 
+// RivalFindings returns, oldest first, the findings of the other missions on m's
+// repository that have a key which m uses, and are not rejected or superseded.
+func (tx *Tx) RivalFindings(m Mission) ([]*Finding, error) {
+	// Going by mission reads none of m's own rows when it has the repository to itself.
+	return tx.findings(`WHERE mission IN (SELECT id FROM missions WHERE repo = $2 AND repo <> '' AND id <> $1)
+		AND status <> 'rejected' AND superseded_by = '' AND claim_key <> ''
+		AND claim_key IN (SELECT claim_key FROM findings WHERE mission = $1) ORDER BY reported`, m.ID, m.Repo)
+}
+
 // AnyPromoted reports whether a repository has a promoted finding.
 func (tx *Tx) AnyPromoted(repo string) (bool, error) {
 	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM findings WHERE repo = $1 AND promoted > 0)`, repo)

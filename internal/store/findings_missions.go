@@ -101,6 +101,11 @@ func (tx *Tx) Workers(mission string) ([]Worker, error) {
 	return all(tx, workerFields, selectWorker+`ORDER BY seq`, mission)
 }
 
+// SessionsAfter lists the sessions that began after one, oldest first. A mission's workers are among them.
+func (tx *Tx) SessionsAfter(id string) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE seq > (SELECT seq FROM sessions WHERE id = $1) ORDER BY seq`, id)
+}
+
 // AddConflict logs e, unless the mission has that conflict already, and reports whether it did.
 func (tx *Tx) AddConflict(e Entry, mission, kind, id string) bool {
 	known, err := one(tx, column[int], `SELECT COUNT(*) FROM mission_conflicts WHERE mission = $1 AND kind = $2 AND id = $3`, mission, kind, id)

@@ -20,9 +20,11 @@ const (
 // History renders, for a model, the latest messages at o's place: a channel's
 // top level, or a thread with its root and what led up to that. It leaves out
 // o's causes, progress, and what people wrote after the message at position
-// upTo, which has its own turn coming.
+// upTo, which has its own turn coming. A post with a gist is shown as that,
+// once, however many messages it took.
 func (tx *Tx) History(o Origin, upTo int64) (string, error) {
 	messages, err := tx.latest(o, upTo)
+	messages = slices.CompactFunc(messages, func(a, b Message) bool { return a.Gist != "" && a.Gist == b.Gist && a.Cause == b.Cause })
 	var entries []string
 	room := historyBytes
 	for _, m := range slices.Backward(messages) {
@@ -37,7 +39,7 @@ func (tx *Tx) History(o Origin, upTo int64) (string, error) {
 		if m.Type == Result {
 			most = resultBytes
 		}
-		m.Content = prose.Clip(m.Content, min(most, room))
+		m.Content = prose.Clip(cmp.Or(m.Gist, m.Content), min(most, room))
 		text := m.Quoted()
 		entries, room = append(entries, text), room-len(text)
 	}

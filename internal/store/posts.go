@@ -27,6 +27,8 @@ type Post struct {
 	Approval string   `json:"approval,omitempty"`
 	Ring     bool     `json:"ring,omitempty"` // tag the owner
 	Text     string   `json:"text"`
+	// Gist, if set, is what History shows a model in place of a Text that is only for people.
+	Gist string `json:"gist,omitempty"`
 }
 
 // In returns p moved to the top level of another channel.
@@ -80,7 +82,7 @@ func (tx *Tx) Send(p Post, ev nostr.Event) {
 	isNew := tx.AddMessage(Message{
 		ID: ev.ID, Channel: p.Origin.Channel, Thread: p.Origin.Thread, Parent: p.Origin.Thread,
 		Author: p.Author, Type: p.Type, CreatedAt: int64(ev.CreatedAt), Content: ev.Content,
-		Cause: p.Origin.Cause(), Approval: p.Approval,
+		Cause: p.Origin.Cause(), Approval: p.Approval, Gist: p.Gist,
 	})
 	if isNew {
 		p.Text = "" // the event has it

@@ -18,6 +18,7 @@ CREATE TABLE messages (
     type       TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     content    TEXT NOT NULL,
+    gist       TEXT NOT NULL DEFAULT '', -- if set, what a model reads in place of the content
     cause      TEXT NOT NULL,
     approval   TEXT NOT NULL,
     turns      INTEGER NOT NULL DEFAULT 0

@@ -10,6 +10,7 @@ CREATE TABLE missions (
     auto_promote BOOLEAN NOT NULL,
     briefed      BIGINT NOT NULL -- seq of the last entry that a brief has told of
 );
+CREATE INDEX missions_by_repo ON missions (repo);
 
 CREATE TABLE mission_workers (
     mission     TEXT NOT NULL,
