@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -41,9 +40,12 @@ func (c *console) chat(r *http.Request, state *home.State) (page, error) {
 	if !ok {
 		return page{}, missing(store.ErrNotFound, "channel", r.PathValue("channel"))
 	}
-	before, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get("before"), strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
-	if err != nil {
-		return page{}, refuse(http.StatusBadRequest, "The address must give a number as before. Open the channel from the menu.")
+	before := int64(math.MaxInt64)
+	if text := r.URL.Query().Get("before"); text != "" {
+		var err error
+		if before, err = strconv.ParseInt(text, 10, 64); err != nil {
+			return page{}, refuse(http.StatusBadRequest, "In the address, before= must be a number. Open the channel from the menu.")
+		}
 	}
 	v := &chatView{Channel: channel, Place: place{channel.Name, r.PathValue("thread")}, Past: before < math.MaxInt64, Hints: c.hints(state)}
 	if err := c.Store.View(r.Context(), func(tx *store.Tx) error { return v.read(tx, state.Config, before) }); err != nil {
@@ -112,7 +114,8 @@ func typing(tx *store.Tx, cfg *config.Config, channel, thread string) (string, e
 
 // hints come from the marker table, so they cannot drift from what the hub accepts.
 func (c *console) hints(state *home.State) (hints []hint) {
-	for line := range strings.Lines(c.Table.Instructions(marker.Caller{State: state, Actor: state.Owner})) {
+	owner := marker.Caller{State: state, Actor: state.Owner, Origin: store.Origin{Person: state.Owner}}
+	for line := range strings.Lines(c.Table.Instructions(owner)) {
 		if row, ok := strings.CutPrefix(line, "- `"); ok {
 			usage, help, _ := strings.Cut(row, "`")
 			words := usage[:strings.IndexAny(usage+"<", "<[")]

@@ -66,12 +66,18 @@ func (c *console) look(r *http.Request) (now stamp, in bool) {
 // the chat shows its receipt or its refusal.
 func (c *console) response(w http.ResponseWriter, r *http.Request) error {
 	for tick, deadline := time.Tick(lookEvery), time.After(responseWait); ; {
-		m, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) { return tx.FirstResponse(r.PathValue("id")) })
+		m, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (message, error) {
+			stored, err := tx.FirstResponse(r.PathValue("id"))
+			if err != nil {
+				return message{}, err
+			}
+			return readMessage(tx, stored)
+		})
 		if err == nil {
 			writeJSON(w, struct {
-				Type store.PostType `json:"type"`
-				Text string         `json:"text"`
-			}{m.Type, prose.Line(c.scrub(m.Content), 400)})
+				Refused bool   `json:"refused"`
+				Text    string `json:"text"`
+			}{m.Type == store.Refusal || m.Outcome == store.Failed, prose.Line(c.scrub(m.Content), 400)})
 		}
 		if !errors.Is(err, store.ErrNotFound) {
 			return err

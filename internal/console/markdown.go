@@ -14,6 +14,8 @@ import (
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // converter has no parser for HTML, which so stays text, and none for link
@@ -47,8 +49,26 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 // markdown renders text that has been scrubbed: emphasis could break a secret up.
 func markdown(text string) (template.HTML, error) {
 	var out strings.Builder
-	err := converter().Convert([]byte(text), &out)
+	err := converter().Convert([]byte(closeQuotes(text)), &out)
 	return template.HTML(out.String()), err
+}
+
+// closeQuotes ends a quote at its last marked line. Markdown would run it on, and
+// so pass the hub's next words off as the quoted model's.
+func closeQuotes(text string) string {
+	var out strings.Builder
+	var fence prose.Fence
+	var inQuote bool
+	for line := range strings.Lines(text) {
+		quoted := strings.HasPrefix(line, ">") && !fence.Open()
+		if inQuote && !quoted {
+			out.WriteByte('\n')
+		}
+		out.WriteString(line)
+		fence.Feed(line)
+		inQuote = quoted
+	}
+	return out.String()
 }
 
 // links renders links, and images as links, so that nothing loads by itself.

@@ -29,31 +29,36 @@ type message struct {
 // Aside reports whether m is the hub's bookkeeping, which gets one quiet line.
 func (m message) Aside() bool { return m.Type == store.Receipt || m.Type == store.Progress }
 
-// readMessages adds what the store knows about each message of a list.
 func readMessages(tx *store.Tx, list []store.Message) (messages []message, err error) {
+	messages = make([]message, len(list))
 	var lastDay string
-	for _, stored := range list {
-		m := message{Message: stored, At: time.Unix(stored.CreatedAt, 0)}
-		if day := m.At.Format("Monday 2 January 2006"); day != lastDay {
-			m.Day, lastDay = day, day
-		}
-		if m.Replies, err = tx.CountReplies(stored); err != nil {
+	for i, stored := range list {
+		if messages[i], err = readMessage(tx, stored); err != nil {
 			return nil, err
 		}
-		if m.Cause != "" && (m.Type == store.Receipt || m.Type == store.Result) {
-			if m.Sessions, err = tx.SessionsCausedBy(m.Cause); err != nil {
-				return nil, err
-			}
+		if day := messages[i].At.Format("Monday 2 January 2006"); day != lastDay {
+			messages[i].Day, lastDay = day, day
 		}
-		// A stored post names its cause but not its session.
-		if m.Type == store.Result && len(m.Sessions) == 1 {
-			m.Outcome = m.Sessions[0].State
-		} else if m.Type == store.Receipt {
-			m.Sessions = slices.DeleteFunc(m.Sessions, func(s store.Session) bool { return !strings.Contains(m.Content, s.ID) })
-		}
-		messages = append(messages, m)
 	}
 	return messages, nil
+}
+
+// readMessage adds what the store knows about a message. A stored post names its
+// cause but not its session, and one cause can have several.
+func readMessage(tx *store.Tx, stored store.Message) (m message, err error) {
+	m = message{Message: stored, At: time.Unix(stored.CreatedAt, 0)}
+	if m.Replies, err = tx.CountReplies(stored); err != nil || m.Cause == "" || m.Type != store.Receipt && m.Type != store.Result {
+		return m, err
+	}
+	if m.Sessions, err = tx.SessionsCausedBy(m.Cause); err != nil {
+		return m, err
+	}
+	if m.Type == store.Receipt {
+		m.Sessions = slices.DeleteFunc(m.Sessions, func(s store.Session) bool { return !strings.Contains(m.Content, s.ID) })
+	} else if len(m.Sessions) == 1 {
+		m.Outcome = m.Sessions[0].State
+	}
+	return m, nil
 }
 
 // dress renders m. It may run git, so it is kept out of the transaction.

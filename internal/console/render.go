@@ -24,6 +24,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 		"head":    prose.Head,
 		"join":    strings.Join,
 		"visible": visible,
+		"spans":   spans,
 		"hue":     hue,
 		"inc":     func(i int) int { return i + 1 },
 		"initial": func(name string) string { return strings.ToUpper(prose.Head(name, 1)) },
@@ -36,6 +37,24 @@ func hue(name string) uint32 {
 	h := fnv.New32a()
 	h.Write([]byte(name))
 	return h.Sum32() % 6
+}
+
+// span is a stretch of the hub's own prose, or of a command within that.
+type span struct {
+	Text string
+	Code bool
+}
+
+// spans splits one line at its backticks. Any other text may be a program's
+// output, and stays exactly as it is.
+func spans(text string) (list []span) {
+	if strings.Count(text, "`")%2 != 0 || strings.Contains(text, "\n") {
+		return []span{{Text: text}}
+	}
+	for i, part := range strings.Split(text, "`") {
+		list = append(list, span{part, i%2 == 1})
+	}
+	return list
 }
 
 // escaper spells text as html/template does.

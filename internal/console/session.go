@@ -16,6 +16,7 @@ type sessionView struct {
 	Related  []store.Session // that it resumed, or that resumed it
 	WorkCost store.Cost      // of them all
 	Cards    []*card
+	Ending   string // the start of its result
 	Chain    status.Chain
 	ChainErr error
 
@@ -58,6 +59,11 @@ func (c *console) session(r *http.Request, state *home.State) (page, error) {
 			return err
 		}
 		v.Chain, v.ChainErr = status.Why(tx, s.ID)
+		for _, step := range v.Chain.Steps {
+			if step.Session == s.ID && step.Kind == string(s.State) && s.State.Ended() {
+				v.Ending = step.Text
+			}
+		}
 		requests, err = tx.ApprovalsOf(s.ID)
 		return err
 	})
@@ -70,7 +76,7 @@ func (c *console) session(r *http.Request, state *home.State) (page, error) {
 	v.Transcripts, v.TranscriptsErr = transcripts(state.Config, v.Work)
 	build, isBuild, err := c.Conductor.Build(v.Session)
 	if isBuild && err == nil {
-		v.Build, v.Phases, v.Waves = &build, phases(build.Phase, v.State), waves(build)
+		v.Build, v.Phases, v.Waves = &build, phases(build, v.State), waves(build)
 		if !slices.ContainsFunc(v.Cards, func(k *card) bool { return k.Diff != nil }) {
 			v.Diff = parseDiff(c.Conductor.Diff(r.Context(), build))
 		}
@@ -79,17 +85,20 @@ func (c *console) session(r *http.Request, state *home.State) (page, error) {
 }
 
 // phases places a build on the pipeline's road.
-func phases(now pipeline.Phase, state store.State) (list []phase) {
+func phases(b pipeline.Build, state store.State) (list []phase) {
 	road := []pipeline.Phase{"prime", "triage", "consult", "plan", "review", "execute", "final", "land"}
-	if !slices.Contains(road, now) {
-		road = []pipeline.Phase{now}
+	if !slices.Contains(road, b.Phase) {
+		road = []pipeline.Phase{b.Phase}
 	}
-	at := slices.Index(road, now)
+	at := slices.Index(road, b.Phase)
 	for i, name := range road {
 		standing := "ahead"
-		if i < at || i == at && state == store.Done {
+		switch {
+		case i < at && name == "consult" && len(b.Advice) == 0:
+			continue // a small task goes without
+		case i < at, i == at && state == store.Done:
 			standing = "past"
-		} else if i == at {
+		case i == at:
 			standing = "now"
 		}
 		list = append(list, phase{name, standing})

@@ -1,7 +1,7 @@
 // Every form on a page is one chat message: its command, and then what was typed.
 
 import { compose } from "./composer.js";
-import { follow } from "./live.js";
+import { follow, justMoved } from "./live.js";
 import { call, canSign, post, send } from "./send.js";
 
 const toast = document.getElementById("toast");
@@ -32,7 +32,7 @@ async function submit(form) {
     return;
   }
   const response = await (await call(`response/${id}`)).json();
-  tell(response.text, response.type);
+  tell(response.text, response.refused ? "refusal" : "taken");
 }
 
 const refused = (error) => tell(error?.message ?? String(error), "refusal");
@@ -44,6 +44,14 @@ document.addEventListener("submit", (event) => {
   form.setAttribute("aria-busy", "true");
   tell("");
   submit(form).catch(refused).finally(() => form.removeAttribute("aria-busy"));
+});
+
+// A click that was aimed at one request must not land on another that took its place.
+document.addEventListener("click", (event) => {
+  const form = event.target.closest("button")?.form;
+  if (event.detail === 0 || !form || !justMoved(form)) return;
+  event.preventDefault();
+  tell("The page moved just then, so nothing was sent. Check what you meant, and press again.");
 });
 
 document.getElementById("leave").addEventListener("click", () =>

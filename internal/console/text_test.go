@@ -1,0 +1,59 @@
+package console
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestMarkdownKeepsWhatWasWrittenAsText(t *testing.T) {
+	const attributes = ` target="_blank" rel="noopener noreferrer">`
+	for text, want := range map[string]string{
+		"<script>x</script>":            "<p>&lt;script&gt;x&lt;/script&gt;</p>",
+		"a <!-- b --> c":                "<p>a &lt;!-- b --&gt; c</p>",
+		"[a](javascript:x)":             "<p>a</p>",
+		"[a](&#106;avascript:x)":        "<p>a</p>",
+		"[a](/console/work) [b](//c.d)": "<p>a b</p>",
+		"<data:text/html,x>":            "<p>data:text/html,x</p>",
+		"[hidden]: javascript:x":        "<p>[hidden]: javascript:x</p>",
+		"![a](https://b.c/d)":           `<p><a href="https://b.c/d" title="https://b.c/d"` + attributes + "[image] a</a></p>",
+		`[a](https://b.c/"x)`:           `<p><a href="https://b.c/%22x" title="https://b.c/%22x"` + attributes + "a</a></p>",
+		"> theirs\nours":                "<blockquote>\n<p>theirs</p>\n</blockquote>\n<p>ours</p>",
+		"```\n> a\nb\n```":              "<pre><code>&gt; a\nb\n</code></pre>",
+	} {
+		if got, err := markdown(text); err != nil || strings.TrimSpace(string(got)) != want {
+			t.Errorf("%q: got %q (%v), want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestADiffHidesNoLine(t *testing.T) {
+	got := parseDiff(` a b | 2 +-
+
+diff --git a/a b b/a b
+old mode 100644
+new mode 100755
+index 1111111..2222222
+--- a/a b
++++ b/a b
+@@ -7,2 +9,2 @@ context
+ same
+--- like a header
++++ turned`+"\u202e\r"+`
+diff --git a/logo b/logo
+Binary files a/logo and b/logo differ`, nil)
+	want := &diff{Files: []diffFile{
+		{"a b", 1, 1, []diffLine{
+			{"meta", 0, 0, "old mode 100644"},
+			{"meta", 0, 0, "new mode 100755"},
+			{"hunk", 0, 0, "@@ -7,2 +9,2 @@ context"},
+			{"same", 7, 9, " same"},
+			{"del", 8, 0, "--- like a header"},
+			{"add", 0, 10, "+++ turned‹U+202E›‹U+000D›"},
+		}},
+		{"logo", 0, 0, []diffLine{{"meta", 0, 0, "Binary files a/logo and b/logo differ"}}},
+	}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/nbd-wtf/go-nostr"
+
+	_ "github.com/ratatoskr/ratatoskr/internal/console" // for the test cache
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+)
+
+// browser is a headless Chromium that can reach nothing but this machine.
+type browser struct {
+	*hub
+	ctx context.Context
+}
+
+func (h *hub) browse() *browser {
+	h.t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		h.t.Skip("needs chromium on PATH; .ci/run installs it")
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start with one
+		chromedp.StartTimeout(patience))
+	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
+	h.t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	h.t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	h.t.Cleanup(cancel)
+	b := &browser{h, ctx}
+	// An empty list also shows that the pages keep to their own policy.
+	b.onEachPage(`window.faults = [];
+		addEventListener("securitypolicyviolation", (e) => faults.push(e.violatedDirective + " " + e.blockedURI));
+		addEventListener("error", (e) => faults.push(e.message));`)
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func (b *browser) onEachPage(script string) {
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
+	must(b.t, err)
+}
+
+// extend gives each page a NIP-07 signer, which holds the key that it is told to.
+func (b *browser) extend(key func() relay.Key) {
+	b.do(chromedp.ExposeFunc("sign", func(_ context.Context, text string) (string, error) {
+		var ev nostr.Event
+		err := ev.UnmarshalJSON([]byte(text))
+		if err == nil {
+			err = key().Sign(&ev)
+		}
+		return ev.String(), err
+	}))
+	b.onEachPage(`window.nostr = {signEvent: async (event) => JSON.parse(await sign(JSON.stringify(event)))}`)
+}
+
+func (h *hub) consoleLink(flags ...string) string {
+	h.t.Helper()
+	return regexp.MustCompile(`http\S+`).FindString(h.run(append([]string{"console"}, flags...)...))
+}
+
+// enter opens a new link, by keyboard.
+func (b *browser) enter() *browser {
+	b.t.Helper()
+	b.do(chromedp.Navigate(b.consoleLink()))
+	b.see("#enter", "Open the console")
+	b.press("\r")
+	b.see(".bar", "general")
+	return b
+}
+
+func (b *browser) visit(path string) {
+	b.t.Helper()
+	equal(b.t, "faults on the page", b.eval("faults.join()"), "")
+	b.do(chromedp.Navigate("http://" + b.addr + "/console/" + path))
+}
+
+func (b *browser) eval(expression string) string {
+	b.t.Helper()
+	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	must(b.t, err)
+	return result
+}
+
+// see waits until what a selector shows, on a page that has loaded, holds text.
+func (b *browser) see(selector, text string) {
+	b.t.Helper()
+	shown := chromedp.Evaluate[string](fmt.Sprintf(`document.readyState !== "complete" ? "" :
+		[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.innerText).join("\n")`, selector))
+	seen := false
+	defer func() {
+		if !seen {
+			b.t.Logf("the page shows:\n%s", b.eval("document.body.innerText"))
+		}
+	}()
+	eventually(b.t, fmt.Sprintf("%q in %s", text, selector), func() bool {
+		got, err := chromedp.Run(b.ctx, shown) // it fails while one page gives way to the next
+		return err == nil && strings.Contains(got, text)
+	})
+	seen = true
+}
+
+// press sends a key's character with its keydown, as a keyboard does, so that a
+// page can prevent it. chromedp.KeyEvent sends the two apart.
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	for _, r := range keys {
+		key := kb.Keys[r]
+		event := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key.Key, Text: key.Text}
+		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, event)
+		must(b.t, err)
+	}
+}
+
+// focus puts the keyboard on an element, once that is shown.
+func (b *browser) focus(selector string) {
+	b.t.Helper()
+	eventually(b.t, selector+" to take the focus", func() bool {
+		return b.eval(fmt.Sprintf(`(document.querySelector(%q)?.focus(), document.activeElement.matches(%[1]q))`, selector)) == "true"
+	})
+}
+
+// use works a button or a link by keyboard.
+func (b *browser) use(selector string) {
+	b.t.Helper()
+	b.focus(selector)
+	b.press("\r")
+}
+
+func (b *browser) say(text string) {
+	b.t.Helper()
+	b.focus("#composer:not([aria-busy]) textarea")
+	b.press(text + "\r")
+}
