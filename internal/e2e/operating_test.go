@@ -43,6 +43,9 @@ func (h *hub) missRuns(name string) {
 		}))
 		return rests
 	})
+	if h.process != nil {
+		h.owner.sync("bouw") // a hub at rest is slow to notice another process's write
+	}
 }
 
 func (h *hub) metrics() string {
@@ -114,6 +117,7 @@ func TestAFailingScheduleGoesOffAloudAndTheDigestSaysSo(t *testing.T) {
 
 	guest.ask("!schedule on news", "refusal")
 	h.owner.ask("!schedule on news", "receipt")
+	lacks(t, h.owner.ask("!digest", "notice").text(), "is off", "Nothing waits")
 	contains(t, h.owner.ask("!schedule on news", "refusal").text(), "on already")
 }
 

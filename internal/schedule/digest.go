@@ -17,23 +17,25 @@ func digestRow() marker.Row {
 
 // digest rings the owner only when something waits.
 func digest(tx *store.Tx, c marker.Call) error {
-	lines := []string{"Nothing waits for you."}
+	var waiting []string
 	for _, part := range []func(*store.Tx, marker.Call) ([]string, error){requests, failures, findings, faults} {
 		items, err := part(tx, c)
 		if err != nil {
 			return err
 		}
-		for _, item := range items {
-			lines[0], lines = "This waits for you:", append(lines, "- "+item)
-		}
+		waiting = append(waiting, items...)
+	}
+	text := "Nothing waits for you."
+	if len(waiting) > 0 {
+		text = "This waits for you:\n- " + strings.Join(waiting, "\n- ")
 	}
 	open, err := tx.OpenSessions()
 	if err != nil {
 		return err
 	}
 	spent, err := tx.SpentOnDay(tx.Now.AddDate(0, 0, -1))
-	post := c.Say(store.Notice, fmt.Sprintf("%s\n\nUnder way: %s. Spent yesterday: %s.", strings.Join(lines, "\n"), prose.Count(len(open), "session"), spent))
-	post.Ring = len(lines) > 1
+	post := c.Say(store.Notice, fmt.Sprintf("%s\n\nUnder way: %s. Spent yesterday: %s.", text, prose.Count(len(open), "session"), spent))
+	post.Ring = len(waiting) > 0
 	tx.Post(post)
 	return err
 }

@@ -26,8 +26,12 @@ import (
 
 // Scheduler runs the schedules of one home.
 type Scheduler struct {
-	table   *marker.Table
-	adopted *home.State
+	table *marker.Table
+
+	// As of the last look:
+	adopted   *home.State
+	commits   int64
+	idleUntil time.Time
 }
 
 // New returns a Scheduler whose commands are rows and !digest. None of rows may
@@ -41,17 +45,7 @@ func New(rows []marker.Row) *Scheduler {
 // still while the machine sleeps.
 func (sc *Scheduler) Run(ctx context.Context, h *home.Home, st *store.Store, log *slog.Logger) {
 	for tick := time.Tick(time.Second); ; {
-		state := h.State()
-		busy, err := state != sc.adopted, error(nil)
-		if !busy && len(state.Schedules) > 0 {
-			busy, err = store.Get(ctx, st, func(tx *store.Tx) (bool, error) { return hasWork(tx, state.Config) })
-		}
-		if busy {
-			if err = st.Update(ctx, func(tx *store.Tx) error { return sc.advance(tx, state) }); err == nil {
-				sc.adopted = state
-			}
-		}
-		if err != nil {
+		if err := sc.look(ctx, h.State(), st); err != nil {
 			log.Error("cannot run the schedules; trying again", "err", err)
 		}
 		select {
@@ -62,23 +56,43 @@ func (sc *Scheduler) Run(ctx context.Context, h *home.Home, st *store.Store, log
 	}
 }
 
-// hasWork spares an idle hub a write.
-func hasWork(tx *store.Tx, cfg *config.Config) (bool, error) {
+// look spares an idle hub every write, and nearly every read.
+func (sc *Scheduler) look(ctx context.Context, state *home.State, st *store.Store) error {
+	if state == sc.adopted {
+		commits := st.Commits()
+		if len(state.Schedules) == 0 || commits == sc.commits && time.Now().Before(sc.idleUntil) {
+			return nil
+		}
+		until, err := store.Get(ctx, st, func(tx *store.Tx) (time.Time, error) { return idleUntil(tx, state.Config) })
+		if sc.commits, sc.idleUntil = commits, until; err != nil || time.Now().Before(until) {
+			return err
+		}
+	}
+	err := st.Update(ctx, func(tx *store.Tx) error { return sc.advance(tx, state) })
+	if err == nil {
+		sc.adopted = state
+	}
+	return err
+}
+
+// idleUntil returns when there is next something to do, or in a minute at most:
+// another process can end a run unheard.
+func idleUntil(tx *store.Tx, cfg *config.Config) (time.Time, error) {
+	until := tx.Now.Add(time.Minute)
 	for _, s := range cfg.Schedules {
 		at, err := standingOf(tx, s)
 		if err != nil {
-			return false, err
-		}
-		if at.Run == "" && at.due(s, tx.Now) {
-			return true, nil
+			return time.Time{}, err
 		}
 		if at.Run != "" {
 			if going, err := tx.UnderWay(at.Run); !going || err != nil {
-				return err == nil, err
+				return time.Time{}, err
 			}
+		} else if at.due(s, until) {
+			until = s.Next(at.Since)
 		}
 	}
-	return false, nil
+	return until, nil
 }
 
 // advance takes every schedule as far as it can go at tx.Now.
