@@ -115,12 +115,10 @@ func typing(tx *store.Tx, cfg *config.Config, channel, thread string) (string, e
 // hints come from the marker table, so they cannot drift from what the hub accepts.
 func (c *console) hints(state *home.State) (hints []hint) {
 	owner := marker.Caller{State: state, Actor: state.Owner, Origin: store.Origin{Person: state.Owner}}
-	for line := range strings.Lines(c.Table.Instructions(owner)) {
-		if row, ok := strings.CutPrefix(line, "- `"); ok {
-			usage, help, _ := strings.Cut(row, "`")
-			words := usage[:strings.IndexAny(usage+"<", "<[")]
-			hints = append(hints, hint{strings.TrimSpace(words), usage, strings.ReplaceAll(strings.TrimSpace(help), "`", "")})
-		}
+	for _, row := range strings.Split(c.Table.Instructions(owner), "\n- `")[1:] {
+		usage, help, _ := strings.Cut(row, "`")
+		words := usage[:strings.IndexAny(usage+"<", "<[")]
+		hints = append(hints, hint{strings.TrimSpace(words), usage, strings.TrimSpace(help)})
 	}
 	for _, a := range state.Fleet() {
 		hints = append(hints, hint{"@" + a.Handle, "@" + a.Handle, a.Mandate})

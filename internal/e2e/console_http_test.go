@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 )
 
 // visitor speaks plain HTTP to the console, as its page would unless a field says otherwise.
@@ -119,6 +122,19 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 	_, err = io.ReadAll(events)
 	must(t, err)
 	owner.expect(401, "GET /console/work")
+}
+
+func TestUpPrintsAConsoleLinkOnATerminal(t *testing.T) {
+	h := newHub(t, nil)
+	h.process = h.command(context.Background(), "up")
+	terminal, err := pty.Start(h.process)
+	must(t, err)
+	defer terminal.Close()
+	defer h.stop()
+	go io.Copy(&h.output, terminal) //nolint:errcheck // it ends with the terminal
+	link := regexp.MustCompile(`http\S+/console/enter#\w+\s`)
+	eventually(t, "a link", func() bool { return link.MatchString(h.output.String()) })
+	visitor{hub: h}.holding(strings.TrimSpace(link.FindString(h.output.String()))).entered().expect(200, "GET /console/work")
 }
 
 func TestTheConsoleChecksHostAndOrigin(t *testing.T) {

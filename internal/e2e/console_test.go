@@ -47,6 +47,7 @@ func TestTheConsoleChatsStopsASessionAndReviewsFindings(t *testing.T) {
 	b.focus("#composer:not([aria-busy]) textarea")
 	b.press("!ses")
 	b.see("#hints", "!sessie <type> <task…>")
+	b.see("#hints", "research")
 	b.press("\tresearch tides\r")
 	id := h.owner.first("general", h.signedByOwner("!sessie research tides").ID, "receipt").tag("session")
 	b.see(".message.receipt", "Session "+id+" · running")
