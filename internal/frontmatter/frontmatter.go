@@ -38,8 +38,8 @@ func ReadText(fsys fs.FS, name string) (string, error) {
 	}
 	text := newlines.Replace(string(data))
 	// Before a > or a #, a colour code would take a line out of a prompt unseen.
-	if i := strings.IndexByte(text, '\x1b'); i >= 0 {
-		return "", fmt.Errorf("line %d holds a terminal's colour code; remove it", 1+strings.Count(text[:i], "\n"))
+	if before, _, found := strings.Cut(text, "\x1b"); found {
+		return "", fmt.Errorf("line %d holds a terminal's colour code; remove it", 1+strings.Count(before, "\n"))
 	}
 	return text, nil
 }
