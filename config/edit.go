@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -117,6 +118,19 @@ func PassDefault(dir, name, from, heir string) error {
 			return nil
 		}
 		return newFile(c.Dir, channelsFile).set("channels", name, heir, "default_agent")
+	})
+}
+
+// SetDatabase adds `database` to config.yml, unless it names one.
+func SetDatabase(dir, address string) error {
+	return edit(dir, func(c *Config) error {
+		if c.Database != "" {
+			return nil
+		}
+		line, err := render(mapping(scalar("database"), scalar(address)))
+		return cmp.Or(err, newFile(c.Dir, settingsFile).rewrite(func(text string) (string, error) {
+			return text + "\n" + line, nil
+		}))
 	})
 }
 

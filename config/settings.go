@@ -56,6 +56,9 @@ func (c *Config) readSettings(f *file) {
 		f.fail("listen", "%q must be a host and a port, such as 127.0.0.1:7447", c.Listen)
 	}
 	f.checkURL("relay", c.Relay, "ws", "wss")
+	if c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://") {
+		f.fail("database", "must start with postgres://; leave it out for SQLite")
+	}
 	f.checkURL("search_url", c.SearchURL, "http", "https")
 	c.Sandbox = f.keyword("sandbox", cmp.Or(s.Sandbox, "auto"), "auto", "bubblewrap", "landlock", "none")
 	for _, host := range c.FetchAllow {

@@ -65,7 +65,7 @@ func (s *sessions) startMission(tx *store.Tx, c marker.Call) error {
 	for _, w := range template.Workers {
 		task := fmt.Sprintf("You are one of several who look into this:\n%s\n\nYour part: %s\n\nReport each thing that you establish with %s, citing files and lines. "+
 			"Only those reports reach the brief, so end with one sentence.", prose.Quote(objective), strings.Join(w.Assignments, " "), coordinate.ToolName)
-		_, err := s.reading.Start(tx, c.Actor, store.Session{Title: fmt.Sprintf("%s in mission %s", w.ID, lead.Work), Origin: c.Origin, Voice: c.Hub(), Slot: true},
+		_, err := s.reading.Start(tx, c.Actor, store.Session{Title: fmt.Sprintf("%s in mission %s", w.ID, lead.Work), Origin: c.Origin, Voice: c.Hub(), Slot: true, Portable: true},
 			reading{Type: t.Name, Task: task, Mission: lead.Work, Worker: w.ID})
 		if err != nil {
 			return err

@@ -150,7 +150,8 @@ func (s *sessions) start(tx *store.Tx, c marker.Call) error {
 		}
 		return err
 	}
-	session, err := s.reading.Start(tx, c.Actor, store.Session{Title: title, Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true},
+	session, err := s.reading.Start(tx, c.Actor, store.Session{Title: title, Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true,
+		Portable: t.Workdir == "" && len(t.AlsoReads) == 0},
 		reading{Type: t.Name, Task: task, Agent: voice})
 	if err != nil {
 		return err

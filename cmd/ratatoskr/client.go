@@ -144,10 +144,10 @@ func (c *client) unanswered(ctx context.Context, id string) error {
 }
 
 func (c *client) awaitEntries(ctx context.Context, id string) []store.Entry {
-	if _, err := os.Stat(filepath.Join(c.cfg.Dir, "state.db")); err != nil {
+	if _, err := os.Stat(filepath.Join(c.cfg.Dir, store.File)); err != nil && c.cfg.Database == "" {
 		return nil
 	}
-	st, err := store.Open(ctx, c.cfg.Dir)
+	st, err := store.Open(ctx, c.cfg.Dir, c.cfg.Database)
 	if err != nil {
 		return nil
 	}

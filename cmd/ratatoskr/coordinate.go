@@ -65,7 +65,7 @@ func atDesk[T fmt.Stringer](ctx context.Context, dir homeDir, f missionFlags, fn
 	return f.print(result)
 }
 
-// desk needs no settings until a finding cites a listed repository.
+// desk needs no home until a finding cites a listed repository.
 func (dir homeDir) desk(ctx context.Context, actor string) (coordinate.Desk, error) {
 	if err := coordinate.CheckID("an actor", actor); err != nil {
 		return coordinate.Desk{}, err
@@ -74,7 +74,15 @@ func (dir homeDir) desk(ctx context.Context, actor string) (coordinate.Desk, err
 	if err != nil {
 		return coordinate.Desk{}, err
 	}
-	st, err := store.Open(ctx, folder)
+	var database string
+	if home.Exists(folder) {
+		cfg, err := dir.salvage()
+		if err != nil {
+			return coordinate.Desk{}, err
+		}
+		database = cfg.Database
+	}
+	st, err := store.Open(ctx, folder, database)
 	return coordinate.Desk{Store: st, By: coordinate.By{Actor: actor}, Checkouts: func(ctx context.Context, name string) (string, error) {
 		cfg, err := dir.load()
 		if err != nil {

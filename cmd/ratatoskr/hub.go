@@ -54,6 +54,11 @@ type hub struct {
 }
 
 func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
+	return openAs(ctx, dir, log, "")
+}
+
+// openAs opens a home for a worker, which reads no key, or for "" as the hub does.
+func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (*hub, error) {
 	// A handbook that is a repository is fetched while the home is being loaded,
 	// so the forges follow whichever settings were seen last.
 	var settings atomic.Pointer[config.Config]
@@ -65,7 +70,11 @@ func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
 		return h.home.State().GitHub
 	})
 	var err error
-	h.home, err = home.Open(ctx, string(dir), func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
+	open := home.Open
+	if worker != "" {
+		open = home.OpenKeyless
+	}
+	h.home, err = open(ctx, string(dir), func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
 		settings.Store(cfg)
 		defer settings.Store(nil)
 		return h.forges.Mirrors.View(ctx, repo)
@@ -73,13 +82,10 @@ func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.home.State().Database != "" {
-		return nil, errors.New("this version keeps its store in SQLite only; remove database: from config.yml")
-	}
-	if h.store, err = store.Open(ctx, string(dir)); err != nil {
+	if h.store, err = store.Open(ctx, string(dir), h.home.State().Database); err != nil {
 		return nil, err
 	}
-	if h.jobs, err = jobs.Open(ctx, h.store, func() int { return h.home.State().MaxSessions }, log); err != nil {
+	if h.jobs, err = jobs.Open(ctx, h.store, worker, func() int { return h.home.State().MaxSessions }, log); err != nil {
 		return nil, errors.Join(err, h.store.Close())
 	}
 	h.defineMarkers(log)

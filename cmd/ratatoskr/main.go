@@ -41,6 +41,8 @@ type commands struct {
 	Roles      rolesCmd      `cmd:"" help:"Work with the pipeline's roles." example:"roles list"`
 	Coordinate coordinateCmd `cmd:"" help:"Run missions, and decide which findings become memory." example:"coordinate brief --mission auth"`
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Serve missions and findings to an outside agent, over stdio." example:"mcp --worker codex"`
+	Worker     workerCmd     `cmd:"" help:"Run sessions and builds for a hub whose store is in PostgreSQL." example:"worker --home ./hub-without-keys"`
+	Move       moveCmd       `cmd:"" help:"Move the store from SQLite to PostgreSQL." example:"move postgres://ratatoskr@db.example/hub"`
 	consoleCommands
 	operatingCommands
 	Audit   auditCmd   `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`

@@ -25,7 +25,7 @@ func (dir homeDir) view(ctx context.Context, fn func(*config.Config, *store.Tx) 
 }
 
 func viewStore(ctx context.Context, cfg *config.Config, fn func(*config.Config, *store.Tx) error) error {
-	st, err := store.Open(ctx, cfg.Dir)
+	st, err := store.Open(ctx, cfg.Dir, cfg.Database)
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,9 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	defer h.close()
+	if err := h.store.ClaimHub(ctx); err != nil {
+		return err
+	}
 	state := h.home.State()
 
 	socket, err := net.Listen("tcp", state.Listen)

@@ -24,7 +24,7 @@ func TestWhenARequestIsGivenUp(t *testing.T) {
 		strings.Repeat("F", 11):       true,
 	} {
 		t.Run(history, func(t *testing.T) {
-			st, err := store.Open(t.Context(), t.TempDir())
+			st, err := store.Open(t.Context(), t.TempDir(), "")
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -61,7 +61,7 @@ func equal[T comparable](t failer, what string, got, want T) {
 }
 
 func openStore(t testing.TB) *store.Store {
-	st, err := store.Open(t.Context(), t.TempDir())
+	st, err := store.Open(t.Context(), t.TempDir(), "")
 	must(t, err)
 	t.Cleanup(func() { st.Close() })
 	return st

@@ -63,6 +63,9 @@ func newHub(t testing.TB, s script) *hub {
 	must(t, err)
 	h.owner = &user{hub: h, id: relay.Identity{Name: "owner", Key: key}}
 	h.write("config.yml", "listen: "+h.addr+"\n")
+	if strings.HasPrefix(t.Name(), "TestOnPostgreSQL/") {
+		h.add("config.yml", "database: "+newDatabase(t)+"\n")
+	}
 	if s != nil {
 		h.model = modeltest.Start(t, s)
 		h.add("config.yml", "providers:\n"+provider("main", "anthropic", h.model.URL))

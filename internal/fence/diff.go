@@ -64,13 +64,20 @@ func (m *Mirrors) Contents(ctx context.Context, repo config.Repo, c Change) (bef
 }
 
 // Added visits every path and line that a worktree's commit adds, in binary
-// files too.
+// files too, and its message.
 func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, visit func(path, line string) error) error {
 	patch, err := m.slotNamed(repo.Name).git(ctx, "diff-tree", "-p", "-U0", "--text", "--no-renames", "--no-commit-id", commit)
 	if err != nil {
 		return err
 	}
-	var path string
+	path := "the commit's message"
+	message, err := m.slotNamed(repo.Name).git(ctx, "log", "-1", "--format=%B", commit)
+	if err == nil {
+		err = visit(path, message)
+	}
+	if err != nil {
+		return err
+	}
 	for line := range strings.SplitSeq(patch, "\n") {
 		if strings.HasPrefix(line, "diff --git ") {
 			path = line[strings.LastIndex(line, "b/")+2:]

@@ -38,8 +38,9 @@ const (
 
 // Home is an open home folder. It is safe for concurrent use.
 type Home struct {
-	dir  string
-	view func(context.Context, *config.Config, config.Repo) (string, error)
+	dir     string
+	view    View
+	keyless bool
 
 	current  atomic.Pointer[snapshot]
 	checkout atomic.Pointer[checkout]
@@ -50,7 +51,19 @@ type Home struct {
 // Open loads the home folder dir. When the handbook is a listed repository,
 // view fetches it and returns a folder with its content; only Open, Fetch and
 // Watch call it.
-func Open(ctx context.Context, dir string, view func(context.Context, *config.Config, config.Repo) (string, error)) (*Home, error) {
+func Open(ctx context.Context, dir string, view View) (*Home, error) {
+	return open(ctx, dir, view, false)
+}
+
+// OpenKeyless is Open for a worker: it reads no key and makes none, and so has no fleet.
+func OpenKeyless(ctx context.Context, dir string, view View) (*Home, error) {
+	return open(ctx, dir, view, true)
+}
+
+// View fetches a repository, and returns a folder with its content.
+type View func(context.Context, *config.Config, config.Repo) (string, error)
+
+func open(ctx context.Context, dir string, view View, keyless bool) (*Home, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -59,7 +72,7 @@ func Open(ctx context.Context, dir string, view func(context.Context, *config.Co
 	if err != nil {
 		return nil, err
 	}
-	h := &Home{dir: dir, view: view, loading: make(chan struct{}, 1), news: make(chan struct{}, 1)}
+	h := &Home{dir: dir, view: view, keyless: keyless, loading: make(chan struct{}, 1), news: make(chan struct{}, 1)}
 	h.checkout.Store(&checkout{})
 	h.fetch(ctx, cfg)
 
@@ -177,7 +190,7 @@ func (h *Home) loadSettled(ctx context.Context, last *snapshot) *snapshot {
 
 // withNewcomers enrols the agents that s found to be new, and loads the result.
 func (h *Home) withNewcomers(s *snapshot) *snapshot {
-	if s.err != nil || len(s.state.Newcomers()) == 0 {
+	if h.keyless || s.err != nil || len(s.state.Newcomers()) == 0 {
 		return s
 	}
 	err := s.state.enrol("")

@@ -38,11 +38,14 @@ func (h *Home) load(last *snapshot) *snapshot {
 	for _, name := range []string{settingsFile, identitiesFile, channelsFile, sessionsFile} {
 		next.stamps.add(filepath.Join(h.dir, name))
 	}
-	s := &State{keys: readKeys(h.dir, next.stamps)}
+	s := &State{}
+	if !h.keyless {
+		s.keys = readKeys(h.dir, next.stamps)
+	}
 	s.ChannelsEdited = time.Unix(0, next.stamps[filepath.Join(h.dir, channelsFile)].modified)
 
 	cfg, err := config.Load(h.dir)
-	if s.Config = cfg; err == nil {
+	if s.Config = cfg; err == nil && !h.keyless {
 		err = s.checkOrchestrator()
 	}
 	switch {
@@ -51,7 +54,9 @@ func (h *Home) load(last *snapshot) *snapshot {
 	case err != nil:
 		next.err = err
 		s.Config, s.ChannelsEdited = last.state.WithRevocations(), last.state.ChannelsEdited
-		s.keys.keep(last.state.keys, s.Orchestrator())
+		if !h.keyless {
+			s.keys.keep(last.state.keys, s.Orchestrator())
+		}
 		s.problem("The last good configuration stays in use until this is fixed:\n%v", err)
 	case last != nil:
 		s.keepFixedSettings(last.state.Config)

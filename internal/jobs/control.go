@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Start adds a session with the Subject, Title, Origin, Voice and Slot of s. It
+// Start adds a session with the Subject, Title, Origin, Voice, Slot and Portable of s. It
 // returns it Running, or Queued when it needs a slot and none is free.
 func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
 	data, err := json.Marshal(state)

@@ -3,7 +3,11 @@
 // which is posted in the transaction that records it.
 //
 // A step runs at least once: after a crash it runs again from the state that
-// the step before it saved. A session that waits holds no slot and no worker.
+// the step before it saved. A session that waits holds no slot and no process.
+//
+// With a shared store, workers on other machines run the steps that need a model.
+// Each has a queue of its own and a lease, and a session's epoch fences off one
+// that has lost it.
 package jobs
 
 import (
@@ -20,6 +24,10 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/ratatoskr/ratatoskr/internal/store"
+
+	"github.com/riverqueue/river/riverdriver"
+
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
 
 // pollInterval bounds how long a new job, or a request to stop one, goes
@@ -28,28 +36,38 @@ const pollInterval = 200 * time.Millisecond
 
 // Runner runs the sessions of one home.
 type Runner struct {
-	store *store.Store
-	river *river.Client[*sql.Tx]
-	slots func() int
-	steps map[string]func(context.Context, *Job) (Next, error)
+	store  *store.Store
+	river  *river.Client[*sql.Tx]
+	slots  func() int
+	worker string // this process's name; empty in the hub
+	log    *slog.Logger
+	steps  map[string]func(context.Context, *Job) (Next, error)
 }
 
-// Open prepares the queue; slots gives the current max_concurrent.
-func Open(ctx context.Context, st *store.Store, slots func() int, log *slog.Logger) (*Runner, error) {
-	driver := riversqlite.New(st.Pool())
+// Open prepares the queue of a worker or, for "", of the hub; slots gives the
+// current max_concurrent.
+func Open(ctx context.Context, st *store.Store, worker string, slots func() int, log *slog.Logger) (*Runner, error) {
+	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(st.Pool())
+	if st.Shared() {
+		driver = riverdatabasesql.New(st.Pool())
+	}
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+	err = st.Migrating(ctx, func() error {
+		_, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+		return err
+	})
+	if err != nil {
 		return nil, fmt.Errorf("migrating the job queue: %w", err)
 	}
-	r := &Runner{store: st, slots: slots, steps: map[string]func(context.Context, *Job) (Next, error){}}
+	r := &Runner{store: st, slots: slots, worker: worker, log: log, steps: map[string]func(context.Context, *Job) (Next, error){}}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.work))
 	r.river, err = river.NewClient(driver, &river.Config{
 		Workers:              workers,
-		Queues:               map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1000}}, // admit sets the real limit
+		Queues:               map[string]river.QueueConfig{queueOf(worker): {MaxWorkers: 1000}}, // admit sets the real limit
 		PollOnly:             true,
 		FetchPollInterval:    pollInterval,
 		JobTimeout:           -1, // each step sets its own
@@ -59,22 +77,46 @@ func Open(ctx context.Context, st *store.Store, slots func() int, log *slog.Logg
 	return r, err
 }
 
-// Run works until ctx ends. Steps that it interrupts run again at the next start.
-// The caller holds the home's instance lock, so a job that is marked as running
-// belongs to a hub that has died, and is queued again.
+func queueOf(holder string) string { return cmp.Or(holder, river.QueueDefault) }
+
+// Run works until ctx ends. Steps that it interrupts run again: at the next start
+// of a hub, and at once elsewhere for a worker.
 func (r *Runner) Run(ctx context.Context) error {
-	const requeue = `UPDATE river_job SET state = 'available', attempt = 0 WHERE state = 'running'; DELETE FROM river_leader`
-	if _, err := r.store.Pool().ExecContext(context.WithoutCancel(ctx), requeue); err != nil {
-		return fmt.Errorf("requeueing jobs: %w", err)
-	}
-	if err := r.Reconsider(ctx); err != nil {
-		return err
+	if r.worker == "" {
+		if err := r.store.Update(ctx, r.takeOver); err != nil {
+			return err
+		}
 	}
 	if err := r.river.Start(ctx); err != nil {
 		return err
 	}
-	<-r.river.Stopped()
+	if r.store.Shared() {
+		r.keepLeases(ctx)
+	}
+	if <-r.river.Stopped(); r.worker != "" {
+		return r.leave(ctx)
+	}
 	return nil
+}
+
+// takeOver gives each of the hub's sessions a new job. The caller is the only
+// hub, so those that there are belong to one that has ended.
+func (r *Runner) takeOver(tx *store.Tx) error {
+	open, err := tx.OpenSessions()
+	if err != nil {
+		return err
+	}
+	dropQueue(tx, "")
+	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
+		_, err := sqlTx.ExecContext(ctx, `DELETE FROM river_leader`) // which may be that hub
+		return err
+	})
+	for _, s := range open {
+		if s.Holder == "" && s.State != store.Queued && s.Origin.Channel != store.Terminal {
+			r.enqueue(tx, s)
+		}
+	}
+	return r.admit(tx)
 }
 
 // Reconsider lets queued and waiting sessions profit from changed settings.
@@ -159,13 +201,14 @@ func (ticket) Kind() string { return "session" }
 
 // enqueue saves s and gives it a new job, which voids any earlier one.
 func (r *Runner) enqueue(tx *store.Tx, s store.Session) {
-	s.Epoch++
+	holder, holderErr := holderFor(tx, s)
+	s.Epoch, s.Holder = s.Epoch+1, holder
 	tx.SaveSession(s)
 	if s.Origin.Channel == store.Terminal {
 		return // Drive sees the new epoch
 	}
 	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
-		_, err := r.river.InsertTx(ctx, sqlTx, ticket{s.ID, s.Epoch}, nil)
-		return err
+		_, err := r.river.InsertTx(ctx, sqlTx, ticket{s.ID, s.Epoch}, &river.InsertOpts{Queue: queueOf(holder)})
+		return cmp.Or(holderErr, err)
 	})
 }

@@ -21,9 +21,19 @@ type Job struct {
 	encode func() error // the step's state into Data
 }
 
-// Update is a transaction of the step's own. It may be repeated, as the step is.
+// Update is a transaction of the step's own, which fails if the session has
+// gone to another. It may be repeated, as the step is.
 func (j *Job) Update(ctx context.Context, fn func(*store.Tx) error) error {
-	return j.store.Update(ctx, fn)
+	return j.store.Update(ctx, func(tx *store.Tx) error {
+		s, err := tx.Session(j.ID)
+		if err != nil {
+			return err
+		}
+		if s.Epoch != j.Epoch {
+			return errors.New("another job has taken this session over")
+		}
+		return fn(tx)
+	})
 }
 
 // Checkpoint saves the step's state as it is now, together with what fn writes.
@@ -32,13 +42,10 @@ func (j *Job) Checkpoint(ctx context.Context, fn func(*store.Tx) error) error {
 	if err := j.encode(); err != nil {
 		return err
 	}
-	return j.store.Update(ctx, func(tx *store.Tx) error {
+	return j.Update(ctx, func(tx *store.Tx) error {
 		s, err := tx.Session(j.ID)
 		if err != nil {
 			return err
-		}
-		if s.Epoch != j.Epoch {
-			return errors.New("another job has taken this session over")
 		}
 		s.Data, s.Kept = j.Data, j.Kept
 		tx.SaveSession(s)
@@ -53,7 +60,7 @@ func (j *Job) Steering(ctx context.Context) ([]string, error) {
 
 // Progress tells the session's channel how it is going.
 func (j *Job) Progress(ctx context.Context, text string) error {
-	return j.store.Update(ctx, func(tx *store.Tx) error {
+	return j.Update(ctx, func(tx *store.Tx) error {
 		progress(tx, j.Session, text)
 		return nil
 	})
@@ -65,7 +72,11 @@ func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
 	if next.Waits() {
 		return river.JobSnooze(next.after)
 	}
-	return err
+	if err != nil { // the store is in trouble, and River's own retries would wait ever longer
+		r.log.Error("a session is held up, and will be tried again", "session", rj.Args.Session, "err", err)
+		return river.JobSnooze(2 * time.Second)
+	}
+	return nil
 }
 
 // advance runs steps until the session waits, ends, or is no longer t's.
@@ -117,7 +128,7 @@ func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine boo
 	return s, mine, err
 }
 
-// step runs one step, and cancels it when someone stops the session.
+// step runs one step, and cancels it when the session is stopped or goes to another.
 func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	step, ok := r.steps[job.Kind]
 	if !ok {
@@ -125,7 +136,7 @@ func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go r.watch(ctx, job.ID, cancel)
+	go r.watch(ctx, ticket{job.ID, job.Epoch}, cancel)
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("a bug in Ratatoskr: %v", p)
@@ -134,15 +145,15 @@ func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	return step(ctx, job)
 }
 
-func (r *Runner) watch(ctx context.Context, id string, cancel context.CancelFunc) {
+func (r *Runner) watch(ctx context.Context, t ticket, cancel context.CancelFunc) {
 	for tick := time.Tick(pollInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		s, err := store.Get(ctx, r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(id) })
-		if err == nil && s.State == store.Stopping { // a failed read is tried again at the next tick
+		s, err := store.Get(ctx, r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(t.Session) })
+		if err == nil && (s.State == store.Stopping || s.Epoch != t.Epoch) { // a failed read is tried again at the next tick
 			cancel()
 		}
 	}
@@ -161,7 +172,9 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 	}
 	switch next.state {
 	case store.Running:
-		tx.SaveSession(s)
+		if tx.SaveSession(s); s.Holder != "" && !s.Slot {
+			r.enqueue(tx, s) // for the hub
+		}
 	case store.Waiting:
 		if next.text != s.Note && !next.quiet {
 			progress(tx, s, fmt.Sprintf("Session %s waits. %s", s.ID, next.text))

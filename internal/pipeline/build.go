@@ -37,6 +37,7 @@ type Build struct {
 	Order
 	Phase   Phase  `json:"phase"`
 	Session string `json:"session"` // that ran it last; another one has resumed it
+	Place   string `json:"place"`   // the home in whose mirror its commits are
 	Steps   int    `json:"steps"`
 	Steered int    `json:"steered,omitempty"` // corrections that have been heeded
 	Loops   loops  `json:"loops"`
@@ -91,6 +92,7 @@ type Progress struct {
 	From   string   `json:"from,omitempty"` // the commit that is cut from
 	Commit string   `json:"commit,omitempty"`
 	Litter []string `json:"litter,omitempty"`
+	Moved  bool     `json:"moved,omitempty"` // that worktree is in another home
 
 	Handed  *work  `json:"handed,omitempty"` // and not yet verified
 	Tries   int    `json:"tries,omitempty"`
@@ -140,8 +142,12 @@ func (b *Build) voidVerdicts() {
 func (r *run) moveHead(head string) {
 	if head != r.Head {
 		r.Head, r.Gates = head, nil
-		r.job.Kept = "Its work is kept on the branch " + r.branch() + " of " + r.mirrors.Dir(r.repo) + "."
+		r.keep()
 	}
+}
+
+func (r *run) keep() {
+	r.job.Kept = "Its work is kept on the branch " + r.branch() + " of " + r.mirrors.Dir(r.repo) + "."
 }
 
 // rework sends the commit back to an executor.

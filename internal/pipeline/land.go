@@ -18,6 +18,10 @@ import (
 
 // land takes the commit that passed the final wave to its base branch.
 func (r *run) land(ctx context.Context) (jobs.Next, error) {
+	if r.job.Slot { // without which it leaves any worker, for the hub
+		r.job.Slot = false
+		return jobs.Again(), nil
+	}
 	if r.Landing == nil || r.Landing.Change.Commit != r.Head {
 		return jobs.Again(), r.prepareLanding(ctx)
 	}
@@ -40,6 +44,7 @@ func (r *run) land(ctx context.Context) (jobs.Next, error) {
 	_, refused := errors.AsType[*forge.RefusedError](err)
 	switch {
 	case l.Merged:
+		r.effects = append(r.effects, func(tx *store.Tx) { tx.DropBundles(r.job.Work) })
 		return jobs.Done(r.outcome(fmt.Sprintf("Merged into %s of %s, as %.12s (%s)", l.Change.Base, repo.Name, r.Head, l.Name()))), nil
 	case l.Ready:
 		return jobs.Done(r.outcome(fmt.Sprintf("Ready in %s, and yours to merge (`merge: never`): %s. Checks: %s", repo.Name, l.Name(), l.Try.Verdict.Light))), nil
@@ -109,7 +114,6 @@ func (r *run) clearPush(ctx context.Context) (bool, jobs.Next, error) {
 		Action: fmt.Sprintf("Commit %s will be pushed to %s as the branch %s.", r.Head, r.repo.Name, r.branch()),
 		Detail: "You are asked first because it changes CI configuration, or the handbook's definitions or skills:\n" + prose.Quote(prose.Fenced("diff", prose.Clip(diff, outputBytes))),
 	}
-	r.job.Slot = false
 	approved, next, err := approval.Await(ctx, r.job, r.state.Config, request)
 	if err == nil && next.Ends() {
 		next, err = r.heedObjection(ctx, request, next)

@@ -68,7 +68,7 @@ func (o Order) subject() string {
 
 // Start starts a build for c, within the day's limits, and posts its receipt.
 func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice string, o Order) (store.Session, error) {
-	s := store.Session{Subject: o.subject(), Title: title, Origin: caller.Origin, Voice: voice, Slot: true}
+	s := store.Session{Subject: o.subject(), Title: title, Origin: caller.Origin, Voice: voice, Slot: true, Portable: o.Path == ""}
 	if len(agent.Providers(caller.Config)) == 0 {
 		return s, agent.ErrNoModel
 	}

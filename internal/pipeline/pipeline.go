@@ -100,6 +100,9 @@ func (r *run) advance(ctx context.Context) (next jobs.Next, err error) {
 	if r.repo, err = r.locate(ctx, r.Order); err != nil {
 		return next, err
 	}
+	if err := r.arrive(ctx); err != nil {
+		return next, err
+	}
 	if r.Session != r.job.ID {
 		r.Session = r.job.ID
 		r.afresh()

@@ -58,31 +58,31 @@ func (a attempt) try(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := a.change(ctx, func() error { a.p.Handed = &handed[len(handed)-1]; return nil }); err != nil {
-			return err
-		}
+		return a.verify(ctx, bench, &handed[len(handed)-1])
 	}
-	return a.verify(ctx, bench)
+	return a.verify(ctx, bench, a.p.Handed)
 }
 
-// open returns the todo's bench. Work that was begun under an earlier plan moves
-// on to what has been done since.
+// open returns the todo's bench. Work that was begun under an earlier plan, or in
+// another home, moves on to what has been done since.
 func (a attempt) open(ctx context.Context) (*bench, error) {
 	err := a.change(ctx, func() error {
-		if a.p.Tree != 0 && (a.p.Tries > 0 || a.p.Commit == "" || a.p.Handed != nil || a.p.From == a.Head) {
+		if a.p.Tree != 0 && !a.p.Moved && (a.p.Tries > 0 || a.p.Commit == "" || a.p.Handed != nil || a.p.From == a.Head) {
 			return nil
 		}
 		a.Trees++
-		if branch, _ := a.treeOf(a.Trees); a.p.Tree != 0 {
+		if branch, _ := a.treeOf(a.Trees); a.p.Tree != 0 && a.p.Commit != "" {
 			_, err := a.mirrors.Graft(ctx, a.repo, fence.Graft{Commit: a.p.Commit, Branch: branch, Base: a.Head, Head: a.Head, Message: a.todo.Title})
 			if _, conflict := errors.AsType[*fence.ConflictError](err); err != nil && !conflict {
 				return err
 			}
 			if err == nil {
 				a.discard(ctx, a.p.Tree)
+			} else {
+				a.p.Handed = nil
 			}
 		}
-		a.p.Tree, a.p.From, a.p.Commit, a.p.Litter = a.Trees, a.Head, "", nil
+		a.p.Tree, a.p.From, a.p.Litter, a.p.Moved = a.Trees, a.Head, nil, false
 		a.log(a.role, "starts on %s: %s", name(a.todo), prose.Line(a.todo.Title, 100))
 		if a.Head == a.Base {
 			a.job.Kept = fmt.Sprintf("Its work is kept on the branches %stodo-%s-* of %s.", fence.BranchPrefix, a.job.Work, a.mirrors.Dir(a.repo))

@@ -13,10 +13,20 @@ import (
 )
 
 // verify judges what an executor has handed in, by its diff and the approved checks.
-func (a attempt) verify(ctx context.Context, bench *bench) error {
+func (a attempt) verify(ctx context.Context, bench *bench, handed *work) error {
 	snapshot, err := bench.tree.Commit(ctx, a.todo.Title)
 	if err != nil {
 		return fmt.Errorf("git could not commit %s: %w", name(a.todo), err)
+	}
+	err = a.change(ctx, func() error {
+		if a.p.Handed, a.p.Commit = handed, ""; len(snapshot.Changes) == 0 {
+			return nil
+		}
+		a.p.Commit = snapshot.Commit
+		return a.pack(ctx, snapshot.Commit)
+	})
+	if err != nil {
+		return err
 	}
 	outside, err := a.outside(ctx, snapshot.Changes, bench.scope)
 	switch unchanged := len(snapshot.Changes) == 0; {
@@ -97,9 +107,6 @@ func (a attempt) fail(ctx context.Context, snapshot fence.Snapshot, problem stri
 func (a attempt) setBack(snapshot fence.Snapshot, problem string) {
 	a.p.Tries++
 	a.p.Handed, a.p.Failed, a.p.Problem = nil, snapshot.Commit, problem
-	if a.p.Commit = ""; len(snapshot.Changes) > 0 {
-		a.p.Commit = snapshot.Commit
-	}
 	a.log("", "%s did not pass try %d: %s", name(a.todo), a.p.Tries, prose.Line(problem, 300))
 }
 
@@ -134,6 +141,9 @@ func (a attempt) accept(ctx context.Context, snapshot fence.Snapshot) error {
 func (r *run) graft(ctx context.Context, commit string) error {
 	title, body := r.dock.Describe(r.Brief.Goal, r.Plan.Summary)
 	head, err := r.mirrors.Graft(ctx, r.repo, fence.Graft{Commit: commit, Branch: r.branch(), Base: r.Base, Head: r.Head, Message: title + "\n\n" + body})
+	if err == nil && head != r.Head {
+		err = r.pack(ctx, head)
+	}
 	if err == nil {
 		r.moveHead(head)
 	}

@@ -51,17 +51,18 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
 	read.SetMaxOpenConns(4)
 	read.SetMaxIdleConns(2)
 	db := &DB{Write: write, Read: read}
-	if err := migrate(ctx, write, migrations); err != nil {
+	provider, err := goose.NewProvider(goose.DialectSQLite3, write, migrations, goose.WithDisableGlobalRegistry(true))
+	if err == nil {
+		err = Migrate(ctx, provider)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
 	return db, nil
 }
 
-func migrate(ctx context.Context, db *sql.DB, migrations fs.FS) error {
-	p, err := goose.NewProvider(goose.DialectSQLite3, db, migrations, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
+// Migrate brings a database up to date, unless a newer version has migrated it.
+func Migrate(ctx context.Context, p *goose.Provider) error {
 	have, want, err := p.GetVersions(ctx)
 	if err != nil {
 		return err

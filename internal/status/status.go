@@ -19,6 +19,7 @@ type Report struct {
 	Sessions   []Session  `json:"sessions"`
 	Backlogs   []Backlog  `json:"backlogs"`
 	Troubles   []string   `json:"provider_troubles"`
+	Workers    []string   `json:"workers,omitempty"`
 	SpentToday store.Cost `json:"spent_today"`
 	USDPerDay  float64    `json:"usd_per_day"`
 	Problems   []string   `json:"problems"`
@@ -88,6 +89,9 @@ func Read(tx *store.Tx, cfg *config.Config) (Report, error) {
 	for _, pause := range troubles {
 		r.Troubles = append(r.Troubles, pause.Reason)
 	}
+	if r.Workers, err = tx.LiveWorkers(); err != nil {
+		return r, err
+	}
 	r.SpentToday, err = tx.SpentToday()
 	return r, err
 }
@@ -137,6 +141,9 @@ func (r Report) String() string {
 	}
 	for _, b := range r.Backlogs {
 		lines = append(lines, fmt.Sprintf("#%s has %s to finish and %s to send.", b.Channel, prose.Count(b.Turns, "turn"), prose.Count(b.Posts, "post")))
+	}
+	if len(r.Workers) > 0 {
+		lines = append(lines, "Workers: "+strings.Join(r.Workers, ", ")+".")
 	}
 	lines = append(lines, r.Troubles...)
 	lines = append(lines, fmt.Sprintf("Spent today: %s. The daily cap is %s.", r.SpentToday, prose.Dollars(r.USDPerDay)))

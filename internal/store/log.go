@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -62,7 +61,7 @@ func (tx *Tx) Log(e Entry) {
 	if !errors.Is(err, ErrNotFound) {
 		tx.fail(err)
 	}
-	e.Seq, e.At, e.Text = last.Seq+1, tx.Now, strings.ToValidUTF8(e.Text, "\uFFFD")
+	e.Seq, e.At, e.Text, e.Actor = last.Seq+1, tx.Now, storable(e.Text), storable(e.Actor)
 	tx.exec(`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		e.Stream, e.Seq, e.At.UnixMilli(), e.Kind, e.Actor, e.Cause, e.Text, e.Data, e.digest(last.Hash))
 }

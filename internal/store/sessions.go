@@ -24,32 +24,34 @@ func (s State) Ended() bool { return s == Done || s == Failed || s == Stopped }
 
 // Session is a piece of detached work.
 type Session struct {
-	ID      string
-	Work    string // the id under which this work began; it names its files and branch
-	Kind    string // which code runs it
-	Subject string // if set, what no other session under way may be working on
-	Title   string
-	Origin  Origin
-	Voice   string // who signs its result; empty for the orchestrator
-	State   State
-	Slot    bool   // it counts against max_concurrent while it runs
-	Epoch   int64  // only the job with this number may run it
-	Nudged  bool   // what it may be about to wait for has just happened
-	Note    string // what it waits for, or who stopped it
-	Kept    string // where its work is, should it end unfinished
-	Data    string // its kind's own state, as JSON
-	Created time.Time
+	ID       string
+	Work     string // the id under which this work began; it names its files and branch
+	Kind     string // which code runs it
+	Subject  string // if set, what no other session under way may be working on
+	Title    string
+	Origin   Origin
+	Voice    string // who signs its result; empty for the orchestrator
+	State    State
+	Slot     bool   // it counts against max_concurrent while it runs
+	Portable bool   // a worker may run it while it needs a slot
+	Holder   string // the worker that has its job; empty for the hub
+	Epoch    int64  // only the job with this number may run it
+	Nudged   bool   // what it may be about to wait for has just happened
+	Note     string // what it waits for, or who stopped it
+	Kept     string // where its work is, should it end unfinished
+	Data     string // its kind's own state, as JSON
+	Created  time.Time
 }
 
 // Stream is the session's part of the log.
 func (s Session) Stream() string { return "session/" + s.ID }
 
-const selectSession = `SELECT id, work, kind, subject, title, origin, voice, state, slot, epoch, nudged, note, kept, data, created_at FROM sessions `
+const selectSession = `SELECT id, work, kind, subject, title, origin, voice, state, slot, portable, holder, epoch, nudged, note, kept, data, created_at FROM sessions `
 
 func sessionFields(s *Session) []any {
 	return []any{
 		&s.ID, &s.Work, &s.Kind, &s.Subject, &s.Title, jsonOf(&s.Origin), &s.Voice,
-		&s.State, &s.Slot, &s.Epoch, &s.Nudged, &s.Note, &s.Kept, &s.Data, millis{&s.Created},
+		&s.State, &s.Slot, &s.Portable, &s.Holder, &s.Epoch, &s.Nudged, &s.Note, &s.Kept, &s.Data, millis{&s.Created},
 	}
 }
 
@@ -57,11 +59,11 @@ func sessionFields(s *Session) []any {
 func (tx *Tx) SaveSession(s Session) {
 	ended := sql.NullInt64{Int64: tx.Now.UnixMilli(), Valid: s.State.Ended()}
 	tx.exec(`INSERT INTO sessions (id, work, kind, subject, title, cause, origin, voice, created_at,
-			state, slot, epoch, nudged, note, kept, data, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
-		ON CONFLICT (id) DO UPDATE SET state = $10, slot = $11, epoch = $12, nudged = $13, note = $14, kept = $15, data = $16, ended_at = $17`,
+			state, slot, epoch, nudged, note, kept, data, ended_at, portable, holder)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+		ON CONFLICT (id) DO UPDATE SET state = $10, slot = $11, epoch = $12, nudged = $13, note = $14, kept = $15, data = $16, ended_at = $17, holder = $19`,
 		s.ID, s.Work, s.Kind, s.Subject, s.Title, s.Origin.Cause(), jsonOf(&s.Origin), s.Voice, s.Created.UnixMilli(),
-		s.State, s.Slot, s.Epoch, s.Nudged, s.Note, s.Kept, s.Data, ended)
+		s.State, s.Slot, s.Epoch, s.Nudged, s.Note, s.Kept, s.Data, ended, s.Portable, s.Holder)
 }
 
 // Session looks a session up by id.

@@ -11,7 +11,9 @@ import (
 	"database/sql"
 	"embed"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -26,29 +28,50 @@ var migrations embed.FS
 // ErrNotFound is the error of a lookup by id that finds nothing.
 var ErrNotFound = errors.New("not found")
 
-// Store is an open state.db.
+// File is the name of the store in a home that uses SQLite.
+const File = "state.db"
+
+// Store is an open store.
 type Store struct {
 	db          *sqlite.DB
+	shared      bool
+	claim       *sql.Conn // holds hubLock
 	read, write *pool
 	drafted     chan struct{}
 	commits     atomic.Int64
 }
 
-// Open opens or creates the store of a home folder.
-func Open(ctx context.Context, home string) (*Store, error) {
+// Open opens or creates the store of a home folder: in that folder or, with the
+// address of a database, in PostgreSQL.
+func Open(ctx context.Context, home, database string) (*Store, error) {
 	dir, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return nil, err
 	}
-	db, err := sqlite.Open(ctx, filepath.Join(home, "state.db"), dir)
+	s, file := &Store{shared: database != "", drafted: make(chan struct{}, 1)}, filepath.Join(home, File)
+	if _, absent := os.Stat(file); s.shared && home != "" && absent == nil {
+		return nil, fmt.Errorf("config.yml names a database, and %s may hold history that it lacks; "+
+			"bring that over with `ratatoskr move <address>`, or remove the file if it is a copy", file)
+	}
+	if s.shared {
+		s.db, err = openPostgres(ctx, database, dir)
+	} else {
+		s.db, err = sqlite.Open(ctx, file, dir)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, read: &pool{db: db.Read}, write: &pool{db: db.Write}, drafted: make(chan struct{}, 1)}, nil
+	s.read, s.write = &pool{db: s.db.Read}, &pool{db: s.db.Write}
+	return s, nil
 }
 
 // Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	if s.claim != nil {
+		s.claim.Close()
+	}
+	return s.db.Close()
+}
 
 // Pool is the writing connection, for the job queue that shares it.
 func (s *Store) Pool() *sql.DB { return s.db.Write }
@@ -87,11 +110,15 @@ func (s *Store) run(ctx context.Context, p *pool, fn func(*Tx) error) error {
 	if err != nil {
 		return err
 	}
-	tx := &Tx{ctx: ctx, sql: sqlTx, pool: p, Now: time.Now()}
+	tx := &Tx{ctx: ctx, sql: sqlTx, pool: p, shared: s.shared}
 	defer func() {
 		_ = sqlTx.Rollback() // it fails only after a commit
 		p.prepare(ctx, tx.unprepared)
 	}()
+	if s.shared && p == s.write {
+		tx.exec(`SELECT pg_advisory_xact_lock($1)`, writeLock)
+	}
+	tx.Now = time.Now()
 	if err := fn(tx); err != nil {
 		return err
 	}

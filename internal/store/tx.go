@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,7 @@ type Tx struct {
 	ctx        context.Context
 	sql        *sql.Tx
 	pool       *pool
+	shared     bool
 	unprepared []string
 	err        error
 	drafted    bool
@@ -64,13 +66,28 @@ func (tx *Tx) exec(query string, args ...any) int64 {
 		return 0
 	}
 	defer stmt.Close()
-	result, err := stmt.ExecContext(tx.ctx, args...)
+	result, err := stmt.ExecContext(tx.ctx, asText(args)...)
 	var n int64
 	if err == nil {
 		n, err = result.RowsAffected()
 	}
 	tx.fail(err)
 	return n
+}
+
+// storable returns text as PostgreSQL takes it: valid UTF-8, with no NUL. SQLite
+// gets the same, so that a store can move.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func asText(args []any) []any {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = storable(text)
+		}
+	}
+	return args
 }
 
 func (tx *Tx) fail(err error) {
@@ -86,7 +103,7 @@ func each[T any](tx *Tx, fields func(*T) []any, visit func(T) error, query strin
 		return err
 	}
 	defer stmt.Close()
-	rows, err := stmt.QueryContext(tx.ctx, args...)
+	rows, err := stmt.QueryContext(tx.ctx, asText(args)...)
 	if err != nil {
 		return fmt.Errorf("store: %w", err)
 	}

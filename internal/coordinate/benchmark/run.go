@@ -32,7 +32,7 @@ func Run(ctx context.Context, w Workload) (Result, error) {
 		return Result{}, err
 	}
 	defer os.RemoveAll(dir)
-	st, err := store.Open(ctx, dir)
+	st, err := store.Open(ctx, dir, "")
 	if err != nil {
 		return Result{}, err
 	}

@@ -69,6 +69,8 @@ CREATE TABLE sessions (
     voice      TEXT NOT NULL,
     state      TEXT NOT NULL,
     slot       BOOLEAN NOT NULL,
+    portable   BOOLEAN NOT NULL,
+    holder     TEXT NOT NULL,
     epoch      BIGINT NOT NULL,
     nudged     BOOLEAN NOT NULL,
     note       TEXT NOT NULL,
@@ -81,6 +83,20 @@ CREATE INDEX open_sessions ON sessions (seq) WHERE ended_at IS NULL;
 CREATE INDEX sessions_by_cause ON sessions (cause);
 CREATE INDEX sessions_by_work ON sessions (work);
 CREATE INDEX sessions_by_kind ON sessions (kind, created_at);
+
+CREATE TABLE workers (
+    id          TEXT PRIMARY KEY,
+    lease_until BIGINT NOT NULL
+);
+
+-- The commits of builds that may go on on another machine.
+CREATE TABLE bundles (
+    seq       INTEGER PRIMARY KEY,
+    work      TEXT NOT NULL,
+    commit_id TEXT NOT NULL,
+    data      BLOB NOT NULL,
+    UNIQUE (work, commit_id)
+);
 
 CREATE TABLE approvals (
     seq        INTEGER PRIMARY KEY,

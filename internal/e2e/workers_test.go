@@ -1,0 +1,220 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+)
+
+// newDatabase returns the address of an empty database.
+func newDatabase(t testing.TB) string {
+	t.Helper()
+	server := os.Getenv("RATATOSKR_TEST_POSTGRES")
+	if server == "" {
+		t.Skip("needs a PostgreSQL server's address in RATATOSKR_TEST_POSTGRES; .ci/run starts one")
+	}
+	admin, err := sql.Open("pgx", server)
+	must(t, err)
+	name := "test_" + strings.ToLower(rand.Text())
+	_, err = admin.Exec("CREATE DATABASE " + name)
+	must(t, err)
+	t.Cleanup(func() {
+		defer admin.Close()
+		_, err := admin.Exec("DROP DATABASE " + name + " WITH (FORCE)")
+		must(t, err)
+	})
+	address, err := url.Parse(server)
+	must(t, err)
+	address.Path = "/" + name
+	return address.String()
+}
+
+// Between them these use all of the store. newHub gives each a database.
+func TestOnPostgreSQL(t *testing.T) {
+	for _, test := range []func(*testing.T){
+		TestAnAnswerGoesWhereTheQuestionWas, TestMessagesDuringATurnAreTakenTogether, TestOneMessageCausesAtMostEightTurns,
+		TestAKillBetweenSendingAndOKLeavesOneCopy, TestAKillDuringATurnOrASessionLosesNeither, TestAPostThatTheRelayRefusesIsDiverted,
+		TestAnExpiredLoginGetsOneNoticeAndKeepsTheQueue, TestTheDailyCapKeepsItsLastFifthForChat, TestASessionAtItsCapAsksToSpendAsMuchAgain,
+		TestRequestsSurviveARestartAndExpireAloud, TestSessionsQueueAndStop, TestStatusTellsOfFaultsInTheSetUp,
+		TestAProposalIsBuiltAndMergesOnAYes, TestANoWithAReasonOrASteerSendsABuildBack, TestARunThatWasKilledIsResumedOrStopped,
+		TestAnAcceptedFindingIsMemoryUntilItsFileChanges, TestProcessesReportAtOnceBesideARunningHub, TestTwoCheckoutsOfOneFileConflict,
+		TestTextThatADatabaseWouldRefuseIsStillAnswered,
+	} {
+		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
+		t.Run(name, test)
+	}
+}
+
+func TestTextThatADatabaseWouldRefuseIsStillAnswered(t *testing.T) {
+	h := newHub(t, always("a \x00 too")).up()
+	h.owner.ask("a \x00 in the middle", "odin answer")
+	h.owner.ask("!why \x00", "refusal")
+	h.run("audit")
+}
+
+// worker starts one on a copy of the hub's settings, with no keys. It has a model
+// key of its own, by which its calls are known.
+func (h *hub) worker(key string) *hub {
+	w := &hub{t: h.t, dir: filepath.Join(h.t.TempDir(), "home"), env: append(h.env[:len(h.env):len(h.env)], "MODEL_KEY="+key)}
+	w.env = append(w.env, "RATATOSKR_HOME="+w.dir)
+	for _, name := range []string{"config.yml", "identities.yml", "channels.yml", "sessions.yml"} {
+		w.write(name, h.read(name))
+	}
+	must(h.t, os.CopyFS(filepath.Join(w.dir, "handbook"), os.DirFS(filepath.Join(h.dir, "handbook"))))
+	before := h.liveWorkers()
+	w.process = w.command(h.t.Context(), "worker")
+	w.process.Stdout, w.process.Stderr = &w.output, &w.output
+	must(h.t, w.process.Start())
+	h.t.Cleanup(func() {
+		if w.process != nil {
+			w.kill()
+		}
+		lacks(h.t, w.output.String(), "DATA RACE", "panic:")
+		if _, err := os.Stat(filepath.Join(w.dir, "keys")); err == nil || h.t.Failed() {
+			h.t.Errorf("the worker has keys (%t), and printed:\n%s", err == nil, w.output.String())
+		}
+	})
+	eventually(h.t, "the worker's lease", func() bool { return h.liveWorkers() > before })
+	return w
+}
+
+func (h *hub) liveWorkers() int { return strings.Count(h.run("status"), "worker-") }
+
+func newSharedHub(t *testing.T, s script) *hub {
+	h := newHub(t, s)
+	h.add("config.yml", "database: "+newDatabase(t)+"\n")
+	t.Cleanup(h.stop) // before its database goes
+	return h
+}
+
+func keysOf(runs []request) string {
+	var keys []string
+	for _, r := range runs {
+		keys = append(keys, r.Key)
+	}
+	return strings.Join(keys, " ")
+}
+
+func TestABuildOutlivesItsWorkerAndTheHub(t *testing.T) {
+	for name, lose := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
+		t.Run(name, func(t *testing.T) {
+			first, second := newGate(), newGate()
+			slow := func(key string) func(request) bool {
+				return func(r request) bool { return r.Key == key && strings.Contains(r.Prompt, "# Your todo\n> Add slow") }
+			}
+			h := newSharedHub(t, crew{
+				"planner":  planning(planOf(saying("bye"), saying("slow", "bye"))),
+				"executor": first.holding(slow("one"), second.holding(slow("two"), honest)),
+			}.script)
+			o := h.listGreeter("auto", nil)
+			one := h.up().worker("one")
+			id := h.owner.say("general", dispatch)
+			first.awaitCall(h)
+
+			h.worker("two")
+			must(t, one.process.Process.Signal(lose))
+			second.awaitCall(h)
+			_ = one.process.Process.Signal(syscall.SIGCONT) // a frozen one wakes, believing that the build is its own
+			first.open()
+			h.kill()
+			second.open()
+			eventually(t, "the audit, with no hub", func() bool { return len(h.runsOf("auditor")) > 0 })
+			o.untouched()
+
+			h.up()
+			got := h.owner.outcome("general", id)
+			equal(t, "results", got.ofKind("result").String(), "odin result")
+			equal(t, "merged", o.changed(), "bye.sh slow.sh")
+			equal(t, "who ran the executors", keysOf(h.runsOf("executor")), "one one two")
+			equal(t, "who ran the auditor", keysOf(h.runsOf("auditor")), "two")
+			h.run("audit")
+		})
+	}
+}
+
+func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {
+	busy := newGate()
+	var dear atomic.Bool
+	h := newSharedHub(t, func(r request) reply {
+		if dear.Load() {
+			return reply{Text: "Found.", InputTokens: 450_000}
+		}
+		busy.hold(r)
+		return reply{Text: "Found."}
+	})
+	h.add("config.yml", "limits: {usd_per_day: 1}\n")
+	one := h.up().worker("one")
+	h.worker("two")
+	ids := make([]string, 3)
+	for i := range ids {
+		ids[i] = h.owner.say("general", "!sessie research squirrels")
+		h.owner.first("general", ids[i], "receipt")
+	}
+	contains(t, h.owner.first("general", ids[2], "receipt").Content, "is queued")
+	busy.awaitCall(h)
+	busy.awaitCall(h)
+	contains(t, keysOf(h.model.Requests()), "one", "two")
+	h.owner.ask("!stop all", "receipt")
+	for _, id := range ids {
+		h.result(id, 1, "stopped")
+	}
+
+	dear.Store(true)
+	h.build("!sessie research acorns", "done")
+	one.stop()
+	equal(t, "workers", h.liveWorkers(), 1)
+	contains(t, h.owner.first("general", h.owner.say("general", "!sessie research more"), "progress").Content, "after midnight")
+	equal(t, "model calls", h.calls(), 3)
+
+	second, status := one.try("up")
+	equal(t, "exit status of a hub with no keys", status, 1)
+	contains(t, second, "cannot sign")
+}
+
+func TestAHomeMovesToPostgreSQL(t *testing.T) {
+	h := newHub(t, crew{}.script)
+	database := newDatabase(t)
+	t.Cleanup(h.stop)
+	o := h.listGreeter("approve", nil)
+	h.up().owner.ask("Remember the acorns", "odin answer")
+	id, request := h.owner.request(dispatch)
+	fails := func(says string, args ...string) {
+		t.Helper()
+		out, status := h.try(args...)
+		equal(t, "exit status", status, 1)
+		contains(t, out, says)
+	}
+	fails("another hub is already running", "move", database)
+	fails("needs a store that it can share", "worker")
+	h.stop()
+
+	settings, entries := h.read("config.yml"), h.run("audit")
+	h.add("config.yml", "database: "+database+"\n")
+	fails("ratatoskr move", "up")
+	h.write("config.yml", settings)
+	contains(t, h.run("move", database), "Moved")
+	equal(t, "the audit", h.run("audit"), entries)
+
+	h.up().yes(request)
+	h.owner.outcome("general", id)
+	equal(t, "merged", o.changed(), "bye.sh")
+	contains(t, h.lastCall().Prompt, "Remember the acorns")
+
+	copied := filepath.Join(t.TempDir(), "copy")
+	must(t, os.CopyFS(copied, os.DirFS(h.dir)))
+	keys, _ := filepath.Glob(filepath.Join(copied, "keys", "*"))
+	for _, key := range keys {
+		must(t, os.Chmod(key, 0o600))
+	}
+	fails("another hub seems to be running on this database", "up", "--home", copied)
+}
