@@ -267,3 +267,25 @@ func TestARoleFileNarrowsAndTheRepositoryCannotBringOne(t *testing.T) {
 	lacks(t, strings.Join(executor.Tools, " "), "Bash")
 	lacks(t, strings.Join(momus.Tools, " ")+momus.System, "Edit", "Approve all.")
 }
+
+func TestASteerDuringCIHoldsTheMerge(t *testing.T) {
+	h := newHub(t, crew{"executor": when("louder", making(write("bye.sh", "echo bye # BYE\n"), handIn), honest)}.script)
+	h.allow("sleep")
+	// CI is the run in a folder of that name, and waits for the test.
+	o := h.listGreeter("auto", testenv.Files{"tests/greet.sh": `case $PWD in */ci-*) : > begun.local; until [ -e go.local ]; do sleep 0.1; done;; esac`})
+	id := h.up().owner.say("general", dispatch)
+	session := h.owner.first("general", id, "receipt").tag("session")
+	for _, steer := range []bool{true, false} {
+		var begun []string
+		eventually(t, "CI", func() bool {
+			begun, _ = filepath.Glob(filepath.Join(h.dir, "work", "ci-*", "begun.local"))
+			return len(begun) > 0
+		})
+		if steer {
+			h.owner.ask("!steer "+session+" louder", "receipt")
+		}
+		must(t, os.Rename(begun[0], filepath.Join(filepath.Dir(begun[0]), "go.local")))
+	}
+	h.result(id, 1, "done")
+	contains(t, o.git("show", "main:bye.sh"), "BYE")
+}

@@ -199,18 +199,68 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 			o.untouched()
 		})
 	}
+	t.Run("green since nothing runs", func(t *testing.T) {
+		h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "exit 0\n"), handIn)}.script)
+		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `echo 1..1; . ./greet.sh; echo "ok 1 - greets"`})
+		contains(t, h.up().build(dispatch, "failed").Content, "gate regression", "no longer run: greets")
+	})
+	t.Run("a set-up that rewrites the tests", func(t *testing.T) {
+		h := newHub(t, crew{"planner": planning(byeAnd("install.sh")), "executor": making(writeBye, write("install.sh", "echo > tests/greet.sh\n"), handIn)}.script)
+		h.listGreeter("auto, setup: sh install.sh", testenv.Files{"install.sh": "true\n"})
+		h.up().build(dispatch, "failed")
+		contains(t, h.runsOf("executor")[1].Prompt, "The gate plan compliance fails", "the set-up changes tests/greet.sh")
+	})
 	t.Run("flaky", func(t *testing.T) {
 		h := newHub(t, crew{}.script)
 		h.allow("mkdir")
 		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `mkdir -p "$XDG_CACHE_HOME"; ! mkdir "$XDG_CACHE_HOME/ran"`})
 		contains(t, h.up().build(dispatch, "done").Content, "regression: pass. Flaky")
 	})
-	t.Run("no tests", func(t *testing.T) {
-		h := newHub(t, crew{}.script)
+	t.Run("no tests but those that the build brings", func(t *testing.T) {
+		brings := byeAnd("Makefile")
+		brings.TestChanges = []plan.TestChange{{File: "Makefile", Why: "It is new."}}
+		h := newHub(t, crew{
+			"planner":  planning(brings),
+			"executor": making(write("bye.sh", "echo bye\n# \x00 hides nothing\n"), write("Makefile", "test:\n\t@true\n"), handIn),
+		}.script)
 		o := h.listGreeter("auto", nil)
 		h.replace("config.yml", greeterTest, "")
 		_, request := h.up().owner.request(dispatch)
-		contains(t, request.Content, "has no checks", "regression: inert")
+		contains(t, request.Content, "has no checks", "regression: inert", "hides nothing")
 		o.untouched()
 	})
+}
+
+func TestARejectionStandsUntilTheCommitChanges(t *testing.T) {
+	var asked atomic.Int32
+	wider := byeAnd("more.sh")
+	h := newHub(t, crew{
+		"auditor": func(r request) reply {
+			if asked.Add(1) > 1 {
+				return making(approval)(r)
+			}
+			return making(rejection("Half of it."))(r)
+		},
+		"planner": when("needs more.sh", planning(wider), planning(byeAnd())),
+		"executor": when("- more.sh", making(handIn), when("It has come back",
+			making(modeltest.Call{Name: "SubmitWork", Input: `{"summary": "Stuck.", "needs_files": ["more.sh"]}`}), honest)),
+	}.script)
+	o := h.listGreeter("auto", nil)
+	id := h.up().owner.say("general", dispatch)
+	contains(t, h.result(id, 1, "failed").Content, "gate audit")
+	h.owner.ask("!no "+h.nth(id, "approval", 1).tag("approval")+" the auditor is right", "receipt")
+	contains(t, h.result(id, 3, "failed").Content, "gate audit", "nothing was changed")
+	equal(t, "audits", asked.Load(), 1)
+	o.untouched()
+}
+
+func TestNoTodoChangesTheProposalThatItBuilds(t *testing.T) {
+	const spec = "openspec/changes/add-cart/specs/cart/spec.md"
+	h := newHub(t, crew{"planner": planning(byeAnd("**/*.md")), "executor": making(writeBye, write(spec, strings.Replace(cartSpec, "each", "no", 1)), handIn)}.script)
+	files := testenv.Files{}
+	for name, content := range change() {
+		files["openspec/changes/add-cart/"+name] = content
+	}
+	h.listGreeter("auto", files)
+	contains(t, h.up().build("!build shop add-cart", "failed").Content, spec+" says what is to be built")
 }

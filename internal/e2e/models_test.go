@@ -51,7 +51,8 @@ func TestAnExpiredLoginGetsOneNoticeAndKeepsTheQueue(t *testing.T) {
 	h.kill()
 	h.up()
 	eventually(t, "another try", func() bool { return h.calls() > 1 })
-	contains(t, h.run("status"), "Provider main is paused", "waiting")
+	contains(t, h.run("status"), "Provider main is paused")
+	eventually(t, "a session that waits", func() bool { return strings.Contains(h.run("status"), "waiting") })
 
 	renewed.Store(true)
 	h.owner.expect(second, "odin answer")

@@ -1,6 +1,8 @@
 package fence
 
 import (
+	"unicode/utf8"
+	"unicode"
 	"context"
 	"strings"
 
@@ -94,9 +96,38 @@ func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, vi
 	return nil
 }
 
+// Altered lists the files of a commit that differ in its checkout at dir.
+func (m *Mirrors) Altered(ctx context.Context, repo config.Repo, commit, dir string) (paths []string, err error) {
+	err = m.locked(ctx, repo, func(slot slot) error {
+		s := slot.staging(ctx, "-C", dir, "--work-tree", dir)
+		s.git("read-tree", commit)
+		s.git("update-index", "-q", "--refresh")
+		paths = fields(s.git("diff-files", "-z", "--name-only", "--ignore-submodules"))
+		return s.err
+	})
+	return paths, err
+}
+
 // Patch returns a worktree's commit, or what it does to some paths, as a list of
-// its files and then its diff.
+// its files and then its diff. Git would hide a file for one NUL byte; here only
+// one that is largely no text is left out.
 func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, paths ...string) (string, error) {
-	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--find-renames", "--no-commit-id", commit, "--"}
-	return m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
+	const next = "\ndiff --git "
+	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--"}
+	patch, err := m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
+	files := strings.Split(patch, next)
+	for i, file := range files {
+		odd := 0
+		files[i] = strings.Map(func(r rune) rune {
+			if r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) {
+				odd++
+				return utf8.RuneError
+			}
+			return r
+		}, file)
+		if head, _, _ := strings.Cut(files[i], "\n@@"); odd > len(file)/5 {
+			files[i] = head + "\n[binary content, which is not shown]"
+		}
+	}
+	return strings.Join(files, next), err
 }

@@ -55,13 +55,13 @@ func (j *Job) Checkpoint(ctx context.Context, fn func(*store.Tx) error) error {
 
 // Steering returns the corrections that people have made to the session's work.
 func (j *Job) Steering(ctx context.Context) ([]string, error) {
-	return store.Get(ctx, j.store, func(tx *store.Tx) ([]string, error) { return tx.Steering(j.Session) })
+	return store.Get(ctx, j.store, func(tx *store.Tx) ([]string, error) { return tx.Steering(j.Work) })
 }
 
 // Progress tells the session's channel how it is going.
 func (j *Job) Progress(ctx context.Context, text string) error {
 	return j.Update(ctx, func(tx *store.Tx) error {
-		progress(tx, j.Session, text)
+		progress(tx, store.Session{ID: j.ID, Origin: j.Origin}, text) // the step may be changing the rest
 		return nil
 	})
 }
@@ -137,12 +137,21 @@ func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go r.watch(ctx, ticket{job.ID, job.Epoch}, cancel)
+	err = Guard(func() (err error) {
+		next, err = step(ctx, job)
+		return err
+	})
+	return next, err
+}
+
+// Guard makes an error of a panic in fn, so that a bug fails one session and not the hub.
+func Guard(fn func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("a bug in Ratatoskr: %v", p)
 		}
 	}()
-	return step(ctx, job)
+	return fn()
 }
 
 func (r *Runner) watch(ctx context.Context, t ticket, cancel context.CancelFunc) {

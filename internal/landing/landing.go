@@ -44,6 +44,9 @@ type Target struct {
 	// GateIsCheck says that Gate is enough to merge on, and GateOnly that Repo has
 	// no commands to run besides.
 	GateIsCheck, GateOnly bool
+	// Steered, if set, is how many corrections the work has heeded. With more,
+	// nothing merges and the step runs again.
+	Steered *int
 }
 
 // Landing is one commit on its way. It is part of a session's state.

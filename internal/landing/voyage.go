@@ -180,6 +180,11 @@ func (v *voyage) consent(ctx context.Context) (bool, jobs.Next, error) {
 }
 
 func (v *voyage) merge(ctx context.Context) (jobs.Next, error) {
+	if heeded := v.target.Steered; heeded != nil { // the checks took time
+		if steering, err := v.job.Steering(ctx); err != nil || len(steering) > *heeded {
+			return jobs.Again(), err
+		}
+	}
 	// A stop that cut a merge short would leave its outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()

@@ -133,9 +133,10 @@ func (b *Build) afresh() {
 
 func (p *Progress) afresh() { p.Tries, p.Failed, p.Stuck = 0, "", false }
 
-// voidVerdicts drops what roles have said about the commit.
-func (b *Build) voidVerdicts() {
-	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return g.Role != "" })
+// voidPasses has the commit judged anew, against a task or plan that has changed.
+// A role's rejection stands here too.
+func (b *Build) voidPasses() {
+	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return !g.Waived && (g.Role == "" || g.Status != gate.Fail) })
 }
 
 // moveHead voids the final wave if the commit is another.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 )
 
@@ -56,7 +57,7 @@ func (r *run) execute(ctx context.Context) error {
 		for _, todo := range todos {
 			if failure == nil && len(running) < r.state.Limits.ParallelTodos && r.ready(todo, todos, running) {
 				running = append(running, todo)
-				go func() { endings <- ending{todo.ID, r.carryOut(ctx, todo)} }()
+				go func() { endings <- ending{todo.ID, jobs.Guard(func() error { return r.carryOut(ctx, todo) })} }()
 			}
 		}
 		r.mu.Unlock()

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
@@ -71,74 +73,112 @@ func (r *run) qa(ctx context.Context, _ []fence.Change) (gate.Result, error) {
 	return r.allPass(ctx, r.Plan.QA)
 }
 
-func (r *run) allPass(ctx context.Context, scripts []string) (res gate.Result, err error) {
-	err = r.inCleanShell(ctx, r.Head, func(shell *landing.Shell, _ *os.Root, ran landing.Ran) (err error) {
-		for i := 0; i < len(scripts) && err == nil && ran.Passed(); i++ {
-			ran, err = shell.Run(ctx, scripts[i], checkTimeout)
+// allPass runs every script, so that a waiver is for failures that the owner has seen.
+func (r *run) allPass(ctx context.Context, scripts []string) (gate.Result, error) {
+	var failures []string
+	fault, err := r.inCleanShell(ctx, r.Head, func(shell *landing.Shell, _ *os.Root) error {
+		for _, script := range scripts {
+			ran, err := shell.Run(ctx, script, checkTimeout)
+			if err != nil {
+				return err
+			}
+			if !ran.Passed() {
+				failures = append(failures, ran.String())
+			}
 		}
-		if res = result(gate.Fail, "In a clean checkout, %s", ends(ran.String(), outputBytes)); ran.Passed() {
-			res = result(gate.Pass, "Passed in a clean checkout: `%s`.", prose.Line(strings.Join(scripts, "`, `"), 1000))
-		}
-		return err
+		return nil
 	})
-	return res, err
+	if fault == "" && len(failures) == 0 {
+		return result(gate.Pass, "Passed in a clean checkout: `%s`.", prose.Line(strings.Join(scripts, "`, `"), 1000)), err
+	}
+	for i := range failures {
+		failures[i] = ends(failures[i], max(outputBytes/len(failures), 400))
+	}
+	return result(gate.Fail, "In a clean checkout, %s%s", fault, strings.Join(failures, "\n")), err
 }
 
-// inCleanShell runs fn on a clean checkout, with how its set-up went. The cache
-// is the gates' own.
-func (r *run) inCleanShell(ctx context.Context, commit string, fn func(*landing.Shell, *os.Root, landing.Ran) error) error {
-	return r.inCheckout(ctx, commit, func(root *os.Root) error {
+// inCleanShell runs fn on a clean checkout that is set up, with the gates' own
+// cache, or else says what is wrong with the set-up.
+func (r *run) inCleanShell(ctx context.Context, commit string, fn func(*landing.Shell, *os.Root) error) (fault string, err error) {
+	err = r.inCheckout(ctx, commit, func(root *os.Root) error {
 		shell, err := r.dock.Shell(ctx, r.repo, root.Name(), landing.ForGates)
 		if err != nil {
 			return err
 		}
-		setUp, err := shell.SetUp(ctx)
-		if err != nil {
+		if fault, err = r.setUpCleanly(ctx, shell, commit, root.Name()); fault != "" || err != nil {
 			return err
 		}
-		return fn(shell, root, setUp)
+		return fn(shell, root)
 	})
+	return fault, err
 }
 
-// regression asks no more than it must: whether the tests pass, whether they fail
-// twice, whether the base is green, and only then which tests fail on each.
+// setUpCleanly also finds a set-up that rewrites what is to be checked, as a
+// manifest's install script can.
+func (r *run) setUpCleanly(ctx context.Context, shell *landing.Shell, commit, dir string) (fault string, err error) {
+	if shell.SetUpCommand() == "" {
+		return "", nil
+	}
+	ran, err := shell.SetUp(ctx)
+	if err != nil || !ran.Passed() {
+		return ends(ran.String(), outputBytes), err
+	}
+	altered, err := r.mirrors.Altered(ctx, r.repo, commit, dir)
+	altered = slices.DeleteFunc(altered, func(path string) bool {
+		return plan.IsManifest(path) || plan.Todo{}.Scope(r.repo.Generated).Allows(path)
+	})
+	if len(altered) > 0 {
+		fault = fmt.Sprintf("the set-up changes %s, so what would be checked is not the commit. If that is meant, the owner can list it under `generated`.", prose.Line(strings.Join(altered, ", "), 500))
+	}
+	return fault, err
+}
+
+// regression compares the commit's tests with the base's, one by one where their
+// output allows. A failure is tried twice more: as the owner would run it, for an
+// output that people can read, and for the second opinion on each test.
 func (r *run) regression(ctx context.Context, _ []fence.Change) (gate.Result, error) {
 	test := r.testCommand()
 	if test == "" {
 		return result(gate.Inert, "The base has no test command."), nil
 	}
-	_, failure, err := r.runTests(ctx, r.Head, test)
-	if err != nil || failure.Passed() {
-		return result(gate.Pass, "`%s` passed in a clean checkout.", test), err
-	}
-	var runs [3]gate.Run
-	for i, commit := range []string{r.Head, r.Base, r.Head} {
-		if runs[i], _, err = r.runTests(ctx, commit, gate.Verbose(test)); err != nil {
-			return gate.Result{}, err
+	var failed error
+	runOn := func(commit, script string) (tests gate.Run, output string) {
+		if failed == nil {
+			tests, output, failed = r.runTests(ctx, commit, script)
 		}
-		if runs[i].Passed && commit == r.Head {
-			return result(gate.Pass, "Flaky: `%s` failed, and then passed.", test), nil
-		}
-		if runs[i].Passed {
-			break
+		return tests, output
+	}
+	first, _ := runOn(r.Head, gate.Verbose(test))
+	base, _ := runOn(r.Base, gate.Verbose(test))
+	res := result(gate.Pass, "`%s` passed in a clean checkout.", test)
+	if !first.Passed {
+		plain, output := runOn(r.Head, test)
+		if res = result(gate.Pass, "Flaky: `%s` failed, and then passed.", test); !plain.Passed {
+			second := plain
+			if !base.Passed && gate.Verbose(test) != test {
+				second, _ = runOn(r.Head, gate.Verbose(test))
+			}
+			if res = gate.Regression(base, first, second); res.Status != gate.Pass {
+				res.Detail += "\n" + ends(output, outputBytes)
+			}
+			return res, failed
 		}
 	}
-	res := gate.Regression(runs[1], runs[0], runs[2])
-	if res.Status != gate.Pass {
-		res.Detail += "\n" + ends(failure.String(), outputBytes)
+	if gone := gate.Vanished(base, first); len(gone) > 0 && first.Passed {
+		res.Detail += " These passed on the base, and no longer run: " + prose.Line(strings.Join(gone, ", "), 2000)
+		if len(r.Plan.TestChanges) == 0 {
+			res.Status = gate.Fail
+		}
 	}
-	return res, nil
+	return res, failed
 }
 
-func (r *run) runTests(ctx context.Context, commit, script string) (tests gate.Run, ran landing.Ran, err error) {
-	err = r.inCleanShell(ctx, commit, func(shell *landing.Shell, root *os.Root, setUp landing.Ran) (err error) {
-		if ran = setUp; !ran.Passed() {
-			return nil
-		}
+func (r *run) runTests(ctx context.Context, commit, script string) (tests gate.Run, output string, err error) {
+	fault, err := r.inCleanShell(ctx, commit, func(shell *landing.Shell, root *os.Root) error {
 		shell.MaxOutput = reportBytes
-		ran, err = shell.Run(ctx, script, 0)
-		tests = gate.Run{Passed: ran.Passed(), Tests: gate.ParseTests(ran.Output, root.FS())}
+		ran, err := shell.Run(ctx, script, 0)
+		tests, output = gate.Run{Passed: ran.Passed(), Tests: gate.ParseTests(ran.Output, root.FS())}, ran.String()
 		return err
 	})
-	return tests, ran, err
+	return tests, fault + output, err
 }

@@ -37,7 +37,11 @@ func (r *run) land(ctx context.Context) (jobs.Next, error) {
 	}
 	repo := r.repo
 	repo.Test = r.testCommand()
-	next, err := r.dock.Land(ctx, r.job, landing.Target{Repo: repo}, l)
+	next, err := r.dock.Land(ctx, r.job, landing.Target{
+		Repo:     repo,
+		GateOnly: repo.Test == "", // a test command that the build itself brings is no check on it
+		Steered:  &r.Steered,
+	}, l)
 	if l.Opened {
 		r.Pushed = l.Change.Commit
 	}

@@ -148,18 +148,23 @@ func (c *Conductor) locate(ctx context.Context, o Order) (repo config.Repo, err 
 }
 
 // heedSteering sends finished work back when a person has corrected the task.
-// Before then there is nothing to do: each run is told of every correction.
+// Each run is told of every correction, so one that comes before any work is done
+// needs no more.
 func (r *run) heedSteering(ctx context.Context) (bool, error) {
 	steering, err := r.job.Steering(ctx)
-	if err != nil || len(steering) == r.Steered {
+	if err != nil {
 		return false, err
 	}
+	if r.Trees == 0 {
+		r.Steered = len(steering)
+	}
 	fresh := steering[r.Steered:]
-	if r.Steered = len(steering); r.Phase != judging && r.Phase != leaving {
+	if len(fresh) == 0 || r.Phase != judging && r.Phase != leaving {
 		return false, nil
 	}
+	r.Steered = len(steering)
 	r.afresh()
-	r.voidVerdicts()
+	r.voidPasses()
 	r.rework("The task was corrected:\n" + prose.Quote(strings.Join(fresh, "\n\n")))
 	return true, nil
 }

@@ -135,7 +135,7 @@ func (r *run) judge(ctx context.Context, c call) (verdict, error) {
 // adopt makes the plan the one to execute. Work on a todo that it keeps is kept.
 func (b *Build) adopt() {
 	b.Approved, b.Phase, b.Feedback, b.Loops.Rounds = b.Plan.Hash(), executing, "", 0
-	b.Gates = nil // they were judged against another plan
+	b.voidPasses()
 	for _, p := range b.Todos {
 		p.afresh()
 	}

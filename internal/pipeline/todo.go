@@ -56,7 +56,8 @@ func (a attempt) try(ctx context.Context) error {
 			return a.fail(ctx, snapshot, silent.Error())
 		}
 		if err != nil {
-			return err
+			_, keepErr := bench.tree.Commit(context.WithoutCancel(ctx), a.todo.Title) // so that its branch has what there is
+			return errors.Join(err, keepErr)
 		}
 		return a.verify(ctx, bench, &handed[len(handed)-1])
 	}

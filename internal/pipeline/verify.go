@@ -73,6 +73,8 @@ func (r *run) outside(ctx context.Context, changes []fence.Change, scope plan.Sc
 		switch {
 		case !scope.Allows(change.Path):
 			faults = append(faults, change.Path)
+		case r.Change != "" && strings.HasPrefix(change.Path, "openspec/"):
+			faults = append(faults, change.Path+" says what is to be built, and only code changes it")
 		case change.IsSubmodule():
 			faults = append(faults, change.Path+" is another repository")
 		case change.IsLink():

@@ -58,6 +58,17 @@ func Regression(base, first, second Run) Result {
 		list("Already failing or skipped on the base", red), fresh, unstable)
 }
 
+// A case's name often comes from data, which a change may rightly alter.
+var testCase = regexp.MustCompile(`\.(Test|Fuzz)\w*/| > |\[`)
+
+// Vanished names the tests that passed on the base and that a green run has not
+// passed, as when the code under test ends the process.
+func Vanished(base, now Run) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(base.Tests)), func(name string) bool {
+		return !base.Tests[name] || now.Tests[name] || testCase.MatchString(name)
+	})
+}
+
 // pytestReport is where Verbose has pytest write, in the folder that it runs in.
 const pytestReport = ".ratatoskr-junit.xml"
 
