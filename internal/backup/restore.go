@@ -84,7 +84,10 @@ func check(ctx context.Context, stage string) error {
 			}
 		}
 	}
-	st, err := store.Open(ctx, stage)
+	if !slices.Contains(found.all, store.File) {
+		return nil // it is in PostgreSQL, or no hub has run
+	}
+	st, err := store.Open(ctx, stage, "")
 	if err != nil {
 		return err
 	}

@@ -112,10 +112,10 @@ func (e *exam) ownersKey(area string) {
 // store tells what the hub has run into, if one has ever run.
 func (e *exam) store(ctx context.Context) {
 	const area = "store"
-	if _, err := os.Stat(filepath.Join(e.state.Dir, "state.db")); err != nil {
+	if _, err := os.Stat(filepath.Join(e.state.Dir, store.File)); err != nil && e.state.Database == "" {
 		return
 	}
-	st, err := store.Open(ctx, e.state.Dir)
+	st, err := store.Open(ctx, e.state.Dir, e.state.Database)
 	if err == nil {
 		defer st.Close()
 		err = st.View(ctx, e.history)
