@@ -166,7 +166,11 @@ func namesIn(dir, folder string) (l listing) {
 // leftOut tells what a hub needs that lies outside its home.
 func leftOut(dir string) []string {
 	notes := []string{"It holds the agents' secret keys, unencrypted. The owner's key and the hub's environment are not in it."}
-	if cfg, _ := config.Salvage(dir); cfg != nil && filepath.IsAbs(cfg.Handbook) && !within(cfg.Handbook, dir) {
+	cfg, _ := config.Salvage(dir)
+	if cfg != nil && cfg.Database != "" {
+		notes = append(notes, "The store is in PostgreSQL, and not in it: save that with pg_dump.")
+	}
+	if cfg != nil && filepath.IsAbs(cfg.Handbook) && !within(cfg.Handbook, dir) {
 		notes = append(notes, fmt.Sprintf("The handbook at %s is outside the home, and not in it either.", cfg.Handbook))
 	}
 	return notes

@@ -27,7 +27,7 @@ func must(t *testing.T, err error) {
 func newHome(t *testing.T) (string, *store.Store) {
 	dir := t.TempDir()
 	testenv.Write(t, dir, testenv.Files{"identities.yml": "", "channels.yml": "", "cache/shop/big": "", "work/a/caf\xe9/run.sh": "true"})
-	st, err := store.Open(t.Context(), dir)
+	st, err := store.Open(t.Context(), dir, "")
 	must(t, err)
 	t.Cleanup(func() { st.Close() })
 	return dir, st
@@ -74,7 +74,7 @@ func TestABackupBesideAWriterComesBackWhole(t *testing.T) {
 	if _, err := os.Stat(back + "/cache"); err == nil {
 		t.Error("the cache was saved")
 	}
-	restored, err := store.Open(t.Context(), back)
+	restored, err := store.Open(t.Context(), back, "")
 	must(t, err)
 	defer restored.Close()
 	if end, err := store.Get(t.Context(), restored, (*store.Tx).LogEnd); end == 0 {

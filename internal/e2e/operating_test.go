@@ -27,7 +27,7 @@ func (h *hub) schedule(name, command string) {
 // missRuns makes it twenty years since a schedule ran, once its last run is counted.
 func (h *hub) missRuns(name string) {
 	h.t.Helper()
-	st, err := store.Open(h.t.Context(), h.dir)
+	st, err := store.Open(h.t.Context(), h.dir, "")
 	must(h.t, err)
 	defer st.Close()
 	eventually(h.t, "the schedule to rest", func() (rests bool) {
