@@ -1,20 +1,63 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
 
+const unlimited = "limits: {turns_per_minute: 1000000, usd_per_day: 1000000}\n"
+
+// withHistory runs fn for stores that hold ever more messages, each with a log entry.
+func withHistory(b *testing.B, fn func(*testing.B, *hub)) {
+	for _, n := range []int{0, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint(n, "_stored"), func(b *testing.B) {
+			h := newHub(b, always("Hello."))
+			h.add("config.yml", unlimited)
+			h.up().stop()
+			const rows = `WITH RECURSIVE n(i) AS (SELECT 1 WHERE $1 > 0 UNION ALL SELECT i + 1 FROM n WHERE i < $1) `
+			for _, fill := range []string{
+				`INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content, cause, approval)
+					SELECT lower(hex(randomblob(32))), $2, '', '', 'owner', '', i, 'hello', '', '' FROM n`,
+				`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash)
+					SELECT 'channel/' || $2, i, i, 'message', 'owner', lower(hex(randomblob(32))), 'for odin', '', lower(hex(randomblob(32))) FROM n`,
+			} {
+				db := h.database()
+				_, err := db.Exec(rows+fill, n, h.owner.channelID("general"))
+				must(b, errors.Join(err, db.Close()))
+			}
+			fn(b, h)
+		})
+	}
+}
+
+// BenchmarkStart times a hub from its exec until /healthz says that it listens everywhere.
+func BenchmarkStart(b *testing.B) {
+	withHistory(b, func(b *testing.B, h *hub) {
+		var times []time.Duration
+		for b.Loop() {
+			start := time.Now()
+			for h.launch(); !h.healthy(); {
+				time.Sleep(time.Millisecond)
+			}
+			times = append(times, time.Since(start))
+			h.stop()
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(median(times), "ready-ms")
+	})
+}
+
 // BenchmarkTurn alternates a message that nobody answers, timed until the relay
 // echoes it, with one that odin answers, timed until the answer arrives.
-func BenchmarkTurn(b *testing.B) {
-	h := newHub(b, always("Hello."))
-	h.add("config.yml", "limits: {turns_per_minute: 1000000, usd_per_day: 1000000}\n")
+func BenchmarkTurn(b *testing.B) { withHistory(b, timeTurns) }
+
+func timeTurns(b *testing.B, h *hub) {
 	h.up()
 	trip := func(channel string, events int) time.Duration {
 		before, _ := h.owner.watch(channel)
@@ -45,26 +88,39 @@ func median(times []time.Duration) float64 {
 	return times[len(times)/2].Seconds() * 1000
 }
 
-// BenchmarkIdle reads the resident memory of a hub that has answered a message
-// and then been left alone for five seconds.
+// BenchmarkIdle reads the resident memory of a hub that has answered a message and
+// then been left alone for five seconds, and its processor time in ten more.
 func BenchmarkIdle(b *testing.B) {
-	if _, err := os.Stat("/proc/self/status"); err != nil {
-		b.Skip("needs Linux's /proc")
-	}
 	h := newHub(b, always("Hello."))
-	var most float64
+	var memory, load float64
 	for b.Loop() {
 		h.up().owner.ask("hello", "odin answer")
+		calls := h.calls()
 		time.Sleep(5 * time.Second)
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", h.process.Process.Pid))
-		must(b, err)
-		kib, err := strconv.Atoi(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]))
-		must(b, err)
-		most = max(most, float64(kib)/1024)
+		_, before := h.footprint()
+		time.Sleep(10 * time.Second)
+		mib, after := h.footprint()
+		memory, load = max(memory, mib), max(load, (after-before).Seconds()*10)
+		equal(b, "model calls", h.calls(), calls)
 		h.stop()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(most, "idle-MiB")
+	b.ReportMetric(memory, "idle-MiB")
+	b.ReportMetric(load, "%-of-a-core")
+}
+
+// footprint returns the hub's resident memory and its processor time so far.
+func (h *hub) footprint() (mib float64, cpu time.Duration) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.process.Process.Pid))
+	if err != nil {
+		h.t.Skip("needs Linux's /proc")
+	}
+	field := func(n int) int {
+		value, err := strconv.Atoi(strings.Fields(string(stat))[n-1])
+		must(h.t, err)
+		return value
+	}
+	return float64(field(24)*os.Getpagesize()) / (1 << 20), time.Duration(field(14)+field(15)) * 10 * time.Millisecond
 }
 
 // BenchmarkBuild times whole builds, with a model that takes two seconds for a
