@@ -57,6 +57,12 @@ func (r Root) change(ctx context.Context, scope []string, name string, edit rewr
 	if err != nil {
 		return "", err
 	}
+	outside := func() error {
+		return fmt.Errorf("cannot change %s: it is, or is a link to, something outside your scope, which is %s", name, strings.Join(scope, ", "))
+	}
+	if p.At != "" || !inScope(scope, p.rel) {
+		return "", outside()
+	}
 	f, err := r.open(ctx, p.Mount)
 	if err != nil {
 		return "", err
@@ -64,8 +70,8 @@ func (r Root) change(ctx context.Context, scope []string, name string, edit rewr
 	defer f.root.Close()
 	// The path that is really written is the one behind any links.
 	target, inside := within(f.dir, resolved(filepath.Join(f.dir, p.rel)))
-	if !inside || p.At != "" || !inScope(scope, p.rel) || !inScope(scope, target) {
-		return "", fmt.Errorf("cannot change %s: it is, or is a link to, something outside your scope, which is %s", name, strings.Join(scope, ", "))
+	if !inside || !inScope(scope, target) {
+		return "", outside()
 	}
 	if err := f.write(ctx, target, edit); err != nil {
 		return "", fmt.Errorf("cannot change %s: %w", name, withoutPath(err))
