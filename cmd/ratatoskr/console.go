@@ -36,7 +36,7 @@ func (c *consoleCmd) Run(ctx context.Context, dir homeDir) error {
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" || strings.Trim(base.Path, "/") != "" {
 		return fmt.Errorf("--url %q must be a scheme and a host with no path, such as https://hub.example.org", c.URL)
 	}
-	st, err := store.Open(ctx, cfg.Dir)
+	st, err := store.Open(ctx, cfg.Dir, cfg.Database)
 	if err != nil {
 		return err
 	}

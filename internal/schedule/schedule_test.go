@@ -29,7 +29,7 @@ const daily = `schedules: {job: {cron: "0 8 * * *", timezone: UTC, channel: gene
 func newBench(t *testing.T) *bench {
 	b := &bench{t: t, now: time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC)}
 	var err error
-	b.store, err = store.Open(t.Context(), t.TempDir())
+	b.store, err = store.Open(t.Context(), t.TempDir(), "")
 	b.must(err)
 	t.Cleanup(func() { b.store.Close() })
 	b.configure(daily)

@@ -3,7 +3,7 @@ package store
 import "testing"
 
 func TestAPassEndsWithItsTime(t *testing.T) {
-	st, err := Open(t.Context(), t.TempDir())
+	st, err := Open(t.Context(), t.TempDir(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
