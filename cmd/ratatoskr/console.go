@@ -51,7 +51,7 @@ func (c *consoleCmd) Run(ctx context.Context, dir homeDir) error {
 		}
 		return err
 	}
-	link, err := console.Link(ctx, st, base)
+	link, err := console.Link(ctx, cfg.Dir, st, base)
 	if err != nil {
 		return err
 	}
@@ -79,6 +79,6 @@ func (h *hub) invitation(ctx context.Context, addr string) (string, error) {
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		return fmt.Sprintf("The console is at %s%s; `ratatoskr console` prints a link that lets you in.", webURL(addr), console.Path), nil
 	}
-	link, err := console.Link(ctx, h.store, webURL(addr))
+	link, err := console.Link(ctx, h.home.State().Dir, h.store, webURL(addr))
 	return fmt.Sprintf("\nOpen the console:  %s\n%s; `ratatoskr console` prints another.\n", link, linkTerms), err
 }

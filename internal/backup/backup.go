@@ -132,14 +132,15 @@ func pack(ctx context.Context, p *packer, dir, scratch string) error {
 	return nil
 }
 
-// apart reports whether an entry of the home is not copied as it stands.
+// apart reports whether an entry of the home is not copied as it stands. Without
+// console.key, a restored hub has forgotten its browsers.
 func apart(name string) bool {
 	for _, db := range databases {
 		if name == db || name == db+"-wal" || name == db+"-shm" {
 			return true
 		}
 	}
-	return slices.Contains([]string{"keys", "mirrors", "work", "cache", "lost+found", labelName}, name) || strings.HasSuffix(name, ".lock")
+	return slices.Contains([]string{"keys", "mirrors", "work", "cache", "console.key", "lost+found", labelName}, name) || strings.HasSuffix(name, ".lock")
 }
 
 // listing names a folder's entries from the home on. An absent one has none.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -18,7 +19,7 @@ import (
 // A link is exchanged for two secrets. The cookie lets a browser read. A browser
 // also sends it to every other port of this host, so to act takes the proof, which
 // the page keeps in its origin's own storage. The cookie is the proof's digest,
-// and the store has only the cookie's.
+// and the store has only the cookie's, sealed.
 const (
 	// LinkLife is how long an unused link is good.
 	LinkLife    = 10 * time.Minute
@@ -33,11 +34,15 @@ func digest(secret string) string {
 
 // Link returns a link that lets one browser into the console at base. Its secret
 // is the fragment, which a browser sends to no server, proxy or log.
-func Link(ctx context.Context, st *store.Store, base *url.URL) (string, error) {
+func Link(ctx context.Context, dir string, st *store.Store, base *url.URL) (string, error) {
 	secret := rand.Text()
+	known, err := sealed(dir, secret)
+	if err != nil {
+		return "", err
+	}
 	link := url.URL{Scheme: base.Scheme, Host: base.Host, Path: Path + "enter", Fragment: secret}
 	return link.String(), st.Update(ctx, func(tx *store.Tx) error {
-		tx.AddPass(store.Pass{Digest: digest(secret), Kind: store.LinkPass, Host: hostname(base.Host), Expires: tx.Now.Add(LinkLife)})
+		tx.AddPass(store.Pass{Digest: known, Kind: store.LinkPass, Host: hostname(base.Host), Expires: tx.Now.Add(LinkLife)})
 		return nil
 	})
 }
@@ -48,7 +53,12 @@ func (c *console) door(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
-	link, proof := digest(r.Header.Get(proofHeader)), rand.Text()
+	dir, proof := c.Home.State().Dir, rand.Text()
+	link, err := sealed(dir, r.Header.Get(proofHeader))
+	browser, browserErr := sealed(dir, digest(proof))
+	if err := errors.Join(err, browserErr); err != nil {
+		return err
+	}
 	spent := refuse(http.StatusForbidden, "This link was used before or has expired. Run `ratatoskr console` for a new one.")
 	// A stranger's guess must not queue for the store's one writer.
 	good, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return tx.HasPass(store.LinkPass, link) })
@@ -62,7 +72,7 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 		if !tx.TakePass(store.LinkPass, link) {
 			return spent
 		}
-		tx.AddPass(store.Pass{Digest: digest(digest(proof)), Kind: store.CookiePass, Host: hostname(r.Host), Expires: tx.Now.Add(cookieLife)})
+		tx.AddPass(store.Pass{Digest: browser, Kind: store.CookiePass, Host: hostname(r.Host), Expires: tx.Now.Add(cookieLife)})
 		return nil
 	})
 	if err != nil {
@@ -75,8 +85,9 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 
 func (c *console) leave(w http.ResponseWriter, r *http.Request) error {
 	err := c.Store.Update(r.Context(), func(tx *store.Tx) error {
-		tx.TakePass(store.CookiePass, digest(cookie(r)))
-		return nil
+		browser, err := sealed(c.Home.State().Dir, cookie(r))
+		tx.TakePass(store.CookiePass, browser)
+		return err
 	})
 	if err == nil {
 		setCookie(w, r, "", -1)
@@ -101,14 +112,18 @@ func cookie(r *http.Request) string {
 	return ""
 }
 
-func signedIn(tx *store.Tx, r *http.Request) (bool, error) {
-	return tx.HasPass(store.CookiePass, digest(cookie(r)))
+func (c *console) signedIn(tx *store.Tx, r *http.Request) (bool, error) {
+	browser, err := sealed(c.Home.State().Dir, cookie(r))
+	if err != nil {
+		return false, err
+	}
+	return tx.HasPass(store.CookiePass, browser)
 }
 
 // admitted lets through only a browser that has entered.
 func (c *console) admitted(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		in, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return signedIn(tx, r) })
+		in, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return c.signedIn(tx, r) })
 		if err != nil {
 			return err
 		}

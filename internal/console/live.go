@@ -54,7 +54,7 @@ func (c *console) live(w http.ResponseWriter, r *http.Request) error {
 func (c *console) look(r *http.Request) (now stamp, in bool) {
 	now = stamp{state: c.Home.State(), commits: c.Store.Commits(), beat: time.Now().Truncate(heartbeat)}
 	err := c.Store.View(r.Context(), func(tx *store.Tx) (err error) {
-		if in, err = signedIn(tx, r); err == nil {
+		if in, err = c.signedIn(tx, r); err == nil {
 			now.log, err = tx.LogHead()
 		}
 		return err

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 )
@@ -92,6 +94,12 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 		lacks(t, body, "general")
 	}
 	stranger.reads(401, sendStatus, "ratatoskr console")
+	stranger.reads(403, "POST /console/enter", "ratatoskr console")
+
+	// Whoever can write only the store, as a worker can, cannot make a link.
+	_, err := h.database().Exec(`INSERT INTO console_passes VALUES ($1, 'link', '127.0.0.1', $2)`,
+		fmt.Sprintf("%x", sha256.Sum256([]byte("guess"))), time.Now().Add(time.Hour).UnixMilli())
+	must(t, err)
 	stranger.reads(403, "POST /console/enter", "ratatoskr console")
 
 	invited := visitor{hub: h}.holding(h.consoleLink())

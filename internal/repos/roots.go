@@ -43,7 +43,7 @@ func Aliases(repo config.Repo) []string {
 // Hidden is what no tool reaches, whatever its root.
 func Hidden(state *home.State) []string {
 	var hidden []string
-	for _, name := range []string{"keys", "config.yml", "state.db.moved", "transcripts", "mirrors", "work", "cache"} {
+	for _, name := range []string{"keys", "config.yml", "console.key", "state.db.moved", "transcripts", "mirrors", "work", "cache"} {
 		hidden = append(hidden, filepath.Join(state.Dir, name))
 	}
 	for _, db := range []string{"state.db", "relay.db"} {
