@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -25,6 +26,9 @@ func (*workerCmd) Run(ctx context.Context, dir homeDir) error {
 	}
 	if cfg.Database == "" {
 		return errors.New("a worker needs a store that it can share; move the hub's with `ratatoskr move postgres://…`, and set the same `database:` here")
+	}
+	if len(agent.Providers(cfg)) == 0 {
+		return agent.ErrNoModel
 	}
 	name := "worker-" + strings.ToLower(rand.Text()[:8])
 	h, err := openAs(ctx, dir, warnings(), name)
@@ -86,6 +90,13 @@ func copyStore(ctx context.Context, cfg *config.Config, database string) (int64,
 		return 0, err
 	}
 	defer from.Close()
+	audit := func(tx *store.Tx) error {
+		_, err := approval.Audit(tx, cfg)
+		return err
+	}
+	if err := from.View(ctx, audit); err != nil {
+		return 0, err
+	}
 	to, err := store.Open(ctx, "", database)
 	if err != nil {
 		return 0, err
@@ -95,8 +106,5 @@ func copyStore(ctx context.Context, cfg *config.Config, database string) (int64,
 	if err != nil {
 		return 0, err
 	}
-	return rows, to.View(ctx, func(tx *store.Tx) error {
-		_, err := approval.Audit(tx, cfg)
-		return err
-	})
+	return rows, to.View(ctx, audit)
 }

@@ -221,7 +221,7 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 		brings.TestChanges = []plan.TestChange{{File: "Makefile", Why: "It is new."}}
 		h := newHub(t, crew{
 			"planner":  planning(brings),
-			"executor": making(write("bye.sh", "echo bye\n# \x00 hides nothing\n"), write("Makefile", "test:\n\t@true\n"), handIn),
+			"executor": making(write("bye.sh", "echo bye\n# "+strings.Repeat("\x00\x01", 500)+" hides nothing\n"), write("Makefile", "test:\n\t@true\n"), handIn),
 		}.script)
 		o := h.listGreeter("auto", nil)
 		h.replace("config.yml", greeterTest, "")

@@ -218,3 +218,21 @@ func TestAHomeMovesToPostgreSQL(t *testing.T) {
 	}
 	fails("another hub seems to be running on this database", "up", "--home", copied)
 }
+
+func TestAHubOutlivesItsConnectionsAndKeepsItsClaim(t *testing.T) {
+	h := newSharedHub(t, answers()).up()
+	db, err := sql.Open("pgx", h.config().Database)
+	must(t, err)
+	defer db.Close()
+	claimant := func() (pid int) {
+		must(t, db.QueryRow(`SELECT COALESCE(MAX(l.pid), 0) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+			WHERE locktype = 'advisory' AND granted AND state = 'idle' AND datname = current_database()`).Scan(&pid))
+		return pid
+	}
+	eventually(t, "a claim", func() bool { return claimant() != 0 })
+	first := claimant()
+	_, err = db.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	must(t, err)
+	eventually(t, "a new claim", func() bool { now := claimant(); return now != 0 && now != first })
+	h.owner.ask("!sessie research squirrels", "receipt, odin result")
+}

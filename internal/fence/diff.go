@@ -1,9 +1,8 @@
 package fence
 
 import (
-	"unicode/utf8"
-	"unicode"
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -108,26 +107,23 @@ func (m *Mirrors) Altered(ctx context.Context, repo config.Repo, commit, dir str
 	return paths, err
 }
 
+// noText matches a run of what is not text. Bytes that are not UTF-8 count as U+FFFD.
+var noText = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x{FFFD}]+`)
+
 // Patch returns a worktree's commit, or what it does to some paths, as a list of
-// its files and then its diff. Git would hide a file for one NUL byte; here only
-// one that is largely no text is left out.
+// its files and then its diff. Git would hide a script for one NUL byte. Here each
+// run of such bytes is one U+FFFD, and files that are largely so come last.
 func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, paths ...string) (string, error) {
 	const next = "\ndiff --git "
 	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--"}
 	patch, err := m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
-	files := strings.Split(patch, next)
-	for i, file := range files {
-		odd := 0
-		files[i] = strings.Map(func(r rune) rune {
-			if r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) {
-				odd++
-				return utf8.RuneError
-			}
-			return r
-		}, file)
-		if head, _, _ := strings.Cut(files[i], "\n@@"); odd > len(file)/5 {
-			files[i] = head + "\n[binary content, which is not shown]"
+	var text, binary []string
+	for file := range strings.SplitSeq(patch, next) {
+		if file = noText.ReplaceAllLiteralString(file, "\uFFFD"); len(text) > 0 && strings.Count(file, "\uFFFD") > len(file)/20 {
+			binary = append(binary, file)
+		} else {
+			text = append(text, file)
 		}
 	}
-	return strings.Join(files, next), err
+	return strings.Join(append(text, binary...), next), err
 }

@@ -87,16 +87,20 @@ func (r *Runner) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.river.Start(ctx); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err := r.river.Start(ctx)
+	if err != nil {
 		return err
 	}
 	if r.store.Shared() {
-		r.keepLeases(ctx)
+		err = r.keepLeases(ctx)
+		cancel()
 	}
 	if <-r.river.Stopped(); r.worker != "" {
 		return r.leave(ctx)
 	}
-	return nil
+	return err
 }
 
 // takeOver gives each of the hub's sessions a new job. The caller is the only

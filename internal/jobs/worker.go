@@ -29,8 +29,9 @@ func holderFor(tx *store.Tx, s store.Session) (string, error) {
 
 // keepLeases renews this worker's lease, if it is one, and takes their sessions
 // from workers that have lost theirs, until ctx ends. That gives each a new epoch,
-// so nothing that its last holder writes is taken any more.
-func (r *Runner) keepLeases(ctx context.Context) {
+// so nothing that its last holder writes is taken any more. A hub gives up
+// when another has claimed the store.
+func (r *Runner) keepLeases(ctx context.Context) error {
 	for tick := time.Tick(store.Lease / 4); ; {
 		err := r.store.Update(ctx, func(tx *store.Tx) error {
 			if r.worker != "" && ctx.Err() == nil {
@@ -38,12 +39,18 @@ func (r *Runner) keepLeases(ctx context.Context) {
 			}
 			return r.rescue(tx)
 		})
+		if err == nil && r.worker == "" && ctx.Err() == nil {
+			err = r.store.ClaimHub(context.WithoutCancel(ctx))
+		}
+		if errors.Is(err, store.ErrClaimed) {
+			return err
+		}
 		if err != nil {
 			r.log.Warn("cannot reach the store; trying again", "err", err)
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-tick:
 		}
 	}

@@ -8,10 +8,12 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// pack has a commit saved with the next checkpoint, if the build may go on
-// elsewhere. While todos run, it needs the lock.
+// travels reports whether the build may go on in another home.
+func (r *run) travels() bool { return r.state.Database != "" && r.job.Portable }
+
+// pack has a commit saved with the next checkpoint. While todos run, it needs the lock.
 func (r *run) pack(ctx context.Context, commit string) error {
-	if r.state.Database == "" || !r.job.Portable {
+	if !r.travels() {
 		return nil
 	}
 	data, err := r.mirrors.Bundle(ctx, r.repo, commit)
@@ -23,6 +25,9 @@ func (r *run) pack(ctx context.Context, commit string) error {
 
 // arrive brings a build that last ran in another home into this one's mirror.
 func (r *run) arrive(ctx context.Context) error {
+	if !r.travels() {
+		return nil
+	}
 	host, err := os.Hostname()
 	here := host + ":" + r.state.Dir
 	if err != nil || r.Place == here {

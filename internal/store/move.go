@@ -33,7 +33,9 @@ func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, err error) {
 						return fmt.Errorf("the table %s: %w", table, err)
 					}
 				}
-				return nil
+				// The commits of the work so far are in no bundle.
+				_, err := tx.Exec(ctx, `UPDATE sessions SET portable = FALSE`)
+				return err
 			})
 		})
 	})

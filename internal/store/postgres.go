@@ -13,6 +13,8 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Keys of PostgreSQL's advisory locks.
@@ -100,18 +102,29 @@ func (s *Store) Migrating(ctx context.Context, fn func() error) error {
 	return exclusively(ctx, s.db.Write, fn)
 }
 
+// ErrClaimed says that the database has another hub.
+var ErrClaimed = errors.New("another hub seems to be running on this database; stop that one, or run `ratatoskr worker` here")
+
 // ClaimHub makes this the only hub of a shared store, until Close. A home's own
-// lock cannot do that, since a copy of the home may be on another machine.
+// lock cannot do that, since a copy of the home may be on another machine. The
+// claim goes with its connection, so a hub calls this again from time to time.
 func (s *Store) ClaimHub(ctx context.Context) (err error) {
-	if !s.shared {
+	if !s.shared || s.claim != nil && s.claim.PingContext(ctx) == nil {
 		return nil
+	}
+	if s.claim != nil {
+		s.claim.Close()
 	}
 	if s.claim, err = s.db.Read.Conn(ctx); err != nil {
 		return err
 	}
 	// The server needs a moment to notice that the last hub has died.
-	if _, err = s.claim.ExecContext(ctx, fmt.Sprintf(`SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock(%d)`, hubLock)); err != nil {
-		return fmt.Errorf("another hub seems to be running on this database; stop that one, or run `ratatoskr worker` here (%w)", err)
+	_, err = s.claim.ExecContext(ctx, fmt.Sprintf(`SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock(%d)`, hubLock))
+	if err != nil {
+		s.claim.Close()
 	}
-	return nil
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == "55P03" { // lock_not_available
+		return ErrClaimed
+	}
+	return err
 }

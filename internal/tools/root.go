@@ -1,10 +1,10 @@
 package tools
 
 import (
-	"io"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
