@@ -79,9 +79,13 @@ func leadingNumber(text string) (n int) {
 // visible spells out the characters that have no shape or that reorder others, so
 // that what the owner reads is what is there.
 func visible(text string) string {
+	return spellOut(text, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}
+
+func spellOut(text string, classes ...*unicode.RangeTable) string {
 	var out strings.Builder
 	for _, r := range text {
-		if r != '\t' && r != '\n' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+		if r != '\t' && r != '\n' && unicode.In(r, classes...) {
 			fmt.Fprintf(&out, "‹%U›", r)
 		} else {
 			out.WriteRune(r)

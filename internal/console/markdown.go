@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"math"
 	"net/url"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -35,14 +37,16 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 			),
 			parser.WithInlineParsers(
 				util.Prioritized(parser.NewCodeSpanParser(), 100),
-				util.Prioritized(parser.NewLinkParser(), 200),
-				util.Prioritized(parser.NewAutoLinkParser(), 300),
+				util.Prioritized(webOnly{parser.NewLinkParser()}, 200),
+				util.Prioritized(webOnly{parser.NewAutoLinkParser()}, 300),
 				util.Prioritized(parser.NewEmphasisParser(), 500),
 			),
+			parser.WithParagraphTransformers(util.Prioritized(wholeTables{}, 200)),
+			parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
 		)),
-		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough,
-			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
-		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(links{}, 1))),
+		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough),
+		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(links{}, 1),
+			util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500))),
 	)
 })
 
@@ -69,6 +73,61 @@ func closeQuotes(text string) string {
 		inQuote = quoted
 	}
 	return out.String()
+}
+
+// wholeTables leaves a table as text when a row has more cells than there are
+// columns. Markdown would drop those cells.
+type wholeTables struct{}
+
+func (wholeTables) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
+	columns := math.MaxInt
+	for i := range paragraph.Lines().Len() {
+		line := paragraph.Lines().At(i)
+		row := strings.TrimSpace(string(line.Value(reader.Source())))
+		row = strings.TrimSuffix(strings.TrimPrefix(row, "|"), "|")
+		cells := 1 + strings.Count(row, "|") - strings.Count(row, `\|`)
+		if cells > columns {
+			return
+		}
+		if strings.Contains(row, "-") && strings.Trim(row, "-:| \t") == "" {
+			columns = cells
+		}
+	}
+	extension.NewTableParagraphTransformer().Transform(paragraph, reader, pc)
+}
+
+// webOnly leaves a link as it was written if rendering would drop words: the
+// address of one that is not to the web, as in handlers[i](ctx), or a title.
+type webOnly struct{ parser.InlineParser }
+
+func (p webOnly) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	_, from := block.Position()
+	node := p.InlineParser.Parse(parent, block, pc)
+	var address, title []byte
+	switch n := node.(type) {
+	case *ast.Link:
+		address, title, from.Start = n.Destination, n.Title, n.Pos()
+	case *ast.Image:
+		address, title, from.Start = n.Destination, n.Title, n.Pos()
+	case *ast.AutoLink:
+		address = n.URL(block.Source())
+	default:
+		return node
+	}
+	if isWeb(string(util.URLEscape(address, true))) && len(title) == 0 {
+		return node
+	}
+	_, to := block.Position()
+	literal := ast.NewString(block.Value(text.NewSegment(from.Start, to.Start)))
+	literal.SetRaw(true) // escaped for HTML, and otherwise untouched
+	return literal
+}
+
+// CloseBlock lets the parser put back the brackets that opened no link.
+func (p webOnly) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
+	if closer, ok := p.InlineParser.(parser.CloseBlocker); ok {
+		closer.CloseBlock(parent, block, pc)
+	}
 }
 
 // links renders links, and images as links, so that nothing loads by itself.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
@@ -61,6 +62,7 @@ func spans(text string) (list []span) {
 var escaper = strings.NewReplacer(`"`, "&#34;", "&", "&amp;", "'", "&#39;", "+", "&#43;", "<", "&lt;", ">", "&gt;")
 
 // render is the one way out for HTML, and scrubs all of it, so no page can forget to.
+// It spells out what reorders text, but not the joiners that emoji and scripts need.
 func (c *console) render(w http.ResponseWriter, status int, name string, data *frame) error {
 	t, err := templates()
 	if err != nil {
@@ -76,7 +78,7 @@ func (c *console) render(w http.ResponseWriter, status int, name string, data *f
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, prose.Scrub(html.String(), secrets)) // fails only when the client has gone
+	_, _ = io.WriteString(w, spellOut(prose.Scrub(html.String(), secrets), unicode.Bidi_Control)) // fails only when the client has gone
 	return nil
 }
 

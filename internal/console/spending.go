@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -15,13 +16,20 @@ const daysShown = 30
 type spendingView struct {
 	Today, Total store.Cost
 	Cap          float64
+	TokenCap     int64
 	Days, Agents bars
 }
 
+// InTokens reports whether it is the cap on tokens that today is measured against.
+func (v spendingView) InTokens() bool { return unpriced(v.Today) || unpriced(v.Total) }
+
+// unpriced reports whether there was use, and all of it at an unknown price.
+func unpriced(c store.Cost) bool { return c.UnpricedTokens > 0 && c.USD+c.NotionalUSD == 0 }
+
 // bars is sums that are drawn to one scale.
 type bars struct {
-	Rows []bar
-	Most float64
+	Rows     []bar
+	InTokens bool
 }
 
 type bar struct {
@@ -30,8 +38,29 @@ type bar struct {
 	Parts []store.DailySpend // of a day
 }
 
-// Length leaves out tokens with no price, which have no place on a scale of dollars.
-func (b bar) Length() float64 { return b.Cost.USD + b.Cost.NotionalUSD }
+// Length leaves tokens with no price off a scale of dollars, where they have no place.
+func (b bars) Length(c store.Cost) float64 {
+	if b.InTokens {
+		return float64(c.UnpricedTokens)
+	}
+	return c.USD + c.NotionalUSD
+}
+
+// Most is the length of the longest bar.
+func (b bars) Most() (most float64) {
+	for _, row := range b.Rows {
+		most = max(most, b.Length(row.Cost))
+	}
+	return most
+}
+
+// Label does not repeat in each row that the price is unknown, when all are.
+func (b bars) Label(c store.Cost) string {
+	if b.InTokens {
+		return prose.Count(int(c.UnpricedTokens), "token")
+	}
+	return c.String()
+}
 
 func plus(a, b store.Cost) store.Cost {
 	return store.Cost{USD: a.USD + b.USD, NotionalUSD: a.NotionalUSD + b.NotionalUSD, UnpricedTokens: a.UnpricedTokens + b.UnpricedTokens}
@@ -44,7 +73,6 @@ func (b *bars) add(name string, cost store.Cost) *bar {
 	}
 	row := &b.Rows[i]
 	row.Cost = plus(row.Cost, cost)
-	b.Most = max(b.Most, row.Length())
 	return row
 }
 
@@ -53,7 +81,7 @@ func (c *console) spending(r *http.Request, state *home.State) (page, error) {
 	spends, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) ([]store.DailySpend, error) {
 		return tx.SpendSince(now.AddDate(0, 0, 1-daysShown).Format(time.DateOnly))
 	})
-	v := spendingView{Cap: state.Limits.USDPerDay}
+	v := spendingView{Cap: state.Limits.USDPerDay, TokenCap: state.Limits.TokensPerDay}
 	for _, s := range spends {
 		day := v.Days.add(s.Day, s.Cost)
 		day.Parts = append(day.Parts, s)
@@ -62,6 +90,7 @@ func (c *console) spending(r *http.Request, state *home.State) (page, error) {
 			v.Today = day.Cost
 		}
 	}
-	slices.SortStableFunc(v.Agents.Rows, func(a, b bar) int { return cmp.Compare(b.Length(), a.Length()) })
+	v.Days.InTokens, v.Agents.InTokens = unpriced(v.Total), unpriced(v.Total)
+	slices.SortStableFunc(v.Agents.Rows, func(a, b bar) int { return cmp.Compare(v.Agents.Length(b.Cost), v.Agents.Length(a.Cost)) })
 	return page{Title: "Spending", Section: "spending", Template: "spending", Data: v}, err
 }

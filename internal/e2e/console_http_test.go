@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // visitor speaks plain HTTP to the console, as its page would unless a field says otherwise.
@@ -124,7 +126,7 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 	live := owner.open("GET", "/console/live", "")
 	defer live.Body.Close()
 	events := bufio.NewReader(live.Body)
-	_, err := events.ReadString('\n')
+	_, err = events.ReadString('\n')
 	must(t, err)
 	owner.expect(200, "POST /console/leave")
 	_, err = io.ReadAll(events)
@@ -236,4 +238,30 @@ func TestTheConsolePagesThroughALongChannel(t *testing.T) {
 	for i := range 61 {
 		equal(t, fmt.Sprint("copies of note ", i), strings.Count(latest+earlier, fmt.Sprintf("note %d.", i)), 1)
 	}
+}
+
+func TestTheConsoleSpellsOutWhatReordersAMessage(t *testing.T) {
+	h := newHub(t, nil)
+	h.up().owner.say("escalatie", "raw\u202e entity&#x2066; joined\u200d")
+	h.owner.sync("escalatie")
+	h.visitor().reads(200, "GET /console/chat/escalatie", "raw‹U+202E› entity‹U+2066› joined\u200d")
+}
+
+func TestSpendingAtUnknownPricesIsInTokens(t *testing.T) {
+	h := newHub(t, nil)
+	v := h.up().visitor()
+	st, err := store.Open(t.Context(), h.dir, "")
+	must(t, err)
+	defer st.Close()
+	spend := func(agent string, cost store.Cost) {
+		must(t, st.Update(t.Context(), func(tx *store.Tx) error {
+			tx.AddSpend(store.Entry{Stream: store.HubStream, Actor: agent}, "", cost)
+			return nil
+		}))
+	}
+	spend("odin", store.Cost{UnpricedTokens: 1000})
+	spend("bouwer", store.Cost{UnpricedTokens: 3000})
+	v.reads(200, "GET /console/spending", `value="4000" max="5000000"`, "5000000 tokens", `value="1000.000000" max="3000.000000"`, "<span>1000 tokens</span>")
+	spend("odin", store.Cost{USD: 2})
+	v.reads(200, "GET /console/spending", "The daily cap is $25", `value="2.000000" max="2.000000"`, "3000 tokens at an unknown price")
 }
