@@ -12,6 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/backup"
 	"github.com/ratatoskr/ratatoskr/internal/doctor"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 type operatingCommands struct {
@@ -70,16 +71,21 @@ func (c *backupCmd) Run(ctx context.Context, dir homeDir) error {
 	if err != nil {
 		return fmt.Errorf("no backup was written: %w", err)
 	}
-	return c.print(report)
+	if err := c.print(report); err != nil || len(report.Faults) == 0 {
+		return err
+	}
+	// On standard error, for a scheduled run whose output is thrown away.
+	return fmt.Errorf("the backup was written, but is not sound: it has %s", prose.Count(len(report.Faults), "fault"))
 }
 
 type restoreCmd struct {
 	reporting
-	File string `arg:"" type:"path" help:"An archive that backup wrote."`
+	File            string `arg:"" type:"path" help:"An archive that backup wrote."`
+	AcceptBrokenLog bool   `help:"Go on though an entry of the log was changed or removed."`
 }
 
 func (c *restoreCmd) Run(ctx context.Context, dir homeDir) error {
-	report, err := backup.Restore(ctx, c.File, string(dir))
+	report, err := backup.Restore(ctx, c.File, string(dir), c.AcceptBrokenLog)
 	if err != nil {
 		return fmt.Errorf("nothing was restored: %w", err)
 	}

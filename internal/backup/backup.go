@@ -39,16 +39,22 @@ var databases = []string{"state.db", "relay.db"}
 
 // Report tells what was written.
 type Report struct {
-	Path  string   `json:"path"`
-	Files int      `json:"files"`
-	Notes []string `json:"notes"`
+	Path   string   `json:"path"`
+	Files  int      `json:"files"`
+	Notes  []string `json:"notes"`
+	Faults []string `json:"faults,omitempty"` // in what was written all the same
 }
 
 func (r Report) String() string {
-	return fmt.Sprintf("Wrote %s to %s.\n%s", prose.Count(r.Files, "file"), r.Path, strings.Join(r.Notes, "\n"))
+	text := fmt.Sprintf("Wrote %s to %s.\n%s", prose.Count(r.Files, "file"), r.Path, strings.Join(r.Notes, "\n"))
+	for _, fault := range r.Faults {
+		text += "\nFAULT: " + fault
+	}
+	return text
 }
 
 // Write saves the home folder dir in a new file, whether or not a hub is running.
+// A damaged home is saved too, since that copy may be the only one: see Faults.
 func Write(ctx context.Context, dir, file string) (Report, error) {
 	if err := checkTarget(dir, file); err != nil {
 		return Report{}, err
@@ -72,7 +78,14 @@ func Write(ctx context.Context, dir, file string) (Report, error) {
 	if err := errors.Join(p.close(), out.Sync()); err != nil {
 		return Report{}, err
 	}
-	return Report{file, p.files, append(leftOut(dir), p.notes...)}, os.Rename(draft, file)
+	// This comes last, because opening the copy of the store may migrate it.
+	switch err := check(ctx, dir, scratch); {
+	case ctx.Err() != nil:
+		return Report{}, ctx.Err()
+	case err != nil:
+		p.faults = append(p.faults, fmt.Sprintf("`ratatoskr restore` will refuse this archive: %v. Keep your earlier backups, and run `ratatoskr doctor`.", err))
+	}
+	return Report{file, p.files, append(leftOut(dir), p.notes...), p.faults}, os.Rename(draft, file)
 }
 
 func checkTarget(dir, file string) error {
@@ -111,8 +124,11 @@ func pack(ctx context.Context, p *packer, dir, scratch string) error {
 	if err := errors.Join(work.err, keys.err, p.addLabel()); err != nil {
 		return err
 	}
+	for _, name := range slices.Concat([]string{"keys", "mirrors", "work"}, mirrors.all) {
+		p.dangles(dir, name) // these are only listed, and so would pass for empty
+	}
 	for _, name := range databases {
-		if !slices.Contains(top.all, name) {
+		if !slices.Contains(top.all, name) || p.dangles(dir, name) {
 			continue
 		}
 		if err := sqlite.Copy(ctx, filepath.Join(dir, name), filepath.Join(scratch, name)); err != nil {

@@ -57,10 +57,13 @@ func TestABackupBesideAWriterComesBackWhole(t *testing.T) {
 		stopped <- err
 	}()
 	file, back := outside+"/backup.tar.gz", t.TempDir()
-	_, err := Write(t.Context(), dir, file)
+	report, err := Write(t.Context(), dir, file)
 	stop()
 	must(t, errors.Join(err, <-stopped))
-	_, err = Restore(t.Context(), file, back)
+	if len(report.Faults) > 0 {
+		t.Errorf("a sound home has faults: %q", report.Faults)
+	}
+	_, err = Restore(t.Context(), file, back, false)
 	must(t, err)
 
 	for path, want := range map[string]fs.FileMode{
@@ -89,7 +92,7 @@ func TestNothingIsOverwritten(t *testing.T) {
 	must(t, err)
 	_, again := Write(t.Context(), dir, file)
 	_, inside := Write(t.Context(), dir, dir+"/work/backup.tar.gz")
-	_, over := Restore(t.Context(), file, dir)
+	_, over := Restore(t.Context(), file, dir, false)
 	for want, err := range map[string]error{"exists": again, "inside the home": inside, "not empty": over} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -117,21 +120,10 @@ func TestABadArchiveIsRefusedWhole(t *testing.T) {
 	var foreign bytes.Buffer
 	must(t, gzip.NewWriter(&foreign).Close())
 
-	dir, st := newHome(t)
-	must(t, logOne(t.Context(), st))
-	_, err := st.Pool().Exec(`UPDATE log SET text = 'another'`)
-	must(t, err)
-	edited := t.TempDir() + "/edited"
-	_, err = Write(t.Context(), dir, edited)
-	must(t, err)
-	tampered, err := os.ReadFile(edited)
-	must(t, err)
-
 	for want, data := range map[string][]byte{
 		"did not write it":    foreign.Bytes(),
 		"unexpected EOF":      good[:len(good)-4],
 		"checksum":            flipped,
-		"was changed":         tampered,
 		"not a database":      archiveOf(t, tar.Header{Name: "state.db", Size: 4096}),
 		"outside the home":    archiveOf(t, tar.Header{Name: "../escaped"}),
 		"file exists":         archiveOf(t, tar.Header{Name: "channels.yml"}),
@@ -140,11 +132,24 @@ func TestABadArchiveIsRefusedWhole(t *testing.T) {
 	} {
 		file := filepath.Join(t.TempDir(), "backup")
 		must(t, os.WriteFile(file, data, 0o600))
-		if _, err := Restore(t.Context(), file, outside+"/home"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Restore(t.Context(), file, outside+"/home", true); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		if left := namesIn(outside, ""); len(left.all) > 0 {
 			t.Fatalf("%s: %v was left behind", want, left.all)
+		}
+	}
+}
+
+func TestADanglingLinkIsAFault(t *testing.T) {
+	for _, name := range []string{"handbook", "keys", "keys/odin", "mirrors", "mirrors/shop", "mirrors/shop/git", "work", "state.db"} {
+		dir := t.TempDir()
+		testenv.Write(t, dir, testenv.Files{"identities.yml": "", "channels.yml": ""})
+		link := filepath.Join(dir, name)
+		must(t, errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(dir+"/gone", link), os.Symlink(dir+"/gone", dir+"/cache")))
+		report, err := Write(t.Context(), dir, t.TempDir()+"/backup")
+		if err != nil || len(report.Faults) != 1 || !strings.HasPrefix(report.Faults[0], name+" is not in the archive") {
+			t.Errorf("%s: got %q (%v)", name, report.Faults, err)
 		}
 	}
 }

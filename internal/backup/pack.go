@@ -23,10 +23,11 @@ const smallFile = 16 << 20
 
 // packer writes an archive.
 type packer struct {
-	gzip  *gzip.Writer
-	tar   *tar.Writer
-	files int
-	notes []string
+	gzip   *gzip.Writer
+	tar    *tar.Writer
+	files  int
+	notes  []string
+	faults []string
 }
 
 func newPacker(w io.Writer) *packer {
@@ -55,6 +56,9 @@ func (p *packer) write(header *tar.Header, content io.Reader) error {
 // add takes in the file or folder name of dir. If name is a link, that is the
 // owner's and is followed. One further down may be an agent's, and stays a link.
 func (p *packer) add(ctx context.Context, dir, name string) error {
+	if p.dangles(dir, name) {
+		return nil
+	}
 	from := filepath.Join(dir, name)
 	info, err := os.Stat(from)
 	if err != nil {
@@ -69,6 +73,18 @@ func (p *packer) add(ctx context.Context, dir, name string) error {
 	}
 	defer root.Close()
 	return p.addTree(ctx, root, ".", name)
+}
+
+// dangles reports whether name is a link to nothing, and notes that as a fault:
+// what it stands for may be on a disk that is not mounted.
+func (p *packer) dangles(dir, name string) bool {
+	link := filepath.Join(dir, name)
+	target, notLink := os.Readlink(link)
+	if _, err := os.Stat(link); notLink != nil || !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	p.faults = append(p.faults, fmt.Sprintf("%s is not in the archive: it is a link to %s, which does not exist. Mend or remove the link, and back up again.", name, target))
+	return true
 }
 
 // addTree does not use fs.WalkDir, which refuses names that are not UTF-8.

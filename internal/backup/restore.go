@@ -19,8 +19,11 @@ import (
 // place that the hub's user can write.
 const stageName = ".restoring"
 
-// Restore makes the home folder dir from an archive.
-func Restore(ctx context.Context, file, dir string) (_ Report, err error) {
+var errBrokenLog = errors.New("the log's chain is broken, which only `restore --accept-broken-log` lets pass")
+
+// Restore makes the home folder dir from an archive. A broken chain in the log is
+// the one fault that the caller can accept.
+func Restore(ctx context.Context, file, dir string, acceptBrokenLog bool) (_ Report, err error) {
 	in, err := os.Open(file)
 	if err != nil {
 		return Report{}, err
@@ -45,7 +48,11 @@ func Restore(ctx context.Context, file, dir string) (_ Report, err error) {
 
 	files, err := unpack(ctx, in, root)
 	if err == nil {
-		err = check(ctx, stage)
+		err = check(ctx, stage, stage)
+	}
+	var faults []string
+	if acceptBrokenLog && errors.Is(err, errBrokenLog) {
+		faults, err = []string{err.Error() + ". It stays broken, so `doctor`, `audit` and `backup` go on reporting it."}, nil
 	}
 	if err != nil {
 		return Report{}, fmt.Errorf("%s cannot be used: %w; try another copy of it, or an earlier backup", file, err)
@@ -56,7 +63,7 @@ func Restore(ctx context.Context, file, dir string) (_ Report, err error) {
 	return Report{dir, files, []string{
 		"Stop the hub that this was taken from, if it still runs: both have the same keys.",
 		"Then run `ratatoskr doctor`, and `ratatoskr up`.",
-	}}, moveUp(stage, dir)
+	}, faults}, moveUp(stage, dir)
 }
 
 func checkEmpty(dir string, ours ...string) error {
@@ -69,13 +76,17 @@ func checkEmpty(dir string, ours ...string) error {
 	return found.err
 }
 
-// check does not load the settings, which may have been broken when they were saved.
-func check(ctx context.Context, stage string) error {
-	found := namesIn(stage, "")
+// check looks for the settings in dir, and examines the databases in stage. It
+// does not load the settings, which may have been broken when they were saved.
+func check(ctx context.Context, dir, stage string) error {
 	for _, name := range []string{"identities.yml", "channels.yml"} {
-		if !slices.Contains(found.all, name) {
-			return errors.Join(found.err, fmt.Errorf("it has no %s", name))
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			return fmt.Errorf("it has no %s", name)
 		}
+	}
+	found := namesIn(stage, "")
+	if found.err != nil {
+		return found.err
 	}
 	for _, name := range databases {
 		if slices.Contains(found.all, name) {
@@ -91,8 +102,15 @@ func check(ctx context.Context, stage string) error {
 	if err != nil {
 		return err
 	}
-	err = st.View(ctx, func(tx *store.Tx) error { return tx.WalkLog(func(store.Entry) error { return nil }) })
-	return errors.Join(err, st.Close())
+	var broken error
+	err = st.View(ctx, func(tx *store.Tx) error {
+		broken = tx.WalkLog(func(store.Entry) error { return nil })
+		return nil
+	})
+	if err := errors.Join(err, st.Close(), ctx.Err()); err != nil || broken == nil {
+		return err
+	}
+	return fmt.Errorf("%w (%w)", errBrokenLog, broken)
 }
 
 // relink ties each worktree to its mirror in dir. Git has them name each other by

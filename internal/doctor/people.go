@@ -72,20 +72,42 @@ func (e *exam) keys() {
 	}
 
 	private, _ := filepath.Glob(filepath.Join(s.Dir, "keys", "*")) // a pattern's fault finds nothing
-	private = append(private, filepath.Join(s.Dir, "state.db"), filepath.Join(s.Dir, "relay.db"))
+	private = append(private, filepath.Join(s.Dir, "state.db"), filepath.Join(s.Dir, "relay.db"), filepath.Join(s.Dir, "console.key"))
 	for _, path := range private {
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 && !e.mentions(path+" has mode") {
 			e.note(area, Fault, "%s has mode %04o, so other users can reach it; run `chmod 600 %[1]s`", path, info.Mode().Perm())
 		}
 	}
 	// Whoever can write these can make themselves the owner.
-	for _, name := range []string{"", "keys", "config.yml", "identities.yml", "sessions.yml"} {
+	for _, name := range []string{"", "keys", "config.yml", "identities.yml", "channels.yml", "sessions.yml"} {
 		path := filepath.Join(s.Dir, name)
-		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o002 != 0 {
-			e.note(area, Fault, "Any user can change %s; run `chmod o-w %[1]s`", path)
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o022 != 0 {
+			e.note(area, Fault, "Other users can change %s; run `chmod go-w %[1]s`", path)
+		}
+	}
+	// The checkout of a listed repository is the hub's own, and is made anew.
+	if _, listed := s.Repos[s.Handbook]; !listed {
+		if path := writableIn(s.HandbookDir); path != "" {
+			e.note(area, Fault, "Other users can change %s, and so the agents' orders; run `chmod -R go-w %s/`", path, s.HandbookDir)
 		}
 	}
 	e.ownersKey(area)
+}
+
+// writableIn returns the first path in a handbook that its group or anyone can write.
+func writableIn(dir string) (found string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // the visitor returns no error
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir // no agent is defined there
+		}
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o022 != 0 {
+			found = path
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }
 
 func (e *exam) ownersKey(area string) {
@@ -126,6 +148,9 @@ func (e *exam) store(ctx context.Context) {
 }
 
 func (e *exam) history(tx *store.Tx) error {
+	if err := tx.WalkLog(func(store.Entry) error { return nil }); err != nil {
+		e.note("store", Fault, "The log's chain does not hold: %v; find out who wrote to the store, and `ratatoskr restore` a backup from before that", err)
+	}
 	strangers, strangersErr := tx.Strangers()
 	for _, key := range strangers {
 		if _, listed := e.state.Author(key); !listed {

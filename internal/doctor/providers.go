@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -40,7 +41,9 @@ func (e *exam) providers(ctx context.Context) {
 func (e *exam) api(ctx context.Context, area string, p config.Provider) {
 	key, header := os.Getenv(p.APIKeyEnv), http.Header{}
 	base := strings.TrimRight(cmp.Or(p.BaseURL, "https://api.openai.com/v1"), "/")
+	list := "/models"
 	if p.Kind == config.Anthropic {
+		list += "?limit=1000" // or it comes in short pages
 		base = strings.TrimSuffix(strings.TrimRight(cmp.Or(p.BaseURL, "https://api.anthropic.com"), "/"), "/v1") + "/v1"
 		header.Set("Anthropic-Version", "2026-10-21")
 	}
@@ -50,11 +53,15 @@ func (e *exam) api(ctx context.Context, area string, p config.Provider) {
 		e.note(area, Fault, "%s has no key; %s", p.Name, model.KeyFix(p.APIKeyEnv))
 		return
 	}
-	switch status, err := e.get(ctx, "the provider "+p.Name, base+"/models", header); {
+	switch status, body, err := e.get(ctx, "the provider "+p.Name, base+list, header); {
 	case err != nil:
 		e.note(area, Fault, "%s cannot be reached (%v); check the network, and its base_url in config.yml", p.Name, err)
 	case status == http.StatusOK:
 		e.note(area, OK, "%s lists its models. None was called", p.Name)
+		if missing := unlisted(body, e.modelsAt(p)); len(missing) > 0 {
+			e.note(area, Warning, "%s does not list %s, which the hub would ask for. An alias may still work; if not, name one that it lists under its models: in config.yml",
+				p.Name, strings.Join(missing, ", "))
+		}
 	case status == http.StatusUnauthorized:
 		e.note(area, Fault, "%s refuses the key; %s", p.Name, model.KeyFix(p.APIKeyEnv))
 	default:
@@ -68,12 +75,12 @@ type clock struct {
 	ahead  time.Duration
 }
 
-// get returns a response's status, and notes the server's time. It follows no
-// redirect, which could carry a key off.
-func (e *exam) get(ctx context.Context, server, address string, header http.Header) (int, error) {
+// get returns a response's status and body, and notes the server's time. It follows
+// no redirect, which could carry a key off.
+func (e *exam) get(ctx context.Context, server, address string, header http.Header) (int, []byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return 0, errors.New("its address is no URL")
+		return 0, nil, errors.New("its address is no URL")
 	}
 	req.Header = header
 	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -82,13 +89,14 @@ func (e *exam) get(ctx context.Context, server, address string, header http.Head
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err // the address may hold a secret
 		}
-		return 0, err
+		return 0, nil, err
 	}
 	defer resp.Body.Close()
 	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
 		e.clocks = append(e.clocks, clock{server, time.Since(date)})
 	}
-	return resp.StatusCode, nil
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<20)) // one that is cut off does not parse
+	return resp.StatusCode, body, nil
 }
 
 func (e *exam) clock() {

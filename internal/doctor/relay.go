@@ -23,7 +23,7 @@ func (e *exam) relay(ctx context.Context, url string, running bool) {
 	switch {
 	case s.Relay != "":
 		// Only for its time: the sign-in tells whether it can be reached.
-		_, _ = e.get(ctx, "the relay", "http"+url[len("ws"):], http.Header{"Accept": {"application/nostr+json"}})
+		_, _, _ = e.get(ctx, "the relay", "http"+url[len("ws"):], http.Header{"Accept": {"application/nostr+json"}})
 	case !running:
 		return
 	}

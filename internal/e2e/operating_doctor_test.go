@@ -40,6 +40,7 @@ func listsModels(t *testing.T, key string, ahead time.Duration) string {
 		if req.Header.Get("Authorization") != "Bearer "+key {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
+		fmt.Fprint(w, `{"data": [{"id": "claude-haiku-5-5"}, {"id": "claude-opus-5-5"}]}`)
 	}))
 	t.Cleanup(s.Close)
 	return s.URL
@@ -54,7 +55,8 @@ func TestTheDoctorPassesAHealthyHub(t *testing.T) {
 	h.write("keys/spare", relay.NewKey().Nsec())
 	h.up().owner.ask("!help", "notice")
 
-	contains(t, h.examine(0), "0 faults", "ok provider main", "lets in all 5", "ok forge shop: plain git", "ok clock It agrees",
+	contains(t, h.examine(0), "0 faults", "ok provider main", "warning provider main does not list claude-sonnet-5-5, which",
+		"lets in all 5", "ok forge shop: plain git", "ok clock It agrees",
 		"#general: odin", "#escalatie: nobody", gone.id.Key.Npub()+": gone is not active", "keys/spare: no agent signs")
 	var report doctor.Report
 	must(t, json.Unmarshal([]byte(h.run("doctor", "--json")), &report))
@@ -78,12 +80,15 @@ func TestTheDoctorTellsEachFaultWithItsFix(t *testing.T) {
 	h.replace("channels.yml", "default_agent: bouwer", "default_agnet: bouwer")
 	h.write("handbook/docs/agents/scribe.md", definition("scribe", "You write."))
 	must(t, errors.Join(os.Chmod(h.dir+"/keys/architect", 0o644), os.Chmod(h.dir+"/config.yml", 0o666)))
+	h.write("console.key", "")
+	must(t, errors.Join(os.Chmod(h.dir+"/console.key", 0o644), os.Chmod(h.dir+"/channels.yml", 0o620), os.Chmod(h.dir+"/handbook/docs/agents/scribe.md", 0o620)))
 
 	got := h.examine(1)
+	contains(t, got, "chmod 600 "+h.dir+"/console.key", "chmod go-w "+h.dir+"/channels.yml", "chmod -R go-w "+h.dir+"/handbook")
 	contains(t, got, "fault provider main refuses the key; set MODEL_KEY", "fault provider away cannot be reached", "install Claude Code",
 		"fault clock It is ", "set the time by NTP", "warning forge shop: The token lacks the scope repo", "may not read check runs", "fault forge lost: ",
 		"warning sandbox There is none", "warning files channels.yml:", `"default_agent"`, "scribe is not in identities.yml",
-		"chmod o-w "+h.dir+"/config.yml", "#architectuur: architect, who does not run")
+		"chmod go-w "+h.dir+"/config.yml", "#architectuur: architect, who does not run")
 	equal(t, "mentions of the open key", strings.Count(got, "chmod 600 "+h.dir+"/keys/architect"), 1)
 	lacks(t, got, modelKey, forgeToken)
 	lacks(t, h.read("identities.yml"), "scribe")

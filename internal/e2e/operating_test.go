@@ -198,3 +198,31 @@ func TestCompletion(t *testing.T) {
 	equal(t, "exit status where a file is wanted", status, 1)
 	contains(t, h.run("completion", "bash"), "complete -o default -F _ratatoskr ratatoskr")
 }
+
+func TestABrokenLogIsToldAndRestoredOnlyOnRequest(t *testing.T) {
+	h := newHub(t, nil)
+	h.up().owner.ask("!help", "notice")
+	h.stop()
+	st, err := store.Open(t.Context(), h.dir, "")
+	must(t, err)
+	must(t, st.Update(t.Context(), func(tx *store.Tx) error {
+		tx.Log(store.Entry{Stream: store.HubStream, Text: "a decision"})
+		return nil
+	}))
+	_, err = st.Pool().Exec(`UPDATE log SET text = 'another'`)
+	must(t, err)
+	must(t, st.Close())
+	contains(t, h.examine(1), "fault store The log's chain", "was changed")
+
+	file := t.TempDir() + "/backup.tar.gz"
+	out, status := h.try("backup", file)
+	equal(t, "backup's exit status", status, 1)
+	contains(t, out, "FAULT: `ratatoskr restore` will refuse", "was changed", "not sound")
+
+	must(t, os.RemoveAll(h.dir))
+	out, status = h.try("restore", file)
+	equal(t, "restore's exit status", status, 1)
+	contains(t, out, "nothing was restored", "--accept-broken-log")
+	contains(t, h.run("restore", file, "--accept-broken-log"), "FAULT: ", "was changed")
+	h.up().owner.ask("!help", "notice")
+}

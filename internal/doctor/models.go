@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"os"
+	"slices"
+
+	sdk "github.com/sashabaranov/go-openai"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
+)
+
+// What a size means where models: does not say. These mirror the tables of the
+// packages anthropic and openai.
+var (
+	atAnthropic = map[string]string{"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-5", "opus": "claude-opus-5-5"}
+	atOpenAI    = map[string]string{"haiku": sdk.GPT6Luna, "sonnet": sdk.GPT6Sol, "opus": sdk.GPT6Sol}
+)
+
+// modelID returns the id by which p is asked for a model.
+func modelID(p config.Provider, name string) string {
+	var defaults map[string]string
+	if p.Kind == config.Anthropic {
+		defaults = atAnthropic
+	} else if u, err := url.Parse(p.BaseURL); p.BaseURL == "" || err == nil && u.Hostname() == "api.openai.com" {
+		defaults = atOpenAI
+	}
+	return cmp.Or(p.Models[name], defaults[name], name)
+}
+
+// modelsAt returns the ids that agents, session types and roles would ask p for.
+// Any provider may stand in for a size, but an id is meant for the first choice.
+func (e *exam) modelsAt(p config.Provider) (ids []string) {
+	providers := agent.Providers(e.state.Config)
+	ask := func(wanted, name string) {
+		first := slices.IndexFunc(providers, func(p config.Provider) bool { return p.Name == wanted })
+		if first < 0 {
+			first = max(0, slices.IndexFunc(providers, func(p config.Provider) bool { return string(p.Kind) == wanted }))
+		}
+		if _, size := atAnthropic[name]; size || providers[first].Name == p.Name {
+			ids = append(ids, modelID(p, name))
+		}
+	}
+	for _, a := range e.state.Fleet() {
+		ask(a.Provider, a.Model)
+	}
+	for _, t := range e.state.Types {
+		ask("", t.Model)
+	}
+	for _, name := range roles.Names() {
+		if role, err := roles.Load(os.DirFS(e.state.HandbookDir), name); err == nil {
+			ask(role.ModelOn(providers))
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// unlisted returns the ids that a list of models lacks. Only a whole list can tell.
+func unlisted(body []byte, ids []string) []string {
+	type entry struct{ ID string }
+	var list struct {
+		Data    []entry
+		HasMore bool `json:"has_more"`
+	}
+	if json.Unmarshal(body, &list) != nil || list.Data == nil || list.HasMore {
+		return nil
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(list.Data, entry{id}) })
+}
