@@ -1,35 +1,22 @@
 package doctor
 
 import (
-	"cmp"
 	"encoding/json"
-	"net/url"
 	"os"
 	"slices"
 
-	sdk "github.com/sashabaranov/go-openai"
-
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
+	"github.com/ratatoskr/ratatoskr/internal/agent/openai"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 )
 
-// What a size means where models: does not say. These mirror the tables of the
-// packages anthropic and openai.
-var (
-	atAnthropic = map[string]string{"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-5", "opus": "claude-opus-5-5"}
-	atOpenAI    = map[string]string{"haiku": sdk.GPT6Luna, "sonnet": sdk.GPT6Sol, "opus": sdk.GPT6Sol}
-)
-
-// modelID returns the id by which p is asked for a model.
 func modelID(p config.Provider, name string) string {
-	var defaults map[string]string
 	if p.Kind == config.Anthropic {
-		defaults = atAnthropic
-	} else if u, err := url.Parse(p.BaseURL); p.BaseURL == "" || err == nil && u.Hostname() == "api.openai.com" {
-		defaults = atOpenAI
+		return anthropic.ModelID(p, name)
 	}
-	return cmp.Or(p.Models[name], defaults[name], name)
+	return openai.ModelID(p, name)
 }
 
 // modelsAt returns the ids that agents, session types and roles would ask p for.
@@ -41,7 +28,7 @@ func (e *exam) modelsAt(p config.Provider) (ids []string) {
 		if first < 0 {
 			first = max(0, slices.IndexFunc(providers, func(p config.Provider) bool { return string(p.Kind) == wanted }))
 		}
-		if _, size := atAnthropic[name]; size || providers[first].Name == p.Name {
+		if slices.Contains([]string{"haiku", "sonnet", "opus"}, name) || providers[first].Name == p.Name {
 			ids = append(ids, modelID(p, name))
 		}
 	}

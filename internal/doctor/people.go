@@ -88,7 +88,8 @@ func (e *exam) keys() {
 	// The checkout of a listed repository is the hub's own, and is made anew.
 	if _, listed := s.Repos[s.Handbook]; !listed {
 		if path := writableIn(s.HandbookDir); path != "" {
-			e.note(area, Fault, "Other users can change %s, and so the agents' orders; run `chmod -R go-w %s/`", path, s.HandbookDir)
+			// Git leaves such files under a umask of 002, whose group is usually the user alone.
+			e.note(area, Warning, "Other users can change %s, and so the agents' orders; run `chmod -R go-w %s/`", path, s.HandbookDir)
 		}
 	}
 	e.ownersKey(area)

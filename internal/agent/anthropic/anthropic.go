@@ -37,6 +37,11 @@ var current = map[string]string{
 	"opus":   "claude-opus-5-5",
 }
 
+// ModelID returns the id by which cfg's server is asked for a model.
+func ModelID(cfg config.Provider, name string) string {
+	return cmp.Or(cfg.Models[name], current[name], name)
+}
+
 type step = model.Step[[]block]
 
 type provider struct {
@@ -55,7 +60,7 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	if p.key == "" {
 		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no Anthropic API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
 	}
-	id := cmp.Or(p.cfg.Models[req.Model], current[req.Model], req.Model)
+	id := ModelID(p.cfg, req.Model)
 	body := request{Model: id, MaxTokens: maxTokens, Tools: offer(req)}
 	if req.System != "" {
 		// Tools come before the system prompt, so this one mark caches both.

@@ -43,9 +43,12 @@ func New(cfg config.Provider, key string) model.Provider {
 	c := sdk.DefaultConfig(key)
 	c.BaseURL = cmp.Or(cfg.BaseURL, c.BaseURL)
 	c.HTTPClient = model.Client{Key: key, KeyEnv: cfg.APIKeyEnv}
-	address, err := url.Parse(c.BaseURL)
-	official := err == nil && address.Hostname() == "api.openai.com"
-	return &provider{cfg, key, official, sdk.NewClientWithConfig(c)}
+	return &provider{cfg, key, isOfficial(cfg), sdk.NewClientWithConfig(c)}
+}
+
+func isOfficial(cfg config.Provider) bool {
+	address, err := url.Parse(cfg.BaseURL)
+	return cfg.BaseURL == "" || err == nil && address.Hostname() == "api.openai.com"
 }
 
 func (*provider) Searches() bool { return false }
@@ -54,7 +57,7 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	if p.official && p.key == "" {
 		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no OpenAI API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
 	}
-	params := sdk.ChatCompletionRequest{Model: p.id(req.Model)}
+	params := sdk.ChatCompletionRequest{Model: ModelID(p.cfg, req.Model)}
 	for _, tool := range req.Tools {
 		params.Tools = append(params.Tools, sdk.Tool{
 			Type:     sdk.ToolTypeFunction,
@@ -74,11 +77,12 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	})
 }
 
-func (p *provider) id(name string) string {
-	if p.official {
-		return cmp.Or(p.cfg.Models[name], current[name], name)
+// ModelID returns the id by which cfg's server is asked for a model.
+func ModelID(cfg config.Provider, name string) string {
+	if isOfficial(cfg) {
+		return cmp.Or(cfg.Models[name], current[name], name)
 	}
-	return cmp.Or(p.cfg.Models[name], name)
+	return cmp.Or(cfg.Models[name], name)
 }
 
 // toolsExcludeReasoning reports whether the model takes tools through this API

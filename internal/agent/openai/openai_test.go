@@ -56,12 +56,12 @@ func TestLocalServer(t *testing.T) {
 
 func TestOfficialServer(t *testing.T) {
 	p := New(config.Provider{APIKeyEnv: "MY_KEY", Models: map[string]string{"opus": "mine"}}, "").(*provider)
-	if p.id("opus") != "mine" || p.id("other") != "other" {
-		t.Errorf("opus is %s and other is %s", p.id("opus"), p.id("other"))
+	if ModelID(p.cfg, "opus") != "mine" || ModelID(p.cfg, "other") != "other" {
+		t.Errorf("opus is %s and other is %s", ModelID(p.cfg, "opus"), ModelID(p.cfg, "other"))
 	}
 	// The library refuses a model that cannot call tools as it is asked to.
 	for _, name := range []string{"haiku", "sonnet"} {
-		if o := run(t, p.id(name), done); o.err != nil || !strings.Contains(o.sent[0], `"model":"gpt-`) {
+		if o := run(t, ModelID(p.cfg, name), done); o.err != nil || !strings.Contains(o.sent[0], `"model":"gpt-`) {
 			t.Errorf("%s: %+v", name, o)
 		}
 	}
