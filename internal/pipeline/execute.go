@@ -45,6 +45,11 @@ func (r *run) execute(ctx context.Context) error {
 	}
 	todos := r.todos()
 	r.track(todos)
+	for _, p := range r.Todos {
+		if p.Done { // a crash may have come between recording that and cleaning up
+			r.discard(ctx, p.Tree)
+		}
+	}
 
 	type ending struct {
 		id  string
