@@ -24,6 +24,7 @@ type link struct {
 
 	mu         sync.Mutex
 	up, down   filter
+	guard      func(answer func(frame []byte)) filter // if set, makes each new socket's own filter, in place of up
 	hangUps    []context.CancelFunc
 	downstream []*websocket.Conn
 }
@@ -107,10 +108,14 @@ func (l *link) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer near.CloseNow() //nolint:errcheck // likewise
 	l.mu.Lock()
 	l.downstream = append(l.downstream, near)
+	up := &l.up
+	if l.guard != nil {
+		up = new(l.guard(func(frame []byte) { _ = near.Write(ctx, websocket.MessageText, frame) })) // it may have closed
+	}
 	l.mu.Unlock()
 	go func() {
 		defer hangUp()
-		l.pipe(ctx, near, far, &l.up)
+		l.pipe(ctx, near, far, up)
 	}()
 	l.pipe(ctx, far, near, &l.down)
 }
