@@ -55,6 +55,11 @@ func (e *gitError) Error() string {
 	return e.stderr
 }
 
+// Is tells a full disk here from one at the remote, which refuses a push.
+func (e *gitError) Is(target error) bool {
+	return target == syscall.ENOSPC && strings.Contains(e.stderr, "No space left on device") && !strings.Contains(e.stderr, "remote:")
+}
+
 // saidNo reports whether err is git's way to answer a question with no.
 func saidNo(err error) bool {
 	e, ok := errors.AsType[*gitError](err)

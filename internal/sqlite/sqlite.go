@@ -13,7 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // DB is a file in WAL mode. Write has one connection, so writers queue in
@@ -74,6 +75,12 @@ func Migrate(ctx context.Context, p *goose.Provider) error {
 		_, err = p.Up(ctx)
 	}
 	return err
+}
+
+// IsFull reports whether err is a write for which the disk had no room.
+func IsFull(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code() == sqlite3.SQLITE_FULL
 }
 
 // Close closes both pools.
