@@ -47,10 +47,7 @@ type Report struct {
 
 func (r Report) String() string {
 	text := fmt.Sprintf("Wrote %s to %s.\n%s", prose.Count(r.Files, "file"), r.Path, strings.Join(r.Notes, "\n"))
-	for _, fault := range r.Faults {
-		text += "\nFAULT: " + fault
-	}
-	return text
+	return strings.Join(append([]string{text}, r.Faults...), "\nFAULT: ")
 }
 
 // Write saves the home folder dir in a new file, whether or not a hub is running.

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -107,11 +108,11 @@ func change[T any](ctx context.Context, d Desk, mission string, fn func(*view) (
 	return result, err
 }
 
-var validID = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/@#-]{0,99}$`)
+var validID = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/@#-]*$`)
 
 // CheckID refuses what cannot name a mission, a worker or an actor.
 func CheckID(what, id string) error {
-	if !validID.MatchString(id) {
+	if utf8.RuneCountInString(id) > 100 || !validID.MatchString(id) {
 		return fmt.Errorf("%s is no id for %s: use 1 to 100 letters, digits and _.:/@#-, and begin with a letter or digit", quoted(id), what)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -65,7 +66,7 @@ func TestTextThatADatabaseWouldRefuseIsStillAnswered(t *testing.T) {
 // worker starts one on a copy of the hub's settings, with no keys. It has a model
 // key of its own, by which its calls are known.
 func (h *hub) worker(key string) *hub {
-	w := &hub{t: h.t, dir: filepath.Join(h.t.TempDir(), "home"), env: append(h.env[:len(h.env):len(h.env)], "MODEL_KEY="+key)}
+	w := &hub{t: h.t, dir: filepath.Join(h.t.TempDir(), "home"), env: append(slices.Clip(h.env), "MODEL_KEY="+key)}
 	w.env = append(w.env, "RATATOSKR_HOME="+w.dir)
 	for _, name := range []string{"config.yml", "identities.yml", "channels.yml", "sessions.yml"} {
 		w.write(name, h.read(name))

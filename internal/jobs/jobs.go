@@ -30,14 +30,16 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
 
-// pollInterval bounds how long a new job, or a request to stop one, goes
-// unnoticed. River's own default keeps an idle hub at 2% of a core.
-const pollInterval = 200 * time.Millisecond
+// pollInterval bounds how long a request to stop, or a new job in a shared store,
+// goes unnoticed. On SQLite a new job rings the bell, so only the end of a wait or
+// another process's job needs a look, which quietPoll spaces.
+const pollInterval, quietPoll = 200 * time.Millisecond, time.Second
 
 // Runner runs the sessions of one home.
 type Runner struct {
 	store  *store.Store
 	river  *river.Client[*sql.Tx]
+	bell   bell
 	slots  func() int
 	worker string // this process's name; empty in the hub
 	log    *slog.Logger
@@ -47,9 +49,10 @@ type Runner struct {
 // Open prepares the queue of a worker or, for "", of the hub; slots gives the
 // current max_concurrent.
 func Open(ctx context.Context, st *store.Store, worker string, slots func() int, log *slog.Logger) (*Runner, error) {
-	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(st.Pool())
+	ring, poll := make(bell, 1), quietPoll
+	var driver riverdriver.Driver[*sql.Tx] = belled{riversqlite.New(st.Pool()), ring}
 	if st.Shared() {
-		driver = riverdatabasesql.New(st.Pool())
+		driver, poll = riverdatabasesql.New(st.Pool()), pollInterval
 	}
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -62,14 +65,15 @@ func Open(ctx context.Context, st *store.Store, worker string, slots func() int,
 	if err != nil {
 		return nil, fmt.Errorf("migrating the job queue: %w", err)
 	}
-	r := &Runner{store: st, slots: slots, worker: worker, log: log, steps: map[string]func(context.Context, *Job) (Next, error){}}
+	r := &Runner{store: st, slots: slots, worker: worker, bell: ring, log: log, steps: map[string]func(context.Context, *Job) (Next, error){}}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.work))
 	r.river, err = river.NewClient(driver, &river.Config{
 		Workers:              workers,
 		Queues:               map[string]river.QueueConfig{queueOf(worker): {MaxWorkers: 1000}}, // admit sets the real limit
-		PollOnly:             true,
-		FetchPollInterval:    pollInterval,
+		PollOnly:             st.Shared(),
+		FetchCooldown:        10 * time.Millisecond,
+		FetchPollInterval:    poll,
 		JobTimeout:           -1, // each step sets its own
 		RescueStuckJobsAfter: 365 * 24 * time.Hour,
 		Logger:               log,
@@ -213,6 +217,7 @@ func (r *Runner) enqueue(tx *store.Tx, s store.Session) {
 	}
 	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
 		_, err := r.river.InsertTx(ctx, sqlTx, ticket{s.ID, s.Epoch}, &river.InsertOpts{Queue: queueOf(holder)})
+		r.bell.ring()
 		return cmp.Or(holderErr, err)
 	})
 }
