@@ -30,6 +30,7 @@ func newCrowd(b *testing.B, channels int) (*hub, crowd) {
 	h.add("channels.yml", listing.String())
 	h.up()
 	for i, u := range c {
+		u.recent = true
 		u.watch(fmt.Sprint("busy", i))
 	}
 	return h, c

@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +40,8 @@ func TestMain(m *testing.M) {
 	build := exec.Command("go", "build", "-o", binary)
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build.Args = append(build.Args, "-race")
+	} else if err := flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0))); err != nil { // they mostly wait
+		panic(err)
 	}
 	build.Args = append(build.Args, "../../cmd/ratatoskr")
 	if out, err := build.CombinedOutput(); err != nil {

@@ -128,7 +128,7 @@ func TestASessionsFoldersAndTools(t *testing.T) {
 	text := h.owner.ask("!sessie notes look", "receipt, odin result").text()
 	contains(t, text, "my notes", "more notes", "Oaks", "All about oaks", "tokens at an unknown price")
 	lacks(t, text, "redacted", "SQLite", "<h1>", "hidden()")
-	equal(t, "tools", strings.Join(h.lastCall().Tools, " "), "Read WebFetch WebSearch")
+	equal(t, "tools", strings.Join(h.lastCall().Tools, " "), "Read WebFetch WebSearch ReportFinding")
 
 	calls = []string{"Read", `{"file_path": "odin"}`, "Grep", `{"pattern": "."}`}
 	lacks(t, h.owner.ask("!sessie keys look", "receipt, odin result").text(), "redacted")
