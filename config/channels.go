@@ -16,7 +16,7 @@ type channel struct {
 }
 
 // groupID is what NIP-29 allows, of which a UUID is one case.
-var groupID = regexp.MustCompile(`^[a-z0-9_-]{1,128}$`)
+var groupID = regexp.MustCompile(`^[a-z0-9_-]+$`)
 
 func (c *Config) readChannels(f *file) {
 	var doc struct {
@@ -40,7 +40,7 @@ func (c *Config) readChannels(f *file) {
 		if _, taken := c.Channel(ch.Name); taken {
 			f.fail(place, "#%s is listed twice; keep one", ch.Name)
 		}
-		if !groupID.MatchString(ch.ID) {
+		if len(ch.ID) > 128 || !groupID.MatchString(ch.ID) {
 			f.fail(at(place, "id"), "must be the channel's UUID; for a new channel, `uuidgen` makes one")
 		} else if other, taken := c.ChannelByID(ch.ID); taken {
 			f.fail(at(place, "id"), "is also the id of #%s; give each channel its own", other.Name)

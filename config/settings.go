@@ -157,7 +157,7 @@ func readLimits(f *file, l Limits) Limits {
 }
 
 var (
-	repoName = regexp.MustCompile(`^\.?[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$`)
+	repoName = regexp.MustCompile(`^\.?[A-Za-z0-9_][A-Za-z0-9._-]*$`)
 	// As git has it, a colon before the first slash makes an address remote.
 	remoteURL = regexp.MustCompile(`^[^/]+:`)
 	// These would make git run a program or take an option.
@@ -166,7 +166,7 @@ var (
 
 func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 	place := at("repos", name)
-	if !repoName.MatchString(name) {
+	if len(name) > 100 || !repoName.MatchString(name) {
 		f.fail(place, "%q cannot be a repository's name; give the bare name, with no slash or space, and put the rest in url", name)
 	}
 	switch {

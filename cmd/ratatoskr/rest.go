@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -19,6 +20,7 @@ func rest(ctx context.Context, st *store.Store) {
 		}
 		commits := st.Commits()
 		if commits == seen && commits != rested {
+			runtime.GC() // pooled buffers go only in a second collection
 			debug.FreeOSMemory()
 			unmapProgram()
 			rested = commits

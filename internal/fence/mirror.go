@@ -58,11 +58,11 @@ func NewMirrors(dir string, auth Auth) *Mirrors {
 	return &Mirrors{dir: dir, auth: auth}
 }
 
-var bareName = regexp.MustCompile(`^[A-Za-z0-9_.][A-Za-z0-9_.-]{0,99}$`)
+var bareName = regexp.MustCompile(`^[A-Za-z0-9_.][A-Za-z0-9_.-]*$`)
 
 // CheckName refuses a name that is not safe as one element of a path or a URL.
 func CheckName(name string) error {
-	if !bareName.MatchString(name) || name == "." || strings.Contains(name, "..") {
+	if len(name) > 100 || !bareName.MatchString(name) || name == "." || strings.Contains(name, "..") {
 		return fmt.Errorf("%q is not a bare name: give the name alone, in letters, digits, '-', '_' and single dots", name)
 	}
 	return nil
