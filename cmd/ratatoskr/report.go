@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gofrs/flock"
-
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/home"
@@ -52,12 +50,10 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 	if err != nil {
 		return err
 	}
-	lock := flock.New(lockPath(dir))
-	free, err := lock.TryRLock()
+	running, err := dir.hasHub()
 	if err != nil {
 		return err
 	}
-	lock.Close()
 	return viewStore(ctx, cfg, func(cfg *config.Config, tx *store.Tx) error {
 		report, err := status.Read(tx, cfg)
 		if err != nil {
@@ -65,10 +61,10 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		}
 		// A running hub knows better than the files: it has an environment of its
 		// own, and settings that only a restart changes.
-		if free {
+		if !running {
 			report.Problems = append([]string{}, home.Inspect(cfg.Dir)...)
 		}
-		return c.print(hubStatus{!free, report})
+		return c.print(hubStatus{running, report})
 	})
 }
 

@@ -55,7 +55,7 @@ func (c *console) look(r *http.Request) (now stamp, in bool) {
 	now = stamp{state: c.Home.State(), commits: c.Store.Commits(), beat: time.Now().Truncate(heartbeat)}
 	err := c.Store.View(r.Context(), func(tx *store.Tx) (err error) {
 		if in, err = c.signedIn(tx, r); err == nil {
-			now.log, err = tx.LogHead()
+			now.log, err = tx.LogEnd()
 		}
 		return err
 	})

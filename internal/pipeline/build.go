@@ -112,6 +112,9 @@ type Gate struct {
 // Open reports whether the commit may pass.
 func (g Gate) Open() bool { return g.Status == gate.Pass || g.Status == gate.Inert || g.Waived }
 
+// rejected reports whether a role, and not code, has failed the commit.
+func (g Gate) rejected() bool { return g.Role != "" && g.Status == gate.Fail }
+
 // Use is what a role was offered, and what it took.
 type Use struct {
 	Role      string   `json:"role"`
@@ -128,7 +131,7 @@ func (b *Build) afresh() {
 	for _, p := range b.Todos {
 		p.afresh()
 	}
-	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return !g.Open() && (g.Role == "" || g.Status != gate.Fail) })
+	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return !g.Open() && !g.rejected() })
 }
 
 func (p *Progress) afresh() { p.Tries, p.Failed, p.Stuck = 0, "", false }
@@ -136,7 +139,7 @@ func (p *Progress) afresh() { p.Tries, p.Failed, p.Stuck = 0, "", false }
 // voidPasses has the commit judged anew, against a task or plan that has changed.
 // A role's rejection stands here too.
 func (b *Build) voidPasses() {
-	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return !g.Waived && (g.Role == "" || g.Status != gate.Fail) })
+	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return !g.Waived && !g.rejected() })
 }
 
 // moveHead voids the final wave if the commit is another.

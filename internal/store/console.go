@@ -37,11 +37,6 @@ func (tx *Tx) SessionsOfWork(work string) ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`WHERE work = $1 ORDER BY seq`, work)
 }
 
-// LogHead grows with the log, whichever process writes it.
-func (tx *Tx) LogHead() (int64, error) {
-	return one(tx, column[int64], `SELECT COALESCE(MAX(id), 0) FROM log`)
-}
-
 // MissionTally is a mission and how many findings it has.
 type MissionTally struct {
 	Mission

@@ -48,9 +48,7 @@ const selectCost = `SELECT COALESCE(SUM(usd), 0), COALESCE(SUM(notional_usd), 0)
 func costFields(c *Cost) []any { return []any{&c.USD, &c.NotionalUSD, &c.UnpricedTokens} }
 
 // SpentToday sums today's use.
-func (tx *Tx) SpentToday() (Cost, error) {
-	return one(tx, costFields, selectCost+`WHERE day = $1`, tx.Now.Format(time.DateOnly))
-}
+func (tx *Tx) SpentToday() (Cost, error) { return tx.SpentOnDay(tx.Now) }
 
 // SpentOn sums a session's use.
 func (tx *Tx) SpentOn(session string) (Cost, error) {
