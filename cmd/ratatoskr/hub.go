@@ -49,6 +49,7 @@ type hub struct {
 	table     *marker.Table
 	scheduler *schedule.Scheduler
 
+	verifier relay.Verifier // of the client and the embedded relay
 	relay    *relay.Client
 	listener *listener.Listener
 }
@@ -115,8 +116,11 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 
 // connect builds the listener, for the relay at url.
 func (h *hub) connect(url string, log *slog.Logger) {
+	embedded := h.home.State().Relay == ""
 	h.relay = relay.NewClient(url, relay.Options{
-		Paced: h.home.State().Relay != "",
+		Paced:    !embedded,
+		Steady:   embedded,
+		Verifier: &h.verifier,
 		Admin: func() relay.Identity {
 			state := h.home.State()
 			admin, _ := state.Signer(state.Orchestrator())

@@ -59,7 +59,7 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	h.monitor(mux)
 	front := http.NotFoundHandler()
 	if state.Relay == "" {
-		embedded, err := server.Open(ctx, filepath.Join(state.Dir, "relay.db"), server.Options{Access: h.access(ctx), Log: log})
+		embedded, err := server.Open(ctx, filepath.Join(state.Dir, "relay.db"), server.Options{Access: h.access(ctx), Verifier: &h.verifier, Log: log})
 		if err != nil {
 			return err
 		}

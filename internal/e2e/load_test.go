@@ -25,12 +25,11 @@ func newCrowd(b *testing.B, channels int) (*hub, crowd) {
 	c := make(crowd, channels)
 	for i := range c {
 		fmt.Fprintf(&listing, "  busy%d: {id: %s, default_agent: odin}\n", i, uuid.NewString())
-		c[i] = &user{hub: h, id: h.owner.id}
+		c[i] = &user{hub: h, id: h.owner.id, steady: true}
 	}
 	h.add("channels.yml", listing.String())
 	h.up()
 	for i, u := range c {
-		u.recent = true
 		u.watch(fmt.Sprint("busy", i))
 	}
 	return h, c

@@ -21,7 +21,7 @@ type user struct {
 	id     relay.Identity
 	client *relay.Client
 	ids    map[string]string // of channels, by name
-	recent bool              // it asks for the last minute only, which the client still knows to be old
+	steady bool              // it subscribes once, as to the embedded relay
 
 	mu       sync.Mutex
 	followed map[string]bool
@@ -70,7 +70,7 @@ func (ps posts) ofKind(kind string) posts {
 
 func (u *user) connect() *relay.Client {
 	if u.client == nil {
-		u.client = relay.NewClient(u.hub.url, relay.Options{Log: slog.New(slog.DiscardHandler)})
+		u.client = relay.NewClient(u.hub.url, relay.Options{Steady: u.steady, Log: slog.New(slog.DiscardHandler)})
 		u.followed, u.events, u.arrived = map[string]bool{}, map[string][]nostr.Event{}, make(chan struct{})
 		u.hub.t.Cleanup(func() { u.client.Close() })
 	}
@@ -110,13 +110,6 @@ func (u *user) say(channel, text string, tags ...nostr.Tag) string {
 
 func replyTo(id string) nostr.Tag { return nostr.Tag{"e", id, "", "reply"} }
 
-func (u *user) since() time.Time {
-	if u.recent {
-		return time.Now().Add(-time.Minute)
-	}
-	return time.Unix(1, 0)
-}
-
 // watch follows a channel, and returns its events so far and a signal for more.
 func (u *user) watch(channel string) ([]nostr.Event, <-chan struct{}) {
 	client, id := u.connect(), u.channelID(channel)
@@ -125,7 +118,7 @@ func (u *user) watch(channel string) ([]nostr.Event, <-chan struct{}) {
 	if !u.followed[channel] {
 		u.followed[channel] = true
 		go client.Follow(u.hub.t.Context(), u.id, relay.Feed{
-			Channel: id, Since: u.since, State: func(error) {},
+			Channel: id, Since: func() time.Time { return time.Unix(1, 0) }, State: func(error) {},
 			Deliver: func(events []nostr.Event) error {
 				u.mu.Lock()
 				defer u.mu.Unlock()

@@ -28,6 +28,11 @@ import (
 type Options struct {
 	// Paced keeps each key within Buzz's quotas. The embedded relay has none.
 	Paced bool
+	// Steady says that the relay's subscriptions never go deaf, as the embedded
+	// one's do not. Others are replaced each minute, at the cost of a catch-up.
+	Steady bool
+	// Verifier, if set, checks the messages that Follow delivers.
+	Verifier *Verifier
 	// Admin returns who may ask the relay to let in a key that it refuses.
 	Admin func() Identity
 	Log   *slog.Logger
@@ -71,6 +76,7 @@ var errClosed = errors.New("the relay client is closed")
 // NewClient returns a client for the relay at url, without dialling it.
 func NewClient(url string, opts Options) *Client {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	opts.Verifier = cmp.Or(opts.Verifier, new(Verifier))
 	ctx, cancel := context.WithCancelCause(context.Background())
 	return &Client{
 		url:      url,

@@ -35,6 +35,7 @@ const (
 // follower is the state of one Follow.
 type follower struct {
 	Feed
+	opts      Options
 	delivered recent
 	state     string // as last reported
 	history   history
@@ -43,7 +44,7 @@ type follower struct {
 // Follow delivers a channel's messages until ctx ends or the client is closed:
 // first those since f.Since, then live ones, through any outage.
 func (c *Client) Follow(ctx context.Context, as Identity, f Feed) {
-	fl := &follower{Feed: f}
+	fl := &follower{Feed: f, opts: c.opts}
 	retry := firstRetry
 	for {
 		start := time.Now()
@@ -99,7 +100,10 @@ func (f *follower) run(ctx context.Context, conn *conn) error {
 	}
 	f.report(nil)
 
-	refresh := time.After(jitter(conn.timing.refresh))
+	var refresh <-chan time.Time
+	if !f.opts.Steady {
+		refresh = time.After(jitter(conn.timing.refresh))
+	}
 	for {
 		select {
 		case ev, open := <-sub.queue:
@@ -128,7 +132,7 @@ func (f *follower) fresh(events []*nostr.Event) []nostr.Event {
 		if ev.Kind != nostr.KindSimpleGroupChatMessage || Tag(ev, "h") != f.Channel {
 			continue
 		}
-		if !taken[ev.ID] && !f.delivered.has(ev.ID) && Verify(ev) == nil {
+		if !taken[ev.ID] && !f.delivered.has(ev.ID) && f.opts.Verifier.Verify(ev) == nil {
 			taken[ev.ID] = true
 			fresh = append(fresh, *ev)
 		}
@@ -158,20 +162,4 @@ func (f *follower) report(err error) {
 		f.state = state
 		f.State(err)
 	}
-}
-
-// recent remembers at least the last recentIDs ids, and at most twice as many.
-type recent struct {
-	young, old map[string]bool
-}
-
-const recentIDs = 2 * wire.MaxPage
-
-func (r *recent) has(id string) bool { return r.young[id] || r.old[id] }
-
-func (r *recent) add(id string) {
-	if r.young == nil || len(r.young) == recentIDs {
-		r.young, r.old = map[string]bool{}, r.young
-	}
-	r.young[id] = true
 }

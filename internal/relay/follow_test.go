@@ -143,6 +143,23 @@ func TestDeafSubscriptionIsReplaced(t *testing.T) {
 	}
 }
 
+func TestSteadySubscriptionIsKept(t *testing.T) {
+	stored, live := []nostr.Event{message(t, general, "a", 5)}, message(t, general, "b", 6)
+	c := newClient(t, scripted(t, func(p peer) {
+		p.welcome()
+		for f := range p.frames {
+			if f.Label != wire.Req {
+				return
+			}
+			p.page(f, stored, 10)
+			time.Sleep(100 * time.Millisecond)
+			p.events(f.ID, live) // which only a subscription that is still open takes
+		}
+	}), relay.Options{Steady: true})
+	c.SetRefresh(time.Millisecond)
+	follow(t, c, odin, time.Time{}, nil).expect(t, "a", "b")
+}
+
 func TestFeedRecovers(t *testing.T) {
 	for name, fail := range map[string]func(p peer, sub string, done <-chan struct{}){
 		"drop before EOSE":   func(p peer, _ string, _ <-chan struct{}) { _ = p.CloseNow() },

@@ -44,7 +44,8 @@ func TestSignAndVerify(t *testing.T) {
 	if err := key.Sign(&good); err != nil {
 		t.Fatal(err)
 	}
-	if err := Verify(&good); err != nil {
+	var seen Verifier
+	if err := seen.Verify(&good); err != nil {
 		t.Fatal(err)
 	}
 	for name, spoil := range map[string]func(*nostr.Event){
@@ -52,12 +53,14 @@ func TestSignAndVerify(t *testing.T) {
 		"other id":        func(ev *nostr.Event) { ev.ID = strings.Repeat("a", 64) },
 		"other content":   func(ev *nostr.Event) { ev.Content = "x"; ev.ID = ev.GetID() },
 		"other author":    func(ev *nostr.Event) { ev.PubKey = NewKey().Public(); ev.ID = ev.GetID() },
+		"changed content": func(ev *nostr.Event) { ev.Content = "x" },
+		"other signature": func(ev *nostr.Event) { ev.Sig = strings.Repeat("a", 128) },
 		"short signature": func(ev *nostr.Event) { ev.Sig = "ab" },
 		"empty":           func(ev *nostr.Event) { *ev = nostr.Event{} },
 	} {
 		ev := good
 		spoil(&ev)
-		if Verify(&ev) == nil {
+		if Verify(&ev) == nil || seen.Verify(&ev) == nil {
 			t.Errorf("%s verifies", name)
 		}
 	}

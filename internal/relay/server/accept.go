@@ -49,7 +49,7 @@ var rules = map[int]func(*Server, *nostr.Event) (effect, error){
 
 // accept judges, stores and announces an event from a signed-in key.
 func (s *Server) accept(pubkey string, ev *nostr.Event) error {
-	if err := relay.Verify(ev); err != nil {
+	if err := s.verifier.Verify(ev); err != nil {
 		return refusal("invalid: " + err.Error())
 	}
 	if ev.PubKey != pubkey {

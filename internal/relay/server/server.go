@@ -22,6 +22,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/ratatoskr/ratatoskr/internal/relay"
 )
 
 // Access is what a key may do on the relay.
@@ -40,7 +42,9 @@ type Options struct {
 	// Access is asked about a public key, in hex, at every step and from many
 	// goroutines. It must be cheap.
 	Access func(pubkey string) Access
-	Log    *slog.Logger
+	// Verifier, if set, checks the events that come in.
+	Verifier *relay.Verifier
+	Log      *slog.Logger
 }
 
 const (
@@ -55,6 +59,7 @@ const (
 // Server is a relay with its own SQLite file.
 type Server struct {
 	access        func(pubkey string) Access
+	verifier      *relay.Verifier
 	log           *slog.Logger
 	store         *store
 	signInTimeout time.Duration
@@ -84,6 +89,7 @@ func Open(ctx context.Context, path string, opts Options) (*Server, error) {
 	}
 	s := &Server{
 		access:        opts.Access,
+		verifier:      cmp.Or(opts.Verifier, new(relay.Verifier)),
 		log:           cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		store:         store,
 		signInTimeout: 30 * time.Second, // a person may have to confirm in a signer

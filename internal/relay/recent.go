@@ -1,0 +1,36 @@
+package relay
+
+import (
+	"crypto/sha256"
+
+	"github.com/ratatoskr/ratatoskr/internal/relay/wire"
+)
+
+// recent remembers at least the last recentIDs texts, and at most twice as many.
+type recent struct {
+	young, old map[fingerprint]struct{}
+}
+
+const recentIDs = 2 * wire.MaxPage
+
+// fingerprint is too long for anyone to find a second text that has it.
+type fingerprint [16]byte
+
+func fingerprintOf(text string) fingerprint {
+	sum := sha256.Sum256([]byte(text))
+	return fingerprint(sum[:])
+}
+
+func (r *recent) has(text string) bool {
+	key := fingerprintOf(text)
+	_, young := r.young[key]
+	_, old := r.old[key]
+	return young || old
+}
+
+func (r *recent) add(text string) {
+	if r.young == nil || len(r.young) == recentIDs {
+		r.young, r.old = map[fingerprint]struct{}{}, r.young
+	}
+	r.young[fingerprintOf(text)] = struct{}{}
+}
