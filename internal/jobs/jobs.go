@@ -20,14 +20,12 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/ratatoskr/ratatoskr/internal/store"
-
-	"github.com/riverqueue/river/riverdriver"
-
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
 
 // pollInterval bounds how long a request to stop, or a new job in a shared store,
@@ -80,8 +78,6 @@ func Open(ctx context.Context, st *store.Store, worker string, slots func() int,
 	})
 	return r, err
 }
-
-func queueOf(holder string) string { return cmp.Or(holder, river.QueueDefault) }
 
 // Run works until ctx ends. Steps that it interrupts run again: at the next start
 // of a hub, and at once elsewhere for a worker.
@@ -169,55 +165,4 @@ func Define[S any](r *Runner, name string, step func(context.Context, *Job, *S) 
 		return next, cmp.Or(job.encode(), err)
 	}
 	return Kind[S]{r, name}
-}
-
-// needsSlot leaves out a terminal's session, which has a process of its own.
-func needsSlot(s store.Session) bool { return s.Slot && s.Origin.Channel != store.Terminal }
-
-// admit starts queued sessions, oldest first, as far as the slots allow.
-func (r *Runner) admit(tx *store.Tx) error {
-	open, err := tx.OpenSessions()
-	if err != nil {
-		return err
-	}
-	free := r.slots()
-	for _, s := range open {
-		if needsSlot(s) && (s.State == store.Running || s.State == store.Stopping) {
-			free--
-		}
-	}
-	for _, s := range open {
-		if s.State != store.Queued || needsSlot(s) && free <= 0 {
-			continue
-		}
-		if needsSlot(s) {
-			free--
-		}
-		s.State = store.Running
-		r.enqueue(tx, s)
-	}
-	return nil
-}
-
-// ticket is a River job's argument.
-type ticket struct {
-	Session string `json:"session"`
-	Epoch   int64  `json:"epoch"`
-}
-
-func (ticket) Kind() string { return "session" }
-
-// enqueue saves s and gives it a new job, which voids any earlier one.
-func (r *Runner) enqueue(tx *store.Tx, s store.Session) {
-	holder, holderErr := holderFor(tx, s)
-	s.Epoch, s.Holder = s.Epoch+1, holder
-	tx.SaveSession(s)
-	if s.Origin.Channel == store.Terminal {
-		return // Drive sees the new epoch
-	}
-	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
-		_, err := r.river.InsertTx(ctx, sqlTx, ticket{s.ID, s.Epoch}, &river.InsertOpts{Queue: queueOf(holder)})
-		r.bell.ring()
-		return cmp.Or(holderErr, err)
-	})
 }
