@@ -135,14 +135,9 @@ func (l *Listener) apply(ctx context.Context, state *home.State) error {
 		return err
 	}
 	return l.update(ctx, func(tx *store.Tx) error {
-		const topic = "problem"
-		tx.Forget(topic, state.Problems...)
-		var fresh []string
-		for _, problem := range state.Problems {
-			if tx.Once(topic, problem) {
-				l.parts.Log.Warn(problem)
-				fresh = append(fresh, problem)
-			}
+		fresh := tx.SetProblems(state.Problems)
+		for _, problem := range fresh {
+			l.parts.Log.Warn(problem)
 		}
 		if len(fresh) > 0 {
 			escalation, _ := state.Channel(state.Escalation)

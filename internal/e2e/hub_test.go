@@ -64,7 +64,7 @@ func newHub(t testing.TB, s script) *hub {
 	h.owner = &user{hub: h, id: relay.Identity{Name: "owner", Key: key}}
 	h.write("config.yml", "listen: "+h.addr+"\n")
 	if strings.HasPrefix(t.Name(), "TestOnPostgreSQL/") {
-		h.add("config.yml", "database: "+newDatabase(t)+"\n")
+		h.add("config.yml", "database: "+testenv.Database(t)+"\n")
 	}
 	if s != nil {
 		h.model = modeltest.Start(t, s)

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"database/sql"
-	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,30 +13,9 @@ import (
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
-)
 
-// newDatabase returns the address of an empty database.
-func newDatabase(t testing.TB) string {
-	t.Helper()
-	server := os.Getenv("RATATOSKR_TEST_POSTGRES")
-	if server == "" {
-		t.Skip("needs a PostgreSQL server's address in RATATOSKR_TEST_POSTGRES; .ci/run starts one")
-	}
-	admin, err := sql.Open("pgx", server)
-	must(t, err)
-	name := "test_" + strings.ToLower(rand.Text())
-	_, err = admin.Exec("CREATE DATABASE " + name)
-	must(t, err)
-	t.Cleanup(func() {
-		defer admin.Close()
-		_, err := admin.Exec("DROP DATABASE " + name + " WITH (FORCE)")
-		must(t, err)
-	})
-	address, err := url.Parse(server)
-	must(t, err)
-	address.Path = "/" + name
-	return address.String()
-}
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
+)
 
 // Between them these use all of the store. newHub gives each a database.
 func TestOnPostgreSQL(t *testing.T) {
@@ -93,7 +70,7 @@ func (h *hub) liveWorkers() int { return strings.Count(h.run("status"), "worker-
 
 func newSharedHub(t *testing.T, s script) *hub {
 	h := newHub(t, s)
-	h.add("config.yml", "database: "+newDatabase(t)+"\n")
+	h.add("config.yml", "database: "+testenv.Database(t)+"\n")
 	t.Cleanup(h.stop) // before its database goes
 	return h
 }
@@ -184,7 +161,7 @@ func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {
 
 func TestAHomeMovesToPostgreSQL(t *testing.T) {
 	h := newHub(t, crew{}.script)
-	database := newDatabase(t)
+	database := testenv.Database(t)
 	t.Cleanup(h.stop)
 	o := h.listGreeter("approve", nil)
 	h.up().owner.ask("Remember the acorns", "odin answer")

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -49,8 +50,10 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
+	// Opening one costs as much as a turn, so a busy hub keeps them all.
 	read.SetMaxOpenConns(4)
-	read.SetMaxIdleConns(2)
+	read.SetMaxIdleConns(4)
+	read.SetConnMaxIdleTime(2 * time.Second)
 	db := &DB{Write: write, Read: read}
 	provider, err := goose.NewProvider(goose.DialectSQLite3, write, migrations, goose.WithDisableGlobalRegistry(true))
 	if err == nil {

@@ -93,3 +93,8 @@ func (tx *Tx) GrantedApprovals() ([]Approval, error) {
 func (tx *Tx) Allowances(session string) (int, error) {
 	return one(tx, column[int], `SELECT 1 + COUNT(*) FROM approvals WHERE session = $1 AND kind = 'spend' AND state = 'approved'`, session)
 }
+
+// ApprovalsOf lists a session's requests, oldest first.
+func (tx *Tx) ApprovalsOf(session string) ([]Approval, error) {
+	return all(tx, approvalFields, selectApproval+`WHERE session = $1 ORDER BY seq`, session)
+}

@@ -16,6 +16,10 @@ const HubStream = "hub"
 // the later message whose id is its Text. The rest is logged under that one.
 const Joined = "joined"
 
+// Unanswered is the Kind of entry which says that nothing at all follows from
+// its Cause, not even a post.
+const Unanswered = "unanswered"
+
 // Stream is the part of the log for the channel in which o began.
 func (o Origin) Stream() string { return "channel/" + o.Channel }
 
@@ -93,4 +97,20 @@ func (tx *Tx) WalkLog(visit func(Entry) error) error {
 		last = e
 		return visit(e)
 	}, selectEntry+`ORDER BY stream, seq`)
+}
+
+// LogEnd returns the position of the newest entry in the whole log, or 0.
+func (tx *Tx) LogEnd() (int64, error) {
+	return one(tx, column[int64], `SELECT COALESCE(MAX(id), 0) FROM log`)
+}
+
+// WalkLogAfter visits the entries of all streams after a position, in order,
+// and returns the last one's position.
+func (tx *Tx) WalkLogAfter(position int64, visit func(Entry)) (int64, error) {
+	fields := func(e *Entry) []any { return append(entryFields(e), &position) }
+	err := each(tx, fields, func(e Entry) error {
+		visit(e)
+		return nil
+	}, `SELECT stream, seq, at, kind, actor, cause, text, data, hash, id FROM log WHERE id > $1 ORDER BY id`, position)
+	return position, err
 }

@@ -81,3 +81,25 @@ func (tx *Tx) Causes(o Origin) ([]Message, error) {
 	}
 	return messages, nil
 }
+
+// MessagesBefore returns the last n messages at a place whose Seq is below
+// before, newest first.
+func (tx *Tx) MessagesBefore(channel, thread string, before int64, n int) ([]Message, error) {
+	return all(tx, messageFields, selectMessage+`WHERE channel = $1 AND thread = $2 AND seq < $3 AND type <> 'ignored'
+		ORDER BY seq DESC LIMIT $4 + 0`, channel, thread, before, n)
+}
+
+// CountReplies counts the messages in the thread under m.
+func (tx *Tx) CountReplies(m Message) (int, error) {
+	return one(tx, column[int], `SELECT COUNT(*) FROM messages WHERE channel = $1 AND thread = $2 AND type <> 'ignored'`, m.Channel, m.ID)
+}
+
+// FirstResponse returns the first post that follows from a message.
+func (tx *Tx) FirstResponse(id string) (Message, error) {
+	return one(tx, messageFields, selectMessage+`WHERE seq > (SELECT seq FROM messages WHERE id = $1) AND cause = $1 ORDER BY seq LIMIT 1`, id)
+}
+
+// RequestPost returns the first post that asks for an approval.
+func (tx *Tx) RequestPost(code string) (Message, error) {
+	return one(tx, messageFields, selectMessage+`WHERE approval = $1 AND approval <> '' ORDER BY seq LIMIT 1`, code)
+}

@@ -9,12 +9,11 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Keys of PostgreSQL's advisory locks.

@@ -22,3 +22,30 @@ func (tx *Tx) Forget(topic string, keep ...string) {
 		}
 	}
 }
+
+const strangerTopic, problemTopic = "stranger", "problem"
+
+// AddStranger remembers a public key whose message was ignored.
+func (tx *Tx) AddStranger(pubkey string) { tx.Once(strangerTopic, pubkey) }
+
+// Strangers lists the keys that have had a message ignored.
+func (tx *Tx) Strangers() ([]string, error) {
+	return all(tx, column[string], `SELECT what FROM said WHERE topic = $1 ORDER BY what`, strangerTopic)
+}
+
+// SetProblems records the faults that the set-up has now, and returns the new ones.
+func (tx *Tx) SetProblems(problems []string) (fresh []string) {
+	tx.Forget(problemTopic, problems...)
+	for _, problem := range problems {
+		if tx.Once(problemTopic, problem) {
+			fresh = append(fresh, problem)
+		}
+	}
+	return fresh
+}
+
+// Problems lists the faults in the set-up that the hub has announced and, when
+// it last looked, still had.
+func (tx *Tx) Problems() ([]string, error) {
+	return all(tx, column[string], `SELECT what FROM said WHERE topic = $1 ORDER BY what`, problemTopic)
+}

@@ -89,17 +89,41 @@ func (tx *Tx) LatestSessions(n int) ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`ORDER BY seq DESC LIMIT $1 + 0`, n)
 }
 
-// steered is the Kind of entry in which a person corrects work under way.
-const steered = "steered"
-
-func steeringStream(work string) string { return "steering/" + work }
-
-// Steer records a correction to a session's work.
-func (tx *Tx) Steer(s Session, actor, text string) {
-	tx.Log(Entry{Stream: steeringStream(s.Work), Kind: steered, Actor: actor, Cause: s.Origin.Cause(), Text: text})
+// SessionsCausedBy lists the sessions that follow from a message, oldest first.
+func (tx *Tx) SessionsCausedBy(cause string) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE cause = $1 ORDER BY seq`, cause)
 }
 
-// Steering returns the corrections to a session's work, oldest first.
-func (tx *Tx) Steering(work string) ([]string, error) {
-	return all(tx, column[string], `SELECT text FROM log WHERE stream = $1 ORDER BY seq`, steeringStream(work))
+// SessionsOfWork lists a session and those that resumed it, oldest first.
+func (tx *Tx) SessionsOfWork(work string) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE work = $1 ORDER BY seq`, work)
+}
+
+// StatesAfter returns where each session that follows from a message stands.
+func (tx *Tx) StatesAfter(cause string) ([]State, error) {
+	return all(tx, column[State], `SELECT state FROM sessions WHERE cause = $1`, cause)
+}
+
+// FailedSince lists the sessions that have failed since t, oldest first.
+func (tx *Tx) FailedSince(t time.Time) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE state = 'failed' AND ended_at >= $1 ORDER BY seq`, t.UnixMilli())
+}
+
+// SessionCounts returns how many sessions are in each state.
+func (tx *Tx) SessionCounts() (map[State]int, error) {
+	type group struct {
+		state State
+		n     int
+	}
+	counts := map[State]int{}
+	err := each(tx, func(g *group) []any { return []any{&g.state, &g.n} }, func(g group) error {
+		counts[g.state] = g.n
+		return nil
+	}, `SELECT state, COUNT(*) FROM sessions GROUP BY state`)
+	return counts, err
+}
+
+// WalkSessions visits every session there has been, oldest first.
+func (tx *Tx) WalkSessions(visit func(Session) error) error {
+	return each(tx, sessionFields, visit, selectSession+`ORDER BY seq`)
 }

@@ -59,3 +59,24 @@ func (tx *Tx) SpentOn(session string) (Cost, error) {
 func (tx *Tx) SpentOnWork(work string) (Cost, error) {
 	return one(tx, costFields, selectCost+`WHERE session IN (SELECT id FROM sessions WHERE work = $1)`, work)
 }
+
+// DailySpend is what one agent spent on one day.
+type DailySpend struct {
+	Day, Agent string
+	Cost
+}
+
+// SpendSince lists the spending from a day on, the latest day first.
+func (tx *Tx) SpendSince(day string) ([]DailySpend, error) {
+	fields := func(s *DailySpend) []any { return append([]any{&s.Day, &s.Agent}, costFields(&s.Cost)...) }
+	return all(tx, fields, `SELECT day, agent, SUM(usd), SUM(notional_usd), SUM(unpriced_tokens) FROM spend
+		WHERE day >= $1 GROUP BY day, agent ORDER BY day DESC, agent`, day)
+}
+
+// SpentOnDay sums the use on the day of t.
+func (tx *Tx) SpentOnDay(t time.Time) (Cost, error) {
+	return one(tx, costFields, selectCost+`WHERE day = $1`, t.Format(time.DateOnly))
+}
+
+// SpentEver sums all use.
+func (tx *Tx) SpentEver() (Cost, error) { return one(tx, costFields, selectCost) }

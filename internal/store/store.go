@@ -15,9 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
 )
@@ -33,12 +31,13 @@ const File = "state.db"
 
 // Store is an open store.
 type Store struct {
-	db          *sqlite.DB
-	shared      bool
-	claim       *sql.Conn // holds hubLock
-	read, write *pool
-	drafted     chan struct{}
-	commits     atomic.Int64
+	db      *sqlite.DB
+	shared  bool
+	claim   *sql.Conn // holds hubLock
+	read    pool
+	write   writer
+	drafted chan struct{}
+	commits atomic.Int64
 }
 
 // Open opens or creates the store of a home folder: in that folder or, with the
@@ -61,7 +60,7 @@ func Open(ctx context.Context, home, database string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.read, s.write = &pool{db: s.db.Read}, &pool{db: s.db.Write}
+	s.read.db, s.write.db = s.db.Read, s.db.Write
 	return s, nil
 }
 
@@ -84,13 +83,14 @@ func (s *Store) Commits() int64 { return s.commits.Load() }
 
 // View runs fn on a consistent snapshot.
 func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
-	return s.run(ctx, s.read, fn)
-}
-
-// Update runs fn and commits, unless fn or one of its writes failed.
-func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	defer s.commits.Add(1)
-	return s.run(ctx, s.write, fn)
+	tx := s.newTx(ctx, &s.read)
+	var err error
+	if tx.sql, err = s.read.db.BeginTx(tx.ctx, nil); err != nil {
+		return err
+	}
+	defer tx.prepare()
+	defer tx.sql.Rollback() //nolint:errcheck // it has written nothing
+	return tx.run(fn)
 }
 
 // Get is View for a single result.
@@ -100,61 +100,4 @@ func Get[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (result 
 		return err
 	})
 	return result, err
-}
-
-func (s *Store) run(ctx context.Context, p *pool, fn func(*Tx) error) error {
-	// Transactions are short, and one that records a paid answer must not be
-	// lost to a shutdown or a timeout.
-	ctx = context.WithoutCancel(ctx)
-	sqlTx, err := p.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	tx := &Tx{ctx: ctx, sql: sqlTx, pool: p, shared: s.shared}
-	defer func() {
-		_ = sqlTx.Rollback() // it fails only after a commit
-		p.prepare(ctx, tx.unprepared)
-	}()
-	if s.shared && p == s.write {
-		tx.exec(`SELECT pg_advisory_xact_lock($1)`, writeLock)
-	}
-	tx.Now = time.Now()
-	if err := fn(tx); err != nil {
-		return err
-	}
-	if tx.err != nil {
-		return tx.err
-	}
-	if err := sqlTx.Commit(); err != nil {
-		return err
-	}
-	if tx.drafted {
-		select {
-		case s.drafted <- struct{}{}:
-		default:
-		}
-	}
-	return nil
-}
-
-// pool is connections and the statements prepared on them. Parsing a statement
-// costs SQLite more than running it. (It parses one anew for each value of a bare
-// parameter in LIMIT, which is why those have "+ 0".)
-type pool struct {
-	db       *sql.DB
-	prepared sync.Map // from query to *sql.Stmt
-}
-
-// prepare needs a connection of its own, so it runs after the transaction that
-// first met the queries. One that fails just stays unprepared.
-func (p *pool) prepare(ctx context.Context, queries []string) {
-	for _, query := range queries {
-		stmt, err := p.db.PrepareContext(ctx, query)
-		if err != nil {
-			continue
-		}
-		if _, twice := p.prepared.LoadOrStore(query, stmt); twice {
-			stmt.Close()
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -24,6 +26,41 @@ type Tx struct {
 	unprepared []string
 	err        error
 	drafted    bool
+}
+
+// pool is connections and the statements prepared on them. Parsing a statement
+// costs SQLite more than running it. (It parses one anew for each value of a bare
+// parameter in LIMIT, which is why those have "+ 0".)
+type pool struct {
+	db       *sql.DB
+	prepared sync.Map // from query to *sql.Stmt
+}
+
+func (s *Store) newTx(ctx context.Context, p *pool) *Tx {
+	// Transactions are short, and one that records a paid answer must not be
+	// lost to a shutdown or a timeout.
+	return &Tx{ctx: context.WithoutCancel(ctx), pool: p, shared: s.shared}
+}
+
+// run returns fn's error, or that of its first failed write.
+func (tx *Tx) run(fn func(*Tx) error) error {
+	tx.Now = time.Now()
+	err := fn(tx)
+	return cmp.Or(err, tx.err)
+}
+
+// prepare keeps the queries that tx was the first to meet. It needs a connection
+// of its own, so it runs when tx has ended. One that fails just stays unprepared.
+func (tx *Tx) prepare() {
+	for _, query := range tx.unprepared {
+		stmt, err := tx.pool.db.PrepareContext(tx.ctx, query)
+		if err != nil {
+			continue
+		}
+		if _, twice := tx.pool.prepared.LoadOrStore(query, stmt); twice {
+			stmt.Close()
+		}
+	}
 }
 
 // statement returns query, ready to run in this transaction.

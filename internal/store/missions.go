@@ -121,3 +121,17 @@ func (tx *Tx) Conflicts(mission, kind string) ([]Entry, error) {
 	return all(tx, entryFields, selectEntry+`WHERE stream = $1 AND seq IN
 		(SELECT seq FROM mission_conflicts WHERE mission = $2 AND kind = $3) ORDER BY seq`, MissionStream(mission), mission, kind)
 }
+
+// MissionTally is a mission and how many findings it has.
+type MissionTally struct {
+	Mission
+	Findings int
+}
+
+// MissionsWithFindings lists n missions, the one with the newest finding first.
+func (tx *Tx) MissionsWithFindings(n int) ([]MissionTally, error) {
+	fields := func(m *MissionTally) []any { return []any{&m.ID, &m.Objective, &m.Repo, &m.Findings} }
+	return all(tx, fields, `SELECT m.id, m.objective, m.repo, f.n FROM missions AS m
+		JOIN (SELECT mission, COUNT(*) AS n, MAX(reported) AS newest FROM findings GROUP BY mission) AS f ON f.mission = m.id
+		ORDER BY f.newest DESC LIMIT $1 + 0`, n)
+}
