@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -127,10 +126,8 @@ func SetDatabase(dir, address string) error {
 		if c.Database != "" {
 			return nil
 		}
-		line, err := render(mapping(scalar("database"), scalar(address)))
-		return cmp.Or(err, newFile(c.Dir, settingsFile).rewrite(func(text string) (string, error) {
-			return text + "\n" + line, nil
-		}))
+		f := newFile(c.Dir, settingsFile)
+		return f.rewrite(func(text string) (string, error) { return f.withSetting(text, "database", address) })
 	})
 }
 

@@ -126,3 +126,19 @@ func TestArchiveChannelKeepsTheFile(t *testing.T) {
 		}
 	}
 }
+
+func TestSetDatabase(t *testing.T) {
+	const line = "database: postgres://db/hub"
+	for before, want := range map[string]string{
+		"# Mine.\n":                    "# Mine.\n\n" + line + "\n",
+		"sandbox:   none\n":            "sandbox:   none\n\n" + line + "\n",
+		"database:\nsandbox: none\n":   line + "\nsandbox: none\n",
+		"database: '' # SQLite\n":      line + " # SQLite\n",
+		"{sandbox: none}\n":            "{sandbox: none, database: 'postgres://db/hub'}\n",
+		"database: postgres://other\n": "database: postgres://other\n",
+	} {
+		dir := newHome(t, files{"config.yml": before})
+		equal(t, config.SetDatabase(dir, "postgres://db/hub"), nil)
+		equal(t, read(t, dir, "config.yml"), want)
+	}
+}

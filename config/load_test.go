@@ -302,3 +302,12 @@ func TestAllFaultsComeAtOnce(t *testing.T) {
 	}
 	equal(t, places, []string{"config.yml:1:", "config.yml:2:", "channels.yml:", "sessions.yml:"})
 }
+
+func TestATypeReplacesThatOfItsRepository(t *testing.T) {
+	c := load(t, newHome(t, files{
+		"config.yml":   "repos: {shop: {url: /shop}}",
+		"sessions.yml": "types: {shop: {repo: shop, max_seconds: 60}}",
+	}))
+	equal(t, c.Types["shop"].Timeout, time.Minute)
+	equal(t, c.Types["shop"].Starters, nil)
+}

@@ -40,7 +40,15 @@ func (c *Config) readSessions(f *file) {
 	c.MaxSessions = doc.MaxConcurrent
 
 	c.Types = map[string]SessionType{}
+	for _, name := range f.keys["types"] {
+		f.checkName(at("types", name), name)
+		t := c.readType(f, name, doc.Types[name])
+		c.Types[t.Name] = t
+	}
 	for name := range c.Repos {
+		if _, taken := c.Types[strings.ToLower(name)]; taken {
+			continue
+		}
 		t := c.readType(f, name, sessionType{
 			Description: "answers a question about the repository " + name,
 			Repo:        name,
@@ -49,11 +57,6 @@ func (c *Config) readSessions(f *file) {
 			System: "You answer a question about the repository " + name + ", which is your working folder. " +
 				"Read the code before you answer. Lead with the answer, name the files and lines that show it, and say what you could not find.",
 		})
-		c.Types[t.Name] = t
-	}
-	for _, name := range f.keys["types"] {
-		f.checkName(at("types", name), name)
-		t := c.readType(f, name, doc.Types[name])
 		c.Types[t.Name] = t
 	}
 }
@@ -94,7 +97,7 @@ func (c *Config) readType(f *file, name string, in sessionType) SessionType {
 		}
 	}
 
-	if in.MaxSeconds != 0 || f.has(at(place, "max_seconds")) {
+	if f.has(at(place, "max_seconds")) {
 		f.checkPositive(at(place, "max_seconds"), float64(in.MaxSeconds))
 	}
 	if _, listed := c.Repos[in.Repo]; in.Repo != "" && in.Workdir != "" {

@@ -9,6 +9,30 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
+// root returns the map at the top of the file, which it adds to an empty one.
+func (f *file) root() *yaml.Node {
+	if len(f.doc.Content) == 0 || isNull(f.doc.Content[0]) {
+		f.doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{mapping()}}
+	}
+	return f.doc.Content[0]
+}
+
+// withSetting returns the file's text with a value for a key at its top.
+func (f *file) withSetting(text, key, value string) (string, error) {
+	line, err := render(mapping(scalar(key), scalar(value)))
+	if err != nil {
+		return "", err
+	}
+	root, node := f.root(), scalar(value)
+	if e, ok := find(f.entries(root, ""), func(e entry) bool { return e.key.Value == key }); ok {
+		node.LineComment = e.value.LineComment
+		*e.value = *node
+	} else {
+		root.Content = append(root.Content, scalar(key), node)
+	}
+	return f.print(text + "\n" + line)
+}
+
 // withEntry returns the file's text with name: value added to section.
 func (f *file) withEntry(text, section, name string, value *yaml.Node) (string, error) {
 	added := mapping(scalar(name), value)
@@ -16,10 +40,7 @@ func (f *file) withEntry(text, section, name string, value *yaml.Node) (string, 
 	if err != nil {
 		return "", err
 	}
-	if len(f.doc.Content) == 0 || isNull(f.doc.Content[0]) {
-		f.doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{mapping()}}
-	}
-	root := f.doc.Content[0]
+	root := f.root()
 	inserted := insert(text, root, section, lines)
 
 	e, ok := find(f.entries(root, ""), func(e entry) bool { return e.key.Value == section })
@@ -38,7 +59,7 @@ func (f *file) withEntry(text, section, name string, value *yaml.Node) (string, 
 
 // withKey returns the file's text with a key of one entry set to word.
 func (f *file) withKey(text, section, name, word string, spellings []string) (string, error) {
-	node := f.doc.Content[0]
+	node := f.root()
 	for _, step := range []string{section, name} {
 		e, ok := find(f.entries(node, ""), func(e entry) bool { return fold(e.key.Value, "#") == fold(step, "#") })
 		if !ok {
