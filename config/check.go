@@ -7,16 +7,22 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
-var (
-	// Names become file names and arguments of markers.
-	safeName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-)
+// IsName reports whether text can name a handle, a channel, a type or a skill.
+// Names become file names and arguments of markers.
+func IsName(text string) bool {
+	for i, r := range text {
+		if !unicode.In(r, unicode.L, unicode.N) && (i == 0 || !strings.ContainsRune("._-", r)) {
+			return false
+		}
+	}
+	return text != "" && len(text) <= 64
+}
 
 func (f *file) checkName(place, name string) {
-	if len(name) > 64 || !safeName.MatchString(name) {
+	if !IsName(name) {
 		f.fail(place, "%q cannot be a name; use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", name)
 	}
 }
@@ -40,6 +46,8 @@ func (f *file) checkURL(place, value string, schemes ...string) {
 		f.fail(place, "must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
 	}
 }
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // checkVariable does not repeat the value, which may be the secret itself.
 func (f *file) checkVariable(place, value string) {

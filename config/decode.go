@@ -3,17 +3,12 @@ package config
 import (
 	"math"
 	"reflect"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
 )
-
-// maxEntries ends a walk through aliases that hold or multiply each other.
-const maxEntries = 100_000
 
 // decode fills the struct that target points to. Unlike the YAML library's own
 // decoding it goes on after a fault, speaks of keys and not of Go types, takes
@@ -95,8 +90,6 @@ func (f *file) scalar(text, place string, v reflect.Value) {
 	}
 }
 
-var channelName = regexp.MustCompile(`^#\pL[\pL\pN._-]*$`)
-
 var truths = map[string]bool{
 	"true": true, "yes": true, "on": true, "ja": true,
 	"false": false, "no": false, "off": false, "nee": false,
@@ -128,8 +121,8 @@ func (f *file) fields(n *yaml.Node, place string, v reflect.Value) {
 			given[i] = e
 			if !isNull(resolve(e.value)) {
 				f.lines[at(place, names[i])] = e.key.Line
-			} else if comment := e.key.LineComment + e.value.LineComment; channelName.MatchString(comment) {
-				f.warnAt(e.key.Line, at(place, names[i]), "has no value, because # starts a comment; write %s", comment[1:])
+			} else if name := strings.TrimPrefix(e.key.LineComment+e.value.LineComment, "#"); IsName(name) {
+				f.warnAt(e.key.Line, at(place, names[i]), "has no value, because # starts a comment; write %s", name)
 			}
 			f.value(e.value, at(place, names[i]), v.Field(i))
 		}
@@ -154,71 +147,4 @@ func (f *file) unknown(key *yaml.Node, place string, known map[string]int) {
 	} else {
 		f.warn(place, "unknown key, ignored; the nearest known one is %q", nearest)
 	}
-}
-
-type entry struct {
-	key, value *yaml.Node
-	merged     bool // brought in by <<
-}
-
-// entries returns a map's own entries, then those that it merges in and does
-// not override. Keys that differ only in letter case are duplicates.
-func (f *file) entries(n *yaml.Node, place string) []entry {
-	if !f.spend(n, 1+len(n.Content)/2) {
-		return nil
-	}
-	var all []entry
-	var bases []*yaml.Node
-	seen := map[string]int{}
-	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := resolve(pair[0]), pair[1]
-		name := strings.ToLower(key.Value)
-		switch {
-		case key.Tag == "!!merge" && resolve(value).Kind == yaml.SequenceNode:
-			bases = append(bases, resolve(value).Content...)
-		case key.Tag == "!!merge":
-			bases = append(bases, value)
-		case seen[name] > 0:
-			f.faultAt(key.Line, at(place, key.Value), "duplicate key, already on line %d; keep one", seen[name])
-		default:
-			seen[name] = key.Line
-			all = append(all, entry{key: key, value: value})
-		}
-	}
-	for _, base := range bases {
-		if resolve(base).Kind != yaml.MappingNode {
-			f.faultAt(base.Line, place, "<< must name an anchor that holds `key: value` pairs")
-			continue
-		}
-		for _, e := range f.entries(resolve(base), place) {
-			if name := strings.ToLower(e.key.Value); seen[name] == 0 {
-				seen[name] = e.key.Line
-				all = append(all, entry{e.key, e.value, true})
-			}
-		}
-	}
-	return all
-}
-
-func (f *file) spend(n *yaml.Node, entries int) bool {
-	if f.visited += entries; f.visited > maxEntries {
-		f.abandon(n.Line, "expands to more than %d entries; look for an anchor that refers to itself", maxEntries)
-	}
-	return f.parsed()
-}
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
-
-func at(place, key string) string {
-	if place == "" {
-		return key
-	}
-	return place + "." + key
 }

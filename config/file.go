@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
+
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 const maxFileBytes = 1 << 20
@@ -131,6 +133,13 @@ func (f *file) warnAt(line int, place, format string, args ...any) {
 	f.warnings = append(f.warnings, f.describe(line, place, fmt.Sprintf(format, args...)))
 }
 
+func at(place, key string) string {
+	if place == "" {
+		return key
+	}
+	return place + "." + key
+}
+
 // has reports whether the owner gave a value for place.
 func (f *file) has(place string) bool { return f.lines[place] > 0 }
 
@@ -142,8 +151,6 @@ func (f *file) line(place string) int {
 	return max(f.lines[place], 1)
 }
 
-var secretKey = regexp.MustCompile(`(?i)nsec1[a-z0-9]+`)
-
 // describe hides secret keys wherever they were pasted, since faults are posted
 // in the chat.
 func (f *file) describe(line int, place, message string) string {
@@ -154,7 +161,7 @@ func (f *file) describe(line int, place, message string) string {
 	if place != "" {
 		where += ": " + place
 	}
-	return secretKey.ReplaceAllString(where+": "+message, "[a secret key]")
+	return frontmatter.HideSecret(where + ": " + message)
 }
 
 // err adds the warnings to the faults, because one may explain the other: a

@@ -2,7 +2,6 @@ package handbook
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,19 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
-const (
-	readShell    = "ReadShell"
-	safeNameRule = "up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit"
-)
-
-var (
-	// A handle names a key's file, and a slug names a folder.
-	safeName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-
-	baseTools    = []string{"Read", "Grep", "Glob"}
-	writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "Bash"}
-	knownTools   = slices.Concat(baseTools, writingTools, []string{"WebFetch", "WebSearch", readShell})
-)
+const nameRule = "up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit"
 
 // gate returns the agent that d defines, or every reason why it may not start.
 func gate(handle string, d definition, register []Skill) (Agent, []string) {
@@ -37,8 +24,8 @@ func gate(handle string, d definition, register []Skill) (Agent, []string) {
 	if a.Provider == "claude" || a.Provider == "claude-p" {
 		a.Provider = string(config.ClaudeCode)
 	}
-	if len(handle) > 64 || !safeName.MatchString(handle) {
-		reasons = append(reasons, "the file's name is the handle; rename it to "+safeNameRule)
+	if !config.IsName(handle) {
+		reasons = append(reasons, "the file's name is the handle; rename it to "+nameRule)
 	}
 	if frontmatter.HasSecret(a.Npub) {
 		reasons = append(reasons, "agent.npub is a secret key (nsec); remove it, and replace the key if this file was shared")
@@ -65,22 +52,20 @@ func gate(handle string, d definition, register []Skill) (Agent, []string) {
 func (a *Agent) equip(chat *chatKeys, register []Skill) (reasons []string) {
 	refuse := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
 
-	derived := list(slices.Clone(baseTools))
+	var skills []Skill
 	for _, slug := range chat.Skills.normal(strings.ToLower) {
 		skill, ok := findSkill(register, slug)
 		if !ok {
 			refuse("the skill %q is unknown; add it to %s, or remove it here", slug, registerFile)
 			continue
 		}
-		for _, tool := range skill.Tools {
-			if writes(tool) {
-				refuse("the skill %q brings %s, which no agent has in chat; remove the skill here", skill.Slug, tool)
-			}
+		for _, tool := range skill.WritingTools() {
+			refuse("the skill %q brings %s, which no agent has in chat; remove the skill here", skill.Slug, tool)
 		}
-		a.Skills, derived = append(a.Skills, skill.Slug), append(derived, skill.Tools...)
+		a.Skills, skills = append(a.Skills, skill.Slug), append(skills, skill)
 	}
 
-	denied := chat.Tools.Deny.normal(toolName)
+	derived, denied := Tools(skills, nil), chat.Tools.Deny.normal(toolName)
 	for _, tool := range chat.Tools.Allow.normal(toolName) {
 		if slices.Contains(denied, tool) {
 			refuse("%s is both allowed and denied; remove it from one list", tool)
@@ -91,24 +76,8 @@ func (a *Agent) equip(chat *chatKeys, register []Skill) (reasons []string) {
 			refuse("%s is allowed, but none of the agent's skills brings it; add a skill that does, or remove it from tools.allow", tool)
 		}
 	}
-	a.Tools = slices.DeleteFunc(derived.normal(toolName), func(tool string) bool { return slices.Contains(denied, tool) })
+	a.Tools = Tools(skills, denied)
 	return reasons
-}
-
-// toolName gives a tool one spelling, so that no other slips past a deny list.
-func toolName(name string) string {
-	if name == "Bash(python3 agents/readshell.py:*)" {
-		return readShell
-	}
-	if i := slices.IndexFunc(knownTools, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 {
-		return knownTools[i]
-	}
-	return name
-}
-
-func writes(tool string) bool {
-	base, _, _ := strings.Cut(tool, "(")
-	return slices.Contains(writingTools, toolName(strings.TrimSpace(base)))
 }
 
 // modelName folds the three sizes, and leaves a model's id as it is.

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 // prose is what the hub takes from the Markdown of a definition.
@@ -15,38 +13,17 @@ type prose struct {
 	mandate, contract, prompt string
 }
 
-// A block is a top-level piece of Markdown as it was written.
-type block struct {
-	source string
-	quote  bool
-	level  int // of a heading; 0 for anything else
-	title  string
-}
-
-var (
-	mandateHeading   = heading(`mandate|mandaat`)
-	contractHeading  = heading(`contract`)
-	chatHeading      = heading(`chat[\s\p{Zs}\p{Pd}]*facet`)
-	executionHeading = heading(`(?:execution|executie)[\s\p{Zs}\p{Pd}]*facet`)
-
-	quoteMark = regexp.MustCompile(`(?m)^ {0,3}>[ \t]?`)
-
-	blockParser = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
-)
-
-func heading(words string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^\PL*(?:` + words + `)(?:\PL|$)`)
-}
+var quoteMark = regexp.MustCompile(`(?m)^ {0,3}>[ \t]?`)
 
 func parseProse(markdown string) prose {
-	blocks := withoutTitle(split(markdown))
-	p := prose{mandate: join(section(blocks, mandateHeading)), contract: join(section(blocks, contractHeading))}
+	blocks := frontmatter.Blocks(markdown)
+	p := prose{mandate: join(section(blocks, frontmatter.Mandate)), contract: join(section(blocks, frontmatter.Contract))}
 
-	facet := section(blocks, chatHeading)
+	facet := section(blocks, frontmatter.ChatFacet)
 	var quotes []string
 	for _, b := range facet {
-		if b.quote {
-			quotes = append(quotes, strings.TrimSpace(quoteMark.ReplaceAllString(b.source, "")))
+		if b.Quote {
+			quotes = append(quotes, strings.TrimSpace(quoteMark.ReplaceAllString(b.Source, "")))
 		}
 	}
 	if p.prompt = strings.TrimSpace(strings.Join(quotes, "\n\n")); quotes == nil {
@@ -55,59 +32,20 @@ func parseProse(markdown string) prose {
 	return p
 }
 
-// split leaves it to a real parser to tell a heading from a line that only
-// looks like one, inside a code fence, a quote or a comment.
-func split(markdown string) []block {
-	source := []byte(markdown)
-	var blocks []block
-	end := len(source)
-	for n := blockParser.Parse(text.NewReader(source)).LastChild(); n != nil; n = n.PreviousSibling() {
-		start := strings.LastIndexByte(markdown[:min(max(n.Pos(), 0), end)], '\n') + 1
-		b := block{source: markdown[start:end], quote: n.Kind() == ast.KindBlockquote}
-		if h, ok := n.(*ast.Heading); ok {
-			b.level, b.title = h.Level, string(h.Lines().Value(source))
-		}
-		blocks, end = append(blocks, b), start
-	}
-	slices.Reverse(blocks)
-	return blocks
-}
-
-// withoutTitle drops the heading of the page, so that an agent called
-// contract-checker does not get the whole file as its contract.
-func withoutTitle(blocks []block) []block {
-	isHeading := func(b block) bool { return b.level > 0 }
-	first := slices.IndexFunc(blocks, isHeading)
-	if first < 0 {
-		return blocks
-	}
-	rest := blocks[first+1:]
-	if blocks[first].level == 1 && slices.ContainsFunc(rest, isHeading) && !slices.ContainsFunc(rest, func(b block) bool { return b.level == 1 }) {
-		return rest
-	}
-	return blocks
-}
-
-// section returns what stands under the first heading that matches, with its
+// section returns what stands under the first heading that opens s, with its
 // subsections. The execution facet is never part of another section.
-func section(blocks []block, title *regexp.Regexp) []block {
-	start := slices.IndexFunc(blocks, func(b block) bool { return title.MatchString(b.title) })
+func section(blocks []frontmatter.Block, s frontmatter.Section) []frontmatter.Block {
+	start := slices.IndexFunc(blocks, func(b frontmatter.Block) bool { return b.Opens == s })
 	if start < 0 {
 		return nil
 	}
-	level, body := blocks[start].level, blocks[start+1:]
-	if end := slices.IndexFunc(body, func(b block) bool {
-		return b.level > 0 && (b.level <= level || executionHeading.MatchString(b.title))
+	level, body := blocks[start].Level, blocks[start+1:]
+	if end := slices.IndexFunc(body, func(b frontmatter.Block) bool {
+		return b.Level > 0 && (b.Level <= level || b.Opens == frontmatter.ExecutionFacet)
 	}); end >= 0 {
 		return body[:end]
 	}
 	return body
 }
 
-func join(blocks []block) string {
-	var all strings.Builder
-	for _, b := range blocks {
-		all.WriteString(b.source)
-	}
-	return strings.TrimSpace(all.String())
-}
+func join(blocks []frontmatter.Block) string { return strings.TrimSpace(frontmatter.Join(blocks)) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
@@ -31,8 +32,8 @@ func readSkills(fsys fs.FS) ([]Skill, error) {
 	var skills []Skill
 	for i, in := range register.Skills {
 		s := Skill{Slug: strings.TrimSpace(in.Slug), Description: strings.TrimSpace(in.Description), Tools: in.Tools.normal(toolName)}
-		if !safeName.MatchString(s.Slug) {
-			faults = append(faults, fmt.Sprintf("skill %d needs a slug of %s", i+1, safeNameRule))
+		if !config.IsName(s.Slug) {
+			faults = append(faults, fmt.Sprintf("skill %d needs a slug of %s", i+1, nameRule))
 			continue
 		}
 		if _, taken := findSkill(skills, s.Slug); taken {

@@ -61,11 +61,14 @@ var secretKey = regexp.MustCompile(`(?i)nsec1[a-z0-9]+`)
 // HasSecret reports whether text holds a Nostr secret key.
 func HasSecret(text string) bool { return secretKey.MatchString(text) }
 
-// HideSecrets keeps a key that was pasted in the wrong place out of the chat
-// and of CI logs.
+// HideSecret keeps a key that was pasted in the wrong place out of the chat and
+// of CI logs.
+func HideSecret(message string) string { return secretKey.ReplaceAllString(message, "[a secret key]") }
+
+// HideSecrets is HideSecret for each of messages, in place.
 func HideSecrets(messages []string) []string {
 	for i, m := range messages {
-		messages[i] = secretKey.ReplaceAllString(m, "[a secret key]")
+		messages[i] = HideSecret(m)
 	}
 	return messages
 }

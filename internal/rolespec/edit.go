@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/ratatoskr/ratatoskr/handbook"
+	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
 // A definition is a file that is being changed. After a fault, edits do nothing.
@@ -21,8 +21,6 @@ type definition struct {
 	crlf bool
 	err  error
 }
-
-var frontMatter = regexp.MustCompile(`(?s)\A(\x{feff}?\s*---[ \t]*\n)((?:.*?\n)??)((?:---|\.\.\.)[ \t]*(?:\n|\z))(.*)`)
 
 // Apply returns existing with the fields that the spec gives, and all else kept.
 // New skills change the allowed tools, but a denied tool stays denied.
@@ -35,11 +33,12 @@ func (s Spec) Apply(existing []byte, book *handbook.Book) ([]byte, error) {
 		d.set(flow(s.Channels), "agent", "chat", "channels")
 	}
 	if s.Skills != nil {
-		tools, err := toolsOf(s.Skills, book)
+		keys := d.toolKeys()
+		tools, err := toolsOf(s.Skills, keys.denied(), book)
 		if err != nil {
 			return nil, err
 		}
-		d.set(d.allowing(tools), "agent", "chat", "tools")
+		d.set(keys.allowing(tools), "agent", "chat", "tools")
 		d.set(flow(s.Skills), "agent", "chat", "skills")
 	}
 	for _, section := range s.sections() {
@@ -59,11 +58,15 @@ func Retire(existing []byte) ([]byte, error) {
 
 func open(file []byte) *definition {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(file))
-	m := frontMatter.FindStringSubmatch(text)
-	if m == nil || !utf8.ValidString(text) {
+	front, markdown, found := frontmatter.Split(strings.TrimPrefix(text, "\ufeff"))
+	if !found || !utf8.ValidString(text) {
 		return &definition{err: errors.New("it is not UTF-8 text that starts with front matter")}
 	}
-	return &definition{opener: m[1], front: m[2], closer: m[3], markdown: m[4], crlf: strings.Contains(string(file), "\r\n")}
+	d := &definition{markdown: markdown, crlf: strings.Contains(string(file), "\r\n")}
+	_, d.front, _ = strings.Cut(front[strings.Index(front, "---"):], "\n")
+	end := strings.Index(text, front) + len(front)
+	d.opener, d.closer = text[:end-len(d.front)], text[end:len(text)-len(markdown)]
+	return d
 }
 
 func (d *definition) bytes() ([]byte, error) {
@@ -80,30 +83,37 @@ func (d *definition) bytes() ([]byte, error) {
 	return []byte(text), nil
 }
 
-// allowing returns the value of agent.chat.tools with a new allow list.
-func (d *definition) allowing(tools []string) string {
+// toolKeys is agent.chat.tools, in which the owner may have written anything.
+type toolKeys map[string]any
+
+func (d *definition) toolKeys() toolKeys {
 	var front struct {
 		Agent struct {
 			Chat struct{ Tools map[string]any }
 		}
 	}
 	_ = yaml.Unmarshal([]byte(d.front), &front) // set reports broken YAML, and mends a wrong shape
-	others := front.Agent.Chat.Tools
-	delete(others, "allow")
-	denied, isList := others["deny"].([]any)
+	return front.Agent.Chat.Tools
+}
+
+func (keys toolKeys) denied() (tools []string) {
+	items, isList := keys["deny"].([]any)
 	if !isList {
-		denied = []any{others["deny"]}
+		items = []any{keys["deny"]}
 	}
-	for _, tool := range denied {
-		name := strings.TrimSpace(fmt.Sprint(tool))
-		if name == "Bash(python3 agents/readshell.py:*)" {
-			name = "ReadShell"
-		}
-		tools = slices.DeleteFunc(tools, func(t string) bool { return strings.EqualFold(t, name) })
+	for _, item := range items {
+		tools = append(tools, fmt.Sprint(item))
 	}
+	return tools
+}
+
+// allowing returns the keys as YAML, with a new allow list.
+func (keys toolKeys) allowing(tools []string) string {
 	pairs := []string{"allow: " + flow(tools)}
-	for _, key := range slices.Sorted(maps.Keys(others)) {
-		pairs = append(pairs, flow(key)+": "+flow(others[key]))
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if key != "allow" {
+			pairs = append(pairs, flow(key)+": "+flow(keys[key]))
+		}
 	}
 	return "{ " + strings.Join(pairs, ", ") + " }"
 }

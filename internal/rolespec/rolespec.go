@@ -40,7 +40,7 @@ var (
 	sizes    = []string{"haiku", "sonnet", "opus"}
 
 	// A name becomes a file's name and a mention.
-	roleName = regexp.MustCompile(`^[a-z0-9](?:[a-z0-9_-]{0,62}[a-z0-9])?$`)
+	roleName = regexp.MustCompile(`^[a-z0-9](?:[a-z0-9_-]*[a-z0-9])?$`)
 )
 
 // Parse reads a spec, fenced or not. updating is the handle of the role to
@@ -85,7 +85,7 @@ func Parse(spec string, cfg *config.Config, book *handbook.Book, updating string
 func checkNewName(name string, cfg *config.Config, book *handbook.Book) error {
 	identity, listed := cfg.Identity(name)
 	switch {
-	case !roleName.MatchString(name):
+	case len(name) > 64 || !roleName.MatchString(name):
 		return fmt.Errorf("%s is no name for a role: use up to 64 of a-z and 0-9, with hyphens or underscores between them", quoted(name))
 	case slices.Contains([]string{cfg.Owner, cfg.Hub(), cfg.Orchestrator(), "orchestrator", "index"}, name):
 		return fmt.Errorf("the name %q is reserved: choose another", name)
