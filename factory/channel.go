@@ -2,6 +2,7 @@ package factory
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -44,14 +45,9 @@ func (f *factory) startChannel(tx *store.Tx, c marker.Call) error {
 		}
 	}
 	if len(faults) > 0 || len(ch.Agents) == 0 {
-		return fmt.Errorf("%s", strings.Join(append(faults, "the form is `!channel <name> <agent,agent> <purpose>`"), "; "))
+		return errors.New(strings.Join(append(faults, "the form is `!channel <name> <agent,agent> <purpose>`"), "; "))
 	}
-	session, err := f.channels.Start(tx, c.Actor, store.Session{Subject: "channel " + ch.Name, Title: "new channel #" + ch.Name, Origin: c.Origin, Voice: c.Hub()}, ch)
-	if err != nil {
-		return err
-	}
-	c.Receipt(tx, session)
-	return nil
+	return start(tx, c, f.channels, "channel "+ch.Name, "new channel #"+ch.Name, ch)
 }
 
 func (f *factory) makeChannel(ctx context.Context, _ *jobs.Job, ch *channel) (jobs.Next, error) {

@@ -63,12 +63,7 @@ func (f *factory) startClosing(what string) func(*store.Tx, marker.Call) error {
 			return err
 		}
 		subject := c.What + " " + c.Name
-		session, err := f.closings.Start(tx, call.Actor, store.Session{Subject: subject, Title: "closing the " + subject, Origin: call.Origin, Voice: call.Hub()}, c)
-		if err != nil {
-			return err
-		}
-		call.Receipt(tx, session)
-		return nil
+		return start(tx, call, f.closings, subject, "closing the "+subject, c)
 	}
 }
 

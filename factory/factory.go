@@ -15,6 +15,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/rolespec"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // retryAfter is the wait before a step that is half done is tried again.
@@ -63,6 +64,16 @@ func Markers(runner *jobs.Runner, dock *landing.Dock, furnish func(ctx context.C
 		Help:  "Archives a channel after the owner's `!yes`.",
 		Who:   who, AsksOwner: true, Run: f.startClosing("channel"),
 	}}
+}
+
+// start begins the one session that may work on subject, and posts its receipt.
+func start[S any](tx *store.Tx, c marker.Call, kind jobs.Kind[S], subject, title string, state S) error {
+	session, err := kind.Start(tx, c.Actor, store.Session{Subject: subject, Title: title, Origin: c.Origin, Voice: c.Hub()}, state)
+	if err != nil {
+		return err
+	}
+	c.Receipt(tx, session)
+	return nil
 }
 
 // settle brings every channel on the relay in line, and then ends with result.

@@ -48,7 +48,7 @@ func (f *factory) startRole(tx *store.Tx, c marker.Call) error {
 	if len(made) >= c.Limits.RolesPerDay {
 		return fmt.Errorf("today has had %s, which is limits.roles_per_day; ask tomorrow, or the owner can raise that in config.yml", prose.Count(len(made), "new role"))
 	}
-	return start(tx, c, f.roles, "new role "+spec.Name, role{Spec: spec})
+	return role{Spec: spec}.start(tx, c, f.roles, "new role "+spec.Name)
 }
 
 func (f *factory) startUpdate(tx *store.Tx, c marker.Call) error {
@@ -56,19 +56,14 @@ func (f *factory) startUpdate(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	return start(tx, c, f.updates, "update of the role "+spec.Name, role{Spec: spec, Update: true})
+	return role{Spec: spec, Update: true}.start(tx, c, f.updates, "update of the role "+spec.Name)
 }
 
-func start(tx *store.Tx, c marker.Call, kind jobs.Kind[role], title string, r role) error {
+func (r role) start(tx *store.Tx, c marker.Call, kind jobs.Kind[role], title string) error {
 	if _, err := handbookOf(c.State, r.Spec.Name); err != nil {
 		return err
 	}
-	session, err := kind.Start(tx, c.Actor, store.Session{Subject: "role " + r.Spec.Name, Title: title, Origin: c.Origin, Voice: c.Hub()}, r)
-	if err != nil {
-		return err
-	}
-	c.Receipt(tx, session)
-	return nil
+	return start(tx, c, kind, "role "+r.Spec.Name, title, r)
 }
 
 func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Next, error) {

@@ -1,0 +1,100 @@
+package marker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+func (c Caller) who() Who {
+	id, ok := c.Identity(c.Actor)
+	switch {
+	case !ok || !id.Active:
+		return 0
+	case c.IsAgent() && id.Role == config.Hub:
+		return Hub | Agents
+	case c.IsAgent() && id.Role == config.ChatAgent:
+		return Agents
+	case c.IsAgent():
+		return 0
+	case c.Actor == c.Owner:
+		return Owner | People
+	case id.Role == config.Person:
+		return People
+	case id.Role == config.Program:
+		return Programs
+	}
+	return 0
+}
+
+// permit applies the rules that all markers share, and returns the row's scope.
+func (r *row) permit(c Caller) (string, error) {
+	if r.Who&c.who() == 0 {
+		return "", fmt.Errorf("it is only for %s; `!help` lists what a person may write", r.Who)
+	}
+	if c.IsAgent() {
+		person, ok := c.Identity(c.Origin.Person)
+		switch {
+		case !ok || !person.Active:
+			return "", fmt.Errorf("%s, who caused this turn, is no longer active in identities.yml", c.Origin.Person)
+		case c.Turn == store.Consulted:
+			return "", errors.New("a consulted agent only answers; ask that agent directly if it should act")
+		case c.Granted != "" && !strings.HasPrefix(c.Granted, r.name()+" "):
+			return "", c.beyondGrant()
+		case c.Origin.Person != c.Owner && !r.ForGuests && c.Turn != store.Woken:
+			return "", fmt.Errorf("it needs the owner's word, and %s caused this turn; the owner can ask for it", c.Origin.Person)
+		}
+	}
+	if r.Scope == nil {
+		return "", nil
+	}
+	return r.Scope(c)
+}
+
+func (c Caller) beyondGrant() error {
+	return fmt.Errorf("this turn was woken for `!%s` and nothing else; the owner can ask for more", c.Granted)
+}
+
+// Run runs a command or posts its refusal, and logs which it was.
+func (cmd *Command) Run(tx *store.Tx, c Caller) {
+	if err := cmd.Try(tx, c); err != nil {
+		c.Refuse(tx, fmt.Sprintf("`%s` did not run: %s", cmd.line, prose.Sentence(err.Error())))
+	}
+}
+
+// Try runs a command, or undoes it and returns why it was refused.
+func (cmd *Command) Try(tx *store.Tx, c Caller) error {
+	return tx.Try(func() error { return cmd.run(tx, c) })
+}
+
+var errRehearsed = errors.New("rehearsed")
+
+func (cmd *Command) run(tx *store.Tx, c Caller) error {
+	if cmd.Fault != nil {
+		return cmd.Fault
+	}
+	if _, err := cmd.row.permit(c); err != nil {
+		return err
+	}
+	if c.Granted != "" && c.Granted != cmd.row.name()+" "+strings.Join(cmd.args, " ") {
+		return c.beyondGrant()
+	}
+	tx.Log(c.entry("marker", cmd.line))
+	call := Call{c, cmd.args}
+	unasked := c.Turn == store.Woken && c.Granted == "" && !cmd.row.AsksOwner // text from outside woke this turn
+	if c.Approved || !c.IsAgent() || !unasked && !cmd.row.OwnersWord {
+		return cmd.row.Run(tx, call)
+	}
+	// The owner decides. A rehearsal, which is undone, spares the owner a request
+	// that could only end in a refusal.
+	err := tx.Try(func() error { return cmp.Or(cmd.row.Run(tx, call), errRehearsed) })
+	if !errors.Is(err, errRehearsed) {
+		return err
+	}
+	return cmd.table.askOwner(tx, c, cmd.source)
+}
