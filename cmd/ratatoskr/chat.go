@@ -1,28 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/term"
 )
 
 // backlog is how many earlier messages chat shows.
 const backlog = 10
-
-// maxTyped is where x/term stops taking keys, with no sign.
-const maxTyped = 4096
-
-var errCut = fmt.Errorf("a typed line is cut at %d characters; send long text with `ratatoskr say -`, which reads standard input", maxTyped)
 
 type chatCmd struct{ clientFlags }
 
@@ -156,69 +146,4 @@ func (c *conversation) connection(err error) {
 		fmt.Fprintln(c.screen, "Connected.")
 	}
 	c.live, c.lost = c.live || err == nil, err != nil
-}
-
-// screen is a terminal with line editing, where answers do not garble what is
-// being typed, or else plain input and output.
-type screen struct {
-	io.Writer
-	readLine func() (string, error)
-	restore  *term.State
-}
-
-func openScreen(prompt string) (*screen, error) {
-	fd := int(os.Stdin.Fd())
-	if !term.IsTerminal(fd) {
-		lines := bufio.NewReader(os.Stdin)
-		return &screen{Writer: os.Stdout, readLine: func() (string, error) {
-			line, err := lines.ReadString('\n')
-			if line != "" {
-				err = nil
-			}
-			return strings.TrimRight(line, "\r\n"), err
-		}}, nil
-	}
-	restore, err := term.MakeRaw(fd)
-	if err != nil {
-		return nil, err
-	}
-	t := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{os.Stdin, os.Stdout}, prompt)
-	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		_ = t.SetSize(width, height) // it fails only if the screen is gone
-	}
-	t.SetBracketedPasteMode(true)
-	return &screen{Writer: t, readLine: t.ReadLine, restore: restore}, nil
-}
-
-func (s *screen) interactive() bool { return s.restore != nil }
-
-func (s *screen) close() {
-	if t, ok := s.Writer.(*term.Terminal); ok {
-		t.SetBracketedPasteMode(false)
-		_ = term.Restore(int(os.Stdin.Fd()), s.restore) // there is nothing left to try
-		fmt.Println()
-	}
-}
-
-// readMessage joins pasted lines, and lines that end in a backslash.
-func (s *screen) readMessage() (string, error) {
-	var lines []string
-	var fault error
-	for {
-		line, err := s.readLine()
-		pasted := errors.Is(err, term.ErrPasteIndicator)
-		if err != nil && !pasted {
-			return "", err
-		}
-		if s.interactive() && !pasted && utf8.RuneCountInString(line) == maxTyped {
-			fault = errCut
-		}
-		line, more := strings.CutSuffix(line, `\`)
-		if lines = append(lines, line); !more && !pasted {
-			return strings.Join(lines, "\n"), fault
-		}
-	}
 }

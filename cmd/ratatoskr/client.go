@@ -17,7 +17,6 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/home"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -64,16 +63,7 @@ func (f clientFlags) open(dir homeDir) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := f.Key
-	if path == "" {
-		if path, err = home.OwnerKeyPath(); err != nil {
-			return nil, err
-		}
-	}
-	key, err := home.ReadKey(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no key at %s; name a file that holds yours with --key", path)
-	}
+	key, path, err := signingKey(f.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +76,19 @@ func (f clientFlags) open(dir homeDir) (*client, error) {
 		cfg: cfg, channel: channel, url: url, me: relay.Identity{Name: identity.Handle, Key: key},
 		relay: relay.NewClient(url, relay.Options{Log: slog.New(slog.DiscardHandler)}),
 	}, nil
+}
+
+// signingKey reads the file that --key names, or else the owner's.
+func signingKey(flag string) (key relay.Key, path string, err error) {
+	if path = flag; path == "" {
+		if path, err = home.OwnerKeyPath(); err != nil {
+			return key, path, err
+		}
+	}
+	if key, err = home.ReadKey(path); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no key at %s; name a file that holds yours with --key", path)
+	}
+	return key, path, err
 }
 
 // findChannel returns the open channel with a name or, with none, the hub's.
@@ -107,16 +110,21 @@ func findChannel(cfg *config.Config, name string) (config.Channel, error) {
 	return config.Channel{}, fmt.Errorf("there is no open channel %s; choose one with --channel: %s", name, strings.Join(open, ", "))
 }
 
+// chatMessage returns an unsigned event. Without its nonce, the same words twice
+// in one second would be one event.
+func chatMessage(channel, text string) nostr.Event {
+	return nostr.Event{
+		Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Now(), Content: text,
+		Tags: nostr.Tags{{"h", channel}, {"nonce", rand.Text()}},
+	}
+}
+
 // send posts text and returns the message's id.
 func (c *client) send(ctx context.Context, text string) (string, error) {
 	if limit := c.cfg.Limits.MessageBytes; len(text) > limit {
 		return "", fmt.Errorf("the message has %d bytes, and limits.message_bytes is %d; send it in parts", len(text), limit)
 	}
-	// Without the nonce, the same words twice in one second would be one event.
-	ev := nostr.Event{
-		Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Now(), Content: text,
-		Tags: nostr.Tags{{"h", c.channel.ID}, {"nonce", rand.Text()}},
-	}
+	ev := chatMessage(c.channel.ID, text)
 	if err := c.me.Key.Sign(&ev); err != nil {
 		return "", err
 	}
@@ -159,62 +167,4 @@ func (c *client) awaitEntries(ctx context.Context, id string) []store.Entry {
 		}
 	}
 	return nil
-}
-
-// follow passes on each message of the channel from since on, until ctx ends.
-// It leaves out those of keys that identities.yml does not list.
-func (c *client) follow(ctx context.Context, since time.Time, seen func([]post), state func(error)) {
-	c.relay.Follow(ctx, c.me, relay.Feed{
-		Channel: c.channel.ID,
-		Since:   func() time.Time { return since },
-		State:   state,
-		Deliver: func(events []nostr.Event) error {
-			var posts []post
-			for _, ev := range events {
-				if p, ok := c.read(&ev); ok {
-					posts = append(posts, p)
-				}
-			}
-			seen(posts)
-			return nil
-		},
-	})
-}
-
-// post is a message as the terminal shows it, and as `say --json` prints it.
-type post struct {
-	ID      string `json:"id"`
-	Author  string `json:"author"`
-	Type    string `json:"type,omitempty"`
-	Session string `json:"session,omitempty"`
-	Outcome string `json:"outcome,omitempty"`
-	Text    string `json:"text"`
-
-	causes      []string
-	final, ring bool
-}
-
-func (c *client) read(ev *nostr.Event) (post, bool) {
-	author, ok := c.cfg.Author(ev.PubKey)
-	if !ok {
-		// It may be an agent that was made while we were running.
-		if cfg, readable := config.Salvage(c.cfg.Dir); readable {
-			author, ok = cfg.Author(ev.PubKey)
-		}
-	}
-	p := post{ID: ev.ID, Author: author.Handle, Text: ev.Content}
-	if author.Role != config.Person && author.Role != config.Program { // only the hub's own tags mean anything
-		p.Type, p.Session, p.Outcome = prose.Line(relay.Tag(ev, "ratatoskr"), 20), relay.Tag(ev, "session"), relay.Tag(ev, "outcome")
-		p.causes, p.final, p.ring = relay.Tags(ev, "cause"), relay.Tag(ev, "final") != "", relay.Tag(ev, "p") != ""
-	}
-	return p, ok
-}
-
-// String indents the text, so that no line of it can pass for another post.
-func (p post) String() string {
-	label := p.Author
-	if p.Type != "" && p.Type != "answer" {
-		label += " (" + p.Type + ")"
-	}
-	return label + ": " + strings.ReplaceAll(strings.TrimSpace(p.Text), "\n", "\n  ")
 }

@@ -2,15 +2,9 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
-	"github.com/nbd-wtf/go-nostr"
-
-	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -44,10 +38,7 @@ func openDesk(ctx context.Context, dir homeDir, key keyFlag) (*desk, error) {
 func (d *desk) act(ctx context.Context, text string, key *relay.Key, fn func(*store.Tx, marker.Caller) error) (string, error) {
 	state := d.home.Refresh(ctx)
 	caller := marker.Caller{State: state, Actor: state.Owner}
-	ev := nostr.Event{
-		Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Now(), Content: text,
-		Tags: nostr.Tags{{"h", store.Terminal}, {"nonce", rand.Text()}},
-	}
+	ev := chatMessage(store.Terminal, text)
 	if ev.ID = ev.GetID(); key != nil {
 		if err := key.Sign(&ev); err != nil {
 			return "", err
@@ -91,16 +82,17 @@ func (d *desk) show(ctx context.Context, cause string) error {
 	return nil
 }
 
-func (d *desk) ownersKey() (key relay.Key, err error) {
-	path := d.keyFile
-	if path == "" {
-		if path, err = home.OwnerKeyPath(); err != nil {
-			return key, err
-		}
-	}
-	if key, err = home.ReadKey(path); errors.Is(err, fs.ErrNotExist) {
-		return key, fmt.Errorf("there is no key at %s to sign with; name the file that holds the owner's with --key", path)
-	}
+// skip keeps what a session has said so far from being printed again.
+func (d *desk) skip(ctx context.Context, s store.Session) error {
+	return d.store.View(ctx, func(tx *store.Tx) error {
+		entries, err := tx.Entries(s.Origin.Cause())
+		d.shown[s.Origin.Cause()] = len(entries)
+		return err
+	})
+}
+
+func (d *desk) ownersKey() (relay.Key, error) {
+	key, path, err := signingKey(d.keyFile)
 	if err != nil {
 		return key, err
 	}

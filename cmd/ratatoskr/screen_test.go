@@ -10,11 +10,14 @@ import (
 	"golang.org/x/term"
 )
 
+func typing(keys string) *screen {
+	terminal := term.NewTerminal(bufio.NewReadWriter(bufio.NewReader(strings.NewReader(keys)), bufio.NewWriter(io.Discard)), "> ")
+	return &screen{Writer: terminal, readLine: terminal.ReadLine, restore: &term.State{}}
+}
+
 func TestALineThatTheTerminalCutsIsRefused(t *testing.T) {
 	long := strings.Repeat("x", maxTyped+1)
-	keys := long + "\r" + "short\r" + "\x1b[200~" + long + "\x1b[201~\r"
-	terminal := term.NewTerminal(bufio.NewReadWriter(bufio.NewReader(strings.NewReader(keys+"\r")), bufio.NewWriter(io.Discard)), "> ")
-	s := &screen{Writer: terminal, readLine: terminal.ReadLine, restore: &term.State{}}
+	s := typing(long + "\r" + "short\r" + "\x1b[200~" + long + "\x1b[201~\r\r")
 	if _, err := s.readMessage(); !errors.Is(err, errCut) {
 		t.Errorf("a typed line gave %v", err)
 	}
@@ -22,5 +25,24 @@ func TestALineThatTheTerminalCutsIsRefused(t *testing.T) {
 		if got, err := s.readMessage(); strings.TrimSpace(got) != want || err != nil {
 			t.Errorf("got %d bytes and %v, want %d", len(got), err, len(want))
 		}
+	}
+}
+
+func TestOnlyATypedBackslashJoinsLines(t *testing.T) {
+	s := typing("one\\\rtwo\r" + "\x1b[200~make \\\r  test\r\x1b[201~\r")
+	for _, want := range []string{"one\ntwo", "make \\\n  test"} {
+		if got, err := s.readMessage(); strings.TrimSpace(got) != want || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
+}
+
+func TestAPipeMayEndInABackslash(t *testing.T) {
+	s := plainScreen(strings.NewReader("one\\\ntwo\\\n"))
+	if got, err := s.readMessage(); got != "one\ntwo" || err != nil {
+		t.Errorf("got %q and %v", got, err)
+	}
+	if _, err := s.readMessage(); !errors.Is(err, io.EOF) {
+		t.Errorf("the end gave %v", err)
 	}
 }

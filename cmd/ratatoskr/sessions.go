@@ -26,6 +26,20 @@ type sessionID struct {
 	ID string `arg:"" help:"The session."`
 }
 
+// atDesk runs fn for the session, with a desk that is open meanwhile.
+func (id sessionID) atDesk(ctx context.Context, dir homeDir, key keyFlag, fn func(context.Context, *desk, store.Session) error) error {
+	d, err := openDesk(ctx, dir, key)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	s, err := d.session(ctx, id.ID)
+	if err != nil {
+		return err
+	}
+	return fn(ctx, d, s)
+}
+
 type sessionLine struct {
 	ID      string      `json:"id"`
 	State   store.State `json:"state"`
@@ -94,17 +108,12 @@ func (r sessionReport) String() string {
 }
 
 func (c *sessionsShowCmd) Run(ctx context.Context, dir homeDir) error {
-	d, err := openDesk(ctx, dir, keyFlag{})
-	if err != nil {
-		return err
-	}
-	defer d.close()
-	s, err := d.session(ctx, c.ID)
-	if err != nil {
-		return err
-	}
+	return c.atDesk(ctx, dir, keyFlag{}, c.show)
+}
+
+func (c *sessionsShowCmd) show(ctx context.Context, d *desk, s store.Session) error {
 	report := sessionReport{Transcripts: agent.Transcripts(d.home.State().Config, s.Work)}
-	err = d.store.View(ctx, func(tx *store.Tx) (err error) {
+	err := d.store.View(ctx, func(tx *store.Tx) (err error) {
 		if report.sessionLine, err = lineOf(tx, s); err == nil {
 			report.Chain, err = status.Why(tx, s.ID)
 		}
@@ -124,16 +133,11 @@ func (c *sessionsShowCmd) Run(ctx context.Context, dir homeDir) error {
 type sessionsStopCmd struct{ sessionID }
 
 func (c *sessionsStopCmd) Run(ctx context.Context, dir homeDir) error {
-	d, err := openDesk(ctx, dir, keyFlag{})
-	if err != nil {
-		return err
-	}
-	defer d.close()
-	s, err := d.session(ctx, c.ID)
-	if err == nil {
-		_, err = d.command(ctx, "!stop "+s.ID, nil)
-	}
-	if err != nil || s.Origin.Channel != store.Terminal {
+	return c.atDesk(ctx, dir, keyFlag{}, c.stop)
+}
+
+func (*sessionsStopCmd) stop(ctx context.Context, d *desk, s store.Session) error {
+	if _, err := d.command(ctx, "!stop "+s.ID, nil); err != nil || s.Origin.Channel != store.Terminal {
 		return err
 	}
 	// If its own terminal has gone, nobody else will record the outcome.
@@ -149,15 +153,10 @@ type sessionsResumeCmd struct {
 }
 
 func (c *sessionsResumeCmd) Run(ctx context.Context, dir homeDir) error {
-	d, err := openDesk(ctx, dir, c.keyFlag)
-	if err != nil {
-		return err
-	}
-	defer d.close()
-	s, err := d.session(ctx, c.ID)
-	if err != nil {
-		return err
-	}
+	return c.atDesk(ctx, dir, c.keyFlag, c.resume)
+}
+
+func (*sessionsResumeCmd) resume(ctx context.Context, d *desk, s store.Session) error {
 	if s.Origin.Channel == store.Terminal && !s.State.Ended() { // its terminal may have been killed
 		return errors.Join(d.skip(ctx, s), d.follow(ctx, s.Origin.Cause()))
 	}
@@ -170,13 +169,4 @@ func (c *sessionsResumeCmd) Run(ctx context.Context, dir homeDir) error {
 		return nil
 	}
 	return d.follow(ctx, cause)
-}
-
-// skip keeps what a session has said so far from being printed again.
-func (d *desk) skip(ctx context.Context, s store.Session) error {
-	return d.store.View(ctx, func(tx *store.Tx) error {
-		entries, err := tx.Entries(s.Origin.Cause())
-		d.shown[s.Origin.Cause()] = len(entries)
-		return err
-	})
 }

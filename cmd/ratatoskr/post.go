@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
+)
+
+// follow passes on each message of the channel from since on, until ctx ends.
+// It leaves out those of keys that identities.yml does not list.
+func (c *client) follow(ctx context.Context, since time.Time, seen func([]post), state func(error)) {
+	c.relay.Follow(ctx, c.me, relay.Feed{
+		Channel: c.channel.ID,
+		Since:   func() time.Time { return since },
+		State:   state,
+		Deliver: func(events []nostr.Event) error {
+			var posts []post
+			for _, ev := range events {
+				if p, ok := c.read(&ev); ok {
+					posts = append(posts, p)
+				}
+			}
+			seen(posts)
+			return nil
+		},
+	})
+}
+
+// post is a message as the terminal shows it, and as `say --json` prints it.
+type post struct {
+	ID      string `json:"id"`
+	Author  string `json:"author"`
+	Type    string `json:"type,omitempty"`
+	Session string `json:"session,omitempty"`
+	Outcome string `json:"outcome,omitempty"`
+	Text    string `json:"text"`
+
+	causes      []string
+	final, ring bool
+}
+
+func (c *client) read(ev *nostr.Event) (post, bool) {
+	author, ok := c.cfg.Author(ev.PubKey)
+	if !ok {
+		// It may be an agent that was made while we were running.
+		if cfg, readable := config.Salvage(c.cfg.Dir); readable {
+			author, ok = cfg.Author(ev.PubKey)
+		}
+	}
+	p := post{ID: ev.ID, Author: author.Handle, Text: ev.Content}
+	// Only the hub's own tags mean anything.
+	if author.Role == config.Orchestrator || author.Role == config.Hub || author.Role == config.ChatAgent {
+		p.Type, p.Session, p.Outcome = prose.Line(relay.Tag(ev, "ratatoskr"), 20), relay.Tag(ev, "session"), relay.Tag(ev, "outcome")
+		p.causes, p.final, p.ring = relay.Tags(ev, "cause"), relay.Tag(ev, "final") != "", relay.Tag(ev, "p") != ""
+	}
+	return p, ok
+}
+
+// String indents the text, so that no line of it can pass for another post.
+func (p post) String() string {
+	label := p.Author
+	if p.Type != "" && p.Type != "answer" {
+		label += " (" + p.Type + ")"
+	}
+	return label + ": " + strings.ReplaceAll(strings.TrimSpace(p.Text), "\n", "\n  ")
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// maxTyped is where x/term stops taking keys, with no sign.
+const maxTyped = 4096
+
+var errCut = fmt.Errorf("a typed line is cut at %d characters; send long text with `ratatoskr say -`, which reads standard input", maxTyped)
+
+// screen is a terminal with line editing, where answers do not garble what is
+// being typed, or else plain input and output.
+type screen struct {
+	io.Writer
+	readLine func() (string, error)
+	restore  *term.State
+}
+
+func openScreen(prompt string) (*screen, error) {
+	fd := int(os.Stdin.Fd())
+	if !term.IsTerminal(fd) {
+		return plainScreen(os.Stdin), nil
+	}
+	restore, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	t := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stdout}, prompt)
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = t.SetSize(width, height) // it fails only if the screen is gone
+	}
+	t.SetBracketedPasteMode(true)
+	return &screen{Writer: t, readLine: t.ReadLine, restore: restore}, nil
+}
+
+func plainScreen(input io.Reader) *screen {
+	lines := bufio.NewReader(input)
+	return &screen{Writer: os.Stdout, readLine: func() (string, error) {
+		line, err := lines.ReadString('\n')
+		if line != "" {
+			err = nil
+		}
+		return strings.TrimRight(line, "\r\n"), err
+	}}
+}
+
+func (s *screen) interactive() bool { return s.restore != nil }
+
+func (s *screen) close() {
+	if t, ok := s.Writer.(*term.Terminal); ok {
+		t.SetBracketedPasteMode(false)
+		_ = term.Restore(int(os.Stdin.Fd()), s.restore) // there is nothing left to try
+		fmt.Println()
+	}
+}
+
+// readMessage joins pasted lines, as they are, and other lines that end in a
+// backslash, without it.
+func (s *screen) readMessage() (string, error) {
+	var lines []string
+	var fault error
+	for more := true; more; {
+		line, err := s.readLine()
+		switch {
+		case errors.Is(err, term.ErrPasteIndicator):
+			lines = append(lines, line)
+		case errors.Is(err, io.EOF) && lines != nil && !s.interactive():
+			more = false
+		case err != nil:
+			return "", err
+		default:
+			if s.interactive() && utf8.RuneCountInString(line) == maxTyped {
+				fault = errCut
+			}
+			line, more = strings.CutSuffix(line, `\`)
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n"), fault
+}
