@@ -63,7 +63,8 @@ func open(file []byte) *definition {
 		return &definition{err: errors.New("it is not UTF-8 text that starts with front matter")}
 	}
 	d := &definition{markdown: markdown, crlf: strings.Contains(string(file), "\r\n")}
-	_, d.front, _ = strings.Cut(front[strings.Index(front, "---"):], "\n")
+	_, afterDashes, _ := strings.Cut(front, "---")
+	_, d.front, _ = strings.Cut(afterDashes, "\n")
 	end := strings.Index(text, front) + len(front)
 	d.opener, d.closer = text[:end-len(d.front)], text[end:len(text)-len(markdown)]
 	return d
