@@ -62,7 +62,7 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		// A running hub knows better than the files: it has an environment of its
 		// own, and settings that only a restart changes.
 		if !running {
-			report.Problems = append([]string{}, home.Inspect(cfg.Dir)...)
+			report.Problems = append([]string{}, home.Inspect(ctx, cfg.Dir)...)
 		}
 		return c.print(hubStatus{running, report})
 	})

@@ -57,3 +57,16 @@ func (s *State) enrol(hub string) error {
 	}
 	return errors.Join(faults...)
 }
+
+// withNewcomers enrols the agents that s found to be new, and loads the result.
+func (h *Home) withNewcomers(s *snapshot) *snapshot {
+	if h.keyless || s.err != nil || len(s.state.Newcomers()) == 0 {
+		return s
+	}
+	err := s.state.enrol("")
+	s = h.load(s)
+	if err != nil {
+		s.state.problem("%v", err)
+	}
+	return s
+}

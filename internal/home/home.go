@@ -14,26 +14,11 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
-)
-
-const (
-	// A file counts as written once it has been left alone for settleTime. What
-	// looks broken, emptied or removed may be a slow save, and gets doubtTime.
-	settleTime = 100 * time.Millisecond
-	doubtTime  = 600 * time.Millisecond
-	// Files that keep changing hold up a caller no longer than this.
-	patience = 2 * time.Second
-
-	refreshEvery = time.Second
-	fetchEvery   = time.Minute
 )
 
 // Home is an open home folder. It is safe for concurrent use.
@@ -64,19 +49,8 @@ func OpenKeyless(ctx context.Context, dir string, view View) (*Home, error) {
 type View func(context.Context, *config.Config, config.Repo) (string, error)
 
 func open(ctx context.Context, dir string, view View, keyless bool) (*Home, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	cfg, err := config.Load(dir)
-	if err != nil {
-		return nil, err
-	}
-	h := &Home{dir: dir, view: view, keyless: keyless, loading: make(chan struct{}, 1), news: make(chan struct{}, 1)}
-	h.checkout.Store(&checkout{})
-	h.fetch(ctx, cfg)
-
-	first := h.withNewcomers(h.load(nil))
+	h := &Home{view: view, keyless: keyless, loading: make(chan struct{}, 1), news: make(chan struct{}, 1)}
+	first := h.withNewcomers(h.begin(ctx, dir))
 	if first.err != nil {
 		return nil, first.err
 	}
@@ -84,13 +58,27 @@ func open(ctx context.Context, dir string, view View, keyless bool) (*Home, erro
 	return h, nil
 }
 
+// begin makes the first load. A handbook that it finds to be a repository is
+// fetched, if h has a view.
+func (h *Home) begin(ctx context.Context, dir string) *snapshot {
+	var err error
+	if h.dir, err = filepath.Abs(dir); err != nil {
+		return &snapshot{err: err}
+	}
+	h.checkout.Store(&checkout{})
+	first := h.load(nil)
+	if h.view == nil || !errors.Is(first.err, errNotFetched) {
+		return first
+	}
+	h.fetch(ctx, first.state.Config)
+	return h.load(nil)
+}
+
 // Inspect returns the Problems that a hub would have if it started on dir now,
 // or why it would not start. It writes and fetches nothing, so it does not judge
 // a handbook that is a repository.
-func Inspect(dir string) []string {
-	h := &Home{dir: dir}
-	h.checkout.Store(&checkout{})
-	first := h.load(nil)
+func Inspect(ctx context.Context, dir string) []string {
+	first := new(Home).begin(ctx, dir)
 	switch {
 	case errors.Is(first.err, errNotFetched):
 		return first.state.Warnings
@@ -103,15 +91,8 @@ func Inspect(dir string) []string {
 // Look returns the State that a hub would start with, but enrols nobody: an
 // agent that has no entry yet is not in its fleet, and Newcomers names it. view
 // is as for Open.
-func Look(ctx context.Context, dir string, view func(context.Context, *config.Config, config.Repo) (string, error)) (*State, error) {
-	cfg, err := config.Load(dir)
-	if err != nil {
-		return nil, err
-	}
-	h := &Home{dir: cfg.Dir, view: view}
-	h.checkout.Store(&checkout{})
-	h.fetch(ctx, cfg)
-	first := h.load(nil)
+func Look(ctx context.Context, dir string, view View) (*State, error) {
+	first := (&Home{view: view}).begin(ctx, dir)
 	if first.err != nil {
 		return nil, first.err
 	}
@@ -126,137 +107,3 @@ func lasting(problems []string) []string {
 
 // State returns the State that was loaded last.
 func (h *Home) State() *State { return h.current.Load().state }
-
-// Refresh returns the State that the files now describe. With no change that
-// costs one stat for each file, and the result is the same pointer as before.
-func (h *Home) Refresh(ctx context.Context) *State {
-	if s := h.current.Load(); h.fresh(s) {
-		return s.state
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	select {
-	case h.loading <- struct{}{}:
-		defer func() { <-h.loading }()
-	case <-ctx.Done():
-		return h.State()
-	}
-	last := h.current.Load()
-	if h.fresh(last) {
-		return last.state
-	}
-	next := h.loadSettled(ctx, last)
-	if next == nil {
-		return last.state
-	}
-	next = h.withNewcomers(next)
-	h.publish(last, next)
-	return next.state
-}
-
-// Fetch is Refresh, after a fetch of a handbook that is a repository.
-func (h *Home) Fetch(ctx context.Context) *State {
-	h.fetch(ctx, h.State().Config)
-	return h.Refresh(ctx)
-}
-
-func (h *Home) fresh(s *snapshot) bool {
-	return s.checkout == h.checkout.Load() && s.stamps.current()
-}
-
-// loadSettled loads until the files that it read stay as they were for a while.
-// It returns nil if ctx ends first.
-func (h *Home) loadSettled(ctx context.Context, last *snapshot) *snapshot {
-	for {
-		next := h.load(last)
-		wait := settleTime
-		if next.worseThan(last) {
-			wait = doubtTime
-		}
-		for next.stamps.current() {
-			if wait <= 0 {
-				return next
-			}
-			if !sleep(ctx, settleTime) {
-				return nil
-			}
-			wait -= settleTime
-		}
-		if ctx.Err() != nil {
-			return nil
-		}
-	}
-}
-
-// withNewcomers enrols the agents that s found to be new, and loads the result.
-func (h *Home) withNewcomers(s *snapshot) *snapshot {
-	if h.keyless || s.err != nil || len(s.state.Newcomers()) == 0 {
-		return s
-	}
-	err := s.state.enrol("")
-	s = h.load(s)
-	if err != nil {
-		s.state.problem("%v", err)
-	}
-	return s
-}
-
-func (h *Home) publish(last, next *snapshot) {
-	if reflect.DeepEqual(last.state, next.state) {
-		next.state = last.state // an editor's scratch file, or a save with no change
-	}
-	h.current.Store(next)
-	if next.state != last.state {
-		select {
-		case h.news <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// Watch refreshes every second, and fetches a handbook that is a repository
-// every minute, until ctx ends. It calls changed with each new State, whoever
-// loaded it, one call at a time. States that arrive during a call are passed on
-// as one, the newest. A Home has one watcher.
-func (h *Home) Watch(ctx context.Context, changed func(*State)) {
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	wg.Go(func() {
-		for sleep(ctx, refreshEvery) {
-			h.Refresh(ctx)
-		}
-	})
-	// A slow fetch must not hold up edits to the other files.
-	wg.Go(func() {
-		fetched := time.Now()
-		for sleep(ctx, refreshEvery) {
-			cfg := h.State().Config
-			if time.Since(fetched) >= fetchEvery || !h.checkout.Load().of(cfg.Repos[cfg.Handbook]) {
-				h.Fetch(ctx)
-				fetched = time.Now()
-			}
-		}
-	})
-	var told *State
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-h.news:
-			if s := h.State(); s != told {
-				told = s
-				changed(s)
-			}
-		}
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -40,6 +40,9 @@ func Exists(dir string) bool {
 	if !exists(filepath.Join(dir, identitiesFile)) || !exists(filepath.Join(dir, channelsFile)) {
 		return false
 	}
+	if isFilled(filepath.Join(dir, handbookDir)) {
+		return true // whatever the settings say, which spares every command a load
+	}
 	cfg, err := config.Load(dir)
 	return err != nil || !lacksHandbook(cfg)
 }
@@ -97,9 +100,7 @@ func contents(dir string) []string {
 	for _, e := range keys {
 		names = append(names, filepath.Join(keysDir, e.Name()))
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return !exists(filepath.Join(dir, name)) || isEmptyDir(filepath.Join(dir, name))
-	})
+	return slices.DeleteFunc(names, func(name string) bool { return !isFilled(filepath.Join(dir, name)) })
 }
 
 // A setup is one run of Init.

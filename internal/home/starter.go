@@ -15,12 +15,7 @@ import (
 // lacksHandbook reports whether the starter handbook is called for. A handbook
 // that the owner keeps elsewhere is the owner's to provide.
 func lacksHandbook(cfg *config.Config) bool {
-	return cfg.Handbook == filepath.Join(cfg.Dir, handbookDir) && (!exists(cfg.Handbook) || isEmptyDir(cfg.Handbook))
-}
-
-func isEmptyDir(path string) bool {
-	entries, err := os.ReadDir(path)
-	return err == nil && len(entries) == 0
+	return cfg.Handbook == filepath.Join(cfg.Dir, handbookDir) && !isFilled(cfg.Handbook)
 }
 
 // placeHandbook makes the home's own handbook folder a git repository, with the
