@@ -23,8 +23,10 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // The first entry of an archive, which says how to read the rest.
@@ -35,7 +37,7 @@ const (
 
 // databases are copied in this order, so that the relay has all that the store
 // takes for sent.
-var databases = []string{"state.db", "relay.db"}
+var databases = []string{store.File, home.RelayFile}
 
 // Report tells what was written.
 type Report struct {
@@ -103,7 +105,7 @@ func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/")
 
 func pack(ctx context.Context, p *packer, dir, scratch string) error {
 	// What is begun after this listing is not in the copy of the store either.
-	top, mirrors := namesIn(dir, ""), namesIn(dir, "mirrors")
+	top, mirrors := namesIn(dir, ""), namesIn(dir, home.MirrorsDir)
 	if err := errors.Join(top.err, mirrors.err); err != nil {
 		return err
 	}
@@ -117,11 +119,11 @@ func pack(ctx context.Context, p *packer, dir, scratch string) error {
 		defer lock.Close()
 		parts = append(parts, mirror+"/git") // the rest is made again from that
 	}
-	work, keys := namesIn(dir, "work"), namesIn(dir, "keys")
+	work, keys := namesIn(dir, home.WorkDir), namesIn(dir, home.KeysDir)
 	if err := errors.Join(work.err, keys.err, p.addLabel()); err != nil {
 		return err
 	}
-	for _, name := range slices.Concat([]string{"keys", "mirrors", "work"}, mirrors.all) {
+	for _, name := range slices.Concat([]string{home.KeysDir, home.MirrorsDir, home.WorkDir}, mirrors.all) {
 		p.dangles(dir, name) // these are only listed, and so would pass for empty
 	}
 	for _, name := range databases {
@@ -153,7 +155,8 @@ func apart(name string) bool {
 			return true
 		}
 	}
-	return slices.Contains([]string{"keys", "mirrors", "work", "cache", "console.key", "lost+found", labelName}, name) || strings.HasSuffix(name, ".lock")
+	names := []string{home.KeysDir, home.MirrorsDir, home.WorkDir, home.CacheDir, home.ConsoleKeyFile, "lost+found", labelName}
+	return slices.Contains(names, name) || strings.HasSuffix(name, ".lock")
 }
 
 // listing names a folder's entries from the home on. An absent one has none.

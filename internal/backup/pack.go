@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
 // smallFile is the size up to which a file is read before its length is written
@@ -157,7 +159,7 @@ func (p *packer) excuse(name string, err error) error {
 	switch {
 	case err == nil, errors.Is(err, fs.ErrNotExist):
 		return nil
-	case errors.Is(err, fs.ErrPermission) && strings.HasPrefix(name, "work/"):
+	case errors.Is(err, fs.ErrPermission) && strings.HasPrefix(name, home.WorkDir+"/"):
 		p.notes = append(p.notes, fmt.Sprintf("%s cannot be read, and is not in it.", name))
 		return nil
 	}

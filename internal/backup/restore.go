@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -79,7 +80,7 @@ func checkEmpty(dir string, ours ...string) error {
 // check looks for the settings in dir, and examines the databases in stage. It
 // does not load the settings, which may have been broken when they were saved.
 func check(ctx context.Context, dir, stage string) error {
-	for _, name := range []string{"identities.yml", "channels.yml"} {
+	for _, name := range []string{home.IdentitiesFile, home.ChannelsFile} {
 		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
 			return fmt.Errorf("it has no %s", name)
 		}
@@ -116,10 +117,10 @@ func check(ctx context.Context, dir, stage string) error {
 // relink ties each worktree to its mirror in dir. Git has them name each other by
 // absolute path, so they would still lead to the home that was saved.
 func relink(stage *os.Root, dir string) error {
-	records, err := fs.Glob(stage.FS(), "mirrors/*/git/worktrees/*/gitdir")
+	records, err := fs.Glob(stage.FS(), home.MirrorsDir+"/*/git/worktrees/*/gitdir")
 	for _, record := range records {
 		old, readErr := stage.ReadFile(record)
-		worktree := path.Join("work", path.Base(path.Dir(strings.TrimSpace(string(old)))))
+		worktree := path.Join(home.WorkDir, path.Base(path.Dir(strings.TrimSpace(string(old)))))
 		if _, absent := stage.Lstat(worktree); absent != nil || readErr != nil {
 			err = errors.Join(err, readErr, stage.RemoveAll(path.Dir(record)))
 			continue

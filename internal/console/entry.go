@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -30,6 +32,16 @@ const (
 func digest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
+}
+
+// sealed returns the digest under which the store of the home dir knows a secret.
+// It takes a key of the hub's machine, so whoever can write the store, as a worker
+// can, still cannot make a way in.
+func sealed(dir, secret string) (string, error) {
+	key, err := home.ConsoleKey(dir)
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(secret))
+	return hex.EncodeToString(mac.Sum(nil)), err
 }
 
 // Link returns a link that lets one browser into the console at base. Its secret

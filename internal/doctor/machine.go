@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
 const landlockLimits = `Landlock is weaker than bubblewrap. A command can:
@@ -43,16 +44,16 @@ func (e *exam) sandbox(ctx context.Context) {
 }
 
 // hides proves on the real home what Choose has proved on a scratch folder.
-func hides(ctx context.Context, box *sandbox.Sandbox, home string) error {
+func hides(ctx context.Context, box *sandbox.Sandbox, homeDir string) error {
 	dir, err := os.MkdirTemp("", "ratatoskr-doctor-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	path := "'" + strings.ReplaceAll(filepath.Join(home, "identities.yml"), "'", `'\''`) + "'"
+	path := "'" + strings.ReplaceAll(filepath.Join(homeDir, home.IdentitiesFile), "'", `'\''`) + "'"
 	result, err := box.Run(ctx, sandbox.Command{
 		Script: fmt.Sprintf("if (: <%s) 2>/dev/null; then echo allowed; else echo denied; fi", path),
-		Dir:    dir, Hidden: []string{home}, Timeout: 2 * patience,
+		Dir:    dir, Hidden: []string{homeDir}, Timeout: 2 * patience,
 	})
 	if err == nil && !strings.HasSuffix(result.Output, "denied\n") {
 		err = errors.New("a command was not denied the hub's home")

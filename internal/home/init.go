@@ -37,7 +37,7 @@ type Report struct {
 // Exists reports whether dir needs no Init. A home that exists may still have
 // faults, which Open names.
 func Exists(dir string) bool {
-	if !exists(filepath.Join(dir, identitiesFile)) || !exists(filepath.Join(dir, channelsFile)) {
+	if !exists(filepath.Join(dir, IdentitiesFile)) || !exists(filepath.Join(dir, ChannelsFile)) {
 		return false
 	}
 	if isFilled(filepath.Join(dir, handbookDir)) {
@@ -95,10 +95,10 @@ func parseOwner(npub string) (string, error) {
 
 // contents lists the parts of a home that are in dir.
 func contents(dir string) []string {
-	names := []string{settingsFile, identitiesFile, channelsFile, sessionsFile, handbookDir}
-	keys, _ := os.ReadDir(filepath.Join(dir, keysDir)) // absent in a new home
+	names := append(ConfigFiles(), handbookDir)
+	keys, _ := os.ReadDir(filepath.Join(dir, KeysDir)) // absent in a new home
 	for _, e := range keys {
-		names = append(names, filepath.Join(keysDir, e.Name()))
+		names = append(names, filepath.Join(KeysDir, e.Name()))
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !isFilled(filepath.Join(dir, name)) })
 }
@@ -118,7 +118,7 @@ func (in *setup) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(in.write(settingsFile, blanks{}), in.write(channelsFile, blanks{}), in.writeIdentities()); err != nil {
+	if err := errors.Join(in.write(SettingsFile, blanks{}), in.write(ChannelsFile, blanks{}), in.writeIdentities()); err != nil {
 		return err
 	}
 	cfg, err := config.Load(in.dir)
@@ -161,7 +161,7 @@ func (in *setup) write(name string, b blanks) error {
 }
 
 func (in *setup) writeIdentities() error {
-	if exists(filepath.Join(in.dir, identitiesFile)) {
+	if exists(filepath.Join(in.dir, IdentitiesFile)) {
 		return nil
 	}
 	if in.owner == "" {
@@ -184,7 +184,7 @@ func (in *setup) writeIdentities() error {
 	if err != nil {
 		return err
 	}
-	return in.write(identitiesFile, blanks{
+	return in.write(IdentitiesFile, blanks{
 		OwnerKey: in.owner, OwnerNpub: npub,
 		OrchestratorKey: orchestrator.Public(), OrchestratorNpub: orchestrator.Npub(),
 		Today: time.Now().Format(time.DateOnly),

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,6 +31,16 @@ func ReadKey(path string) (relay.Key, error) {
 		return relay.Key{}, found.err
 	}
 	return found.key, nil
+}
+
+// ConsoleKey returns a secret that stays on the machine of the home dir, and
+// makes it first if there is none.
+func ConsoleKey(dir string) ([]byte, error) {
+	path := filepath.Join(dir, ConsoleKeyFile)
+	if err := create(path, []byte(rand.Text())); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
 }
 
 // A foundKey may have both a key and an error: one that cannot be used is still
@@ -77,7 +88,7 @@ type keyring struct {
 
 func readKeys(home string, seen stamps) keyring {
 	k := keyring{files: map[string]foundKey{}, env: map[string]foundKey{}}
-	dir := filepath.Join(home, keysDir)
+	dir := filepath.Join(home, KeysDir)
 	seen.add(dir)
 	entries, _ := os.ReadDir(dir) // each key that this hides is reported as missing
 	for _, e := range entries {
@@ -127,7 +138,7 @@ func (k *keyring) ensure(home, handle string) (relay.Key, error) {
 	if found, ok := k.find(handle); ok {
 		return found.key, found.err
 	}
-	return ensureKey(filepath.Join(home, keysDir, handle))
+	return ensureKey(filepath.Join(home, KeysDir, handle))
 }
 
 // ensureKey returns the key at path, and makes it first if there is none.

@@ -14,15 +14,6 @@ import (
 	"github.com/ratatoskr/ratatoskr/handbook"
 )
 
-const (
-	settingsFile   = "config.yml"
-	identitiesFile = "identities.yml"
-	channelsFile   = "channels.yml"
-	sessionsFile   = "sessions.yml"
-	handbookDir    = "handbook"
-	keysDir        = "keys"
-)
-
 // A snapshot is a State and what it was made from.
 type snapshot struct {
 	state    *State // nil, or without its Book, only if the first load fails
@@ -35,14 +26,14 @@ type snapshot struct {
 // last, which is nil the first time.
 func (h *Home) load(last *snapshot) *snapshot {
 	next := &snapshot{stamps: stamps{}, checkout: h.checkout.Load()}
-	for _, name := range []string{settingsFile, identitiesFile, channelsFile, sessionsFile} {
+	for _, name := range ConfigFiles() {
 		next.stamps.add(filepath.Join(h.dir, name))
 	}
 	s := &State{}
 	if !h.keyless {
 		s.keys = readKeys(h.dir, next.stamps)
 	}
-	s.ChannelsEdited = time.Unix(0, next.stamps[filepath.Join(h.dir, channelsFile)].modified)
+	s.ChannelsEdited = time.Unix(0, next.stamps[filepath.Join(h.dir, ChannelsFile)].modified)
 
 	cfg, err := config.Load(h.dir)
 	if s.Config = cfg; err == nil && !h.keyless {

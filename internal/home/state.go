@@ -91,7 +91,7 @@ func (s *State) StrayKeys() (sources []string) {
 
 func isAgent(id config.Identity) bool { return id.Role == config.Hub || id.Role == config.ChatAgent }
 
-func (s *State) keyPath(handle string) string { return filepath.Join(s.Dir, keysDir, handle) }
+func (s *State) keyPath(handle string) string { return filepath.Join(s.Dir, KeysDir, handle) }
 
 func (s *State) keyOf(id config.Identity) (relay.Key, error) {
 	switch found, ok := s.keys.find(id.Handle); {

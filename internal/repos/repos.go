@@ -51,7 +51,7 @@ func Add(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, where 
 	listed, ok := cfg.Repos[repo.Name]
 	if ok && listed.URL != repo.URL {
 		return Added{}, fmt.Errorf("the name %s is taken by %s; list this one under another name, in repos: in %s",
-			repo.Name, listed.URL, filepath.Join(cfg.Dir, "config.yml"))
+			repo.Name, listed.URL, filepath.Join(cfg.Dir, home.SettingsFile))
 	}
 	dir, err := mirrors.View(ctx, repo)
 	if err != nil {

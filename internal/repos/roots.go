@@ -9,6 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
@@ -43,10 +44,13 @@ func Aliases(repo config.Repo) []string {
 // Hidden is what no tool reaches, whatever its root.
 func Hidden(state *home.State) []string {
 	var hidden []string
-	for _, name := range []string{"keys", "config.yml", "console.key", "state.db.moved", "transcripts", "mirrors", "work", "cache"} {
+	for _, name := range []string{
+		home.KeysDir, home.SettingsFile, home.ConsoleKeyFile, store.File + ".moved",
+		home.TranscriptsDir, home.MirrorsDir, home.WorkDir, home.CacheDir,
+	} {
 		hidden = append(hidden, filepath.Join(state.Dir, name))
 	}
-	for _, db := range []string{"state.db", "relay.db"} {
+	for _, db := range []string{store.File, home.RelayFile} {
 		for _, suffix := range []string{"", "-wal", "-shm"} {
 			hidden = append(hidden, filepath.Join(state.Dir, db+suffix))
 		}
