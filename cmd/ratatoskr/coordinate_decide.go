@@ -27,13 +27,9 @@ type decideCmd struct {
 
 func (c *decideCmd) Run(ctx context.Context, dir homeDir) error {
 	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Finding, error) {
-		decided, err := d.Decide(ctx, c.Mission, coordinate.Decision{
+		return d.Review(ctx, c.Mission, coordinate.Decision{
 			FindingID: c.Finding, Status: store.Review(c.Status), Promote: c.Promote, Rationale: c.Rationale, SupersededBy: c.SupersededBy,
 		})
-		if err != nil {
-			return coordinate.Finding{}, err
-		}
-		return decided.Findings[0], nil
 	})
 }
 

@@ -77,6 +77,16 @@ func (c *console) card(ctx context.Context, cfg *config.Config, code string, who
 	return k, err
 }
 
+func (c *console) cards(ctx context.Context, cfg *config.Config, requests []store.Approval) (cards []*card, err error) {
+	cards = make([]*card, len(requests))
+	for i, a := range requests {
+		if cards[i], err = c.card(ctx, cfg, a.Code, false); err != nil {
+			return nil, err
+		}
+	}
+	return cards, nil
+}
+
 // detail is a request's post, less what the card shows in a better form.
 func (k *card) detail(post string) string {
 	if _, rest, ok := strings.Cut(post, "\n\nAnswer `!yes "+k.Code+"`"); ok {

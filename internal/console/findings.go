@@ -29,7 +29,7 @@ func (c *console) missions(r *http.Request, _ *home.State) (page, error) {
 		v.Missions, v.Cut = make([]missionLine, len(missions)), len(missions) == missionsListed
 		for i := 0; i < len(missions) && err == nil; i++ {
 			v.Missions[i].MissionTally = missions[i]
-			v.Missions[i].Awaiting, err = coordinate.Awaiting(tx, missions[i].ID)
+			v.Missions[i].Awaiting, err = tx.CountOpenFindings(missions[i].ID)
 		}
 		return err
 	})

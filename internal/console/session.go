@@ -70,7 +70,7 @@ func (c *console) session(r *http.Request, state *home.State) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	if v.Cards, err = c.cards(r, state.Config, requests); err != nil {
+	if v.Cards, err = c.cards(r.Context(), state.Config, requests); err != nil {
 		return page{}, err
 	}
 	v.Transcripts, v.TranscriptsErr = transcripts(state.Config, v.Work)

@@ -81,19 +81,9 @@ func (c *console) work(r *http.Request, state *home.State) (page, error) {
 		return err
 	})
 	if err == nil {
-		v.Cards, err = c.cards(r, state.Config, pending)
+		v.Cards, err = c.cards(r.Context(), state.Config, pending)
 	}
 	return page{Title: "Work", Section: "work", Template: "work", Data: v}, err
-}
-
-func (c *console) cards(r *http.Request, cfg *config.Config, requests []store.Approval) (cards []*card, err error) {
-	cards = make([]*card, len(requests))
-	for i, a := range requests {
-		if cards[i], err = c.card(r.Context(), cfg, a.Code, false); err != nil {
-			return nil, err
-		}
-	}
-	return cards, nil
 }
 
 func (c *console) why(r *http.Request, _ *home.State) (page, error) {

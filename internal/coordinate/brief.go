@@ -93,8 +93,11 @@ func (d Desk) Brief(ctx context.Context, mission string) (Brief, error) {
 	if err != nil || len(b.New) == 0 {
 		return b, err
 	}
+	data := struct {
+		Through int64 `json:"through"`
+	}{b.through}
 	return b, d.Store.Update(ctx, func(tx *store.Tx) error {
-		tx.SetBriefed(d.By.entry(kindBrief, fmt.Sprint("up to entry ", b.through), map[string]int64{"through": b.through}), mission, b.through)
+		tx.SetBriefed(d.By.entry(kindBrief, fmt.Sprint("up to entry ", b.through), data), mission, b.through)
 		return nil
 	})
 }

@@ -1,8 +1,6 @@
 package coordinate
 
 import (
-	"context"
-	"crypto/sha256"
 	"fmt"
 	"iter"
 	"slices"
@@ -182,45 +180,4 @@ func stillJudged(items []*item, judged []Conflict) (open []Conflict) {
 		}
 	}
 	return open
-}
-
-// Detected is a mission's open conflicts.
-type Detected struct {
-	Conflicts []Conflict `json:"conflicts"`
-	Recorded  int        `json:"recorded"` // how many the log did not have yet
-}
-
-func (d Detected) String() string {
-	return fmt.Sprintf("%s, %d newly recorded.%s", prose.Count(len(d.Conflicts), "open conflict"), d.Recorded, bullets(d.Conflicts))
-}
-
-// Detect records each open conflict in the log, once. The rules hold whether or
-// not it is called; only those that a model judged need it, and come from Judge.
-func (d Desk) Detect(ctx context.Context, mission string, judged ...Conflict) (Detected, error) {
-	return change(ctx, d, mission, func(v *view) (result Detected, _ error) {
-		for _, c := range slices.Concat(v.conflicts, judged) {
-			identity := c
-			if c.Kind == semanticConflict { // a model words its reason anew each time
-				identity.Subject = ""
-			}
-			id := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", identity.Subject, identity.Sides)))
-			if v.tx.AddConflict(d.By.entry(kindConflict, c.String(), c), mission, string(c.Kind), id) {
-				result.Recorded++
-				if c.Kind == semanticConflict {
-					v.judged = append(v.judged, c)
-				}
-			}
-		}
-		v.compare()
-		result.Conflicts = append([]Conflict{}, v.conflicts...)
-		return result, nil
-	})
-}
-
-func bullets[T fmt.Stringer](list []T) string {
-	var b strings.Builder
-	for _, v := range list {
-		b.WriteString("\n- " + v.String())
-	}
-	return b.String()
 }

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -108,11 +109,11 @@ func change[T any](ctx context.Context, d Desk, mission string, fn func(*view) (
 	return result, err
 }
 
-var validID = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/@#-]*$`)
+var validID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/@#-]*$`) })
 
 // CheckID refuses what cannot name a mission, a worker or an actor.
 func CheckID(what, id string) error {
-	if utf8.RuneCountInString(id) > 100 || !validID.MatchString(id) {
+	if utf8.RuneCountInString(id) > 100 || !validID().MatchString(id) {
 		return fmt.Errorf("%s is no id for %s: use 1 to 100 letters, digits and _.:/@#-, and begin with a letter or digit", quoted(id), what)
 	}
 	return nil
@@ -146,6 +147,14 @@ func line(text string) string { return prose.Line(text, maxText) }
 func quoted(text string) string { return fmt.Sprintf("%q", prose.Head(text, maxKey)) }
 
 func head[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+func bullets[T fmt.Stringer](list []T) string {
+	var b strings.Builder
+	for _, v := range list {
+		b.WriteString("\n- " + v.String())
+	}
+	return b.String()
+}
 
 // Tokens estimates the size of a text for a model, at four bytes a token.
 func Tokens(text string) int { return (len(text) + 3) / 4 }

@@ -70,6 +70,18 @@ func (d Desk) Decide(ctx context.Context, mission string, decisions ...Decision)
 	return decided, nil
 }
 
+// Review is Decide for one decision.
+func (d Desk) Review(ctx context.Context, mission string, decision Decision) (Finding, error) {
+	return sole(d.Decide(ctx, mission, decision))
+}
+
+func sole(decided Decided, err error) (Finding, error) {
+	if err != nil {
+		return Finding{}, err
+	}
+	return decided.Findings[0], nil
+}
+
 // decide records every review before any promotion, so that one list can
 // resolve a conflict and promote the winner, in either order.
 func (v *view) decide(by By, decisions []Decision) (Decided, error) {

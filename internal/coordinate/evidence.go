@@ -2,6 +2,8 @@ package coordinate
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,10 +40,7 @@ const (
 	failed = "failed"
 )
 
-var (
-	withLines = regexp.MustCompile(`^(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?$`)
-	sha256Hex = regexp.MustCompile(`^[0-9a-f]{64}$`)
-)
+var withLines = regexp.MustCompile(`^(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?$`)
 
 func (e Evidence) String() string {
 	reference := line(e.Reference)
@@ -117,7 +116,7 @@ func (r Reporter) examine(tx *store.Tx, c Citation) (Evidence, error) {
 	if r.Replay {
 		return e, nil
 	}
-	if c.SHA256 != "" && !sha256Hex.MatchString(c.SHA256) {
+	if sum, err := hex.DecodeString(c.SHA256); c.SHA256 != "" && (err != nil || len(sum) != sha256.Size) {
 		return e, fmt.Errorf("%s is no SHA-256: give 64 hex digits, or leave it out", quoted(c.SHA256))
 	}
 	switch c.Kind {

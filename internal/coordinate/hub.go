@@ -11,10 +11,6 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Awaiting counts a mission's findings that are not promoted, rejected, deferred
-// or superseded. It reads no file.
-func Awaiting(tx *store.Tx, mission string) (int, error) { return tx.CountOpenFindings(mission) }
-
 // Listing is the newest open findings.
 type Listing struct {
 	Findings  []Finding
@@ -46,32 +42,18 @@ func (l Listing) heading() string {
 }
 
 // Open lists a repository's findings that are not promoted, rejected or
-// superseded; with no repo, everyone's. It reads no file, so it does not say
-// which are stale or in conflict.
-func Open(tx *store.Tx, repo string) (Listing, error) {
-	rows, total, err := tx.OpenFindings(repo, shown)
-	if err != nil {
-		return Listing{}, err
-	}
-	items := make([]*item, len(rows))
-	for i, row := range rows {
-		items[i] = &item{Finding: row}
-	}
-	findings, err := describeAll(tx, items)
-	return Listing{Findings: findings, Total: total}, err
-}
-
-// Open is the function Open, with each finding judged as in its mission's brief.
+// superseded; with no repo, everyone's. Each is judged as in its mission's brief.
 func (d Desk) Open(ctx context.Context, repo string) (Listing, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) (Listing, error) {
-		l, err := Open(tx, repo)
+		rows, total, err := tx.OpenFindings(repo, shown)
 		if err != nil {
-			return l, err
+			return Listing{}, err
 		}
+		l, items := Listing{Total: total}, make([]*item, len(rows))
 		views, checkers := map[string]*view{}, map[string]*checker{}
-		for i, f := range l.Findings {
-			if views[f.Mission] == nil {
-				m, err := findMission(tx, f.Mission)
+		for i, row := range rows {
+			if views[row.Mission] == nil {
+				m, err := findMission(tx, row.Mission)
 				if err != nil {
 					return l, err
 				}
@@ -80,18 +62,14 @@ func (d Desk) Open(ctx context.Context, repo string) (Listing, error) {
 					return l, err
 				}
 			}
-			it, err := views[f.Mission].find(f.ID)
-			if err == nil {
-				l.Findings[i], err = describe(tx, it)
-			}
-			if err != nil {
-				return l, err
-			}
+			it := views[row.Mission].itemAt(row.Seq)
+			items[i] = it
 			if it.conflict != nil && !slices.ContainsFunc(l.Conflicts, func(c Conflict) bool { return c.has(it.ID) && c.Subject == it.conflict.Subject }) {
 				l.Conflicts = append(l.Conflicts, *it.conflict)
 			}
 		}
-		return l, nil
+		l.Findings, err = describeAll(tx, items)
+		return l, err
 	})
 }
 
@@ -116,11 +94,8 @@ func Accept(tx *store.Tx, by By, finding string, files Files) (f Finding, err er
 	if err != nil {
 		return f, err
 	}
-	err = tx.Try(func() error {
-		decided, err := v.decide(by, []Decision{{FindingID: finding, Status: store.FindingAccepted, Promote: true}})
-		if err == nil {
-			f = decided.Findings[0]
-		}
+	err = tx.Try(func() (err error) {
+		f, err = sole(v.decide(by, []Decision{{FindingID: finding, Status: store.FindingAccepted, Promote: true}}))
 		return err
 	})
 	return f, err

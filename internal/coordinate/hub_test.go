@@ -90,8 +90,14 @@ func (s shop) brief(mission string) string {
 	return b.String()
 }
 
+func (s shop) listing(repo string) string {
+	l, err := s.desk().Open(s.Context(), repo)
+	must(s, err)
+	return l.String()
+}
+
 func (s shop) awaiting(mission string) int {
-	return get(s, func(tx *store.Tx) (int, error) { return Awaiting(tx, mission) })
+	return get(s, func(tx *store.Tx) (int, error) { return tx.CountOpenFindings(mission) })
 }
 
 func TestAFindingIsMemoryFromAcceptanceUntilItsFileChanges(t *testing.T) {
@@ -103,7 +109,7 @@ func TestAFindingIsMemoryFromAcceptanceUntilItsFileChanges(t *testing.T) {
 	equal(t, "has memory", get(s, has), false)
 	equal(t, "awaiting", s.awaiting("s1"), 1)
 	for repo, want := range map[string]string{"shop": id, "": id, "other": "No finding"} {
-		says(t, get(s, func(tx *store.Tx) (Listing, error) { return Open(tx, repo) }).String(), want)
+		says(t, s.listing(repo), want)
 	}
 
 	must(t, s.accept(id))
@@ -186,16 +192,11 @@ func TestOpenFindingsConflictAcrossMissions(t *testing.T) {
 	s := newShop(t)
 	three := s.report(s.session("s1", false), claim("limit", "three", "cart.go"))
 	four := s.report(s.session("s2", false), claim("limit", "four", "pay.go"))
-	listed := func() string {
-		l, err := s.desk().Open(t.Context(), "")
-		must(t, err)
-		return l.String()
-	}
-	says(t, listed(), three+" by bouwer (pending, in conflict)", four+" by bouwer (pending, in conflict)")
-	equal(t, "conflicts listed", strings.Count(listed(), " against "), 1)
+	says(t, s.listing(""), three+" by bouwer (pending, in conflict)", four+" by bouwer (pending, in conflict)")
+	equal(t, "conflicts listed", strings.Count(s.listing(""), " against "), 1)
 	refused(t, s.accept(three), "open conflict", four)
 	s.files["pay.go"] = "package payment\n"
-	says(t, listed(), three+" by bouwer (pending)", four+" by bouwer (pending, stale: pay.go has changed)")
+	says(t, s.listing(""), three+" by bouwer (pending)", four+" by bouwer (pending, stale: pay.go has changed)")
 	must(t, s.accept(three))
 }
 
@@ -330,5 +331,5 @@ func TestABlockerIsRecordedOnceWhateverItCites(t *testing.T) {
 			return err
 		}))
 	}
-	says(t, get(s, func(tx *store.Tx) (Listing, error) { return Open(tx, "shop") }).String(), "1 open finding", "[file:cart.go:3]")
+	says(t, s.listing("shop"), "1 open finding", "[file:cart.go:3]")
 }

@@ -93,5 +93,9 @@ func (e Export) String() string {
 
 // MarshalJSON gives the page together with its packet.
 func (e Export) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string]any{"mission_id": e.Packet.ID, "markdown": e.String(), "packet": e.Packet})
+	return json.Marshal(struct {
+		Markdown string `json:"markdown"`
+		Mission  string `json:"mission_id"`
+		Packet   Packet `json:"packet"`
+	}{e.String(), e.Packet.ID, e.Packet})
 }

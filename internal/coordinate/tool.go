@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -15,7 +16,8 @@ const ToolName = "ReportFinding"
 
 const keysShown = 40
 
-var reportSpec = tools.Define[Report](ToolName)
+// reportSpec is made at its first use, to keep it out of the start of every command.
+var reportSpec = sync.OnceValue(func() tools.Spec[Report] { return tools.Define[Report](ToolName) })
 
 // Tool returns ReportFinding, whose description lists the keys in use. The same
 // report twice is one finding.
@@ -25,7 +27,7 @@ func (r Reporter) Tool(ctx context.Context, st *store.Store) (tools.Tool, error)
 	if len(keys) > 0 {
 		description += fmt.Sprintf(" Claim keys in use, to reuse for the same question: %q.", keys)
 	}
-	return reportSpec.Bind(description, func(ctx context.Context, report Report) (string, error) {
+	return reportSpec().Bind(description, func(ctx context.Context, report Report) (string, error) {
 		f, err := r.submit(ctx, st, report)
 		if err != nil {
 			return "", err
@@ -87,13 +89,9 @@ func promoteByPolicy(tx *store.Tx, cause string, f Finding, files *checker) (Fin
 	if err != nil || it.obstacle() != "" {
 		return f, err
 	}
-	decided, err := v.decide(By{"(automatic)", cause}, []Decision{
+	return sole(v.decide(By{"(automatic)", cause}, []Decision{
 		{FindingID: f.ID, Status: store.FindingAccepted, Promote: true, Rationale: "the hub ran a cited command, and it passed"},
-	})
-	if err != nil {
-		return f, err
-	}
-	return decided.Findings[0], nil
+	}))
 }
 
 // Blocker records a review's blocker or an audit's gap, once however often it is

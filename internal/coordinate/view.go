@@ -82,8 +82,13 @@ func (v *view) find(id string) (*item, error) {
 	if row.Mission != v.mission.ID {
 		return nil, fmt.Errorf("the finding %s belongs to the mission %s: name that one", row.ID, row.Mission)
 	}
-	i, _ := slices.BinarySearchFunc(v.items, row.Seq, func(it *item, seq int64) int { return int(it.Seq - seq) })
-	return v.items[i], nil
+	return v.itemAt(row.Seq), nil
+}
+
+// itemAt returns the mission's finding that was reported in the entry seq.
+func (v *view) itemAt(seq int64) *item {
+	i, _ := slices.BinarySearchFunc(v.items, seq, func(it *item, seq int64) int { return int(it.Seq - seq) })
+	return v.items[i]
 }
 
 func findFinding(tx *store.Tx, id string) (*store.Finding, error) {

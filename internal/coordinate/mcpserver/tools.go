@@ -102,11 +102,7 @@ func (s *server) addDeciding() {
 		inMission
 		coordinate.Decision
 	}) (coordinate.Finding, error) {
-		decided, err := s.Desk.Decide(ctx, in.Mission, in.Decision)
-		if err != nil {
-			return coordinate.Finding{}, err
-		}
-		return decided.Findings[0], nil
+		return s.Desk.Review(ctx, in.Mission, in.Decision)
 	})
 	add(s, decides, "promote", "Make an accepted finding memory. It needs evidence, freshness and no open conflict.", func(ctx context.Context, in struct {
 		inMission

@@ -2,6 +2,7 @@ package coordinate
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,39 @@ Name each pair that cannot both be true. Findings that only differ in subject or
 Answer with only this JSON: {"conflicts": [{"finding_ids": ["id", "id"], "reason": "one sentence"}]}`
 )
 
+// Detected is a mission's open conflicts.
+type Detected struct {
+	Conflicts []Conflict `json:"conflicts"`
+	Recorded  int        `json:"recorded"` // how many the log did not have yet
+}
+
+func (d Detected) String() string {
+	return fmt.Sprintf("%s, %d newly recorded.%s", prose.Count(len(d.Conflicts), "open conflict"), d.Recorded, bullets(d.Conflicts))
+}
+
+// Detect records each open conflict in the log, once. The rules hold whether or
+// not it is called; only those that a model judged need it, and come from Judge.
+func (d Desk) Detect(ctx context.Context, mission string, judged ...Conflict) (Detected, error) {
+	return change(ctx, d, mission, func(v *view) (result Detected, _ error) {
+		for _, c := range slices.Concat(v.conflicts, judged) {
+			identity := c
+			if c.Kind == semanticConflict { // a model words its reason anew each time
+				identity.Subject = ""
+			}
+			id := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", identity.Subject, identity.Sides)))
+			if v.tx.AddConflict(d.By.entry(kindConflict, c.String(), c), mission, string(c.Kind), id) {
+				result.Recorded++
+				if c.Kind == semanticConflict {
+					v.judged = append(v.judged, c)
+				}
+			}
+		}
+		v.compare()
+		result.Conflicts = append([]Conflict{}, v.conflicts...)
+		return result, nil
+	})
+}
+
 // Judge asks a model, at most once, for the findings of a mission that
 // contradict each other in meaning. It records nothing: Detect does.
 func (d Desk) Judge(ctx context.Context, mission string, ask func(system, prompt string) (string, error)) ([]Conflict, error) {
@@ -32,9 +66,13 @@ func (d Desk) Judge(ctx context.Context, mission string, ask func(system, prompt
 	if err != nil || len(findings) < 2 {
 		return nil, err
 	}
+	type statement struct {
+		ID   string `json:"id"`
+		Says string `json:"says"`
+	}
 	var prompt strings.Builder
 	for _, f := range findings {
-		if err := json.NewEncoder(&prompt).Encode(map[string]string{"id": f.ID, "says": prose.Line(f.says(), 1000)}); err != nil {
+		if err := json.NewEncoder(&prompt).Encode(statement{f.ID, prose.Line(f.says(), 1000)}); err != nil {
 			return nil, err
 		}
 	}
