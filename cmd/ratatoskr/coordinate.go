@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/coordinate"
@@ -118,12 +121,13 @@ func (dir homeDir) missionRepo(ctx context.Context, name, folder string) (string
 		}
 	}
 	var cloned string
-	for listed, repo := range cfg.Repos {
+	for _, listed := range slices.Sorted(maps.Keys(cfg.Repos)) { // one may be listed under two names
+		repo := cfg.Repos[listed]
 		if strings.EqualFold(listed, name) || repo.URL == here {
 			return listed, nil
 		}
 		if repo.URL == origin {
-			cloned = listed
+			cloned = cmp.Or(cloned, listed)
 		}
 	}
 	if name != "" {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -88,5 +89,8 @@ func (c *console) work(r *http.Request, state *home.State) (page, error) {
 
 func (c *console) why(r *http.Request, _ *home.State) (page, error) {
 	chain, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (status.Chain, error) { return status.Why(tx, r.PathValue("id")) })
+	if errors.Is(err, status.ErrUnknownID) {
+		err = refuse(http.StatusNotFound, "%v", err)
+	}
 	return page{Title: "Why", Section: "work", Template: "why", Data: chain}, err
 }

@@ -16,6 +16,9 @@ import (
 // shortestID is how many digits of a message's id are enough to name it.
 const shortestID = 8
 
+// ErrUnknownID starts the error of Why for an id that names nothing.
+var ErrUnknownID = errors.New("nothing has the id")
+
 // Chain is the way from a person's message to its outcomes, as the log has it.
 type Chain struct {
 	Message string `json:"message"`
@@ -52,7 +55,7 @@ func why(tx *store.Tx, c marker.Call) error {
 func Why(tx *store.Tx, id string) (Chain, error) {
 	cause, err := firstCause(tx, strings.ToLower(id))
 	if errors.Is(err, store.ErrNotFound) {
-		return Chain{}, fmt.Errorf("nothing has the id %q; give that of a session, an approval's code, or %d or more digits of a message's id", prose.Line(id, 70), shortestID)
+		return Chain{}, fmt.Errorf("%w %q; give that of a session, an approval's code, or %d or more digits of a message's id", ErrUnknownID, prose.Line(id, 70), shortestID)
 	}
 	if err != nil {
 		return Chain{}, err
