@@ -25,10 +25,14 @@ type card struct {
 	Build  string // the session of the build that a waiver is for
 }
 
+// The patterns of the actions that name a commit, as landing and the pipeline word them.
+const (
+	mergeAction = `^Commit ([0-9a-f]{40,64}), of .* will be merged into \S+ of (\S+)\.$`
+	pushAction  = `^Commit ([0-9a-f]{40,64}) will be pushed to (\S+) as the branch \S+$`
+	waiveAction = `^The gate [^,]+ will be waived for the (?:commit ([0-9a-f]{40,64})|plan \w+), on record`
+)
+
 var (
-	mergeAction = regexp.MustCompile(`^Commit ([0-9a-f]{40,64}), of .* will be merged into \S+ of (\S+)\.$`)
-	pushAction  = regexp.MustCompile(`^Commit ([0-9a-f]{40,64}) will be pushed to (\S+) as the branch \S+$`)
-	waiveAction = regexp.MustCompile(`^The gate [^,]+ will be waived for the (?:commit ([0-9a-f]{40,64})|plan \w+), on record`)
 	// excerpt matches up to the last diff that a request's post quotes.
 	excerpt = regexp.MustCompile("(?s)^(.*)\n> ```+diff\n")
 
@@ -40,6 +44,11 @@ func (k *card) Pending() bool { return k.State == store.Pending }
 
 // Approvable is false when the owner cannot see what a yes would do.
 func (k *card) Approvable() bool { return k.Pending() && (k.Diff == nil || k.Diff.Err == nil) }
+
+// match compiles on the spot, which costs a card little and the hub's start nothing.
+func (k *card) match(pattern string) []string {
+	return regexp.MustCompile(pattern).FindStringSubmatch(k.Action)
+}
 
 // card reads a request. One that is settled comes in short, unless whole is set.
 func (c *console) card(ctx context.Context, cfg *config.Config, code string, whole bool) (*card, error) {
@@ -64,9 +73,9 @@ func (c *console) card(ctx context.Context, cfg *config.Config, code string, who
 	k.Place = placeOf(cfg, session.Origin)
 	switch k.Kind {
 	case store.ToMerge:
-		k.Diff = parseDiff(c.patch(ctx, mergeAction.FindStringSubmatch(k.Action)))
+		k.Diff = parseDiff(c.patch(ctx, k.match(mergeAction)))
 	case store.ToPush:
-		k.Diff = parseDiff(c.patch(ctx, pushAction.FindStringSubmatch(k.Action)))
+		k.Diff = parseDiff(c.patch(ctx, k.match(pushAction)))
 	case store.ToWaive:
 		if patch, err := c.waived(ctx, k, session); patch != "" || err != nil {
 			k.Diff = parseDiff(patch, err)
@@ -114,7 +123,7 @@ func (c *console) waived(ctx context.Context, k *card, waiver store.Session) (st
 		return "", err
 	}
 	k.Build = data.Build
-	match := waiveAction.FindStringSubmatch(k.Action)
+	match := k.match(waiveAction)
 	if match == nil {
 		return "", errNoCommit
 	}
