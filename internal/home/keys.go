@@ -1,15 +1,12 @@
 package home
 
 import (
-	"errors"
+	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 )
@@ -34,6 +31,16 @@ func ReadKey(path string) (relay.Key, error) {
 		return relay.Key{}, found.err
 	}
 	return found.key, nil
+}
+
+// ConsoleKey returns a secret that stays on the machine of the home dir, and
+// makes it first if there is none.
+func ConsoleKey(dir string) ([]byte, error) {
+	path := filepath.Join(dir, ConsoleKeyFile)
+	if err := create(path, []byte(rand.Text())); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
 }
 
 // A foundKey may have both a key and an error: one that cannot be used is still
@@ -81,7 +88,7 @@ type keyring struct {
 
 func readKeys(home string, seen stamps) keyring {
 	k := keyring{files: map[string]foundKey{}, env: map[string]foundKey{}}
-	dir := filepath.Join(home, keysDir)
+	dir := filepath.Join(home, KeysDir)
 	seen.add(dir)
 	entries, _ := os.ReadDir(dir) // each key that this hides is reported as missing
 	for _, e := range entries {
@@ -131,7 +138,7 @@ func (k *keyring) ensure(home, handle string) (relay.Key, error) {
 	if found, ok := k.find(handle); ok {
 		return found.key, found.err
 	}
-	return ensureKey(filepath.Join(home, keysDir, handle))
+	return ensureKey(filepath.Join(home, KeysDir, handle))
 }
 
 // ensureKey returns the key at path, and makes it first if there is none.
@@ -140,46 +147,4 @@ func ensureKey(path string) (relay.Key, error) {
 		return relay.Key{}, err
 	}
 	return ReadKey(path)
-}
-
-// create writes a private file unless one is there. The file appears whole, and
-// of two processes that race for it one wins.
-func create(path string, data []byte) error {
-	if exists(path) {
-		return nil
-	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	temp, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer temp.Cleanup() //nolint:errcheck // a leftover hidden file is harmless
-	if _, err := temp.Write(data); err != nil {
-		return err
-	}
-	if err := temp.Sync(); err != nil {
-		return err
-	}
-	// Unlike a rename, a link never replaces a file.
-	if err := os.Link(temp.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(dir)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
