@@ -18,6 +18,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/console"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
 )
 
@@ -27,6 +28,7 @@ type upCmd struct{}
 // end first, leaving what they had in hand in the store; then the deferred calls
 // close the relay, the sockets, the store and the lock.
 func (*upCmd) Run(ctx context.Context, dir homeDir) error {
+	go relay.Prepare()
 	lock, err := lockHome(ctx, dir)
 	if err != nil {
 		return err

@@ -69,10 +69,17 @@ func keyFrom(secret []byte) (Key, error) {
 	if overflow := private.Key.SetByteSlice(secret); overflow || private.Key.IsZero() {
 		return Key{}, errors.New("the secret key is outside the range of secp256k1")
 	}
-	return Key{
-		secret: unique.Make(string(secret)),
-		public: hex.EncodeToString(schnorr.SerializePubKey(private.PubKey())),
-	}, nil
+	// PubKey would wait for the table that Prepare builds.
+	var generator, public btcec.JacobianPoint
+	btcec.GeneratorJacobian(&generator)
+	btcec.ScalarMultNonConst(&private.Key, &generator, &public)
+	public.ToAffine()
+	return Key{secret: unique.Make(string(secret)), public: hex.EncodeToString(public.X.Bytes()[:])}, nil
+}
+
+// Prepare builds the curve's table, which else holds up the first signature by 10 ms.
+func Prepare() {
+	btcec.ScalarBaseMultNonConst(new(btcec.ModNScalar).SetInt(1), new(btcec.JacobianPoint))
 }
 
 // Public returns the public key in hex, as events carry it.

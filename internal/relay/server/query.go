@@ -125,9 +125,10 @@ func (f filter) sql(head int64) (query string, args []any) {
 	if f.Limit > 0 || f.LimitZero {
 		limit = min(max(f.Limit, 0), limit)
 	}
-	// The plus keeps SQLite from walking events by seq instead of by id.
+	// The pluses keep SQLite from walking events by seq instead of by id, and from
+	// parsing the statement again for the limit.
 	return `SELECT DISTINCT created_at, seq, channel FROM ` + query + ` AND channel` + in + ` AND kind` + in +
-			` AND created_at BETWEEN ? AND ? AND +seq <= ? ORDER BY created_at DESC, seq DESC LIMIT ?`,
+			` AND created_at BETWEEN ? AND ? AND +seq <= ? ORDER BY created_at DESC, seq DESC LIMIT ? + 0`,
 		append(args, list(f.channels), list(f.Kinds), since, until, head, limit)
 }
 
