@@ -23,7 +23,7 @@ const bashTimeout = 2 * time.Minute
 type bench struct {
 	tree  *fence.Worktree
 	dir   string
-	scope plan.Scope
+	scope tools.Scope
 	shell *landing.Shell
 
 	manifests string         // as they were at the last set-up
@@ -31,7 +31,7 @@ type bench struct {
 	exits     map[string]int // of the agent's commands, by script
 }
 
-func (r *run) openBench(ctx context.Context, n int, from string, scope plan.Scope) (*bench, error) {
+func (r *run) openBench(ctx context.Context, n int, from string, scope tools.Scope) (*bench, error) {
 	branch, dir := r.treeOf(n)
 	tree, err := r.mirrors.Worktree(ctx, r.repo, branch, dir, from)
 	if err != nil {

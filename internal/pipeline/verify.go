@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
 // verify judges what an executor has handed in, by its diff and the approved checks.
@@ -68,7 +68,7 @@ func ignored(snapshot fence.Snapshot) string {
 }
 
 // outside names the changes that scope does not allow.
-func (r *run) outside(ctx context.Context, changes []fence.Change, scope plan.Scope) (faults []string, err error) {
+func (r *run) outside(ctx context.Context, changes []fence.Change, scope tools.Scope) (faults []string, err error) {
 	for _, change := range changes {
 		switch {
 		case !scope.Allows(change.Path):

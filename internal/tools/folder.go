@@ -102,7 +102,7 @@ func (f *folder) admit(ctx context.Context, e entry) error {
 		return errHidden
 	case slices.ContainsFunc(f.hidden, func(h hiddenPath) bool { return h.path == path || os.SameFile(h.info, e.info) }):
 		return errHidden
-	case strings.Contains(strings.ToLower(path)+"/", "/.git/"):
+	case inGit(path):
 		return errGit
 	case e.info.IsDir():
 		return nil
@@ -113,6 +113,8 @@ func (f *folder) admit(ctx context.Context, e entry) error {
 	}
 	return f.checkEnv(ctx, e.rel)
 }
+
+func inGit(path string) bool { return strings.Contains("/"+strings.ToLower(path)+"/", "/.git/") }
 
 // checkEnv also covers the files in a folder such as .envs.
 func (f *folder) checkEnv(ctx context.Context, rel string) error {

@@ -34,9 +34,20 @@ var (
 	errTooLarge = errors.New("a file that is written or edited has at most 1 MiB")
 )
 
-// Writing returns Edit and Write, for the paths in the working folder that match
-// one of the globs in scope.
-func (r Root) Writing(scope []string) []Tool {
+// Scope is the paths that may change, as doublestar globs.
+type Scope []string
+
+// Allows reports whether a path, relative to the root, is in the scope. Nothing
+// outside the root or in .git ever is.
+func (s Scope) Allows(name string) bool {
+	if name = filepath.Clean(name); name == "." || !fs.ValidPath(name) || inGit(name) {
+		return false
+	}
+	return slices.ContainsFunc(s, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
+// Writing returns Edit and Write, for what scope allows in the working folder.
+func (r Root) Writing(scope Scope) []Tool {
 	where := " You can change only " + strings.Join(scope, ", ") + "."
 	return []Tool{
 		editSpec.Bind("Replace text in a file. old_string must occur once, unless replace_all is set."+where,
@@ -52,7 +63,7 @@ func (r Root) Writing(scope []string) []Tool {
 // rewrite returns a file's new content. It may read the old.
 type rewrite func(read func() (string, error)) (string, error)
 
-func (r Root) change(ctx context.Context, scope []string, name string, edit rewrite) (string, error) {
+func (r Root) change(ctx context.Context, scope Scope, name string, edit rewrite) (string, error) {
 	p, err := r.find(ctx, name)
 	if err != nil {
 		return "", err
@@ -60,7 +71,7 @@ func (r Root) change(ctx context.Context, scope []string, name string, edit rewr
 	outside := func() error {
 		return fmt.Errorf("cannot change %s: it is, or is a link to, something outside your scope, which is %s", name, strings.Join(scope, ", "))
 	}
-	if p.At != "" || !inScope(scope, p.rel) {
+	if p.At != "" || !scope.Allows(p.rel) {
 		return "", outside()
 	}
 	f, err := r.open(ctx, p.Mount)
@@ -70,7 +81,7 @@ func (r Root) change(ctx context.Context, scope []string, name string, edit rewr
 	defer f.root.Close()
 	// The path that is really written is the one behind any links.
 	target, inside := within(f.dir, resolved(filepath.Join(f.dir, p.rel)))
-	if !inside || !inScope(scope, target) {
+	if !inside || !scope.Allows(target) {
 		return "", outside()
 	}
 	if err := f.write(ctx, target, edit); err != nil {
@@ -79,20 +90,13 @@ func (r Root) change(ctx context.Context, scope []string, name string, edit rewr
 	return "Saved " + target + ".", nil
 }
 
-func inScope(scope []string, rel string) bool {
-	return slices.ContainsFunc(scope, func(glob string) bool { return doublestar.MatchUnvalidated(glob, rel) })
-}
-
 func (f *folder) write(ctx context.Context, rel string, edit rewrite) error {
 	e, missing := f.reach(ctx, rel)
 	switch {
 	case missing == nil && e.info.IsDir():
 		return errors.New("it is a folder")
-	case missing == nil:
-	case !errors.Is(missing, fs.ErrNotExist):
+	case missing != nil && !errors.Is(missing, fs.ErrNotExist):
 		return missing
-	case strings.Contains("/"+strings.ToLower(rel)+"/", "/.git/"):
-		return errGit
 	}
 	if err := f.checkEnv(ctx, rel); err != nil {
 		return err

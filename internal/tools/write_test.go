@@ -19,7 +19,7 @@ func TestEditAndWriteKeepToTheirScope(t *testing.T) {
 	for input, says := range map[string]string{
 		"main.go": "outside your scope", "src/../main.go": "outside your scope", "src/near": "outside your scope",
 		"src/far/theirs": "outside your scope", "src/far/new": "outside your scope", "../x": "outside", outside + "/theirs": "outside",
-		"src/.git/config": "git's internals", "src/": "folder",
+		"src/.git/config": "outside your scope", "src/": "folder",
 	} {
 		if got := use(t, write, `{"file_path": %q, "content": "mine"}`, input); got.err == nil || !strings.Contains(got.err.Error(), says) {
 			t.Errorf("Write %s = %q, %v; want %q", input, got.text, got.err, says)

@@ -146,7 +146,7 @@ func lintPath(name string) error {
 		return errors.New("is absolute; write it relative to the repository's root")
 	case slices.Contains(parts, ".."):
 		return errors.New(`can lead outside the repository; write it from the root, without ".."`)
-	case slices.ContainsFunc(parts, isGit):
+	case slices.ContainsFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") }):
 		return errors.New("is in .git, which no todo can change; remove it")
 	case strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl):
 		return errors.New("has a backslash or a control character; separate folders with /, and escape nothing")

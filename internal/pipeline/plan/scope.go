@@ -1,37 +1,23 @@
 package plan
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
-
-// Scope is the paths that may change, as doublestar globs.
-type Scope []string
-
-// Allows reports whether a path, relative to the root, is in the scope. Nothing
-// outside the repository or in .git ever is.
-func (s Scope) Allows(name string) bool {
-	if name = path.Clean(name); name == "." || !fs.ValidPath(name) {
-		return false
-	}
-	for part := range strings.SplitSeq(name, "/") {
-		if isGit(part) {
-			return false
-		}
-	}
-	return slices.ContainsFunc(s, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
-}
 
 // Scope returns the todo's files, the lock files that they imply, and the
 // generated files, which are written in the same way and open to every todo.
-func (t Todo) Scope(generated []string) Scope { return scopeOf(slices.Concat(t.Files, generated)) }
+func (t Todo) Scope(generated []string) tools.Scope {
+	return scopeOf(slices.Concat(t.Files, generated))
+}
 
 // Scope returns the union of the todos' scopes.
-func (p Plan) Scope(generated []string) Scope {
+func (p Plan) Scope(generated []string) tools.Scope {
 	var files []string
 	for _, t := range p.Todos {
 		files = append(files, t.Files...)
@@ -44,10 +30,8 @@ var brackets = strings.NewReplacer("[", `\[`, "]", `\]`)
 
 func isGlob(name string) bool { return strings.ContainsAny(name, "*?{") }
 
-func isGit(part string) bool { return strings.EqualFold(part, ".git") }
-
-func scopeOf(files []string) Scope {
-	var scope Scope
+func scopeOf(files []string) tools.Scope {
+	var scope tools.Scope
 	seen := map[string]bool{}
 	add := func(glob string) {
 		if !seen[glob] {

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
+	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
 func todo(files string) Todo { return Todo{Files: strings.Fields(files)} }
@@ -30,7 +31,7 @@ func TestScope(t *testing.T) {
 		{"go.sum", "go.sum", "go.mod"},
 	} {
 		generated := []string{"gen/*.pb.go"}
-		for _, s := range []Scope{todo(c.files).Scope(generated), Plan{Todos: []Todo{todo("zzz"), todo(c.files)}}.Scope(generated)} {
+		for _, s := range []tools.Scope{todo(c.files).Scope(generated), Plan{Todos: []Todo{todo("zzz"), todo(c.files)}}.Scope(generated)} {
 			for want, names := range map[bool]string{true: c.allowed, false: c.denied} {
 				for name := range strings.FieldsSeq(names) {
 					if s.Allows(name) != want {
