@@ -19,7 +19,6 @@ var (
 	requirements   = regexp.MustCompile(`\.(txt|in)$`)
 	pythonProse    = regexp.MustCompile(`(?m)(^|\s)#.*|^\s*(description|keywords|sdist|\{ url)\s*=.*`)
 	distribution   = regexp.MustCompile(`[a-z][\w.-]*`)
-	pythonLib      = regexp.MustCompile(`^python`)
 
 	// The modules of every Python 3, and the tools that are there undeclared.
 	pythonStandard = set(`abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore atexit audioop base64
@@ -82,7 +81,7 @@ func (t *tree) resolvesPython(dir, name string) bool {
 	if pythonStandard[top] || pythonBuilt.MatchString("."+top) {
 		return true
 	}
-	return slices.ContainsFunc(upward(dir), func(d string) bool { return t.declaresPython(d, top) || t.installed(d, top) }) || t.hasPython(top)
+	return slices.ContainsFunc(upward(dir), func(d string) bool { return t.declaresPython(d, top) }) || t.hasPython(top)
 }
 
 func (t *tree) declaresPython(dir, module string) bool {
@@ -103,15 +102,6 @@ func (t *tree) declaresPython(dir, module string) bool {
 		}
 	}
 	return false
-}
-
-// installed reports whether setup, following the manifest, brought in a module.
-// That settles the names that no rule can guess.
-func (t *tree) installed(dir, module string) bool {
-	return slices.ContainsFunc(t.in(path.Join(dir, ".venv/lib"), pythonLib), func(lib string) bool {
-		name := path.Join(lib, "site-packages", module)
-		return t.has(name) || t.has(name+".py")
-	})
 }
 
 // hasPython looks for a module anywhere, as any folder can be on sys.path.

@@ -43,8 +43,6 @@ var project = testenv.Files{
 	"requirements/dev.txt": "psycopg2-binary==2.9\ngoogle-cloud-storage\nFoo.Bar\n",
 	"src/shop/cart.py":     "",
 	"src/shop/api/v1.py":   "",
-
-	".venv/lib/python3.12/site-packages/odd/__init__.py": "",
 }
 
 func TestImportsResolve(t *testing.T) {
@@ -58,7 +56,7 @@ func TestImportsResolve(t *testing.T) {
 		{"web/a.js", "await import('%s')", "react", "nope"},
 		{"web/a.js", "import '%s'", "react", "nope"},
 		{"web/a.js", "export * from '%s'", "react", "nope"},
-		{"tests/test_a.py", "import os, %s as x", "os.path __future__ shop.cart cart yaml dateutil PIL sklearn psycopg2 google.cloud foo_bar odd pytest", "flask django nope.a"},
+		{"tests/test_a.py", "import os, %s as x", "os.path __future__ shop.cart cart yaml dateutil PIL sklearn psycopg2 google.cloud foo_bar pytest", "flask django nope.a"},
 		{"src/shop/api/a.py", "def f():\n    from %s import (a,\n        b)", ". .v1 ..cart .._version shop", ".cart nope"},
 	} {
 		for status, names := range map[Status]string{Pass: c.found, Fail: c.missing} {
