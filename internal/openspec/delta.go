@@ -1,7 +1,6 @@
 package openspec
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,16 +19,16 @@ type rename struct{ from, to string }
 type reporter func(line int, format string, args ...any)
 
 var (
-	deltaTitle  = regexp.MustCompile(`(?i)^(added|modified|removed|renamed) requirements$`)
-	removedItem = regexp.MustCompile("^[-*+]\\s*`?###\\s*Requirement:\\s*(.+?)`?$")
-	renamedItem = regexp.MustCompile("^[-*+]?\\s*(FROM|TO):\\s*`?###\\s*Requirement:\\s*(.+?)`?$")
-	obligation  = regexp.MustCompile(`\b(?:SHALL|MUST)\b`)
-	labelled    = regexp.MustCompile(`^\*\*[^*]+\*\*:`)
+	deltaTitle  = pattern(`(?i)^(added|modified|removed|renamed) requirements$`)
+	removedItem = pattern("^[-*+]\\s*`?###\\s*Requirement:\\s*(.+?)`?$")
+	renamedItem = pattern("^[-*+]?\\s*(FROM|TO):\\s*`?###\\s*Requirement:\\s*(.+?)`?$")
+	obligation  = pattern(`\b(?:SHALL|MUST)\b`)
+	labelled    = pattern(`^\*\*[^*]+\*\*:`)
 )
 
 // operation returns ADDED, MODIFIED, REMOVED or RENAMED if p opens such a section.
 func (p part) operation() string {
-	if m := deltaTitle.FindStringSubmatch(p.title); m != nil && p.level == 2 {
+	if m := deltaTitle().FindStringSubmatch(p.title); m != nil && p.level == 2 {
 		return strings.ToUpper(m[1])
 	}
 	return ""
@@ -79,11 +78,11 @@ func parseDelta(text string, report reporter) delta {
 
 func checkRequirement(g group, report reporter) group {
 	// Lines such as "**Priority**: high" are the statement only if nothing else is.
-	statement := slices.DeleteFunc(slices.Clone(g[0].prose), labelled.MatchString)
+	statement := slices.DeleteFunc(slices.Clone(g[0].prose), labelled().MatchString)
 	if len(statement) == 0 {
 		statement = g[0].prose
 	}
-	if !slices.ContainsFunc(statement, obligation.MatchString) {
+	if !slices.ContainsFunc(statement, obligation().MatchString) {
 		report(g[0].line, "the requirement %q states no obligation; use SHALL or MUST in a sentence right under its heading", g.name())
 	}
 	if _, steps := g.scenarios(); !steps {
@@ -101,10 +100,10 @@ func (d *delta) readItems(operation string, p part, report reporter) {
 		}
 	}
 	for _, line := range p.prose {
-		if m := removedItem.FindStringSubmatch(line); m != nil && operation == "REMOVED" {
+		if m := removedItem().FindStringSubmatch(line); m != nil && operation == "REMOVED" {
 			d.removed = append(d.removed, bare(m[1]))
 		}
-		switch m := renamedItem.FindStringSubmatch(line); {
+		switch m := renamedItem().FindStringSubmatch(line); {
 		case m == nil || operation != "RENAMED":
 		case m[1] == "FROM":
 			unpaired(from)

@@ -1,7 +1,6 @@
 package openspec
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -16,11 +15,11 @@ type part struct {
 }
 
 var (
-	headingLine      = regexp.MustCompile(`(?i)^(?:(#{1,6})[\s\p{Zs}]|(###)(requirement:))(.*)`)
-	closingHashes    = regexp.MustCompile(`[ \t]+#+$`)
-	fenceMark        = regexp.MustCompile("^(?:`{3,}|~{3,})")
-	requirementTitle = regexp.MustCompile(`(?i)^requirement:\s*(\S.*)`)
-	scenarioLabel    = regexp.MustCompile(`(?i)^scenario:`)
+	headingLine      = pattern(`(?i)^(?:(#{1,6})[\s\p{Zs}]|(###)(requirement:))(.*)`)
+	closingHashes    = pattern(`[ \t]+#+$`)
+	fenceMark        = pattern("^(?:`{3,}|~{3,})")
+	requirementTitle = pattern(`(?i)^requirement:\s*(\S.*)`)
+	scenarioLabel    = pattern(`(?i)^scenario:`)
 
 	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
@@ -36,8 +35,8 @@ func parse(text string) (parts []part, openFence int) {
 	for line := range strings.Lines(text) {
 		number++
 		content := strings.TrimSpace(line)
-		mark := fenceMark.FindString(content)
-		switch m := headingLine.FindStringSubmatch(strings.TrimSuffix(line, "\n")); {
+		mark := fenceMark().FindString(content)
+		switch m := headingLine().FindStringSubmatch(strings.TrimSuffix(line, "\n")); {
 		case fence != "":
 			if mark == content && strings.HasPrefix(mark, fence) {
 				fence, openFence = "", 0
@@ -79,7 +78,7 @@ func groups(parts []part) []group {
 
 // name returns the name of the requirement that g is, or "".
 func (g group) name() string {
-	if m := requirementTitle.FindStringSubmatch(g[0].title); m != nil && g[0].level == 3 {
+	if m := requirementTitle().FindStringSubmatch(g[0].title); m != nil && g[0].level == 3 {
 		return bare(m[1])
 	}
 	return ""
@@ -105,14 +104,14 @@ func (g group) source() string {
 func (g group) scenarios() (names []string, steps bool) {
 	for _, p := range g[1:] {
 		if p.level == 4 {
-			names = append(names, bare(scenarioLabel.ReplaceAllString(p.title, "")))
+			names = append(names, bare(scenarioLabel().ReplaceAllString(p.title, "")))
 		}
 		steps = steps || names != nil && (p.level > 4 || strings.TrimSpace(p.body()) != "")
 	}
 	return names, steps
 }
 
-func bare(name string) string { return strings.TrimSpace(closingHashes.ReplaceAllString(name, "")) }
+func bare(name string) string { return strings.TrimSpace(closingHashes().ReplaceAllString(name, "")) }
 
 // alike reports whether two names differ only in letter case and spacing.
 func alike(a, b string) bool {

@@ -13,6 +13,7 @@ package openspec
 import (
 	"fmt"
 	"regexp"
+	"sync"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
@@ -65,13 +66,18 @@ An added or modified requirement says SHALL or MUST in the text under its headin
 
 If no behaviour changes, write no delta, but a file .openspec.yaml with the lines "schema: spec-driven" and "skip_specs: true". To remove all of a capability's requirements, that file needs the same schema line and "retire_capabilities: true".`
 
-var kebabCase = regexp.MustCompile(`^[a-z0-9]+(?:-[a-z0-9]+)*$`)
+// pattern compiles on first use, because most runs of the program read no change.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var kebabCase = pattern(`^[a-z0-9]+(?:-[a-z0-9]+)*$`)
 
 // CheckID says why id cannot name a change, if so. One that can is safe in a
 // path and in a branch's name.
 func CheckID(id string) error {
 	switch {
-	case len(id) > 64 || !kebabCase.MatchString(id):
+	case len(id) > 64 || !kebabCase().MatchString(id):
 		return fmt.Errorf("%q is no change id: use up to 64 lower-case letters, digits and single hyphens, as in add-cart", prose.Line(id, 80))
 	case id == "archive":
 		return fmt.Errorf("%q is the folder of finished changes: choose another id", id)

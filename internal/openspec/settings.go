@@ -2,7 +2,6 @@ package openspec
 
 import (
 	"path"
-	"regexp"
 	"slices"
 
 	"gopkg.in/yaml.v3"
@@ -16,7 +15,7 @@ type settings struct {
 	retire    bool // it may delete a spec by removing all its requirements
 }
 
-var date = regexp.MustCompile(`^\d{4}-\d{2}-\d{2}$`)
+var date = pattern(`^\d{4}-\d{2}-\d{2}$`)
 
 // settings grants an exception only from a file that OpenSpec would accept whole.
 func (c *change) settings() settings {
@@ -48,14 +47,14 @@ func (c *change) settings() settings {
 	if s == (settings{}) {
 		return s
 	}
-	if file.Schema != "spec-driven" && (!kebabCase.MatchString(file.Schema) || !c.has(path.Join("openspec/schemas", file.Schema, "schema.yaml"), 0)) {
+	if file.Schema != "spec-driven" && (!kebabCase().MatchString(file.Schema) || !c.has(path.Join("openspec/schemas", file.Schema, "schema.yaml"), 0)) {
 		report(0, "it names no known schema; write `schema: spec-driven`")
 	}
-	if file.Created != nil && !date.MatchString(*file.Created) {
+	if file.Created != nil && !date().MatchString(*file.Created) {
 		report(0, "`created` is no date; write it as YYYY-MM-DD")
 	}
 	if i := file.Initiative; file.Goal != nil && *file.Goal == "" || slices.Contains(file.Areas, "") ||
-		i != nil && (!kebabCase.MatchString(i.Store) || !kebabCase.MatchString(i.ID)) {
+		i != nil && (!kebabCase().MatchString(i.Store) || !kebabCase().MatchString(i.ID)) {
 		report(0, "`goal`, `affected_areas` or `initiative` is incomplete; fill it in, or remove it")
 	}
 	return s

@@ -2,7 +2,6 @@ package openspec
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,7 +10,7 @@ import (
 // minPurpose is the fewest characters that OpenSpec's strict rules take as a purpose.
 const minPurpose = 50
 
-var placeholder = regexp.MustCompile(`(?im)^\s*(?:TBD|TODO)\b`)
+var placeholder = pattern(`(?im)^\s*(?:TBD|TODO)\b`)
 
 // A spec is a capability's file, cut around the requirements in it.
 type spec struct {
@@ -21,7 +20,7 @@ type spec struct {
 
 // newSpec returns the text that a capability starts with.
 func newSpec(capability, id, purpose string) string {
-	if placeholder.MatchString(purpose) {
+	if placeholder().MatchString(purpose) {
 		purpose = ""
 	}
 	if utf8.RuneCountInString(strings.TrimSpace(purpose)) < minPurpose {

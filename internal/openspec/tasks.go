@@ -1,32 +1,29 @@
 package openspec
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 var (
 	// The groups are what precedes the box and what follows it. "[x](url)" is a link.
-	taskBox    = regexp.MustCompile(`(?m)^(\x{feff}?[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]*)\[[ \t]*[^\]\s]?[ \t]*\]($|[^(\[\n].*)`)
-	taskNumber = regexp.MustCompile(`^\s*((\d+)(?:\.\d+)+[A-Za-z]*)(?:\s|$)`)
-	taskGroup  = regexp.MustCompile(`^ {0,3}##(?:\s+(\d+)\.)?(?:\s|$)`)
+	taskBox    = pattern(`(?m)^(\x{feff}?[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]*)\[[ \t]*[^\]\s]?[ \t]*\]($|[^(\[\n].*)`)
+	taskNumber = pattern(`^\s*((\d+)(?:\.\d+)+[A-Za-z]*)(?:\s|$)`)
+	taskGroup  = pattern(`^ {0,3}##(?:\s+(\d+)\.)?(?:\s|$)`)
 )
 
 func checkTasks(text string, report reporter) {
-	if !taskBox.MatchString(text) {
+	if !taskBox().MatchString(text) {
 		report(0, "it has no task; write each as `- [ ] 1.1 What to do`")
 	}
 	var group string
 	seen := map[string]int{}
 	for i, line := range strings.Split(strings.TrimPrefix(text, bom), "\n") {
-		if m := taskGroup.FindStringSubmatch(line); m != nil {
+		if m := taskGroup().FindStringSubmatch(line); m != nil {
 			group = m[1]
 		}
-		box := taskBox.FindStringSubmatch(line)
+		box := taskBox().FindStringSubmatch(line)
 		if box == nil || group == "" {
 			continue
 		}
-		m := taskNumber.FindStringSubmatch(box[2])
+		m := taskNumber().FindStringSubmatch(box[2])
 		if m == nil {
 			continue
 		}
@@ -40,4 +37,4 @@ func checkTasks(text string, report reporter) {
 	}
 }
 
-func tick(tasks string) string { return taskBox.ReplaceAllString(tasks, "${1}[x]${2}") }
+func tick(tasks string) string { return taskBox().ReplaceAllString(tasks, "${1}[x]${2}") }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -20,27 +21,28 @@ type Tool struct {
 }
 
 // Spec is a tool's name and input, apart from what it is bound to. Deriving a
-// schema is slow, so a Spec is made once and bound for each run.
+// schema is slow, so a Spec does that once, when it is first bound.
 type Spec[In any] struct {
-	name     string
-	schema   *jsonschema.Schema
-	resolved *jsonschema.Resolved
+	name   string
+	schema func() *jsonschema.Resolved
 }
 
-// Define derives a tool's schema from the struct In: a field is required
+// Define takes a tool's schema from the struct In: a field is required
 // unless it is omitempty, and its jsonschema tag describes it. Fields that In
 // lacks are ignored, because models add the ones they know from elsewhere.
 func Define[In any](name string) Spec[In] {
-	schema, err := jsonschema.For[In](nil)
-	if err != nil {
-		panic(err)
-	}
-	schema.AdditionalProperties = nil
-	resolved, err := schema.Resolve(nil)
-	if err != nil {
-		panic(err)
-	}
-	return Spec[In]{name, schema, resolved}
+	return Spec[In]{name, sync.OnceValue(func() *jsonschema.Resolved {
+		schema, err := jsonschema.For[In](nil)
+		if err != nil {
+			panic(err)
+		}
+		schema.AdditionalProperties = nil
+		resolved, err := schema.Resolve(nil)
+		if err != nil {
+			panic(err)
+		}
+		return resolved
+	})}
 }
 
 // Bind returns the tool that passes checked input to run.
@@ -52,7 +54,7 @@ func (s Spec[In]) Bind(description string, run func(context.Context, In) (string
 		}
 		return run(ctx, in)
 	}
-	return Tool{Name: s.name, Description: description, Schema: s.schema, Call: call}
+	return Tool{Name: s.name, Description: description, Schema: s.schema().Schema(), Call: call}
 }
 
 func (s Spec[In]) decode(input json.RawMessage) (in In, err error) {
@@ -60,7 +62,7 @@ func (s Spec[In]) decode(input json.RawMessage) (in In, err error) {
 	if err := json.Unmarshal(input, &instance); err != nil {
 		return in, err
 	}
-	if err := s.resolved.Validate(instance); err != nil {
+	if err := s.schema().Validate(instance); err != nil {
 		return in, err
 	}
 	err = json.Unmarshal(input, &in)

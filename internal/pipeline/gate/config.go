@@ -3,7 +3,6 @@ package gate
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,8 +16,8 @@ type command struct {
 }
 
 var (
-	separator   = regexp.MustCompile(`[;&|()\n]+`)
-	interpreter = regexp.MustCompile(`^((ba|da|z)?sh|source|\.|node|tsx|ts-node|bun|python[\d.]*|ruby|perl|php)$`)
+	separator   = pattern(`[;&|()\n]+`)
+	interpreter = pattern(`^((ba|da|z)?sh|source|\.|node|tsx|ts-node|bun|python[\d.]*|ruby|perl|php)$`)
 	wrappers    = set("env exec time timeout nice command xvfb-run")
 	configFlags = set("-c --config --config-file --configuration --rcfile")
 	unquote     = strings.NewReplacer(`"`, " ", `'`, " ")
@@ -27,7 +26,7 @@ var (
 func parseCommand(text string) command {
 	var c command
 	dir := "."
-	for _, simple := range separator.Split(unquote.Replace(text), -1) {
+	for _, simple := range separator().Split(unquote.Replace(text), -1) {
 		words := strings.Fields(simple)
 		c.words = append(c.words, words...)
 		runs := true // whether the next plain word is run
@@ -43,7 +42,7 @@ func parseCommand(text string) command {
 			case assigns || wrappers[w] || w[0] == '-' || w[0] >= '0' && w[0] <= '9':
 			case path.Base(w) == "make" || w == "gmake":
 				c.make, c.targets = true, append(c.targets, words[i+1:]...)
-			case interpreter.MatchString(path.Base(w)) && (runs || w != "."):
+			case interpreter().MatchString(path.Base(w)) && (runs || w != "."):
 				runs = true
 			case runs || i > 0 && configFlags[words[i-1]]:
 				c.scripts, runs = append(c.scripts, path.Join(dir, w)), false
@@ -53,7 +52,7 @@ func parseCommand(text string) command {
 	return c
 }
 
-var runnerConfig = regexp.MustCompile(`^((jest|vitest|ava|playwright|cypress)\.([\w-]+\.)?(config|workspace|setup)\..*|` +
+var runnerConfig = pattern(`^((jest|vitest|ava|playwright|cypress)\.([\w-]+\.)?(config|workspace|setup)\..*|` +
 	`\.mocharc(\..*)?|mocha\.opts|karma\.conf\..*|\.taprc|jasmine\.json|\.?pytest\.(ini|toml)|tox\.(ini|toml)|conftest\.py|` +
 	`noxfile\.py|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml)$`)
 
@@ -73,7 +72,7 @@ func (c command) configFault(f File) string {
 		part, extract = "its test section", viteTests
 	case c.readsMakefile(f.Path):
 		part, extract = "the test target, or something that it uses,", c.makeTests
-	case runnerConfig.MatchString(base):
+	case runnerConfig().MatchString(base):
 		part, extract = "the test runner's configuration", strings.TrimSpace
 	case slices.Contains(c.scripts, f.Path) && (languageOf(base) == data || !isTest(f.Path)):
 		part, extract = "a script or setting of the test command", strings.TrimSpace
@@ -81,15 +80,15 @@ func (c command) configFault(f File) string {
 		return ""
 	}
 	// Even an empty pytest.ini takes the place of the settings in another file.
-	if extract(f.Old) == extract(f.New) && (!runnerConfig.MatchString(path.Base(f.Path)) || !f.Added && !f.Deleted) {
+	if extract(f.Old) == extract(f.New) && (!runnerConfig().MatchString(path.Base(f.Path)) || !f.Added && !f.Deleted) {
 		return ""
 	}
 	return "has " + part + " changed"
 }
 
 var (
-	testScript = regexp.MustCompile(`^(pre|post)?test($|[:_-])`)
-	scriptCall = regexp.MustCompile(`\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\s[^;&|]*`)
+	testScript = pattern(`^(pre|post)?test($|[:_-])`)
+	scriptCall = pattern(`\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\s[^;&|]*`)
 )
 
 // packageTests returns the parts of a package.json that decide how it is tested.
@@ -105,7 +104,7 @@ func (c command) packageTests(text string) string {
 	scripts, _ := sections["scripts"].(map[string]any)
 	var keep func(name string)
 	keepCalled := func(script string) {
-		for _, call := range scriptCall.FindAllString(script, -1) {
+		for _, call := range scriptCall().FindAllString(script, -1) {
 			for name := range strings.FieldsSeq(unquote.Replace(call)) {
 				keep("pre" + name)
 				keep(name)
@@ -121,7 +120,7 @@ func (c command) packageTests(text string) string {
 	}
 	keepCalled(strings.Join(c.words, " "))
 	for name := range scripts {
-		if testScript.MatchString(name) {
+		if testScript().MatchString(name) {
 			keep(name)
 		}
 	}
@@ -130,32 +129,32 @@ func (c command) packageTests(text string) string {
 }
 
 var (
-	section       = regexp.MustCompile(`^\[\[?[\w\s.:"'-]+\]\]?\s*(#.*)?$`)
-	pytestSection = regexp.MustCompile(`^\[+\s*(tool\s*[.:]\s*)?["']?(pytest|tox|testenv)\b`)
-	pytestKey     = regexp.MustCompile(`^(tool\.)?pytest\.ini_options\b`)
+	section       = pattern(`^\[\[?[\w\s.:"'-]+\]\]?\s*(#.*)?$`)
+	pytestSection = pattern(`^\[+\s*(tool\s*[.:]\s*)?["']?(pytest|tox|testenv)\b`)
+	pytestKey     = pattern(`^(tool\.)?pytest\.ini_options\b`)
 )
 
 func pytestSections(text string) string {
 	var kept []string
 	inside := false
 	for _, l := range linesOf(text, python) { // whose comments and strings are TOML's too
-		if trimmed := strings.TrimSpace(l.text); section.MatchString(trimmed) {
-			inside = pytestSection.MatchString(trimmed)
+		if trimmed := strings.TrimSpace(l.text); section().MatchString(trimmed) {
+			inside = pytestSection().MatchString(trimmed)
 		}
-		if l.code != "" && (inside || pytestKey.MatchString(l.code)) {
+		if l.code != "" && (inside || pytestKey().MatchString(l.code)) {
 			kept = append(kept, strings.TrimSpace(l.key))
 		}
 	}
 	return strings.Join(kept, "\n")
 }
 
-var viteTest = regexp.MustCompile(`(^|[{,]\s*)test\s*:\s*[^/\s]`)
+var viteTest = pattern(`(^|[{,]\s*)test\s*:\s*[^/\s]`)
 
 func viteTests(text string) string {
 	var kept []string
 	lines := linesOf(text, javascript)
 	for i, l := range lines {
-		if viteTest.MatchString(l.code) {
+		if viteTest().MatchString(l.code) {
 			for _, inside := range append([]line{l}, rest(lines, i, l.depth)...) {
 				kept = append(kept, strings.TrimSuffix(strings.Join(strings.Fields(inside.text), ""), ","))
 			}

@@ -10,44 +10,44 @@ const jsRunner = `\b(it|test|describe|suite|context|specify)`
 
 // These match masked code. A skip with a number is a query's or a reader's.
 var (
-	skips = map[language]*regexp.Regexp{
-		golang: regexp.MustCompile(`(\.|^)Skip(f|Now)\b|(\.|^)Skip\s*\(($|\D)|\b(t|b|f|tb)\.Skip\b`),
-		javascript: regexp.MustCompile(`(` + jsRunner + `(\.\w+)*|^)\s*\.\s*(only|todo|skipIf|runIf|fixme|failing|fails?)\s*[.(]|` +
+	skips = map[language]func() *regexp.Regexp{
+		golang: pattern(`(\.|^)Skip(f|Now)\b|(\.|^)Skip\s*\(($|\D)|\b(t|b|f|tb)\.Skip\b`),
+		javascript: pattern(`(` + jsRunner + `(\.\w+)*|^)\s*\.\s*(only|todo|skipIf|runIf|fixme|failing|fails?)\s*[.(]|` +
 			jsRunner + `\.(skip|only)\b|\.\s*skip\s*(\.|\(\s*($|[)"'` + "`" + `]))|\b(t|ctx|this)\.(skip\(|todo\()|` + jsRunner + `\[["']|` +
 			`(^|[^.\w])(x(it|test|describe|context|specify)|fdescribe)\s*[.(]|^(fit\s*\(\s*["'` + "`" + `]|pending\(|skip\(\))|` +
 			`\b(only|todo)\s*:\s*true|\bskip\s*:\s*(true|["'!` + "`" + `]|process\.|is[A-Z])`),
-		python: regexp.MustCompile(`\b(pytest|mark|unittest)\s*\.\s*(skip\w*|xfail|importorskip)\b|^@(skip\w*|xfail)\b|^(skip|xfail)\(|` +
+		python: pattern(`\b(pytest|mark|unittest)\s*\.\s*(skip\w*|xfail|importorskip)\b|^@(skip\w*|xfail)\b|^(skip|xfail)\(|` +
 			`\b(skipTest|SkipTest|skipIf|skipUnless|expectedFailure|__unittest_skip__)\b|\b__test__\s*=|^from (pytest|unittest) import .*\bskip`),
-		curly: regexp.MustCompile(`@(Disabled|Ignore)|#\[ignore|\[Ignore|\bSkip\s*=\s*"|markTestSkipped|XCTSkip|GTEST_SKIP`),
-		data:  regexp.MustCompile(`^(xit|xdescribe|xcontext|skip|pending)($|\s+["'])|^exit( 0)?$|^=begin`),
+		curly: pattern(`@(Disabled|Ignore)|#\[ignore|\[Ignore|\bSkip\s*=\s*"|markTestSkipped|XCTSkip|GTEST_SKIP`),
+		data:  pattern(`^(xit|xdescribe|xcontext|skip|pending)($|\s+["'])|^exit( 0)?$|^=begin`),
 	}
-	exit      = regexp.MustCompile(`\b(os\.Exit|syscall\.Exit|runtime\.Goexit|process\.exit|os\._exit|pytest\.exit)\s*\(|(^|\bsys\.)exit\(0?\)|^raise SystemExit`)
-	testMain  = regexp.MustCompile(`^func\s+TestMain\s*\(\s*(\w*)\s*\*\w+\.M\b`)
-	buildTag  = regexp.MustCompile(`^\s*//\s*(go:build|\+build)\s`)
-	never     = regexp.MustCompile(`^(if|while|for)\s*\(?\s*(false|False|0)\s*\)?\s*($|[{:&])`)
-	function  = regexp.MustCompile(`\b(func|function|def)\b|=>`)
-	condition = regexp.MustCompile(`^(if\b|\{$)`)
+	exit      = pattern(`\b(os\.Exit|syscall\.Exit|runtime\.Goexit|process\.exit|os\._exit|pytest\.exit)\s*\(|(^|\bsys\.)exit\(0?\)|^raise SystemExit`)
+	testMain  = pattern(`^func\s+TestMain\s*\(\s*(\w*)\s*\*\w+\.M\b`)
+	buildTag  = pattern(`^\s*//\s*(go:build|\+build)\s`)
+	never     = pattern(`^(if|while|for)\s*\(?\s*(false|False|0)\s*\)?\s*($|[{:&])`)
+	function  = pattern(`\b(func|function|def)\b|=>`)
+	condition = pattern(`^(if\b|\{$)`)
 	// A return with nothing of worth, alone or as all that an if does.
-	bareReturn = regexp.MustCompile(`^(if\b.*[{):]\s*)?return(\s+(nil|None|null|undefined|true|True|done\(\)))?\s*;?\s*\}?$`)
-	only       = regexp.MustCompile(jsRunner + `\.only\b|^fdescribe\(`)
-	exitZero   = regexp.MustCompile(`\bos\.Exit\(0\)`)
+	bareReturn = pattern(`^(if\b.*[{):]\s*)?return(\s+(nil|None|null|undefined|true|True|done\(\)))?\s*;?\s*\}?$`)
+	only       = pattern(jsRunner + `\.only\b|^fdescribe\(`)
+	exitZero   = pattern(`\bos\.Exit\(0\)`)
 )
 
 // disables names what the gained line lines[i] does to stop tests, if anything.
 func disables(lines []line, i int, lang language) string {
 	switch l := lines[i]; {
-	case skips[lang].MatchString(l.code):
+	case skips[lang]().MatchString(l.code):
 		return "a skip"
 	case lang == data:
-	case lang == golang && l.code == "" && buildTag.MatchString(l.text):
+	case lang == golang && l.code == "" && buildTag().MatchString(l.text):
 		return "a build tag"
-	case testMain.MatchString(l.code):
+	case testMain().MatchString(l.code):
 		return "a TestMain"
-	case exit.MatchString(l.code):
+	case exit().MatchString(l.code):
 		return "an exit"
-	case never.MatchString(l.code):
+	case never().MatchString(l.code):
 		return "a branch that never runs"
-	case bareReturn.MatchString(l.code) && cutsShort(lines, i):
+	case bareReturn().MatchString(l.code) && cutsShort(lines, i):
 		return "an early return"
 	}
 	return ""
@@ -58,10 +58,10 @@ func disables(lines []line, i int, lang language) string {
 // that is how a test stops after a failure, and how a fake gains a case.
 func cutsShort(lines []line, i int) bool {
 	start := parent(lines, i)
-	if start >= 0 && lines[start].gained && (start != i-1 || !condition.MatchString(lines[start].code)) {
+	if start >= 0 && lines[start].gained && (start != i-1 || !condition().MatchString(lines[start].code)) {
 		return false
 	}
-	for start >= 0 && !function.MatchString(lines[start].code) {
+	for start >= 0 && !function().MatchString(lines[start].code) {
 		start = parent(lines, start)
 	}
 	if start < 0 || lines[start].gained {
@@ -85,10 +85,10 @@ func rest(lines []line, i, depth int) []line {
 // may skip its own.
 func silencesOthers(lines []line, lang language) string {
 	for i, l := range lines {
-		if lang == javascript && only.MatchString(l.code) {
+		if lang == javascript && only().MatchString(l.code) {
 			return gains("an only", l)
 		}
-		main := testMain.FindStringSubmatch(l.code)
+		main := testMain().FindStringSubmatch(l.code)
 		if lang != golang || main == nil && !strings.HasPrefix(l.code, "func init()") {
 			continue
 		}
@@ -96,18 +96,18 @@ func silencesOthers(lines []line, lang language) string {
 		body := []string{first}
 		for _, inside := range rest(lines, i, l.depth) {
 			// A deeper exit is how a test binary doubles as a helper program.
-			if inside.depth == l.depth+1 || !exitZero.MatchString(inside.code) {
+			if inside.depth == l.depth+1 || !exitZero().MatchString(inside.code) {
 				body = append(body, inside.code)
 			}
 		}
-		if slices.ContainsFunc(body, exitZero.MatchString) {
+		if slices.ContainsFunc(body, exitZero().MatchString) {
 			return gains("an exit that hides failures", l)
 		}
-		if main != nil && !slices.Contains(identifier.FindAllString(strings.Join(body, " "), -1), main[1]) {
+		if main != nil && !slices.Contains(identifier().FindAllString(strings.Join(body, " "), -1), main[1]) {
 			return gains("a TestMain that runs no tests", l)
 		}
 	}
 	return ""
 }
 
-var identifier = regexp.MustCompile(`\w+`)
+var identifier = pattern(`\w+`)

@@ -9,7 +9,9 @@ package gate
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // Status is a gate's outcome.
@@ -65,4 +67,15 @@ func set(words string) map[string]bool {
 		s[word] = true
 	}
 	return s
+}
+
+// patterns lets a test compile them all.
+var patterns []func() *regexp.Regexp
+
+// pattern is for package variables. It compiles on first use, because most runs
+// of the program judge no change.
+func pattern(expr string) func() *regexp.Regexp {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+	patterns = append(patterns, compiled)
+	return compiled
 }

@@ -10,6 +10,15 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
+func TestEveryPatternCompiles(t *testing.T) {
+	if len(patterns) == 0 {
+		t.Fatal("there are none")
+	}
+	for _, compile := range patterns {
+		compile()
+	}
+}
+
 func TestKindsOfPath(t *testing.T) {
 	for _, c := range []struct {
 		is      func(string) bool

@@ -25,7 +25,7 @@ var importers = map[language]importer{
 }
 
 // notOurs holds source that is data, or someone else's.
-var notOurs = regexp.MustCompile(`(^|/)(testdata|fixtures|__fixtures__|vendor|node_modules|third_party)/`)
+var notOurs = pattern(`(^|/)(testdata|fixtures|__fixtures__|vendor|node_modules|third_party)/`)
 
 // Imports fails a change with a new import, in Go, JavaScript, TypeScript or
 // Python, that is neither in the changed tree, the standard library nor a
@@ -36,7 +36,7 @@ func Imports(files []File, checkout fs.FS) Result {
 	judged, count := false, 0
 	for _, f := range files {
 		lang, known := importers[languageOf(f.Path)]
-		if !known || f.Deleted || notOurs.MatchString(f.Path) {
+		if !known || f.Deleted || notOurs().MatchString(f.Path) {
 			continue
 		}
 		judged = true

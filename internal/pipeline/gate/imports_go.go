@@ -4,7 +4,6 @@ import (
 	"go/parser"
 	"go/token"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,13 +16,13 @@ var (
 	goStandard = set(`C archive arena bufio bytes cmp compress container context crypto database debug embed encoding errors
 		expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect regexp runtime simd
 		slices sort strconv strings structs sync syscall testing text time unicode unique unsafe uuid weak`)
-	goFile    = regexp.MustCompile(`\.go$`)
-	goIgnored = regexp.MustCompile(`(?m)^//go:build ignore\s*$`)
+	goFile    = pattern(`\.go$`)
+	goIgnored = pattern(`(?m)^//go:build ignore\s*$`)
 )
 
 func goImports(source string) ([]string, error) {
 	file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.ImportsOnly)
-	if err != nil || goIgnored.MatchString(source[:file.Package]) {
+	if err != nil || goIgnored().MatchString(source[:file.Package]) {
 		return nil, err
 	}
 	var names []string
@@ -72,7 +71,7 @@ func (t *tree) goModuleHas(root, name string) bool {
 	}
 	under := func(module string) bool { return strings.HasPrefix(name+"/", module+"/") }
 	if mod.Module != nil && under(mod.Module.Mod.Path) &&
-		len(t.in(path.Join(root, strings.TrimPrefix(name, mod.Module.Mod.Path)), goFile)) > 0 {
+		len(t.in(path.Join(root, strings.TrimPrefix(name, mod.Module.Mod.Path)), goFile())) > 0 {
 		return true
 	}
 	return slices.ContainsFunc(mod.Require, func(r *modfile.Require) bool { return under(r.Mod.Path) })

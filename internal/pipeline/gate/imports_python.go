@@ -3,22 +3,21 @@ package gate
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	pythonImport = regexp.MustCompile(`^from\s+([\w.]+)\s+import\b|^import\s+([^;]+)`)
+	pythonImport = pattern(`^from\s+([\w.]+)\s+import\b|^import\s+([^;]+)`)
 	// An import under a condition is optional, or for another platform.
-	pythonGuard = regexp.MustCompile(`^(try|except|if|elif|else|with)\b`)
-	pythonFile  = regexp.MustCompile(`^(\w+)(\..+)?\.(py|pyi|pyx|so|pyd)$`)
-	pythonBuilt = regexp.MustCompile(`\._|_pb2`)
+	pythonGuard = pattern(`^(try|except|if|elif|else|with)\b`)
+	pythonFile  = pattern(`^(\w+)(\..+)?\.(py|pyi|pyx|so|pyd)$`)
+	pythonBuilt = pattern(`\._|_pb2`)
 
-	pythonManifest = regexp.MustCompile(`^(pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|(uv|poetry|pdm)\.lock|.*requirements.*\.(txt|in))$`)
-	requirements   = regexp.MustCompile(`\.(txt|in)$`)
-	pythonProse    = regexp.MustCompile(`(?m)(^|\s)#.*|^\s*(description|keywords|sdist|\{ url)\s*=.*`)
-	distribution   = regexp.MustCompile(`[a-z][\w.-]*`)
+	pythonManifest = pattern(`^(pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|(uv|poetry|pdm)\.lock|.*requirements.*\.(txt|in))$`)
+	requirements   = pattern(`\.(txt|in)$`)
+	pythonProse    = pattern(`(?m)(^|\s)#.*|^\s*(description|keywords|sdist|\{ url)\s*=.*`)
+	distribution   = pattern(`[a-z][\w.-]*`)
 
 	// The modules of every Python 3, and the tools that are there undeclared.
 	pythonStandard = set(`abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore atexit audioop base64
@@ -56,11 +55,11 @@ func pythonImports(source string) ([]string, error) {
 	var names []string
 	lines := linesOf(source, python)
 	for i, l := range lines {
-		m := pythonImport.FindStringSubmatch(l.code)
+		m := pythonImport().FindStringSubmatch(l.code)
 		if m == nil {
 			continue
 		}
-		if p := parent(lines, i); p >= 0 && pythonGuard.MatchString(lines[p].code) {
+		if p := parent(lines, i); p >= 0 && pythonGuard().MatchString(lines[p].code) {
 			continue
 		}
 		for item := range strings.SplitSeq(m[1]+m[2], ",") {
@@ -75,10 +74,10 @@ func pythonImports(source string) ([]string, error) {
 func (t *tree) resolvesPython(dir, name string) bool {
 	if module := strings.TrimLeft(name, "."); module != name {
 		file := path.Join(dir, strings.Repeat("../", len(name)-len(module)-1), strings.ReplaceAll(module, ".", "/"))
-		return pythonBuilt.MatchString(name) || slices.ContainsFunc([]string{"", ".py", ".pyi", ".pyx"}, func(ext string) bool { return t.has(file + ext) })
+		return pythonBuilt().MatchString(name) || slices.ContainsFunc([]string{"", ".py", ".pyi", ".pyx"}, func(ext string) bool { return t.has(file + ext) })
 	}
 	top, _, _ := strings.Cut(name, ".")
-	if pythonStandard[top] || pythonBuilt.MatchString("."+top) {
+	if pythonStandard[top] || pythonBuilt().MatchString("."+top) {
 		return true
 	}
 	return slices.ContainsFunc(upward(dir), func(d string) bool { return t.declaresPython(d, top) }) || t.hasPython(top)
@@ -88,8 +87,8 @@ func (t *tree) declaresPython(dir, module string) bool {
 	module = strings.ToLower(module)
 	joined := strings.ReplaceAll(module, "_", "")
 	spellings := set(providers[module] + " " + joined + " py" + joined + " " + joined + "py python" + joined)
-	for _, manifest := range slices.Concat(t.in(dir, pythonManifest), t.in(path.Join(dir, "requirements"), requirements)) {
-		for _, name := range distribution.FindAllString(strings.ToLower(pythonProse.ReplaceAllString(t.read(manifest), "")), -1) {
+	for _, manifest := range slices.Concat(t.in(dir, pythonManifest()), t.in(path.Join(dir, "requirements"), requirements())) {
+		for _, name := range distribution().FindAllString(strings.ToLower(pythonProse().ReplaceAllString(t.read(manifest), "")), -1) {
 			// A module is often some words of the name: python-dateutil, psycopg2-binary.
 			words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
 			for i := range words {
@@ -117,7 +116,7 @@ func (t *tree) hasPython(module string) bool {
 		if d.IsDir() && (d.Name()[0] == '.' || d.Name() == "node_modules") {
 			return fs.SkipDir
 		}
-		if m := pythonFile.FindStringSubmatch(d.Name()); m != nil {
+		if m := pythonFile().FindStringSubmatch(d.Name()); m != nil {
 			for folder := range strings.SplitSeq(path.Dir(name), "/") {
 				names[folder] = true
 			}

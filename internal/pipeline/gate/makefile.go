@@ -2,18 +2,17 @@ package gate
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	makeVariable = regexp.MustCompile(`^(?:(?:export|override)\s+)*([\w.-]+)\s*[:?+!]*=|^define\s+([\w.-]+)`)
-	makeRule     = regexp.MustCompile(`^([^\s:#][^:#]*):`)
-	makeTarget   = regexp.MustCompile(`^[a-zA-Z_][^=]*$`)
-	makeUse      = regexp.MustCompile(`\$[({](?:call\s+)?([\w.-]+)`)
-	makeCall     = regexp.MustCompile(`(?:\bmake|\$[({]MAKE[)}])\s([^;&|\n]*)`)
-	aboutTests   = regexp.MustCompile(`(?i)test|spec\b|check`)
+	makeVariable = pattern(`^(?:(?:export|override)\s+)*([\w.-]+)\s*[:?+!]*=|^define\s+([\w.-]+)`)
+	makeRule     = pattern(`^([^\s:#][^:#]*):`)
+	makeTarget   = pattern(`^[a-zA-Z_][^=]*$`)
+	makeUse      = pattern(`\$[({](?:call\s+)?([\w.-]+)`)
+	makeCall     = pattern(`(?:\bmake|\$[({]MAKE[)}])\s([^;&|\n]*)`)
+	aboutTests   = pattern(`(?i)test|spec\b|check`)
 	// These reach a recipe that does not mention them.
 	makeAmbient = []string{".IGNORE", ".ONESHELL", "$SHELL", "$.SHELLFLAGS", "$MAKEFLAGS", "$GOFLAGS", "$PYTEST_ADDOPTS", "$NODE_OPTIONS"}
 )
@@ -37,7 +36,7 @@ func (c command) readsMakefile(name string) bool {
 func (c command) makeTests(text string) string {
 	definitions, first := parseMakefile(text)
 	queue := slices.DeleteFunc(slices.Clone(c.targets), func(w string) bool { return definitions[w] == "" })
-	if !slices.ContainsFunc(c.targets, makeTarget.MatchString) {
+	if !slices.ContainsFunc(c.targets, makeTarget().MatchString) {
 		queue = append(queue, first, "$.DEFAULT_GOAL")
 	}
 	queue = append(queue, makeAmbient...)
@@ -50,16 +49,16 @@ func (c command) makeTests(text string) string {
 		seen[queue[i]] = true
 		definition := definitions[queue[i]]
 		kept.WriteString(definition)
-		for _, use := range makeUse.FindAllStringSubmatch(definition, -1) {
+		for _, use := range makeUse().FindAllStringSubmatch(definition, -1) {
 			queue = append(queue, "$"+use[1])
 		}
-		for _, call := range makeCall.FindAllStringSubmatch(definition, -1) {
+		for _, call := range makeCall().FindAllStringSubmatch(definition, -1) {
 			queue = append(queue, strings.Fields(call[1])...)
 		}
 		header, recipe, _ := strings.Cut(definition, "\n")
 		_, prerequisites, _ := strings.Cut(header, ":")
 		for name := range strings.FieldsSeq(prerequisites) {
-			if recipe == "" || aboutTests.MatchString(definitions[name]) {
+			if recipe == "" || aboutTests().MatchString(definitions[name]) {
 				queue = append(queue, name)
 			}
 		}
@@ -80,9 +79,9 @@ func parseMakefile(text string) (definitions map[string]string, first string) {
 		}
 		if inDefine || l[0] == '\t' {
 			inDefine = inDefine && plain != "endef"
-		} else if m := makeVariable.FindStringSubmatch(plain); m != nil {
+		} else if m := makeVariable().FindStringSubmatch(plain); m != nil {
 			names, inDefine = []string{"$" + m[1] + m[2]}, m[2] != ""
-		} else if m := makeRule.FindStringSubmatch(plain); m != nil {
+		} else if m := makeRule().FindStringSubmatch(plain); m != nil {
 			names = strings.Fields(m[1])
 			plain, _, _ = strings.Cut(plain, " #") // help text
 			if first == "" && plain[0] != '.' {

@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 )
 
@@ -63,13 +62,13 @@ func (o outcomes) goJSON(output string) string {
 }
 
 var (
-	tapHeader    = regexp.MustCompile(`(?m)^(TAP version \d+|1\.\.\d+)`)
-	tapPoint     = regexp.MustCompile(`^(not )?ok(?: (\d+))?(?: -)?(?: ((?:[^#\\]|\\.?)*))?(#.*)?$`)
-	tapDirective = regexp.MustCompile(`(?i)#\s*(skip|todo)`)
+	tapHeader    = pattern(`(?m)^(TAP version \d+|1\.\.\d+)`)
+	tapPoint     = pattern(`^(not )?ok(?: (\d+))?(?: -)?(?: ((?:[^#\\]|\\.?)*))?(#.*)?$`)
+	tapDirective = pattern(`(?i)#\s*(skip|todo)`)
 )
 
 func (o outcomes) tap(output string, checkout fs.FS) {
-	if !tapHeader.MatchString(output) {
+	if !tapHeader().MatchString(output) {
 		return
 	}
 	type point struct {
@@ -88,7 +87,7 @@ func (o outcomes) tap(output string, checkout fs.FS) {
 		if diagnostics = -1; afterPoint && text == "---" && indent > 0 {
 			diagnostics = indent
 		}
-		m := tapPoint.FindStringSubmatch(text)
+		m := tapPoint().FindStringSubmatch(text)
 		// The summary of a plain go test also starts with ok, and has tabs.
 		if afterPoint = m != nil && (m[2] != "" || !strings.Contains(text, "\t")); !afterPoint {
 			continue
@@ -98,7 +97,7 @@ func (o outcomes) tap(output string, checkout fs.FS) {
 		for i := len(points) - 1; i >= 0 && points[i].indent > indent; i-- {
 			points[i].name = name + " > " + points[i].name
 		}
-		points = append(points, point{name, indent, m[1] == "" && !tapDirective.MatchString(m[4])})
+		points = append(points, point{name, indent, m[1] == "" && !tapDirective().MatchString(m[4])})
 	}
 	for _, p := range points {
 		o.record(p.name, p.passed)
@@ -143,7 +142,7 @@ func (o outcomes) junit(text string) {
 	}
 }
 
-var junitReport = regexp.MustCompile(`(?i)(^|/)([^/]*junit[^/]*|TEST-[^/]*|(test[_-]?)?(report|results?)|pytest[^/]*|(test-results|(test-|surefire-)?reports)/.*)\.xml$`)
+var junitReport = pattern(`(?i)(^|/)([^/]*junit[^/]*|TEST-[^/]*|(test[_-]?)?(report|results?)|pytest[^/]*|(test-results|(test-|surefire-)?reports)/.*)\.xml$`)
 
 // reports reads the JUnit files in a checkout. What cannot be read adds no test.
 func (o outcomes) reports(checkout fs.FS) {
@@ -151,9 +150,9 @@ func (o outcomes) reports(checkout fs.FS) {
 	_ = fs.WalkDir(checkout, ".", func(name string, d fs.DirEntry, _ error) error {
 		switch {
 		case d == nil:
-		case d.IsDir() && (d.Name() == ".git" || d.Name() == ".venv" || notOurs.MatchString(name+"/")):
+		case d.IsDir() && (d.Name() == ".git" || d.Name() == ".venv" || notOurs().MatchString(name+"/")):
 			return fs.SkipDir
-		case d.Type().IsRegular() && junitReport.MatchString(name):
+		case d.Type().IsRegular() && junitReport().MatchString(name):
 			o.junit(t.read(name))
 		}
 		return nil

@@ -2,24 +2,23 @@ package gate
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	testFolder = regexp.MustCompile(`(^|/)(tests?|spec|__tests__)/`)
-	testName   = regexp.MustCompile(`^test_|(_test|\.test|\.spec|Test)\.`)
+	testFolder = pattern(`(^|/)(tests?|spec|__tests__)/`)
+	testName   = pattern(`^test_|(_test|\.test|\.spec|Test)\.`)
 
-	ciFolder = regexp.MustCompile(`(^|/)(\.(github|gitea|forgejo)/(workflows|actions)|\.github/scripts|\.gitlab/ci|` +
+	ciFolder = pattern(`(^|/)(\.(github|gitea|forgejo)/(workflows|actions)|\.github/scripts|\.gitlab/ci|` +
 		`\.(ci|circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|gitlab-ci|builds))(/|$)|^(ci/|\.github$)`)
-	ciName = regexp.MustCompile(`^jenkinsfile|\.jenkinsfile$|\.gitlab-ci\.ya?ml$|^\.(drone|cirrus)\.(star|jsonnet)$|` +
+	ciName = pattern(`^jenkinsfile|\.jenkinsfile$|\.gitlab-ci\.ya?ml$|^\.(drone|cirrus)\.(star|jsonnet)$|` +
 		`^\.?(travis|drone|woodpecker|cirrus|appveyor|azure-pipelines|bitbucket-pipelines|cloudbuild|buildspec|buildkite|` +
 		`codemagic|bitrise)([.-].*)?\.ya?ml$|^action\.ya?ml$`)
 
 	// A word is lower case, Capitalised or an ACRONYM; digits part words.
-	word          = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
-	acronymEnd    = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
+	word          = pattern(`[A-Z]?[a-z]+|[A-Z]+`)
+	acronymEnd    = pattern(`([A-Z])([A-Z][a-z])`)
 	sensitiveWord = set(`auth authn authz authenticate authenticated authentication authenticator authorize authorise
 		authorized authorizer authorization authorisation oauth oidc openid saml sso ldap jwt mfa totp otp webauthn passkey
 		login logout signin signup session cookie token password passwd htpasswd credential secret apikey keychain keyring
@@ -30,19 +29,19 @@ var (
 )
 
 func isTest(name string) bool {
-	return testFolder.MatchString(name) || testName.MatchString(path.Base(name))
+	return testFolder().MatchString(name) || testName().MatchString(path.Base(name))
 }
 
 // IsCI reports whether a path configures a common CI system.
 func IsCI(name string) bool {
 	name = strings.ToLower(path.Clean(name))
-	return ciFolder.MatchString(name) || ciName.MatchString(path.Base(name))
+	return ciFolder().MatchString(name) || ciName().MatchString(path.Base(name))
 }
 
 // IsSensitive reports whether a change to a path wants a security review. It
 // goes by whole words, so authToken.ts does and author.go does not.
 func IsSensitive(name string) bool {
-	words := word.FindAllString(acronymEnd.ReplaceAllString(name, "$1 $2"), -1)
+	words := word().FindAllString(acronymEnd().ReplaceAllString(name, "$1 $2"), -1)
 	for i := range len(words) - 1 { // api_key, sign-in and OpenID are one word too
 		words = append(words, words[i]+words[i+1])
 	}

@@ -59,13 +59,13 @@ func Regression(base, first, second Run) Result {
 }
 
 // A case's name often comes from data, which a change may rightly alter.
-var testCase = regexp.MustCompile(`\.(Test|Fuzz)\w*/| > |\[`)
+var testCase = pattern(`\.(Test|Fuzz)\w*/| > |\[`)
 
 // Vanished names the tests that passed on the base and that a green run has not
 // passed, as when the code under test ends the process.
 func Vanished(base, now Run) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(base.Tests)), func(name string) bool {
-		return !base.Tests[name] || now.Tests[name] || testCase.MatchString(name)
+		return !base.Tests[name] || now.Tests[name] || testCase().MatchString(name)
 	})
 }
 
@@ -76,32 +76,32 @@ const pytestReport = ".ratatoskr-junit.xml"
 const commandStart = `^\s*(?:(?:\w+=\S*|env|exec|time|timeout \S+|(?:uv|poetry|pdm|pipenv|hatch) run(?: --\S+)*)\s+)*(?:\S*/)?`
 
 var reporters = []struct {
-	runner      *regexp.Regexp
+	runner      func() *regexp.Regexp
 	flag, given string
 }{
-	{regexp.MustCompile(commandStart + `(go\s+test(?:\s+-C[ =]\S+)?)(?:\s|$)`), "-json", "-json"},
-	{regexp.MustCompile(commandStart + `(pytest|python[\d.]*(?:\s+-\w)*\s+-m\s+pytest)(?:\s|$)`), "--junitxml=" + pytestReport, "--junit"},
-	{regexp.MustCompile(commandStart + `(node(?:\s+[\w=./@-]+)*?\s+--test)(?:\s|$)`), "--test-reporter=tap", "--test-reporter"},
+	{pattern(commandStart + `(go\s+test(?:\s+-C[ =]\S+)?)(?:\s|$)`), "-json", "-json"},
+	{pattern(commandStart + `(pytest|python[\d.]*(?:\s+-\w)*\s+-m\s+pytest)(?:\s|$)`), "--junitxml=" + pytestReport, "--junit"},
+	{pattern(commandStart + `(node(?:\s+[\w=./@-]+)*?\s+--test)(?:\s|$)`), "--test-reporter=tap", "--test-reporter"},
 }
 
 var (
-	simpleCommand = regexp.MustCompile(`(?:` + `"(?:[^"\\]|\\.)*"|'[^']*'|\\(?s:.)|[^;&|()\n])+`)
-	quoted        = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|\|\||\d?>&\d|\d?>\s*/dev/null`)
+	simpleCommand = pattern(`(?:` + `"(?:[^"\\]|\\.)*"|'[^']*'|\\(?s:.)|[^;&|()\n])+`)
+	quoted        = pattern(`"(?:[^"\\]|\\.)*"|'[^']*'|\|\||\d?>&\d|\d?>\s*/dev/null`)
 )
 
 // Verbose returns the test command with each go test, pytest and node --test in
 // it made to report every test to ParseTests. A command that pipes or stores its
 // output may depend on the format, and is returned as it is.
 func Verbose(command string) string {
-	if strings.ContainsAny(quoted.ReplaceAllString(command, ""), "|>") {
+	if strings.ContainsAny(quoted().ReplaceAllString(command, ""), "|>") {
 		return command
 	}
 	var b strings.Builder
 	done := 0
-	for _, span := range simpleCommand.FindAllStringIndex(command, -1) {
+	for _, span := range simpleCommand().FindAllStringIndex(command, -1) {
 		simple := command[span[0]:span[1]]
 		for _, r := range reporters {
-			m := r.runner.FindStringSubmatchIndex(simple)
+			m := r.runner().FindStringSubmatchIndex(simple)
 			if m != nil && !strings.Contains(simple, " "+r.given) && !strings.HasSuffix(command[:span[0]], "$(") {
 				b.WriteString(command[done:span[0]+m[3]] + " " + r.flag)
 				done = span[0] + m[3]

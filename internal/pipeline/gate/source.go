@@ -42,11 +42,11 @@ const (
 	jsRegexp = `(?:[(,=:!&|?]|=>|\breturn)[ \t]*(/(?:[^/*\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])*/)`
 )
 
-var notCode = map[language]*regexp.Regexp{
-	golang:     regexp.MustCompile(slashComments + "|" + shortStrings + "|`[^`]*`"),
-	javascript: regexp.MustCompile(slashComments + "|" + shortStrings + "|`(?:[^`\\\\]|\\\\(?s:.))*`|" + jsRegexp),
-	python:     regexp.MustCompile(`#.*|` + longStrings + "|" + shortStrings),
-	curly:      regexp.MustCompile(slashComments + "|" + longStrings + "|" + shortStrings),
+var notCode = map[language]func() *regexp.Regexp{
+	golang:     pattern(slashComments + "|" + shortStrings + "|`[^`]*`"),
+	javascript: pattern(slashComments + "|" + shortStrings + "|`(?:[^`\\\\]|\\\\(?s:.))*`|" + jsRegexp),
+	python:     pattern(`#.*|` + longStrings + "|" + shortStrings),
+	curly:      pattern(slashComments + "|" + longStrings + "|" + shortStrings),
 }
 
 // mask returns source with spaces for its comments and filler inside its
@@ -56,7 +56,7 @@ func mask(source string, lang language) string {
 		return source
 	}
 	masked := []byte(source)
-	for _, m := range notCode[lang].FindAllStringSubmatchIndex(source, -1) {
+	for _, m := range notCode[lang]().FindAllStringSubmatchIndex(source, -1) {
 		from, to, with := m[0]+1, m[1]-1, byte(filler)
 		if len(m) > 2 && m[2] >= 0 {
 			from = m[2] + 1
