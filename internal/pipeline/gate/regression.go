@@ -26,7 +26,7 @@ func Regression(base, first, second Run) Result {
 		_, ran := first.Tests[name]
 		_, ranAgain := second.Tests[name]
 		switch {
-		case first.Tests[name] && second.Tests[name]:
+		case first.Tests[name] && (second.Tests[name] || len(second.Tests) == 0): // a plain run names no test
 		case first.Tests[name] || second.Tests[name]:
 			flaky = append(flaky, name)
 		case passed && !ran && !ranAgain:

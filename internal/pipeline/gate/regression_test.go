@@ -43,6 +43,13 @@ func TestRegression(t *testing.T) {
 	}
 }
 
+func TestARunThatNamesNoTestMakesNoneFlaky(t *testing.T) {
+	got := Regression(Run{true, outcome("a", "b")}, Run{Tests: outcome("a", "!b")}, Run{})
+	if expect(t, "plain second run", got, Fail, "neither run now:\n- b\n"); strings.Contains(got.Detail, "Flaky") {
+		t.Error(got.Detail)
+	}
+}
+
 func TestVerbose(t *testing.T) {
 	// What Verbose adds is in «».
 	for _, marked := range []string{
