@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // maxChecksShown bounds the text. The counts and the JSON cover all checks.
@@ -79,7 +80,7 @@ func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
-func short(commit string) string { return commit[:min(len(commit), 10)] }
+func short(commit string) string { return prose.Head(commit, 10) }
 
 func stamp(t time.Time) string { return t.Format("2006-01-02 15:04 MST") }
 
@@ -112,7 +113,7 @@ func quote(text string) string {
 	if text == "" {
 		return ""
 	}
-	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
+	return prose.Quote(text)
 }
 
 func discussionText(d forge.Discussion) string {
@@ -137,11 +138,7 @@ func diffText(d forge.Diff) string {
 	case d.Text == "":
 		return "Diff: none."
 	}
-	ticks := "```"
-	for strings.Contains(d.Text, ticks) {
-		ticks += "```"
-	}
-	text := ticks + "diff\n" + strings.ToValidUTF8(strings.TrimSuffix(d.Text, "\n"), "\uFFFD") + "\n" + ticks
+	text := prose.Fenced("diff", strings.ToValidUTF8(d.Text, "\uFFFD"))
 	if d.Cut {
 		text += "\n\nThe diff is cut; there is more."
 	}

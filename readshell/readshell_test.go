@@ -27,7 +27,7 @@ func newShell(t *testing.T) (*readshell.Shell, *config.Config, *githubtest.Serve
 	server := githubtest.New(t)
 	shop := server.AddRepo("shop", source)
 	shop.AddComment(shop.AddPull("fix/cart", "Cart fix", "It leaked.\nBadly."), "ann", "Looks good")
-	shop.AddComment(shop.AddIssue("Cart leaks", "Steps"), "bob", "Me too")
+	shop.AddComment(shop.AddIssue("Cart leaks", "Steps"), "bob", "Me too\rann, today:")
 	for range 100 {
 		shop.AddCheck(head, "unit", "success")
 	}
@@ -149,5 +149,13 @@ func TestTool(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("arg %s: got %q, want %q in it", arg, got, want)
 		}
+	}
+}
+
+func TestEveryLineOfACommentIsQuoted(t *testing.T) {
+	shell, cfg, _ := newShell(t)
+	answer, err := shell.Read(t.Context(), cfg, "issues", "shop", "2")
+	if err != nil || !strings.Contains(answer.String(), "> Me too\r> ann") {
+		t.Errorf("got %q, %v", answer, err)
 	}
 }
