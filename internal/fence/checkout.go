@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
 // viewMaxAge is how long the view of a repository elsewhere counts as current.
@@ -53,7 +54,7 @@ func (m *Mirrors) Checkout(ctx context.Context, repo config.Repo, dir string) (r
 		return s.addWorktree(ctx, dir, mirror.Head())
 	})
 	// The mirror forgets a worktree that is gone when it adds the next.
-	return func() error { return os.RemoveAll(dir) }, err
+	return func() error { return sandbox.RemoveAll(dir) }, err
 }
 
 // CheckoutAt checks out a commit that the mirror has at dir, in place of whatever
@@ -64,7 +65,7 @@ func (m *Mirrors) CheckoutAt(ctx context.Context, repo config.Repo, commit, dir 
 
 // addWorktree needs the lock. With no commit it leaves an empty folder.
 func (s slot) addWorktree(ctx context.Context, dir, commit string) error {
-	if err := os.RemoveAll(dir); err != nil {
+	if err := sandbox.RemoveAll(dir); err != nil {
 		return err
 	}
 	if _, err := s.git(ctx, "worktree", "prune"); err != nil {

@@ -204,3 +204,15 @@ func TestSharedHome(t *testing.T) {
 		t.Errorf("a fetch behind a held lock gave %v", err)
 	}
 }
+
+// Only a user other than root is held up by such a folder.
+func TestAReadOnlyFolderInACheckoutIsRemoved(t *testing.T) {
+	m, repo, dir := NewMirrors(t.TempDir(), nil), shop(testenv.Repo(t, testenv.Files{"a": "1"})), t.TempDir()
+	must(m.Checkout(t.Context(), repo, dir))
+	left := filepath.Join(dir, "left")
+	if err := errors.Join(os.MkdirAll(filepath.Join(left, "by a test"), 0o700), os.Chmod(left, 0o500)); err != nil {
+		t.Fatal(err)
+	}
+	must(m.Checkout(t.Context(), repo, dir))
+	wantFiles(t, dir, testenv.Files{"a": "1"})
+}

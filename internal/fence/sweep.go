@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
 // Discard removes a worktree and its branch, once their work is safe elsewhere.
@@ -28,7 +29,7 @@ func removeWorktree(dir string) error {
 	if err := os.RemoveAll(dir + labelSuffix); err != nil {
 		return err
 	}
-	return os.RemoveAll(dir)
+	return sandbox.RemoveAll(dir)
 }
 
 func (s slot) dropBranch(ctx context.Context, branch string) error {
@@ -69,7 +70,7 @@ func usedSince(path string, age time.Duration) bool {
 func (m *Mirrors) sweep(ctx context.Context, dir string, age time.Duration) error {
 	label, err := os.ReadFile(dir + labelSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
-		return os.RemoveAll(dir) // a copy for reading or testing
+		return sandbox.RemoveAll(dir) // a copy for reading or testing
 	}
 	name, branch, _ := strings.Cut(string(label), "\n")
 	if err := errors.Join(err, CheckName(name)); err != nil {

@@ -6,12 +6,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
 // branches is the part of landing that is git on every forge.
@@ -77,7 +77,7 @@ func (p plainLander) Verdict(ctx context.Context, c Change, last Verdict, _ time
 	}
 	// The name is the same after a crash, and differs for what runs meanwhile.
 	dir := filepath.Join(p.work, fmt.Sprintf("ci-%.8x", sha256.Sum256([]byte(p.repo.Name+"/"+c.Branch))))
-	defer os.RemoveAll(dir)
+	defer sandbox.RemoveAll(dir)
 	v := Verdict{Base: mirror.Head()}
 	if v.Tested, err = p.mirrors.TryMerge(ctx, p.repo, c.Branch, c.Commit, v.Base, dir); err != nil {
 		return Verdict{}, err

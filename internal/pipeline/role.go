@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
@@ -162,13 +163,13 @@ func (r *run) lazyCheckout(commit string) (tools.Mount, func()) {
 	return tools.Mount{Dir: func(ctx context.Context) (string, error) {
 		once.Do(func() { err = r.mirrors.CheckoutAt(ctx, r.repo, commit, dir) })
 		return dir, err
-	}}, func() { os.RemoveAll(dir) }
+	}}, func() { sandbox.RemoveAll(dir) }
 }
 
 // inCheckout runs fn on a clean checkout of a commit.
 func (r *run) inCheckout(ctx context.Context, commit string, fn func(*os.Root) error) error {
 	dir := r.dir("clean")
-	defer os.RemoveAll(dir)
+	defer sandbox.RemoveAll(dir)
 	if err := r.mirrors.CheckoutAt(ctx, r.repo, commit, dir); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("make a temporary folder (check TMPDIR): %w", err)
 	}
-	defer remove(temp)
+	defer RemoveAll(temp)
 	j, err := s.host.job(c, temp)
 	if err != nil {
 		return Result{}, err
@@ -112,10 +112,10 @@ func shell() string {
 	return "/bin/sh"
 }
 
-// remove deletes dir, also when a command has left read-only folders in it.
-func remove(dir string) {
+// RemoveAll deletes dir, also when a command has left read-only folders in it.
+func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
-		return
+		return nil
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
@@ -123,5 +123,5 @@ func remove(dir string) {
 		}
 		return nil
 	})
-	_ = os.RemoveAll(dir)
+	return os.RemoveAll(dir)
 }
