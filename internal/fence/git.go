@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -67,8 +68,20 @@ func saidNo(err error) bool {
 }
 
 // git runs the git program with env added to its environment, and returns its
-// output without the last newline.
+// output without the last newline. On Linux it ends with a hub that is killed:
+// the mirror's lock is free then, and the next holder clears up after git.
 func git(ctx context.Context, env []string, args ...string) (string, error) {
+	runtime.LockOSThread() // to the kernel, a process's parent is a thread
+	defer runtime.UnlockOSThread()
+	return runGit(ctx, tethered(), env, args)
+}
+
+// gitToTheEnd outlives the hub, so as not to leave a person's checkout half changed.
+func gitToTheEnd(ctx context.Context, args ...string) (string, error) {
+	return runGit(ctx, syscall.SysProcAttr{}, nil, args)
+}
+
+func runGit(ctx context.Context, attr syscall.SysProcAttr, env, args []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
@@ -77,7 +90,7 @@ func git(ctx context.Context, env []string, args ...string) (string, error) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// In a session of its own, ssh finds no terminal to prompt on, and one
 	// signal ends git with all that it started.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	attr.Setsid, cmd.SysProcAttr = true, &attr
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	// A shared ssh connection may outlive git and keep its pipes open.
 	cmd.WaitDelay = time.Second

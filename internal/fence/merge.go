@@ -62,7 +62,7 @@ func (m *Mirrors) Advance(ctx context.Context, repo config.Repo, base, from, bra
 			return s.swap(ctx, base, from, merged)
 		}
 		in := func(args ...string) (string, error) {
-			return git(ctx, nil, append([]string{"-C", checkout}, args...)...)
+			return gitToTheEnd(ctx, append([]string{"-C", checkout}, args...)...)
 		}
 		if _, err := in("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", s.gitDir(), testedRef(branch)); err != nil {
 			return err
