@@ -98,8 +98,10 @@ func sum(verdicts []verdict) verdict {
 	return total
 }
 
-func (v verdict) approves() bool {
-	return v.Verdict == approve && !slices.ContainsFunc(v.Findings, func(f finding) bool { return f.Severity == blocker })
+func (v verdict) approves() bool { return v.Verdict == approve && !v.blocks() }
+
+func (v verdict) blocks() bool {
+	return slices.ContainsFunc(v.Findings, func(f finding) bool { return f.Severity == blocker })
 }
 
 func (v verdict) String() string {
@@ -112,13 +114,4 @@ func (v verdict) String() string {
 		lines[i] = f.Severity + ": " + f.Text
 	}
 	return strings.TrimSpace(word + "\n" + prose.Clip(bullets(lines, 2000), 16<<10))
-}
-
-// bullets lists items, each on one line of at most about n bytes.
-func bullets(items []string, n int) string {
-	var b strings.Builder
-	for _, item := range items {
-		fmt.Fprintf(&b, "- %s\n", prose.Line(item, n))
-	}
-	return b.String()
 }

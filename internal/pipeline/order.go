@@ -18,9 +18,9 @@ type Mode string
 
 // The modes, as `pipeline` in sessions.yml spells them.
 const (
-	Code       Mode = ""
-	PlanOnly   Mode = "plan"        // it ends with the reviewed plan
-	ReviewPlan Mode = "review-plan" // the task is a plan, to be judged
+	toCode     Mode = ""
+	planOnly   Mode = "plan"        // it ends with the reviewed plan
+	reviewPlan Mode = "review-plan" // the task is a plan, to be judged
 )
 
 // Order is what a build is asked to do.
@@ -56,7 +56,7 @@ func (o Order) WithChat(tx *store.Tx, c marker.Caller) (Order, error) {
 
 // subject is the same for two orders that ask for the same change.
 func (o Order) subject() string {
-	if o.Mode != Code {
+	if o.Mode != toCode {
 		return ""
 	}
 	if o.Change != "" {
@@ -66,7 +66,7 @@ func (o Order) subject() string {
 	return fmt.Sprintf("task %s%s %.8x", o.Repo, o.Path, sha256.Sum256([]byte(words)))
 }
 
-// Start starts a build for c, within the day's limits, and posts its receipt.
+// Start starts a build for caller, within the day's limits, and posts its receipt.
 func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice string, o Order) (store.Session, error) {
 	s := store.Session{Subject: o.subject(), Title: title, Origin: caller.Origin, Voice: voice, Slot: true, Portable: o.Path == ""}
 	if len(agent.Providers(caller.Config)) == 0 {
@@ -84,8 +84,11 @@ func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice strin
 }
 
 func (c *Conductor) withinLimits(tx *store.Tx, caller marker.Caller, o Order) error {
+	if o.Mode != toCode {
+		return nil
+	}
 	today, err := c.builds.StartedToday(tx)
-	if err != nil || o.Mode != Code {
+	if err != nil {
 		return err
 	}
 	counted, attempts := 0, 0
@@ -94,7 +97,7 @@ func (c *Conductor) withinLimits(tx *store.Tx, caller marker.Caller, o Order) er
 		if err != nil {
 			return err
 		}
-		if b.Mode == Code && !b.Owners {
+		if b.Mode == toCode && !b.Owners {
 			counted++
 		}
 		if s.Subject == o.subject() && s.State != store.Done {

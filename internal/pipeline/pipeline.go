@@ -85,7 +85,7 @@ func (c *Conductor) step(ctx context.Context, job *jobs.Job, b *Build) (jobs.Nex
 	if err != nil {
 		next = job.Failed(err)
 	}
-	if stop, ok := errors.AsType[*stopError](err); ok && stop.waivable() && b.Mode == Code {
+	if stop, ok := errors.AsType[*stopError](err); ok && stop.waivable() && b.Mode == toCode {
 		next = next.Then(func(tx *store.Tx) error { return r.offerWaiver(tx, stop) })
 	}
 	if next.Ends() {

@@ -8,12 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // A check on the base only informs the reviewer, so it gets little time.
@@ -72,7 +70,7 @@ func (b *Build) doneTodos() string {
 
 func (r *run) review(ctx context.Context) (jobs.Next, error) {
 	c := call{role: "momus", prompt: r.background(), commit: r.Head, tools: readingTools}
-	if r.Mode != ReviewPlan {
+	if r.Mode != reviewPlan {
 		tried, err := r.tryOnBase(ctx)
 		if err != nil {
 			return jobs.Next{}, err
@@ -88,7 +86,7 @@ func (r *run) review(ctx context.Context) (jobs.Next, error) {
 		return jobs.Next{}, err
 	}
 	r.log(c.role, "%s", prose.Line(v.String(), 300))
-	if r.Mode == ReviewPlan {
+	if r.Mode == reviewPlan {
 		return jobs.Done(fmt.Sprintf("Momus on the plan: %s\n\nRisks that metis sees:\n%s", v, bullets(r.Advice[0].Risks, 1000))), nil
 	}
 	if r.Brief.Size != trivial || r.Feedback != "" {
@@ -101,35 +99,12 @@ func (r *run) review(ctx context.Context) (jobs.Next, error) {
 		}
 		return jobs.Again(), nil
 	}
-	if r.Mode == PlanOnly {
+	if r.Mode == planOnly {
 		return jobs.Done(fmt.Sprintf("%s\n\nMomus: %s\nNothing was changed.", r.Plan, v)), nil
 	}
 	r.tell("has a reviewed plan of %s, and builds it.", prose.Count(len(r.Plan.Todos), "todo"))
 	r.adopt()
 	return jobs.Again(), nil
-}
-
-// maxBlockers bounds what one verdict adds to the findings ledger.
-const maxBlockers = 50
-
-// judge asks a role for its verdict. Its blockers become findings.
-func (r *run) judge(ctx context.Context, c call) (verdict, error) {
-	verdicts, err := ask(ctx, r, c, verdictForm, verdict.check)
-	if r.score(c.role, err); err != nil {
-		return verdict{}, err
-	}
-	v := sum(verdicts)
-	reporter := coordinate.Reporter{Mission: r.job.Work, Worker: r.part(c), Secrets: r.dock.Secrets(r.state)}
-	return v, r.job.Update(ctx, func(tx *store.Tx) error {
-		for _, f := range v.Findings[:min(len(v.Findings), maxBlockers)] {
-			if f.Severity == blocker && strings.TrimSpace(f.Text) != "" {
-				if _, err := reporter.Blocker(tx, f.Text, coordinate.Citation{Kind: "git", Reference: c.commit}); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
 }
 
 // adopt makes the plan the one to execute. Work on a todo that it keeps is kept.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
@@ -25,7 +24,7 @@ func section(heading, text string) string {
 
 // assignment is the task, and what the scout made of it.
 func (b *Build) assignment() string {
-	if b.Mode == ReviewPlan {
+	if b.Mode == reviewPlan {
 		return section("The plan to judge, as a person gave it", b.Task)
 	}
 	if b.Brief.Goal == "" {
@@ -47,6 +46,15 @@ func (r *run) background() string {
 	return text.String()
 }
 
+// bullets lists items, each on one line of at most about n bytes.
+func bullets(items []string, n int) string {
+	var b strings.Builder
+	for _, item := range items {
+		fmt.Fprintf(&b, "- %s\n", prose.Line(item, n))
+	}
+	return b.String()
+}
+
 // notes returns what the executors have said, each cut to its share when there is much.
 func (b *Build) notes() string {
 	share := notesBytes
@@ -63,5 +71,3 @@ func ends(text string, n int) string {
 	}
 	return fmt.Sprintf("%s\n[cut]\n%s", prose.Head(text, n/2), strings.ToValidUTF8(text[len(text)-n/2:], ""))
 }
-
-func quoteOutput(ran landing.Ran) string { return prose.Quote(ends(ran.String(), outputBytes)) }

@@ -6,13 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
-	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
@@ -153,37 +151,6 @@ func (r *run) task(c call, submit tools.Tool) (t agent.Task, cleanUp func(), err
 		t.Root.Mounts = []tools.Mount{mount}
 	}
 	return t, cleanUp, nil
-}
-
-// lazyCheckout checks a commit out only if a tool call needs it.
-func (r *run) lazyCheckout(commit string) (tools.Mount, func()) {
-	dir := r.dir("read")
-	var once sync.Once
-	var err error
-	return tools.Mount{Dir: func(ctx context.Context) (string, error) {
-		once.Do(func() { err = r.mirrors.CheckoutAt(ctx, r.repo, commit, dir) })
-		return dir, err
-	}}, func() { sandbox.RemoveAll(dir) }
-}
-
-// inCheckout runs fn on a clean checkout of a commit.
-func (r *run) inCheckout(ctx context.Context, commit string, fn func(*os.Root) error) error {
-	dir := r.dir("clean")
-	defer sandbox.RemoveAll(dir)
-	if err := r.mirrors.CheckoutAt(ctx, r.repo, commit, dir); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return fn(root)
-}
-
-// dir is one of the build's folders.
-func (r *run) dir(name string) string {
-	return filepath.Join(r.state.Dir, "work", r.job.Work+"."+name)
 }
 
 func (r *run) used(role string, declared []string, result agent.Result) {

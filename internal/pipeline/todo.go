@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
@@ -36,32 +35,28 @@ func (r *run) carryOut(ctx context.Context, todo plan.Todo) error {
 	return nil
 }
 
-func (r *run) treeOf(n int) (branch, dir string) {
-	return fmt.Sprintf("%stodo-%s-%d", fence.BranchPrefix, r.job.Work, n), r.dir(strconv.Itoa(n))
-}
-
 func (a attempt) try(ctx context.Context) error {
 	bench, err := a.open(ctx)
 	if err != nil {
 		return err
 	}
-	if a.p.Handed == nil {
-		c := call{role: a.role, prompt: a.prompt(bench), part: fmt.Sprintf("todo-%d-%s", a.p.Tree, a.role), bench: bench, tools: workingTools, builder: true}
-		handed, err := ask(ctx, a.run, c, workForm, func(work) error { return nil })
-		if silent, ok := errors.AsType[*silentError](err); ok {
-			snapshot, err := bench.tree.Commit(ctx, a.todo.Title)
-			if err != nil {
-				return err
-			}
-			return a.fail(ctx, snapshot, silent.Error())
-		}
-		if err != nil {
-			_, keepErr := bench.tree.Commit(context.WithoutCancel(ctx), a.todo.Title) // so that its branch has what there is
-			return errors.Join(err, keepErr)
-		}
-		return a.verify(ctx, bench, &handed[len(handed)-1])
+	if a.p.Handed != nil {
+		return a.verify(ctx, bench, a.p.Handed)
 	}
-	return a.verify(ctx, bench, a.p.Handed)
+	c := call{role: a.role, prompt: a.prompt(bench), part: fmt.Sprintf("todo-%d-%s", a.p.Tree, a.role), bench: bench, tools: workingTools, builder: true}
+	handed, err := ask(ctx, a.run, c, workForm, func(work) error { return nil })
+	if silent, ok := errors.AsType[*silentError](err); ok {
+		snapshot, err := bench.tree.Commit(ctx, a.todo.Title)
+		if err != nil {
+			return err
+		}
+		return a.fail(ctx, snapshot, silent.Error())
+	}
+	if err != nil {
+		_, keepErr := bench.tree.Commit(context.WithoutCancel(ctx), a.todo.Title) // so that its branch has what there is
+		return errors.Join(err, keepErr)
+	}
+	return a.verify(ctx, bench, &handed[len(handed)-1])
 }
 
 // open returns the todo's bench. Work that was begun under an earlier plan, or in
@@ -102,14 +97,6 @@ func (a attempt) open(ctx context.Context) (*bench, error) {
 		return bench, err
 	}
 	return bench, a.change(ctx, func() error { a.p.Litter = litter; return nil })
-}
-
-// discard removes a worktree whose work is on another branch. One that stays is swept later.
-func (r *run) discard(ctx context.Context, tree int) {
-	branch, dir := r.treeOf(tree)
-	if err := r.mirrors.Discard(ctx, r.repo, branch, dir); err != nil {
-		r.dock.Log.Warn("a worktree was not removed", "dir", dir, "err", err)
-	}
 }
 
 func (a attempt) prompt(bench *bench) string {

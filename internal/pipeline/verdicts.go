@@ -4,12 +4,41 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
+
+// maxBlockers bounds what one verdict adds to the findings ledger.
+const maxBlockers = 50
+
+// judge asks a role for its verdict. Its blockers become findings.
+func (r *run) judge(ctx context.Context, c call) (verdict, error) {
+	verdicts, err := ask(ctx, r, c, verdictForm, verdict.check)
+	if r.score(c.role, err); err != nil {
+		return verdict{}, err
+	}
+	v := sum(verdicts)
+	if !v.blocks() {
+		return v, nil
+	}
+	reporter := coordinate.Reporter{Mission: r.job.Work, Worker: r.part(c), Secrets: r.dock.Secrets(r.state)}
+	return v, r.job.Update(ctx, func(tx *store.Tx) error {
+		for _, f := range v.Findings[:min(len(v.Findings), maxBlockers)] {
+			if f.Severity == blocker && strings.TrimSpace(f.Text) != "" {
+				if _, err := reporter.Blocker(tx, f.Text, coordinate.Citation{Kind: "git", Reference: c.commit}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
 
 // verdictOn has a role judge the commit. The auditor gets the task, the plan and
 // the diff, and no word from those who made them.

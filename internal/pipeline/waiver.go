@@ -28,9 +28,9 @@ func (r *run) stop(gate, detail string) error {
 	r.tripped(gate, detail)
 	stop := &stopError{gate: gate, detail: detail}
 	switch {
-	case r.Mode == PlanOnly && r.Plan != nil:
+	case r.Mode == planOnly && r.Plan != nil:
 		stop.detail += "\n\nThe last plan:\n" + r.Plan.String()
-	case r.Mode != Code, gate == lintGate, gate == verifyGate: // past these there is nothing to go on with
+	case r.Mode != toCode, gate == lintGate, gate == verifyGate: // past these there is nothing to go on with
 	case gate == reviewGate:
 		stop.subject = "the plan " + r.Plan.Hash()
 	default:
