@@ -26,9 +26,6 @@ type Check struct {
 	Kind   Kind
 }
 
-// checks are those of one commit.
-type checks []Check
-
 // SetDefaultChecks sets the checks that a commit gets when it is first asked
 // about or given a check. At first there are none.
 func (r *Repo) SetDefaultChecks(defaults ...Check) {
@@ -42,16 +39,14 @@ func (r *Repo) SetDefaultChecks(defaults ...Check) {
 func (r *Repo) SetCheck(commit string, check Check) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	on := r.checksOn(commit)
-	*on = append(slices.DeleteFunc(*on, func(c Check) bool { return c.Name == check.Name && c.Kind == check.Kind }), check)
+	r.checks[commit] = append(slices.DeleteFunc(r.checksOn(commit), func(c Check) bool { return c.Name == check.Name && c.Kind == check.Kind }), check)
 }
 
 // AddCheck adds a Job to a commit, beside any of the same name.
 func (r *Repo) AddCheck(commit, name, conclusion string) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	on := r.checksOn(commit)
-	*on = append(*on, Check{Name: name, Result: conclusion})
+	r.checks[commit] = append(r.checksOn(commit), Check{Name: name, Result: conclusion})
 }
 
 // SetStatus is SetCheck for a Status.
@@ -59,9 +54,9 @@ func (r *Repo) SetStatus(commit, context, state string) {
 	r.SetCheck(commit, Check{Name: context, Result: state, Kind: Status})
 }
 
-func (r *Repo) checksOn(commit string) *checks {
-	if r.checks[commit] == nil {
-		r.checks[commit] = new(checks(slices.Clone(r.defaults)))
+func (r *Repo) checksOn(commit string) []Check {
+	if _, asked := r.checks[commit]; !asked {
+		r.checks[commit] = slices.Clone(r.defaults)
 	}
 	return r.checks[commit]
 }
@@ -75,7 +70,7 @@ func (c Check) progress() (status, conclusion *string) {
 
 func (r *Repo) listCheckRuns(x exchange) {
 	var runs []*github.CheckRun
-	for _, c := range *r.checksOn(x.req.PathValue("ref")) {
+	for _, c := range r.checksOn(x.req.PathValue("ref")) {
 		if status, conclusion := c.progress(); c.Kind == Job {
 			runs = append(runs, &github.CheckRun{Name: &c.Name, Status: status, Conclusion: conclusion, Output: &github.CheckRunOutput{Summary: &c.Output}})
 		}
@@ -85,7 +80,7 @@ func (r *Repo) listCheckRuns(x exchange) {
 
 func (r *Repo) listWorkflowRuns(x exchange) {
 	var runs []*github.WorkflowRun
-	for _, c := range *r.checksOn(x.req.FormValue("head_sha")) {
+	for _, c := range r.checksOn(x.req.FormValue("head_sha")) {
 		if status, conclusion := c.progress(); c.Kind != Status {
 			runs = append(runs, &github.WorkflowRun{Name: &c.Name, Status: status, Conclusion: conclusion})
 		}
@@ -97,7 +92,7 @@ func (r *Repo) listWorkflowRuns(x exchange) {
 // that only a client that judges the entries gets it right.
 func (r *Repo) getStatus(x exchange) {
 	var statuses []*github.RepoStatus
-	for _, c := range *r.checksOn(x.req.PathValue("ref")) {
+	for _, c := range r.checksOn(x.req.PathValue("ref")) {
 		if c.Kind == Status {
 			statuses = append(statuses, &github.RepoStatus{Context: &c.Name, State: new(cmp.Or(c.Result, "pending"))})
 		}

@@ -87,8 +87,6 @@ func TestLifeOfAPullRequest(t *testing.T) {
 		{"PUT", "/pulls/1/merge", `{"sha": "abc"}`, 409, "Head branch was modified"},
 		{"PUT", "/pulls/1/merge", `{"sha": "` + fix + `"}`, 200, `"merged":true`},
 		{"PUT", "/pulls/1/merge", `{"sha": "` + fix + `"}`, 405, "not mergeable"},
-		{"DELETE", "/git/refs/heads/fix", "", 204, ""},
-		{"DELETE", "/git/refs/heads/fix", "", 422, "does not exist"},
 		{"GET", "/pulls?head=acme:fix", "", 200, "[]"},
 		{"GET", "/pulls?head=acme:fix&state=all", "", 200, `"merged_at"`},
 	} {

@@ -19,7 +19,7 @@ type Repo struct {
 	name     string
 	clock    time.Time
 	threads  []*thread          // by number, from 1
-	checks   map[string]*checks // by commit
+	checks   map[string][]Check // by commit
 	defaults []Check
 	methods  []string // of merging
 }
@@ -40,7 +40,7 @@ func (s *Server) AddRepo(name, source string) *Repo {
 	r := &Repo{
 		Dir: filepath.Join(s.t.TempDir(), name+".git"), server: s, name: name,
 		clock:   time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC),
-		checks:  map[string]*checks{},
+		checks:  map[string][]Check{},
 		methods: []string{"merge", "squash", "rebase"},
 	}
 	testenv.Git(s.t, source, "clone", "--quiet", "--bare", ".", r.Dir)

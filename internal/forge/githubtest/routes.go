@@ -34,7 +34,6 @@ func endpoints() map[string]func(*Repo, exchange) {
 		get + "/branches":           (*Repo).listBranches,
 		get + "/commits":            (*Repo).listCommits,
 		get + "/contents/{path...}": (*Repo).listFolder,
-		"DELETE " + repoPath + "/git/refs/{ref...}": (*Repo).deleteRef,
 
 		CheckRuns:    (*Repo).listCheckRuns,
 		Statuses:     (*Repo).getStatus,
@@ -130,16 +129,6 @@ func (r *Repo) listFolder(x exchange) {
 		return
 	}
 	reply(x, http.StatusOK, entries[:min(len(entries), 1000)])
-}
-
-func (r *Repo) deleteRef(x exchange) {
-	branch, ok := strings.CutPrefix(x.req.PathValue("ref"), "heads/")
-	if !ok || r.head(branch) == "" {
-		x.refuse(http.StatusUnprocessableEntity, "Reference does not exist")
-		return
-	}
-	r.git("update-ref", "-d", "refs/heads/"+branch)
-	x.w.WriteHeader(http.StatusNoContent)
 }
 
 func (r *Repo) listIssues(x exchange) {
