@@ -77,7 +77,7 @@ func (p plainLander) Verdict(ctx context.Context, c Change, last Verdict, _ time
 	}
 	// The name is the same after a crash, and differs for what runs meanwhile.
 	dir := filepath.Join(p.work, fmt.Sprintf("ci-%.8x", sha256.Sum256([]byte(p.repo.Name+"/"+c.Branch))))
-	defer sandbox.RemoveAll(dir)
+	defer func() { _ = sandbox.RemoveAll(dir) }()
 	v := Verdict{Base: mirror.Head()}
 	if v.Tested, err = p.mirrors.TryMerge(ctx, p.repo, c.Branch, c.Commit, v.Base, dir); err != nil {
 		return Verdict{}, err

@@ -21,7 +21,7 @@ func (r *run) dir(name string) string {
 // inCheckout runs fn on a clean checkout of a commit.
 func (r *run) inCheckout(ctx context.Context, commit string, fn func(*os.Root) error) error {
 	dir := r.dir("clean")
-	defer sandbox.RemoveAll(dir)
+	defer func() { _ = sandbox.RemoveAll(dir) }()
 	if err := r.mirrors.CheckoutAt(ctx, r.repo, commit, dir); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (r *run) lazyCheckout(commit string) (tools.Mount, func()) {
 	return tools.Mount{Dir: func(ctx context.Context) (string, error) {
 		once.Do(func() { err = r.mirrors.CheckoutAt(ctx, r.repo, commit, dir) })
 		return dir, err
-	}}, func() { sandbox.RemoveAll(dir) }
+	}}, func() { _ = sandbox.RemoveAll(dir) }
 }
 
 func (r *run) treeOf(n int) (branch, dir string) {

@@ -68,7 +68,7 @@ func (s *Sandbox) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer RemoveAll(outside)
+	defer func() { _ = RemoveAll(outside) }()
 	const secret = "the hidden words"
 	dir, hidden := filepath.Join(outside, "work"), filepath.Join(outside, "hidden")
 	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(hidden, []byte(secret), 0o600)); err != nil {

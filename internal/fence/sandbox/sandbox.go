@@ -65,7 +65,7 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("make a temporary folder (check TMPDIR): %w", err)
 	}
-	defer RemoveAll(temp)
+	defer func() { _ = RemoveAll(temp) }()
 	j, err := s.host.job(c, temp)
 	if err != nil {
 		return Result{}, err
