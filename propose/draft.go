@@ -46,7 +46,7 @@ func (pr *proposer) prepare(ctx context.Context, job *jobs.Job, repo config.Repo
 		_, specsErr := root.Lstat("openspec")
 		_, changeErr := root.Lstat(p.folder())
 		p.First, p.Amends = specsErr != nil, changeErr == nil
-		return job.Update(ctx, func(tx *store.Tx) error {
+		return job.View(ctx, func(tx *store.Tx) error {
 			history, err := tx.History(job.Origin, math.MaxInt64)
 			if err != nil {
 				return err

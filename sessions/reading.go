@@ -81,7 +81,7 @@ func (s *sessions) workdir(ctx context.Context, state *home.State, t config.Sess
 	if t.Workdir != "" {
 		return t.Workdir, func() error { return nil }, checkWorkdir(t)
 	}
-	dir = filepath.Join(state.Dir, "work", id)
+	dir = filepath.Join(state.Dir, home.WorkDir, id)
 	if t.Repo == "" {
 		return dir, func() error { return os.Remove(dir) }, os.MkdirAll(dir, 0o700)
 	}

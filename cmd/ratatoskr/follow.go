@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/term"
 
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -67,7 +68,7 @@ func (d *desk) session(ctx context.Context, id string) (store.Session, error) {
 // drive runs one session to its outcome. A signal stops it, and so does a request
 // for approval that nobody is there to answer.
 func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) error {
-	work := filepath.Join(d.home.State().Dir, "work")
+	work := filepath.Join(d.home.State().Dir, home.WorkDir)
 	if err := os.MkdirAll(work, 0o700); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 
 	socket, err := net.Listen("tcp", state.Listen)
 	if err != nil {
-		return fmt.Errorf("%w; set another address as listen: in %s", err, filepath.Join(state.Dir, "config.yml"))
+		return fmt.Errorf("%w; set another address as listen: in %s", err, filepath.Join(state.Dir, home.SettingsFile))
 	}
 	defer socket.Close()
 	url := relayURL(state.Config, socket.Addr().String())
@@ -61,7 +61,7 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	h.monitor(mux)
 	front := http.NotFoundHandler()
 	if state.Relay == "" {
-		embedded, err := server.Open(ctx, filepath.Join(state.Dir, "relay.db"), server.Options{Access: h.access(ctx), Verifier: &h.verifier, Log: log})
+		embedded, err := server.Open(ctx, filepath.Join(state.Dir, home.RelayFile), server.Options{Access: h.access(ctx), Verifier: &h.verifier, Log: log})
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
@@ -50,7 +51,7 @@ func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 
 // Transcripts returns the folder that holds the transcripts of a session's work.
 func Transcripts(cfg *config.Config, work string) string {
-	return filepath.Join(cfg.Dir, "transcripts", work)
+	return filepath.Join(cfg.Dir, home.TranscriptsDir, work)
 }
 
 func (r *Runner) work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task, steering []string) (Result, error) {

@@ -72,7 +72,7 @@ func Await(ctx context.Context, job *jobs.Job, cfg *config.Config, r Request) (a
 
 // Objection returns the reason that the owner gave with a no to r, if any.
 func Objection(ctx context.Context, job *jobs.Job, r Request) (reason string, err error) {
-	err = job.Update(ctx, func(tx *store.Tx) error {
+	err = job.View(ctx, func(tx *store.Tx) error {
 		a, err := tx.ApprovalFor(job.ID, r.Action)
 		if reason = a.Reason; errors.Is(err, store.ErrNotFound) {
 			return nil

@@ -115,10 +115,9 @@ func typing(tx *store.Tx, cfg *config.Config, channel, thread string) (string, e
 // hints come from the marker table, so they cannot drift from what the hub accepts.
 func (c *console) hints(state *home.State) (hints []hint) {
 	owner := marker.Caller{State: state, Actor: state.Owner, Origin: store.Origin{Person: state.Owner}}
-	for _, row := range strings.Split(c.Table.Instructions(owner), "\n- `")[1:] {
-		usage, help, _ := strings.Cut(row, "`")
-		words := usage[:strings.IndexAny(usage+"<", "<[")]
-		hints = append(hints, hint{strings.TrimSpace(words), usage, strings.TrimSpace(help)})
+	for _, o := range c.Table.Offers(owner) {
+		words := o.Usage[:strings.IndexAny(o.Usage+"<", "<[")]
+		hints = append(hints, hint{strings.TrimSpace(words), o.Usage, o.Help})
 	}
 	for _, a := range state.Fleet() {
 		hints = append(hints, hint{"@" + a.Handle, "@" + a.Handle, a.Mandate})

@@ -86,7 +86,7 @@ func (c *console) session(r *http.Request, state *home.State) (page, error) {
 
 // phases places a build on the pipeline's road.
 func phases(b pipeline.Build, state store.State) (list []phase) {
-	road := []pipeline.Phase{"prime", "triage", "consult", "plan", "review", "execute", "final", "land"}
+	road := pipeline.Phases()
 	if !slices.Contains(road, b.Phase) {
 		road = []pipeline.Phase{b.Phase}
 	}

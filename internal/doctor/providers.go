@@ -14,6 +14,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 )
 
@@ -44,8 +45,8 @@ func (e *exam) api(ctx context.Context, area string, p config.Provider) {
 	list := "/models"
 	if p.Kind == config.Anthropic {
 		list += "?limit=1000" // or it comes in short pages
-		base = strings.TrimSuffix(strings.TrimRight(cmp.Or(p.BaseURL, "https://api.anthropic.com"), "/"), "/v1") + "/v1"
-		header.Set("Anthropic-Version", "2026-10-21")
+		base = anthropic.BaseURL(p)
+		header.Set("Anthropic-Version", anthropic.Version)
 	}
 	if key != "" {
 		header.Set("Authorization", "Bearer "+key)

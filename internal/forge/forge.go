@@ -16,6 +16,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
 // Forge is one repository. It serves one goroutine for one piece of work: on
@@ -57,8 +58,8 @@ type Forges struct {
 // New returns the forges of a home folder, without any I/O. It calls github
 // whenever it needs the settings, so that edits apply at once.
 func New(homeDir string, github func() config.GitHub) *Forges {
-	f := &Forges{github: github, work: filepath.Join(homeDir, "work")}
-	f.Mirrors = fence.NewMirrors(filepath.Join(homeDir, "mirrors"), f.gitToken)
+	f := &Forges{github: github, work: filepath.Join(homeDir, home.WorkDir)}
+	f.Mirrors = fence.NewMirrors(filepath.Join(homeDir, home.MirrorsDir), f.gitToken)
 	return f
 }
 

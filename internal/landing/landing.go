@@ -94,7 +94,7 @@ func (l *Landing) Name() string {
 }
 
 func workdir(cfg *config.Config, job *jobs.Job) string {
-	return filepath.Join(cfg.Dir, "work", job.Work)
+	return filepath.Join(cfg.Dir, home.WorkDir, job.Work)
 }
 
 // Worktree returns the session's fenced worktree, on a branch named after topic

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -30,7 +31,7 @@ func (d *Dock) Sweep(ctx context.Context, st *store.Store) {
 	for tick := time.Tick(time.Hour); ; {
 		cfg := d.Home.State().Config
 		err := errors.Join(
-			d.Forges.Mirrors.Sweep(ctx, filepath.Join(cfg.Dir, "work"), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
+			d.Forges.Mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
 			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
 		if err != nil && ctx.Err() == nil {
 			d.Log.Warn("some old worktrees or transcripts stay", "err", err)

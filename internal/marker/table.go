@@ -54,12 +54,23 @@ func NewTable(askOwner AskOwner, rows ...Row) *Table {
 }
 
 // offer lists the markers that c may use now.
-func (t *Table) offer(c Caller) string {
-	var b strings.Builder
+// Offer is a marker that someone may write.
+type Offer struct{ Usage, Help string }
+
+// Offers lists the markers that c may write, each with its scope in its help.
+func (t *Table) Offers(c Caller) (offers []Offer) {
 	for _, r := range t.rows {
 		if scope, err := r.permit(c); err == nil {
-			fmt.Fprintf(&b, "- `%s` %s\n", r.Usage, strings.TrimSpace(r.Help+" "+scope))
+			offers = append(offers, Offer{r.Usage, strings.TrimSpace(r.Help + " " + scope)})
 		}
+	}
+	return offers
+}
+
+func (t *Table) offer(c Caller) string {
+	var b strings.Builder
+	for _, o := range t.Offers(c) {
+		fmt.Fprintf(&b, "- `%s` %s\n", o.Usage, o.Help)
 	}
 	return b.String()
 }
@@ -91,10 +102,8 @@ func (t *Table) Instructions(c Caller) string {
 func (t *Table) Commands(c Caller) string {
 	c = Caller{State: c.State, Actor: c.Origin.Person, Origin: c.Origin}
 	var forms []string
-	for _, r := range t.rows {
-		if _, err := r.permit(c); err == nil {
-			forms = append(forms, "`"+r.Usage+"`")
-		}
+	for _, o := range t.Offers(c) {
+		forms = append(forms, "`"+o.Usage+"`")
 	}
 	return strings.Join(forms, ", ")
 }

@@ -24,6 +24,11 @@ const (
 	leaving    Phase = "land"
 )
 
+// Phases returns them in the order in which a build meets them.
+func Phases() []Phase {
+	return []Phase{priming, triaging, consulting, planning, reviewing, executing, judging, leaving}
+}
+
 // How often each loop may run before the build stops.
 const (
 	maxRounds     = 3 // of plan review

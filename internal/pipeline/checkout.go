@@ -10,12 +10,13 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
 // dir is one of the build's folders.
 func (r *run) dir(name string) string {
-	return filepath.Join(r.state.Dir, "work", r.job.Work+"."+name)
+	return filepath.Join(r.state.Dir, home.WorkDir, r.job.Work+"."+name)
 }
 
 // inCheckout runs fn on a clean checkout of a commit.

@@ -66,7 +66,7 @@ func (r *run) land(ctx context.Context) (jobs.Next, error) {
 
 func (r *run) prepareLanding(ctx context.Context) error {
 	var spent store.Cost
-	err := r.job.Update(ctx, func(tx *store.Tx) (err error) {
+	err := r.job.View(ctx, func(tx *store.Tx) (err error) {
 		spent, err = tx.SpentOnWork(r.job.Work)
 		return err
 	})

@@ -47,7 +47,7 @@ func (r *run) arrive(ctx context.Context) error {
 
 func (r *run) unpack(ctx context.Context) error {
 	var bundles []store.Bundle
-	err := r.job.Update(ctx, func(tx *store.Tx) (err error) {
+	err := r.job.View(ctx, func(tx *store.Tx) (err error) {
 		bundles, err = tx.Bundles(r.job.Work)
 		return err
 	})

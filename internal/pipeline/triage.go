@@ -39,7 +39,7 @@ func (r *run) consult(ctx context.Context) error {
 	c := call{role: advisers[len(r.Advice)], commit: r.Base, tools: readingTools, prompt: r.background() + "\nName the risks that a plan for this must meet.\n"}
 	switch c.role {
 	case "metis":
-		if err := r.job.Update(ctx, func(tx *store.Tx) error {
+		if err := r.job.View(ctx, func(tx *store.Tx) error {
 			recurring, err := recurringFailures(tx, r.repo.Name)
 			c.prompt += section("What has gone wrong here in three builds or more", bullets(recurring, 500))
 			return err

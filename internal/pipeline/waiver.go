@@ -61,7 +61,7 @@ func (r *run) offerWaiver(tx *store.Tx, stop *stopError) error {
 func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (jobs.Next, error) {
 	state := c.dock.Home.State()
 	var resumed bool
-	err := job.Update(ctx, func(tx *store.Tx) (err error) {
+	err := job.View(ctx, func(tx *store.Tx) (err error) {
 		resumed, err = jobs.WasResumed(tx, w.Build)
 		return err
 	})

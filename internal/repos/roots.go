@@ -45,7 +45,7 @@ func Aliases(repo config.Repo) []string {
 func Hidden(state *home.State) []string {
 	var hidden []string
 	for _, name := range []string{
-		home.KeysDir, home.SettingsFile, home.ConsoleKeyFile, store.File + ".moved",
+		home.KeysDir, home.SettingsFile, home.ConsoleKeyFile, store.MovedFile,
 		home.TranscriptsDir, home.MirrorsDir, home.WorkDir, home.CacheDir,
 	} {
 		hidden = append(hidden, filepath.Join(state.Dir, name))

@@ -5,6 +5,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -16,7 +17,7 @@ import (
 type Tool struct {
 	Name        string
 	Description string
-	Schema      *jsonschema.Schema
+	Schema      json.RawMessage // of its input
 	Call        func(ctx context.Context, input json.RawMessage) (string, error)
 }
 
@@ -24,24 +25,25 @@ type Tool struct {
 // schema is slow, so a Spec does that once, when it is first bound.
 type Spec[In any] struct {
 	name   string
-	schema func() *jsonschema.Resolved
+	schema func() (*jsonschema.Resolved, json.RawMessage)
 }
 
 // Define takes a tool's schema from the struct In: a field is required
 // unless it is omitempty, and its jsonschema tag describes it. Fields that In
 // lacks are ignored, because models add the ones they know from elsewhere.
 func Define[In any](name string) Spec[In] {
-	return Spec[In]{name, sync.OnceValue(func() *jsonschema.Resolved {
+	return Spec[In]{name, sync.OnceValues(func() (*jsonschema.Resolved, json.RawMessage) {
 		schema, err := jsonschema.For[In](nil)
 		if err != nil {
 			panic(err)
 		}
 		schema.AdditionalProperties = nil
 		resolved, err := schema.Resolve(nil)
-		if err != nil {
+		encoded, encodeErr := json.Marshal(schema)
+		if err := errors.Join(err, encodeErr); err != nil {
 			panic(err)
 		}
-		return resolved
+		return resolved, encoded
 	})}
 }
 
@@ -54,7 +56,8 @@ func (s Spec[In]) Bind(description string, run func(context.Context, In) (string
 		}
 		return run(ctx, in)
 	}
-	return Tool{Name: s.name, Description: description, Schema: s.schema().Schema(), Call: call}
+	_, schema := s.schema()
+	return Tool{Name: s.name, Description: description, Schema: schema, Call: call}
 }
 
 func (s Spec[In]) decode(input json.RawMessage) (in In, err error) {
@@ -62,7 +65,8 @@ func (s Spec[In]) decode(input json.RawMessage) (in In, err error) {
 	if err := json.Unmarshal(input, &instance); err != nil {
 		return in, err
 	}
-	if err := s.schema().Validate(instance); err != nil {
+	schema, _ := s.schema()
+	if err := schema.Validate(instance); err != nil {
 		return in, err
 	}
 	err = json.Unmarshal(input, &in)

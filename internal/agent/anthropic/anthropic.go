@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// version is that of the API which this package speaks.
-	version = "2026-10-21"
+	// Version is that of the API which this package speaks.
+	Version = "2026-10-21"
 	// maxTokens is about the most that fits the ten minutes which the API allows
 	// a request that is not streamed.
 	maxTokens = 21_000
@@ -40,6 +40,11 @@ var current = map[string]string{
 // ModelID returns the id by which cfg's server is asked for a model.
 func ModelID(cfg config.Provider, name string) string {
 	return cmp.Or(cfg.Models[name], current[name], name)
+}
+
+// BaseURL returns the address of cfg's API, up to and including "/v1".
+func BaseURL(cfg config.Provider) string {
+	return strings.TrimSuffix(strings.TrimRight(cmp.Or(cfg.BaseURL, "https://api.anthropic.com"), "/"), "/v1") + "/v1"
 }
 
 type step = model.Step[[]block]
@@ -84,13 +89,12 @@ func (p *provider) post(ctx context.Context, body request) (message reply, err e
 	if err != nil {
 		return message, err
 	}
-	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(p.cfg.BaseURL, "https://api.anthropic.com"), "/"), "/v1")
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/v1/messages", bytes.NewReader(data))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, BaseURL(p.cfg)+"/messages", bytes.NewReader(data))
 	if err != nil {
 		return message, err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Anthropic-Version", version)
+	req.Header.Set("Anthropic-Version", Version)
 	req.Header.Set("Authorization", "Bearer "+p.key)
 	resp, err := model.Client{Key: p.key, KeyEnv: p.cfg.APIKeyEnv}.Do(req)
 	if err != nil {

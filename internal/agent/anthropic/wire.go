@@ -3,8 +3,6 @@ package anthropic
 import (
 	"encoding/json"
 	"slices"
-
-	"github.com/google/jsonschema-go/jsonschema"
 )
 
 type request struct {
@@ -23,11 +21,11 @@ type cacheControl struct {
 var ephemeral = &cacheControl{"ephemeral"}
 
 type tool struct {
-	Type        string             `json:"type,omitempty"`
-	Name        string             `json:"name"`
-	Description string             `json:"description,omitempty"`
-	InputSchema *jsonschema.Schema `json:"input_schema,omitempty"`
-	MaxUses     int                `json:"max_uses,omitempty"`
+	Type        string          `json:"type,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema,omitempty"`
+	MaxUses     int             `json:"max_uses,omitempty"`
 }
 
 type message struct {
