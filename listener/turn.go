@@ -54,6 +54,9 @@ func (l *Listener) runNextTurns(ctx context.Context, channel string) (time.Durat
 		return idle, err
 	}
 	turns := nextTurns(queue)
+	if len(turns) == 1 { // a new goroutine would first have to grow its stack
+		return l.runTurn(ctx, turns[0])
+	}
 	waits, errs := make([]time.Duration, len(turns)), make([]error, len(turns))
 	var wg sync.WaitGroup
 	for i, t := range turns {

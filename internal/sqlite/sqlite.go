@@ -41,7 +41,8 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
 	}
 	// Each connection keeps a page cache, here 512 KiB; the system's does the rest.
 	dsn := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)&_pragma=cache_size(-512)"
-	write, err := sql.Open("sqlite", dsn+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate")
+	// What a savepoint may have to undo stays in memory, and out of the system's temporary folder.
+	write, err := sql.Open("sqlite", dsn+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=temp_store(memory)&_txlock=immediate")
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	body := request{Model: id, MaxTokens: maxTokens, Tools: offer(req)}
 	if req.System != "" {
 		// Tools come before the system prompt, so this one mark caches both.
-		body.System = []block{{Type: "text", Text: req.System, CacheControl: ephemeral}}
+		body.System = []text{{Type: "text", Text: req.System, CacheControl: ephemeral}}
 	}
 	if len(body.Tools) > 0 {
 		body.CacheControl = ephemeral
@@ -171,14 +171,14 @@ func (p *provider) read(id string, message reply) (step, error) {
 // answer returns the text after the last search, with the pages that it cites.
 // Earlier text is the model announcing a search.
 func answer(content []block) string {
-	var text strings.Builder
+	var said strings.Builder
 	var sources []string
 	for _, block := range content {
 		if block.Type == "web_search_tool_result" {
-			text.Reset()
+			said.Reset()
 			sources = nil
 		}
-		text.WriteString(block.Text)
+		said.WriteString(block.Text)
 		for _, citation := range block.Citations {
 			if citation.URL != "" && !slices.Contains(sources, citation.URL) {
 				sources = append(sources, citation.URL)
@@ -186,7 +186,7 @@ func answer(content []block) string {
 		}
 	}
 	if len(sources) > 0 {
-		text.WriteString("\n\nSources:\n- " + strings.Join(sources, "\n- "))
+		said.WriteString("\n\nSources:\n- " + strings.Join(sources, "\n- "))
 	}
-	return text.String()
+	return said.String()
 }

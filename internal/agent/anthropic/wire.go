@@ -8,9 +8,15 @@ import (
 type request struct {
 	Model        string        `json:"model"`
 	MaxTokens    int           `json:"max_tokens"`
-	System       []block       `json:"system,omitempty"`
+	System       []text        `json:"system,omitempty"`
 	Tools        []tool        `json:"tools,omitempty"`
 	Messages     []message     `json:"messages"`
+	CacheControl *cacheControl `json:"cache_control,omitempty"`
+}
+
+type text struct {
+	Type         string        `json:"type"`
+	Text         string        `json:"text"`
 	CacheControl *cacheControl `json:"cache_control,omitempty"`
 }
 
@@ -36,9 +42,8 @@ type message struct {
 // block is a piece of a message. One that the model wrote goes back to it as it
 // came, whatever its type.
 type block struct {
-	Type         string
-	Text         string
-	CacheControl *cacheControl
+	Type string
+	Text string
 
 	// Of the model's blocks:
 	ID, Name  string
@@ -61,18 +66,17 @@ func (b block) MarshalJSON() ([]byte, error) {
 	if b.raw != nil {
 		return b.raw, nil
 	}
-	var content []block
+	var content []text
 	if b.Output != "" {
-		content = []block{{Type: "text", Text: b.Output}}
+		content = []text{{Type: "text", Text: b.Output}}
 	}
 	return json.Marshal(struct {
-		Type         string        `json:"type"`
-		Text         string        `json:"text,omitempty"`
-		CacheControl *cacheControl `json:"cache_control,omitempty"`
-		ToolUseID    string        `json:"tool_use_id,omitempty"`
-		Content      []block       `json:"content,omitempty"`
-		IsError      bool          `json:"is_error,omitempty"`
-	}{b.Type, b.Text, b.CacheControl, b.ToolUseID, content, b.IsError})
+		Type      string `json:"type"`
+		Text      string `json:"text,omitempty"`
+		ToolUseID string `json:"tool_use_id,omitempty"`
+		Content   []text `json:"content,omitempty"`
+		IsError   bool   `json:"is_error,omitempty"`
+	}{b.Type, b.Text, b.ToolUseID, content, b.IsError})
 }
 
 type reply struct {

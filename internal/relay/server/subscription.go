@@ -61,7 +61,7 @@ func newSubscription(id string, filters []nostr.Filter) (*subscription, error) {
 	return sub, nil
 }
 
-func (f filter) covers(channel string) bool {
+func (f *filter) covers(channel string) bool {
 	return f.channels == nil || slices.Contains(f.channels, channel)
 }
 
@@ -75,7 +75,12 @@ func (f filter) within(readable []string) filter {
 }
 
 func (s *subscription) wants(r *record) bool {
-	return slices.ContainsFunc(s.filters, func(f filter) bool { return f.covers(r.channel) && f.Matches(r.Event) })
+	for i := range s.filters { // this runs for every subscription at every event, so it copies none
+		if f := &s.filters[i]; f.covers(r.channel) && f.Matches(r.Event) {
+			return true
+		}
+	}
+	return false
 }
 
 // subscribe starts a subscription and sends its stored events.
