@@ -88,7 +88,7 @@ func (l *Listener) follow(ctx context.Context, f *feed) {
 			wasLive := f.live.Swap(err == nil)
 			switch {
 			case err == nil && !wasLive:
-				l.outbox.kick(f.channel)
+				l.outbox.hurry(f.channel)
 			case err != nil && wasLive && ctx.Err() == nil:
 				l.parts.Log.Warn("lost the relay; reconnecting", "channel", f.channel, "err", err)
 			}

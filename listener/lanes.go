@@ -33,14 +33,26 @@ func (l *lanes) kick(channel string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	kicked, ok := l.kicks[channel]
-	if !ok {
-		kicked = make(chan struct{}, 1)
-		l.kicks[channel] = kicked
-		l.wg.Go(func() { l.run(channel, kicked) })
+	if ok {
+		signal(kicked)
 		return
 	}
+	kicked = make(chan struct{}, 1)
+	l.kicks[channel] = kicked
+	l.wg.Go(func() { l.run(channel, kicked) })
+}
+
+// hurry ends a channel's wait, if it has ever had work.
+func (l *lanes) hurry(channel string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	signal(l.kicks[channel])
+}
+
+// signal never waits. On a nil channel it does nothing.
+func signal(to chan<- struct{}) {
 	select {
-	case kicked <- struct{}{}:
+	case to <- struct{}{}:
 	default:
 	}
 }

@@ -61,12 +61,7 @@ func New(parts Parts) *Listener {
 }
 
 // Reloaded tells the listener that the home's state has changed.
-func (l *Listener) Reloaded() {
-	select {
-	case l.reloaded <- struct{}{}:
-	default:
-	}
-}
+func (l *Listener) Reloaded() { signal(l.reloaded) }
 
 // Ready reports whether every channel is caught up and live.
 func (l *Listener) Ready() bool {

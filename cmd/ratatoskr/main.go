@@ -14,6 +14,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -64,6 +65,9 @@ func (dir homeDir) load() (*config.Config, error) {
 var errReported = errors.New("failed")
 
 func main() {
+	// Collecting a heap that is only just growing would make a start a tenth slower.
+	usual := debug.SetGCPercent(400)
+	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(usual) })
 	os.Exit(run(os.Args[1:]))
 }
 

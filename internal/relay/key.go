@@ -71,7 +71,9 @@ func keyFrom(secret []byte) (Key, error) {
 	}
 	// PubKey would wait for the table that Prepare builds.
 	var generator, public btcec.JacobianPoint
-	btcec.GeneratorJacobian(&generator)
+	generator.X.SetByteSlice(btcec.Params().Gx.Bytes())
+	generator.Y.SetByteSlice(btcec.Params().Gy.Bytes())
+	generator.Z.SetInt(1)
 	btcec.ScalarMultNonConst(&private.Key, &generator, &public)
 	public.ToAffine()
 	return Key{secret: unique.Make(string(secret)), public: hex.EncodeToString(public.X.Bytes()[:])}, nil

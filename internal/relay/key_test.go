@@ -25,6 +25,15 @@ func TestParseKey(t *testing.T) {
 	}
 }
 
+func TestThePublicKeyIsTheLibrarys(t *testing.T) {
+	for range 50 {
+		key := NewKey()
+		if want, err := nostr.GetPublicKey(key.Hex()); err != nil || key.Public() != want {
+			t.Errorf("got %s, want %s: %v", key.Public(), want, err)
+		}
+	}
+}
+
 func TestKeyNeverPrintsItsSecret(t *testing.T) {
 	key := NewKey()
 	hidden := struct{ key Key }{key}
