@@ -39,21 +39,6 @@ type client struct {
 	relay   *relay.Client
 }
 
-// salvage is load for a command that only has to reach the hub, which outlives a
-// broken edit.
-func (dir homeDir) salvage() (*config.Config, error) {
-	cfg, err := dir.load()
-	if err == nil {
-		return cfg, nil
-	}
-	cfg, ok := config.Salvage(string(dir))
-	if !ok {
-		return nil, err
-	}
-	fmt.Fprintln(os.Stderr, "ratatoskr: warning:", printable(err.Error()))
-	return cfg, nil
-}
-
 func (f clientFlags) open(dir homeDir) (*client, error) {
 	cfg, err := dir.salvage()
 	if err != nil {

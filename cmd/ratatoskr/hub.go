@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,10 +19,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/memory"
-	"github.com/ratatoskr/ratatoskr/internal/metrics"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
-	"github.com/ratatoskr/ratatoskr/internal/relay/server"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/schedule"
 	"github.com/ratatoskr/ratatoskr/internal/status"
@@ -165,35 +161,4 @@ func (h *hub) close() {
 		h.relay.Close()
 	}
 	h.store.Close()
-}
-
-// monitor adds the routes that are for programs which watch the hub.
-func (h *hub) monitor(mux *http.ServeMux) {
-	mux.HandleFunc("GET /healthz", h.healthz)
-	mux.Handle("GET /metrics", metrics.Handler{Home: h.home, Store: h.store, Ready: h.listener.Ready, Failures: schedule.Failures, Log: warnings()})
-}
-
-func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {
-	if !h.listener.Ready() {
-		http.Error(w, "not subscribed to every channel", http.StatusServiceUnavailable)
-		return
-	}
-	fmt.Fprintln(w, "ok")
-}
-
-// access lets the active identities, and nobody else, into the embedded relay.
-func (h *hub) access(ctx context.Context) func(string) server.Access {
-	return func(pubkey string) server.Access {
-		identity, ok := h.home.State().Author(pubkey)
-		if !ok || !identity.Active { // it may have been added a moment ago
-			identity, ok = h.home.Refresh(ctx).Author(pubkey)
-		}
-		switch {
-		case !ok || !identity.Active:
-			return server.Stranger
-		case identity.Role == config.Orchestrator:
-			return server.Admin
-		}
-		return server.Member
-	}
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -17,9 +16,6 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
-
-	"github.com/ratatoskr/ratatoskr/config"
-	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
 type commands struct {
@@ -49,20 +45,6 @@ type commands struct {
 	Audit   auditCmd   `cmd:"" help:"Verify the log's chain and every approval's signature." example:"audit"`
 	Version versionCmd `cmd:"" help:"Print the version." example:"version"`
 }
-
-// homeDir is the folder that a command works on.
-type homeDir string
-
-// load reads a home's files, and says so when there is none yet.
-func (dir homeDir) load() (*config.Config, error) {
-	if !home.Exists(string(dir)) {
-		return nil, fmt.Errorf("%s is no home folder yet; run `ratatoskr up` or `ratatoskr init`, or name another with --home", dir)
-	}
-	return config.Load(string(dir))
-}
-
-// errReported ends a command with status 1 when its output has said why.
-var errReported = errors.New("failed")
 
 func main() {
 	// Collecting a heap that is only just growing would make a start a tenth slower.
@@ -123,32 +105,6 @@ func help(options kong.HelpOptions, ctx *kong.Context) error {
 	}
 	_, err := fmt.Fprintf(ctx.Stdout, "\nExample:\n  ratatoskr %s\n", example)
 	return err
-}
-
-// reporting is the flag of every command that reports.
-type reporting struct {
-	JSON bool `help:"Print JSON."`
-}
-
-func (r reporting) print(report fmt.Stringer) error {
-	if r.JSON {
-		return json.NewEncoder(os.Stdout).Encode(report)
-	}
-	_, err := fmt.Println(printable(strings.TrimRight(report.String(), "\n")))
-	return err
-}
-
-// printable keeps text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return -1
-		case r < ' ' && r != '\n' && r != '\t', r >= 0x7f && r <= 0x9f:
-			return '\uFFFD'
-		}
-		return r
-	}, text)
 }
 
 type versionCmd struct{ reporting }

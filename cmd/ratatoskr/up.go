@@ -7,19 +7,19 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/console"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/metrics"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
+	"github.com/ratatoskr/ratatoskr/internal/schedule"
 )
 
 type upCmd struct{}
@@ -91,24 +91,6 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	return group.Wait()
 }
 
-// lockHome makes this the only hub of its home. The lock goes with the process.
-func lockHome(ctx context.Context, dir homeDir) (*flock.Flock, error) {
-	if err := os.MkdirAll(string(dir), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(lockPath(dir))
-	// `status` holds it for an instant, to see whether a hub does.
-	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
-	defer cancel()
-	_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("another hub is already running on %s; stop that one, or name another home with --home", dir)
-	}
-	return lock, err
-}
-
-func lockPath(dir homeDir) string { return filepath.Join(string(dir), "hub.lock") }
-
 // relayURL is the configured relay, or the embedded one at addr.
 func relayURL(cfg *config.Config, addr string) string {
 	if cfg.Relay != "" {
@@ -128,5 +110,36 @@ func greet(state *home.State, url, invitation string) {
 		fmt.Printf("Note: %v.\n", agent.ErrNoModel)
 	} else {
 		fmt.Printf("Models come from the provider %s (%s).\n", providers[0].Name, providers[0].Kind)
+	}
+}
+
+// monitor adds the routes that are for programs which watch the hub.
+func (h *hub) monitor(mux *http.ServeMux) {
+	mux.HandleFunc("GET /healthz", h.healthz)
+	mux.Handle("GET /metrics", metrics.Handler{Home: h.home, Store: h.store, Ready: h.listener.Ready, Failures: schedule.Failures, Log: warnings()})
+}
+
+func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {
+	if !h.listener.Ready() {
+		http.Error(w, "not subscribed to every channel", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// access lets the active identities, and nobody else, into the embedded relay.
+func (h *hub) access(ctx context.Context) func(string) server.Access {
+	return func(pubkey string) server.Access {
+		identity, ok := h.home.State().Author(pubkey)
+		if !ok || !identity.Active { // it may have been added a moment ago
+			identity, ok = h.home.Refresh(ctx).Author(pubkey)
+		}
+		switch {
+		case !ok || !identity.Active:
+			return server.Stranger
+		case identity.Role == config.Orchestrator:
+			return server.Admin
+		}
+		return server.Member
 	}
 }

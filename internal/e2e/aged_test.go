@@ -13,8 +13,8 @@ import (
 
 // These tests need hours to pass, so they set back the times in a stopped hub's store.
 
-func (h *hub) database() *sql.DB {
-	db, err := sql.Open("sqlite", filepath.Join(h.dir, "state.db")+"?_pragma=busy_timeout(10000)")
+func (h *hub) database(file string) *sql.DB {
+	db, err := sql.Open("sqlite", filepath.Join(h.dir, file)+"?_pragma=busy_timeout(10000)")
 	must(h.t, err)
 	h.t.Cleanup(func() { db.Close() })
 	return db
@@ -24,7 +24,7 @@ func TestACommandOverADayOldIsNotRun(t *testing.T) {
 	h := newHub(t, answers())
 	link := h.useOutsideRelay()
 	h.up().stop()
-	_, err := h.database().Exec(`UPDATE channels SET since = since - 3*86400`)
+	_, err := h.database("state.db").Exec(`UPDATE channels SET since = since - 3*86400`)
 	must(t, err)
 
 	long := time.Now().Add(-25 * time.Hour)
@@ -48,7 +48,7 @@ func TestAPostTooOldForTheRelayIsSignedAnew(t *testing.T) {
 	link.filter(matching("a late answer", drop), nil)
 	h.up()
 	id := h.owner.say("general", "hello")
-	db := h.database()
+	db := h.database("state.db")
 	var stored []byte
 	eventually(t, "the outbox", func() bool { return db.QueryRow(`SELECT event FROM outbox`).Scan(&stored) == nil })
 	h.kill()
@@ -82,7 +82,7 @@ func TestAuditFailsOnAChangedOrMissingEntry(t *testing.T) {
 		{`UPDATE log SET actor = 'someone' WHERE seq = 2`, "was changed"},
 		{`DELETE FROM log WHERE seq = 1`, "is missing"},
 	} {
-		_, err := h.database().Exec(c.statement)
+		_, err := h.database("state.db").Exec(c.statement)
 		must(t, err)
 		out, status := h.try("audit")
 		equal(t, "exit status", status, 1)

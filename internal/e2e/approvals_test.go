@@ -157,10 +157,10 @@ func TestAuditFailsOnAnApprovalThatTheOwnerDidNotSign(t *testing.T) {
 	fails("is not the owner's")
 	h.write("identities.yml", identities)
 
-	_, err := h.database().Exec(`UPDATE approvals SET state = 'approved'`)
+	_, err := h.database("state.db").Exec(`UPDATE approvals SET state = 'approved'`)
 	must(t, err)
 	fails("no signed answer")
-	_, err = h.database().Exec(`UPDATE log SET data = replace(data, '#review', '#general') WHERE kind = 'approved'`)
+	_, err = h.database("state.db").Exec(`UPDATE log SET data = replace(data, '#review', '#general') WHERE kind = 'approved'`)
 	must(t, err)
 	fails("was changed")
 }

@@ -13,7 +13,8 @@ import (
 
 const unlimited = "limits: {turns_per_minute: 1000000, usd_per_day: 1000000}\n"
 
-// withHistory runs fn for stores that hold ever more messages, each with a log entry.
+// withHistory runs fn for stores that hold ever more messages, each with a log
+// entry and an event in the relay.
 func withHistory(b *testing.B, fn func(*testing.B, *hub)) {
 	for _, n := range []int{0, 100_000, 1_000_000} {
 		b.Run(fmt.Sprint(n, "_stored"), func(b *testing.B) {
@@ -21,14 +22,18 @@ func withHistory(b *testing.B, fn func(*testing.B, *hub)) {
 			h.add("config.yml", unlimited)
 			h.up().stop()
 			const rows = `WITH RECURSIVE n(i) AS (SELECT 1 WHERE $1 > 0 UNION ALL SELECT i + 1 FROM n WHERE i < $1) `
-			for _, fill := range []string{
-				`INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content, cause, approval)
-					SELECT lower(hex(randomblob(32))), $2, '', '', 'owner', '', i, 'hello', '', '' FROM n`,
-				`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash)
-					SELECT 'channel/' || $2, i, i, 'message', 'owner', lower(hex(randomblob(32))), 'for odin', '', lower(hex(randomblob(32))) FROM n`,
+			for _, fill := range []struct{ file, query string }{
+				{"state.db", `INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content, cause, approval)
+					SELECT lower(hex(randomblob(32))), $2, '', '', 'owner', '', i, 'hello', '', '' FROM n`},
+				{"state.db", `INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash)
+					SELECT 'channel/' || $2, i, i, 'message', 'owner', lower(hex(randomblob(32))), 'for odin', '', lower(hex(randomblob(32))) FROM n`},
+				// Reactions fill the relay's table and index as messages do, and nobody asks to verify them.
+				{"relay.db", `INSERT INTO events (id, channel, kind, created_at, body) SELECT lower(hex(randomblob(32))), $2, 7, i, zeroblob(400) FROM n`},
+				{"relay.db", `INSERT INTO terms SELECT term, channel, kind, created_at, seq FROM events,
+					(SELECT term FROM terms GROUP BY term ORDER BY COUNT(*) DESC LIMIT 2) WHERE kind = 7 AND channel = $2`},
 			} {
-				db := h.database()
-				_, err := db.Exec(rows+fill, n, h.owner.channelID("general"))
+				db := h.database(fill.file)
+				_, err := db.Exec(rows+fill.query, n, h.owner.channelID("general"))
 				must(b, errors.Join(err, db.Close()))
 			}
 			fn(b, h)

@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	chaosSeed  = flag.Uint64("chaos.seed", 1, "seeds TestChaos's faults; an even one swaps the forges' relays")
-	chaosKills = flag.Int("chaos.kills", 12, "how often TestChaos kills each of its two hubs")
+	chaosSeed     = flag.Uint64("chaos.seed", 1, "seeds TestChaos's faults; an even one swaps the forges' relays")
+	chaosKills    = flag.Int("chaos.kills", 12, "how often TestChaos kills each of its two hubs")
+	chaosPostgres = flag.Bool("chaos.postgres", false, "gives TestChaos's hubs a store in PostgreSQL")
 )
 
 // world is a hub, all that it talks to, and what its owner has asked of it.
@@ -67,6 +68,10 @@ func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 	w.allow("sleep", "mkdir")
 	w.keepChannels()
 	w.add("config.yml", "limits: {roles_per_day: 1000, builds_per_day: 1000}\n")
+	if *chaosPostgres {
+		w.add("config.yml", "database: "+testenv.Database(t)+"\n")
+		t.Cleanup(w.stop) // before its database goes
+	}
 	if outsideRelay {
 		w.link = w.useOutsideRelay()
 	}

@@ -99,7 +99,7 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 	stranger.reads(403, "POST /console/enter", "ratatoskr console")
 
 	// Whoever can write only the store, as a worker can, cannot make a link.
-	_, err := h.database().Exec(`INSERT INTO console_passes VALUES ($1, 'link', '127.0.0.1', $2)`,
+	_, err := h.database("state.db").Exec(`INSERT INTO console_passes VALUES ($1, 'link', '127.0.0.1', $2)`,
 		fmt.Sprintf("%x", sha256.Sum256([]byte("guess"))), time.Now().Add(time.Hour).UnixMilli())
 	must(t, err)
 	stranger.reads(403, "POST /console/enter", "ratatoskr console")

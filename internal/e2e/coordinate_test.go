@@ -103,7 +103,7 @@ func TestAMissionFromReportToHandoffWithNoHub(t *testing.T) {
 	m.run("init")
 	contains(t, m.run("audit"), "The log is whole")
 
-	_, err := m.database().Exec(`UPDATE log SET actor = 'ui' WHERE kind = 'promotion'`)
+	_, err := m.database("state.db").Exec(`UPDATE log SET actor = 'ui' WHERE kind = 'promotion'`)
 	must(t, err)
 	m.refuses("was changed", "audit-report")
 }

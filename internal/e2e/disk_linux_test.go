@@ -60,7 +60,7 @@ func TestAFullDiskLosesAndDoublesNothing(t *testing.T) {
 	for range 3 {
 		busy.awaitCall(h)
 	}
-	_, err := h.database().Exec(`PRAGMA wal_checkpoint(TRUNCATE)`) // so that each commit needs new room
+	_, err := h.database("state.db").Exec(`PRAGMA wal_checkpoint(TRUNCATE)`) // so that each commit needs new room
 	must(t, err)
 	disk.fill()
 	busy.open()

@@ -129,7 +129,7 @@ func TestAuditMissesNoSessionAndTrustsOnlyOwners(t *testing.T) {
 	contains(t, h.run("audit"), "1 signed approval")
 
 	for _, c := range []struct{ which, says string }{{` AND kind = 'done'`, "has ended as done"}, {``, "start of session"}} {
-		_, err := h.database().Exec(`DELETE FROM log WHERE stream = $1`+c.which, stream)
+		_, err := h.database("state.db").Exec(`DELETE FROM log WHERE stream = $1`+c.which, stream)
 		must(t, err)
 		contains(t, h.exitsWithFailure("audit"), c.says)
 	}

@@ -112,7 +112,7 @@ func (h *hub) forgetPlace() {
 	place := filepath.Dir(filepath.Dir(h.dir))
 	host, err := os.Hostname()
 	must(h.t, err)
-	db := h.database()
+	db := h.database("state.db")
 	_, err = db.Exec(`UPDATE sessions SET data = replace(replace(data, $1, 'frozen:/frozen'), $2, '/frozen'), kept = replace(kept, $2, '/frozen')`, host+":"+place, place)
 	must(h.t, err)
 	_, err = db.Exec(`VACUUM`)
@@ -136,7 +136,7 @@ func (h *hub) forgetPlace() {
 func TestADatabaseFromANewerVersionIsRefused(t *testing.T) {
 	h := newHub(t, nil).up()
 	h.stop()
-	_, err := h.database().Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
+	_, err := h.database("state.db").Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
 	must(t, err)
 	for _, command := range []string{"up", "status", "audit"} {
 		out, status := h.try(command)

@@ -7,10 +7,12 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 
@@ -68,7 +70,7 @@ func (h *hub) worker(key string) *hub {
 
 func (h *hub) liveWorkers() int { return strings.Count(h.run("status"), "worker-") }
 
-func newSharedHub(t *testing.T, s script) *hub {
+func newSharedHub(t testing.TB, s script) *hub {
 	h := newHub(t, s)
 	h.add("config.yml", "database: "+testenv.Database(t)+"\n")
 	t.Cleanup(h.stop) // before its database goes
@@ -118,6 +120,29 @@ func TestABuildOutlivesItsWorkerAndTheHub(t *testing.T) {
 			h.run("audit")
 		})
 	}
+}
+
+// BenchmarkRescue times a session from the kill of its worker to its next model call on another.
+func BenchmarkRescue(b *testing.B) {
+	busy := newGate()
+	h := newSharedHub(b, func(r request) reply {
+		busy.hold(r)
+		return reply{Text: "Found."}
+	})
+	holder := h.up().worker("0")
+	h.owner.say("general", "!sessie research squirrels")
+	busy.awaitCall(h)
+	var longest time.Duration
+	for i := 1; b.Loop(); i++ {
+		next := h.worker(strconv.Itoa(i))
+		start := time.Now()
+		holder.kill()
+		busy.awaitCall(h)
+		longest, holder = max(longest, time.Since(start)), next
+		equal(b, "who has it", h.model.Requests()[i].Key, strconv.Itoa(i))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(longest.Seconds(), "longest-s")
 }
 
 func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {

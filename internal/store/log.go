@@ -58,6 +58,17 @@ func (e Entry) digest(previous string) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
+// follows checks one link of a chain. The zero Entry comes before the first.
+func (e Entry) follows(last Entry) error {
+	if e.Seq != last.Seq+1 {
+		return fmt.Errorf("log entry %d of %s is missing", last.Seq+1, e.Stream)
+	}
+	if e.Hash != e.digest(last.Hash) {
+		return fmt.Errorf("log entry %d of %s was changed", e.Seq, e.Stream)
+	}
+	return nil
+}
+
 // Log appends e to its stream.
 func (tx *Tx) Log(e Entry) {
 	head := func(e *Entry) []any { return []any{&e.Seq, &e.Hash} }
@@ -88,11 +99,8 @@ func (tx *Tx) WalkLog(visit func(Entry) error) error {
 		if e.Stream != last.Stream {
 			last = Entry{}
 		}
-		if e.Seq != last.Seq+1 {
-			return fmt.Errorf("log entry %d of %s is missing", last.Seq+1, e.Stream)
-		}
-		if e.Hash != e.digest(last.Hash) {
-			return fmt.Errorf("log entry %d of %s was changed", e.Seq, e.Stream)
+		if err := e.follows(last); err != nil {
+			return err
 		}
 		last = e
 		return visit(e)
@@ -113,4 +121,9 @@ func (tx *Tx) WalkLogAfter(position int64, visit func(Entry)) (int64, error) {
 		return nil
 	}, `SELECT stream, seq, at, kind, actor, cause, text, data, hash, id FROM log WHERE id > $1 ORDER BY id`, position)
 	return position, err
+}
+
+// EntryAt returns one entry of any stream.
+func (tx *Tx) EntryAt(stream string, seq int64) (Entry, error) {
+	return one(tx, entryFields, selectEntry+`WHERE stream = $1 AND seq = $2`, stream, seq)
 }

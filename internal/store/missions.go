@@ -1,7 +1,5 @@
 package store
 
-import "fmt"
-
 // Mission is an objective that workers report findings on.
 type Mission struct {
 	ID          string `json:"mission_id"`
@@ -40,24 +38,16 @@ func (tx *Tx) MissionEntry(mission string, seq int64) (Entry, error) {
 	return tx.EntryAt(MissionStream(mission), seq)
 }
 
-// EntryAt returns one entry of any stream.
-func (tx *Tx) EntryAt(stream string, seq int64) (Entry, error) {
-	return one(tx, entryFields, selectEntry+`WHERE stream = $1 AND seq = $2`, stream, seq)
-}
-
 // MissionLog returns a mission's stream, and fails at the first entry that was
 // changed or that follows a missing one.
 func (tx *Tx) MissionLog(mission string) ([]Entry, error) {
 	entries, err := all(tx, entryFields, selectEntry+`WHERE stream = $1 ORDER BY seq`, MissionStream(mission))
-	var previous string
-	for i, e := range entries {
-		if e.Seq != int64(i+1) {
-			return nil, fmt.Errorf("log entry %d of %s is missing", i+1, e.Stream)
+	var last Entry
+	for _, e := range entries {
+		if err := e.follows(last); err != nil {
+			return nil, err
 		}
-		if e.Hash != e.digest(previous) {
-			return nil, fmt.Errorf("log entry %d of %s was changed", e.Seq, e.Stream)
-		}
-		previous = e.Hash
+		last = e
 	}
 	return entries, err
 }
@@ -99,11 +89,6 @@ func (tx *Tx) Worker(mission, id string) (Worker, error) {
 // Workers returns a mission's workers, oldest first.
 func (tx *Tx) Workers(mission string) ([]Worker, error) {
 	return all(tx, workerFields, selectWorker+`ORDER BY seq`, mission)
-}
-
-// SessionsAfter lists the sessions that began after one, oldest first. A mission's workers are among them.
-func (tx *Tx) SessionsAfter(id string) ([]Session, error) {
-	return all(tx, sessionFields, selectSession+`WHERE seq > (SELECT seq FROM sessions WHERE id = $1) ORDER BY seq`, id)
 }
 
 // AddConflict logs e, unless the mission has that conflict already, and reports whether it did.

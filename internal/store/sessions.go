@@ -127,3 +127,8 @@ func (tx *Tx) SessionCounts() (map[State]int, error) {
 func (tx *Tx) WalkSessions(visit func(Session) error) error {
 	return each(tx, sessionFields, visit, selectSession+`ORDER BY seq`)
 }
+
+// SessionsAfter lists the sessions that began after one, oldest first. A mission's workers are among them.
+func (tx *Tx) SessionsAfter(id string) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE seq > (SELECT seq FROM sessions WHERE id = $1) ORDER BY seq`, id)
+}

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -174,37 +171,4 @@ func one[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (row T
 		return row, ErrNotFound
 	}
 	return list[0], nil
-}
-
-// column is the fields function of a query with one column.
-func column[T any](v *T) []any { return []any{v} }
-
-// asJSON stores a value in a text column.
-type asJSON[T any] struct{ v *T }
-
-func jsonOf[T any](v *T) asJSON[T] { return asJSON[T]{v} }
-
-func (j asJSON[T]) Value() (driver.Value, error) {
-	data, err := json.Marshal(j.v)
-	return string(data), err
-}
-
-func (j asJSON[T]) Scan(src any) error {
-	text, ok := src.(string)
-	if !ok {
-		return errors.New("a JSON column holds no text")
-	}
-	return json.Unmarshal([]byte(text), j.v)
-}
-
-// millis reads a time that is stored as Unix milliseconds.
-type millis struct{ t *time.Time }
-
-func (m millis) Scan(src any) error {
-	n, ok := src.(int64)
-	if !ok {
-		return errors.New("a time column holds no number")
-	}
-	*m.t = time.UnixMilli(n)
-	return nil
 }

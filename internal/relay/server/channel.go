@@ -12,7 +12,7 @@ import (
 
 const errNotAdmin refusal = "restricted: only an admin creates and changes channels"
 
-var channelID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
+var channelID = regexp.MustCompile(`^[a-z0-9_-]+$`)
 
 // descriptions are the kinds that the relay signs. They are also the only
 // stored form of a channel, so what clients see is what is enforced.
@@ -116,7 +116,7 @@ func (s *Server) createChannel(ev *nostr.Event) (effect, error) {
 	switch {
 	case s.access(ev.PubKey) != Admin:
 		return effect{}, errNotAdmin
-	case !channelID.MatchString(id):
+	case len(id) > 64 || !channelID.MatchString(id):
 		return effect{}, refusal("invalid: a channel's id is 1 to 64 of a-z, 0-9, - and _")
 	case s.channel(id) != nil:
 		return effect{}, refusal("duplicate: the channel already exists")
