@@ -66,9 +66,10 @@ type edit struct {
 	apply               func(existing []byte) ([]byte, error)
 }
 
-// commit makes e in the session's worktree, and returns its landing.
+// commit makes e in the session's worktree, and returns its landing. It starts
+// from the base each time, because a kill may have left half a file.
 func (f *factory) commit(ctx context.Context, job *jobs.Job, target landing.Target, e edit) (*landing.Landing, error) {
-	tree, err := f.dock.Worktree(ctx, job, target.Repo, "role")
+	tree, err := f.dock.FreshWorktree(ctx, job, target.Repo, "role")
 	if err != nil {
 		return nil, fmt.Errorf("git could not make a worktree of the handbook: %w", err)
 	}

@@ -154,3 +154,13 @@ func TestARoleThatFailsHalfWayIsFinishedOrUndone(t *testing.T) {
 	contains(t, h.owner.outcome("general", id).last().Content, "reviewer is closed", "could not be marked")
 	h.owner.ask("@reviewer hello", "odin answer")
 }
+
+func TestARepeatedRoleUpdateDoesNotReadItsOwnHalfWrittenFile(t *testing.T) {
+	h := newHub(t, answers()).up()
+	h.owner.ask("!role\n"+scribeSpec, "receipt, progress, odin result")
+	failed := h.owner.ask("!role update scribe\nmodel: haiku", "receipt, odin result").last()
+	contains(t, failed.Content, "would stay as it is")
+
+	h.write("work/"+failed.tag("session")+"/docs/agents/scribe.md", "") // as a kill during the write leaves it
+	contains(t, h.owner.ask("!resume "+failed.tag("session"), "receipt, odin result").text(), "would stay as it is")
+}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -97,6 +98,19 @@ func workdir(cfg *config.Config, job *jobs.Job) string {
 	return filepath.Join(cfg.Dir, home.WorkDir, job.Work)
 }
 
+func branchOf(job *jobs.Job, topic string) string { return fence.BranchPrefix + topic + "-" + job.Work }
+
+// FreshWorktree is Worktree without what an earlier run of the step has left in it.
+func (d *Dock) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
+	dir := workdir(d.Home.State().Config, job)
+	if _, err := os.Stat(dir); err == nil {
+		if err := d.Forges.Mirrors.Discard(ctx, repo, branchOf(job, topic), dir); err != nil {
+			return nil, err
+		}
+	}
+	return d.Worktree(ctx, job, repo, topic)
+}
+
 // Worktree returns the session's fenced worktree, on a branch named after topic
 // and the session, so that a repeated step finds the same one.
 func (d *Dock) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
@@ -104,7 +118,7 @@ func (d *Dock) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, to
 	if err != nil {
 		return nil, err
 	}
-	branch := fence.BranchPrefix + topic + "-" + job.Work
+	branch := branchOf(job, topic)
 	tree, err := d.Forges.Mirrors.Worktree(ctx, repo, branch, workdir(d.Home.State().Config, job), "")
 	if err == nil {
 		job.Kept = fmt.Sprintf("Its work is kept on the branch %s of %s.", branch, d.Forges.Mirrors.Dir(repo))
