@@ -40,7 +40,7 @@ func (s *sayCmd) Run(ctx context.Context, dir homeDir) error {
 			return err
 		}
 		if len(data) > limit {
-			return fmt.Errorf("the message has more than %d bytes, which is limits.message_bytes; send it in parts", limit)
+			return tooLong(limit)
 		}
 		text = strings.TrimPrefix(string(data), "\uFEFF")
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,10 +26,11 @@ type screen struct {
 	restore  *term.State
 }
 
-func openScreen(prompt string) (*screen, error) {
+// openScreen takes the limit on one message, beyond which it reads no plain input.
+func openScreen(prompt string, limit int) (*screen, error) {
 	fd := int(os.Stdin.Fd())
 	if !term.IsTerminal(fd) {
-		return plainScreen(os.Stdin), nil
+		return plainScreen(os.Stdin, limit), nil
 	}
 	restore, err := term.MakeRaw(fd)
 	if err != nil {
@@ -45,15 +47,27 @@ func openScreen(prompt string) (*screen, error) {
 	return &screen{Writer: t, readLine: t.ReadLine, restore: restore}, nil
 }
 
-func plainScreen(input io.Reader) *screen {
-	lines := bufio.NewReader(input)
+func plainScreen(input io.Reader, limit int) *screen {
+	lines := bufio.NewScanner(input)
+	lines.Buffer(nil, limit+len("\\\r\n"))
+	joined := 0 // bytes of the message in earlier lines
 	return &screen{Writer: os.Stdout, readLine: func() (string, error) {
-		line, err := lines.ReadString('\n')
-		if line != "" {
-			err = nil
+		if !lines.Scan() && !errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return "", cmp.Or(lines.Err(), io.EOF)
 		}
-		return strings.TrimRight(line, "\r\n"), err
+		line := strings.TrimRight(lines.Text(), "\r")
+		if errors.Is(lines.Err(), bufio.ErrTooLong) || joined > limit {
+			return "", tooLong(limit)
+		}
+		if joined += len(line); !strings.HasSuffix(line, `\`) {
+			joined = 0
+		}
+		return line, nil
 	}}
+}
+
+func tooLong(limit int) error {
+	return fmt.Errorf("the message has more than %d bytes, which is limits.message_bytes; send it in parts", limit)
 }
 
 func (s *screen) interactive() bool { return s.restore != nil }

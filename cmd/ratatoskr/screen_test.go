@@ -38,11 +38,23 @@ func TestOnlyATypedBackslashJoinsLines(t *testing.T) {
 }
 
 func TestAPipeMayEndInABackslash(t *testing.T) {
-	s := plainScreen(strings.NewReader("one\\\ntwo\\\n"))
+	s := plainScreen(strings.NewReader("one\\\ntwo\\\n"), 100)
 	if got, err := s.readMessage(); got != "one\ntwo" || err != nil {
 		t.Errorf("got %q and %v", got, err)
 	}
 	if _, err := s.readMessage(); !errors.Is(err, io.EOF) {
 		t.Errorf("the end gave %v", err)
+	}
+}
+
+func TestAPipeIsLimitedForEachMessage(t *testing.T) {
+	s := plainScreen(strings.NewReader("12345\r\n12\\\n45\n12345\n123456789\n"), 5)
+	for _, want := range []string{"12345", "12\n45", "12345"} {
+		if got, err := s.readMessage(); got != want || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
+	if _, err := s.readMessage(); err == nil || !strings.Contains(err.Error(), "message_bytes") {
+		t.Errorf("a long line gave %v", err)
 	}
 }
