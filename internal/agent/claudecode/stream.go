@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -43,6 +44,7 @@ func (p *provider) follow(proc *process, req model.Request, server *toolServer) 
 
 	lines := bufio.NewScanner(proc.stdout)
 	lines.Buffer(nil, maxLineBytes)
+	lines.Split(longLines())
 	for lines.Scan() {
 		// Events that are of no interest use the same names for other types.
 		// A field that does not fit stays empty, which passes no check.
@@ -61,12 +63,28 @@ func (p *provider) follow(proc *process, req model.Request, server *toolServer) 
 		}
 	}
 
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return "", fmt.Errorf("a line of Claude Code's output is over %d MiB", maxLineBytes>>20)
+	}
 	proc.finish()
 	ending := model.Quote(fmt.Sprintf("(%v) %s", cmp.Or(lines.Err(), proc.err, errors.New("exit status 0")), proc.stderr), p.key)
 	if !r.checked {
 		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code did not start " + ending + "; update it with `claude update`"}
 	}
 	return "", &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code ended without a result " + ending}
+}
+
+// longLines is bufio.ScanLines, which would search a line anew after every read.
+func longLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // observe returns an error when the run must stop here.
