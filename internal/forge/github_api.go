@@ -86,9 +86,12 @@ func (a api) do(ctx context.Context, req *http.Request) (*github.Response, error
 		return nil, err
 	}
 	resp, err := a.client.BareDo(ctx, req)
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case err == nil:
 		return resp, nil
+	case tooLarge:
+		return nil, fmt.Errorf("GitHub's answer is over %d MiB", maxResponseBytes>>20)
 	case resp == nil:
 		return nil, fmt.Errorf("could not reach GitHub: %w", err)
 	}
