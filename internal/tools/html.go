@@ -12,6 +12,22 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+// maxPagePieces bounds the tags and lines that are parsed. Each can take a
+// hundred times its size in memory.
+const maxPagePieces = 200_000
+
+func firstPieces(page []byte) []byte {
+	pieces := 0
+	for i, b := range page {
+		if b == '<' || b == '\n' {
+			if pieces++; pieces > maxPagePieces {
+				return page[:i]
+			}
+		}
+	}
+	return page
+}
+
 var blankLines = regexp.MustCompile(`\s*\n\s*\n\s*`)
 
 // htmlText returns a page as text with absolute links. html2text scans rather

@@ -59,7 +59,7 @@ func fetch(ctx context.Context, client *http.Client, in fetchInput) (string, err
 	if err != nil {
 		return "", fmt.Errorf("could not read %s: %w", address.Redacted(), err)
 	}
-	text, err := pageText(body, resp.Header.Get("Content-Type"), address)
+	text, crowded, err := pageText(body, resp.Header.Get("Content-Type"), address)
 	if err != nil {
 		return "", fmt.Errorf("could not read %s: %w", address.Redacted(), err)
 	}
@@ -75,6 +75,8 @@ func fetch(ctx context.Context, client *http.Client, in fetchInput) (string, err
 	switch {
 	case end < len(text):
 		page += fmt.Sprintf("\n[Cut: the page goes on at offset %d of %d.]", end, len(text))
+	case crowded:
+		page += fmt.Sprintf("\n[Cut: only the first %d tags and lines of the page were read.]", maxPagePieces)
 	case len(body) > maxPageBytes:
 		page += fmt.Sprintf("\n[Cut: only the first %d MiB of the page were fetched.]", maxPageBytes>>20)
 	case text == "":
@@ -92,29 +94,31 @@ func webGet(ctx context.Context, client *http.Client, address string) (*http.Res
 	return client.Do(req)
 }
 
-// pageText returns a body as valid UTF-8, and HTML as readable text.
-func pageText(body []byte, contentType string, address *url.URL) (string, error) {
+// pageText returns a body as valid UTF-8, and HTML as readable text. It reports
+// whether HTML was cut at maxPagePieces.
+func pageText(body []byte, contentType string, address *url.URL) (text string, crowded bool, err error) {
 	sniffed := http.DetectContentType(body)
 	if contentType == "" {
 		contentType, _, _ = strings.Cut(sniffed, ";")
 	}
 	mediaType, _, _ := mime.ParseMediaType(contentType)
 	if !strings.HasPrefix(mediaType, "text/") && !strings.HasPrefix(sniffed, "text/") {
-		return "", fmt.Errorf("it is %s, and only text can be read", mediaType)
+		return "", false, fmt.Errorf("it is %s, and only text can be read", mediaType)
 	}
 	// The library guesses from the first kilobyte alone, and falls back to
 	// Windows-1252. A body that reads as UTF-8 almost always is.
 	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || !looksUTF8(body) {
-		var err error
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
-			return "", err
+			return "", false, err
 		}
 	}
 	body = bytes.ToValidUTF8(body, []byte("\uFFFD"))
 	if mediaType == "text/html" || mediaType == "application/xhtml+xml" {
-		return htmlText(body, address)
+		start := firstPieces(body)
+		text, err = htmlText(start, address)
+		return text, len(start) < len(body), err
 	}
-	return string(body), nil
+	return string(body), false, nil
 }
 
 // looksUTF8 allows for a last character that the size limit cut in two.
