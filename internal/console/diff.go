@@ -6,6 +6,12 @@ import (
 	"unicode"
 )
 
+// The largest diff that is shown. Its page takes far more memory than the patch.
+const (
+	maxDiffBytes = 4 << 20
+	maxDiffLines = 50_000
+)
+
 // diff is a whole patch, or why it cannot be shown.
 type diff struct {
 	Files []diffFile
@@ -29,6 +35,9 @@ type diffLine struct {
 func parseDiff(patch string, err error) *diff {
 	if err != nil {
 		return &diff{Err: err}
+	}
+	if len(patch) > maxDiffBytes || strings.Count(patch, "\n") > maxDiffLines {
+		return &diff{Err: fmt.Errorf("it has more than %d lines or %d MiB", maxDiffLines, maxDiffBytes>>20)}
 	}
 	d := &diff{}
 	var inHunk bool

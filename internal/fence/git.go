@@ -17,6 +17,24 @@ import (
 // gitTimeout leaves room for the first fetch of a large repository.
 const gitTimeout = 15 * time.Minute
 
+// maxOutputBytes bounds what one run of git gives, which can be a whole file or diff.
+const maxOutputBytes = 32 << 20
+
+var errTooLarge = fmt.Errorf("a file or a diff is over %d MiB, which is more than the hub reads; leave large files out", maxOutputBytes>>20)
+
+// output refuses what passes maxOutputBytes, which ends git.
+type output struct {
+	text strings.Builder
+	full bool
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.full = o.text.Len()+len(p) > maxOutputBytes; o.full {
+		return 0, errTooLarge
+	}
+	return o.text.Write(p)
+}
+
 var gitSettings = []string{
 	"-c", "core.hooksPath=" + os.DevNull,
 	"-c", "core.fsmonitor=false",
@@ -84,7 +102,8 @@ func gitToTheEnd(ctx context.Context, args ...string) (string, error) {
 func runGit(ctx context.Context, attr syscall.SysProcAttr, env, args []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	var stdout, stderr strings.Builder
+	var stdout output
+	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(gitSettings, args)...)
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), gitEnv, env)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -96,8 +115,11 @@ func runGit(ctx context.Context, attr syscall.SysProcAttr, env, args []string) (
 	cmd.WaitDelay = time.Second
 
 	err := cmd.Run()
+	if stdout.full {
+		return "", errTooLarge
+	}
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return strings.TrimSuffix(stdout.String(), "\n"), nil
+		return strings.TrimSuffix(stdout.text.String(), "\n"), nil
 	}
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("git was stopped: %w", ctx.Err())

@@ -17,17 +17,24 @@ import (
 // reportBytes is how much of a test run is kept when each test's result is needed.
 const reportBytes = 32 << 20
 
+// filesBytes bounds the changed files, old and new, which the gates hold all at once.
+const filesBytes = 64 << 20
+
 func result(status gate.Status, format string, args ...any) gate.Result {
 	return gate.Result{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
 func (r *run) files(ctx context.Context, changes []fence.Change) ([]gate.File, error) {
 	files := make([]gate.File, len(changes))
+	size := 0
 	for i, c := range changes {
 		files[i] = gate.File{Path: c.Path, Added: c.IsNew(), Deleted: c.IsDeleted()}
 		var err error
 		if files[i].Old, files[i].New, err = r.mirrors.Contents(ctx, r.repo, c); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("cannot read %s: %w", c.Path, err)
+		}
+		if size += len(files[i].Old) + len(files[i].New); size > filesBytes {
+			return nil, fmt.Errorf("the changed files are over %d MiB in all, which is more than the gates read; leave large files out", filesBytes>>20)
 		}
 	}
 	return files, nil

@@ -27,8 +27,8 @@ func (o *output) Write(p []byte) (int, error) {
 	n := min(len(p), o.limit/2-len(o.head))
 	o.head = append(o.head, p[:n]...)
 	o.tail = append(o.tail, p[n:]...)
-	if len(o.tail)/2 > o.limit {
-		o.tail = append(o.tail[:0], o.tail[len(o.tail)-o.limit:]...)
+	if len(o.tail) > o.limit {
+		o.tail = append(o.tail[:0], o.tail[len(o.tail)-(o.limit-len(o.head)):]...)
 	}
 	return len(p), nil
 }
