@@ -72,6 +72,9 @@ func (cmd *Command) Try(tx *store.Tx, c Caller) error {
 	return tx.Try(func() error { return cmd.run(tx, c) })
 }
 
+// minCommandBytes is what an agent's marker may hold, however low message_bytes is.
+const minCommandBytes = 64 << 10
+
 var errRehearsed = errors.New("rehearsed")
 
 func (cmd *Command) run(tx *store.Tx, c Caller) error {
@@ -80,6 +83,10 @@ func (cmd *Command) run(tx *store.Tx, c Caller) error {
 	}
 	if _, err := cmd.row.permit(c); err != nil {
 		return err
+	}
+	// A row that cuts its own argument also bounds it.
+	if limit := max(c.Limits.MessageBytes, minCommandBytes); len(cmd.source) > limit && cmd.row.Cut == nil {
+		return fmt.Errorf("it has %d bytes, and the limit is %d; shorten it", len(cmd.source), limit)
 	}
 	if c.Granted != "" && c.Granted != cmd.row.name()+" "+strings.Join(cmd.args, " ") {
 		return c.beyondGrant()
