@@ -48,12 +48,13 @@ type Options struct {
 }
 
 const (
-	maxSockets       = 1024
-	maxSubscriptions = 256 // on one socket
-	maxFilterValues  = 2000
-	maxTags          = 1000
-	maxClockSkew     = 900 // seconds
-	pingInterval     = 30 * time.Second
+	maxSockets        = 1024
+	maxAnonymousFrame = 64 << 10 // bytes, or strangers could hold a whole frame on every socket
+	maxSubscriptions  = 256      // on one socket
+	maxFilterValues   = 2000
+	maxTags           = 1000
+	maxClockSkew      = 900 // seconds
+	pingInterval      = 30 * time.Second
 )
 
 // Server is a relay with its own SQLite file.

@@ -104,8 +104,16 @@ func (c *session) read() {
 	defer anonymous.Stop()
 	c.send(wire.Auth, c.challenge)
 	for {
+		limit := wire.MaxFrame
+		if c.pubkey == "" {
+			limit = maxAnonymousFrame
+		}
 		// serve ends the read, after it has said goodbye.
-		data, err := wire.Read(context.Background(), c.ws, wire.MaxFrame)
+		data, err := wire.Read(context.Background(), c.ws, limit)
+		if errors.Is(err, wire.ErrTooLarge) && c.pubkey == "" {
+			c.send(wire.Notice, fmt.Sprintf("%s; until then a frame holds at most %d KiB", errAnonymous, limit>>10))
+			continue
+		}
 		if errors.Is(err, wire.ErrTooLarge) {
 			c.drop(websocket.CloseError{Code: websocket.StatusMessageTooBig, Reason: fmt.Sprintf("a frame holds at most %d KiB", wire.MaxFrame>>10)})
 		}
