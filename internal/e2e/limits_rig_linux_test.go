@@ -103,12 +103,14 @@ func (r *rig) feed(status int, input io.Reader, args ...string) string {
 	cmd := capped(r.command(ctx, args...))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, &out, &out
 	must(r.t, cmd.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
-	for ; len(ended) == 0; time.Sleep(time.Millisecond) {
+	var ended atomic.Bool
+	go func() {
+		_ = cmd.Wait() // the status tells
+		ended.Store(true)
+	}()
+	for ; !ended.Load(); time.Sleep(time.Millisecond) {
 		r.commandPeak = max(r.commandPeak, peakMemory(cmd.Process.Pid))
 	}
-	<-ended
 	if got := cmd.ProcessState.ExitCode(); got != status {
 		r.t.Errorf("%.100s: exit %d, want %d:\n%.1000s", strings.Join(args, " "), got, status, out.String())
 	}

@@ -53,7 +53,6 @@ func NewTable(askOwner AskOwner, rows ...Row) *Table {
 	return t
 }
 
-// offer lists the markers that c may use now.
 // Offer is a marker that someone may write.
 type Offer struct{ Usage, Help string }
 
