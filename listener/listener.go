@@ -52,6 +52,7 @@ type Listener struct {
 	introduced    sync.Map // public keys
 	reloaded      chan struct{}
 	feeds         atomic.Pointer[[]*feed] // written only by Run
+	unsure        atomic.Bool             // an update failed, perhaps after its commit
 	background    sync.WaitGroup
 }
 
@@ -107,7 +108,8 @@ func (l *Listener) Run(ctx context.Context) {
 }
 
 // rest waits until there is something to do. Another process that adds a post
-// cannot say so, which is why the store is also looked at.
+// cannot say so, nor can a commit whose reply was lost, which is why the store is
+// also looked at.
 func (l *Listener) rest(ctx context.Context, retry <-chan time.Time) {
 	for {
 		select {
@@ -116,7 +118,7 @@ func (l *Listener) rest(ctx context.Context, retry <-chan time.Time) {
 		case <-l.parts.Store.Drafted():
 		case <-retry:
 		case <-time.After(time.Second):
-			if drafted, err := store.Get(ctx, l.parts.Store, (*store.Tx).HasDrafts); !drafted && err == nil {
+			if drafted, err := store.Get(ctx, l.parts.Store, (*store.Tx).HasDrafts); !drafted && err == nil && !l.unsure.Swap(false) {
 				continue
 			}
 		}
@@ -169,6 +171,7 @@ func (l *Listener) update(ctx context.Context, fn func(*store.Tx) error) error {
 		return l.seal(tx, posts)
 	})
 	if err != nil {
+		l.unsure.Store(true)
 		return err
 	}
 	for _, p := range posts {

@@ -22,7 +22,7 @@ func (cmd *chatCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	defer c.relay.Close()
-	screen, err := openScreen("#" + c.channel.Name + "> ", c.cfg.Limits.MessageBytes)
+	screen, err := openScreen("#"+c.channel.Name+"> ", c.cfg.Limits.MessageBytes)
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,9 @@ func (c *moveCmd) Run(ctx context.Context, dir homeDir) error {
 	}
 	defer lock.Close()
 	if _, err := os.Stat(filepath.Join(cfg.Dir, store.File)); err != nil {
+		if cfg.Database != "" {
+			return errors.New("this home has moved there already")
+		}
 		return fmt.Errorf("there is no store to move (%w); just set `database:` in config.yml", err)
 	}
 	rows, err := copyStore(ctx, cfg, c.Database)

@@ -104,7 +104,11 @@ func branchOf(job *jobs.Job, topic string) string { return fence.BranchPrefix + 
 func (d *Dock) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
 	dir := workdir(d.Home.State().Config, job)
 	if _, err := os.Stat(dir); err == nil {
-		if err := d.Forges.Mirrors.Discard(ctx, repo, branchOf(job, topic), dir); err != nil {
+		upstream, err := d.Forges.Upstream(ctx, repo)
+		if err == nil {
+			err = d.Forges.Mirrors.Discard(ctx, upstream, branchOf(job, topic), dir)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -13,16 +13,10 @@ type recent struct {
 
 const recentIDs = 2 * wire.MaxPage
 
-// fingerprint is too long for anyone to find a second text that has it.
-type fingerprint [16]byte
-
-func fingerprintOf(text string) fingerprint {
-	sum := sha256.Sum256([]byte(text))
-	return fingerprint(sum[:])
-}
+type fingerprint = [sha256.Size]byte
 
 func (r *recent) has(text string) bool {
-	key := fingerprintOf(text)
+	key := sha256.Sum256([]byte(text))
 	_, young := r.young[key]
 	_, old := r.old[key]
 	return young || old
@@ -32,5 +26,5 @@ func (r *recent) add(text string) {
 	if r.young == nil || len(r.young) == recentIDs {
 		r.young, r.old = map[fingerprint]struct{}{}, r.young
 	}
-	r.young[fingerprintOf(text)] = struct{}{}
+	r.young[sha256.Sum256([]byte(text))] = struct{}{}
 }

@@ -66,9 +66,10 @@ func (tx *Tx) Turns(channel string, n int) ([]Turn, error) {
 		WHERE channel = $1 ORDER BY position, id LIMIT $2 + 0`, channel, n)
 }
 
-// EndTurn removes a turn whose outcome this transaction records.
-func (tx *Tx) EndTurn(id int64) {
-	tx.exec(`DELETE FROM turns WHERE id = $1`, id)
+// EndTurn removes a turn whose outcome this transaction records, and reports
+// whether it had yet to end.
+func (tx *Tx) EndTurn(id int64) bool {
+	return tx.exec(`DELETE FROM turns WHERE id = $1`, id) > 0
 }
 
 // Backlog is what a channel still has to do.

@@ -83,8 +83,13 @@ func TestMembershipTakesEffectAtOnce(t *testing.T) {
 	}
 	f.bob.post(9, "in", general)
 	live.next(wire.Event)
+	only := f.signIn(bobKey)
+	only.subscribe("only", chat)
 
 	f.admin.post(9001, "", general, bob)
+	if got := only.next(wire.Closed); got.ID != "only" || got.Text != string(errOutsider) {
+		t.Errorf("got %v", got)
+	}
 	f.admin.expect(wire.Event, added, "duplicate:") // and no way back in
 	f.ann.post(9, "out", general)
 	f.ann.post(0, "profile")

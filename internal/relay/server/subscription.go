@@ -1,7 +1,6 @@
 package server
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,12 +26,6 @@ type subscription struct {
 type filter struct {
 	nostr.Filter
 	channels []string // nil for any
-}
-
-// delivery is a live event on its way to one subscription.
-type delivery struct {
-	to    *subscription
-	event json.RawMessage
 }
 
 func newSubscription(id string, filters []nostr.Filter) (*subscription, error) {
@@ -72,6 +65,10 @@ func (f filter) within(readable []string) filter {
 	f.Kinds = slices.DeleteFunc(kinds, func(kind int) bool { return f.Kinds != nil && !slices.Contains(f.Kinds, kind) })
 	f.channels = slices.DeleteFunc(slices.Clone(readable), func(id string) bool { return !f.covers(id) })
 	return f
+}
+
+func (s *subscription) covers(channels []string) bool {
+	return slices.ContainsFunc(s.filters, func(f filter) bool { return slices.ContainsFunc(channels, f.covers) })
 }
 
 func (s *subscription) wants(r *record) bool {
@@ -132,7 +129,7 @@ func (c *session) register(sub *subscription) (readable []string, head int64, er
 	}
 	readable = c.readable(c.pubkey)
 	// Silence would pass for an empty channel.
-	if !slices.ContainsFunc(sub.filters, func(f filter) bool { return slices.ContainsFunc(readable, f.covers) }) {
+	if !sub.covers(readable) {
 		return nil, 0, errOutsider
 	}
 	c.subs[sub.id] = sub
@@ -159,63 +156,4 @@ func (s *Server) readable(pubkey string) []string {
 		}
 	}
 	return ids
-}
-
-// announce puts a change into force and queues its events for those who may and
-// want to see them.
-func (s *Server) announce(changed *channel, records ...*record) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if changed != nil {
-		s.channels[changed.id] = changed
-	}
-	for _, r := range records {
-		s.head = max(s.head, r.seq)
-		for c := range s.sessions {
-			if !s.mayRead(c.pubkey, r.channel) {
-				continue
-			}
-			for _, sub := range c.subs {
-				if sub.wants(r) {
-					c.enqueue(delivery{sub, r.body})
-				}
-			}
-		}
-	}
-}
-
-// enqueue needs mu, which makes it the only sender.
-func (c *session) enqueue(d delivery) {
-	if len(c.queue) == cap(c.queue) || c.backlog.Add(int64(len(d.event))) > maxBacklog {
-		c.expel("this socket reads too slowly")
-		return
-	}
-	c.queue <- d
-}
-
-// pump sends live events.
-func (c *session) pump() {
-	for {
-		select {
-		case <-c.ctx.Done():
-			return
-		case d := <-c.queue:
-			c.backlog.Add(-int64(len(d.event)))
-			c.deliver(d)
-		}
-	}
-}
-
-func (c *session) deliver(d delivery) {
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	c.mu.Lock()
-	current := c.subs[d.to.id] == d.to
-	c.mu.Unlock()
-	switch {
-	case !c.knows(c.pubkey):
-		c.expel(string(errStranger))
-	case current && c.ctx.Err() == nil: // after a lost event, none may follow
-		c.send(wire.Event, d.to.id, d.event)
-	}
 }
