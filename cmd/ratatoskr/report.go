@@ -35,12 +35,16 @@ type statusCmd struct{ reporting }
 
 type hubStatus struct {
 	Running bool `json:"running"`
+	Worker  bool `json:"worker_home,omitempty"`
 	status.Report
 }
 
 func (s hubStatus) String() string {
 	if s.Running {
 		return "The hub is running.\n" + s.Report.String()
+	}
+	if s.Worker {
+		return "This is a worker's home, which cannot tell whether the hub runs.\n" + s.Report.String()
 	}
 	return "The hub is not running; `ratatoskr up` starts it.\n" + s.Report.String()
 }
@@ -61,10 +65,11 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		}
 		// A running hub knows better than the files: it has an environment of its
 		// own, and settings that only a restart changes.
-		if !running {
+		worker := home.ForWorker(cfg.Dir)
+		if !running && !worker {
 			report.Problems = append([]string{}, home.Inspect(ctx, cfg.Dir)...)
 		}
-		return c.print(hubStatus{running, report})
+		return c.print(hubStatus{running, worker, report})
 	})
 }
 

@@ -76,6 +76,7 @@ func (r Report) String() string {
 type exam struct {
 	report   Report
 	state    *home.State
+	worker   bool // the home is a worker's, which has no part in the chat
 	settings config.GitHub
 	forges   *forge.Forges
 	clocks   []clock
@@ -84,14 +85,18 @@ type exam struct {
 // Examine checks the home folder dir, on which a hub may be running. relayURL
 // gives the relay of a hub that listens at an address.
 func Examine(ctx context.Context, dir string, running bool, relayURL func(*config.Config, string) string) Report {
-	e := &exam{report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
+	e := &exam{worker: home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
 	e.forges = forge.New(dir, func() config.GitHub { return e.settings })
 	if e.files(ctx, dir) {
-		e.keys()
-		e.channels()
+		if !e.worker {
+			e.keys()
+			e.channels()
+		}
 		e.store(ctx)
 		e.providers(ctx)
-		e.relay(ctx, relayURL(e.state.Config, e.state.Listen), running)
+		if !e.worker {
+			e.relay(ctx, relayURL(e.state.Config, e.state.Listen), running)
+		}
 		e.repos(ctx)
 		e.clock()
 		e.sandbox(ctx)
@@ -123,7 +128,11 @@ func (e *exam) files(ctx context.Context, dir string) bool {
 	}
 	s := e.state
 	e.settings = s.GitHub
-	e.note(area, OK, "%s loads, with %s and %s", dir, prose.Count(len(s.Fleet()), "agent"), prose.Count(len(s.Schedules), "schedule"))
+	if e.worker {
+		e.note(area, OK, "%s loads as a worker's home, since it names a database and has no keys", dir)
+	} else {
+		e.note(area, OK, "%s loads, with %s and %s", dir, prose.Count(len(s.Fleet()), "agent"), prose.Count(len(s.Schedules), "schedule"))
+	}
 	for _, problem := range s.Problems {
 		verdict := Fault
 		if slices.Contains(s.Warnings, problem) || slices.Contains(s.Book.Warnings, problem) {

@@ -1,3 +1,5 @@
+//go:build !race
+
 package e2e
 
 import (
@@ -22,9 +24,6 @@ import (
 )
 
 func TestTheMemoryCapHolds(t *testing.T) {
-	if raced() {
-		t.Skip("there is no cap under -race")
-	}
 	if _, err := exec.LookPath("dd"); err != nil {
 		t.Skip("needs dd")
 	}

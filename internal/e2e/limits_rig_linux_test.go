@@ -1,3 +1,5 @@
+//go:build !race
+
 package e2e
 
 import (
@@ -9,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -57,23 +58,16 @@ func tryCapped(t *testing.T, try func(*rig)) {
 		hubPeak = peakMemory(r.process.Process.Pid)
 	}
 	t.Logf("peak memory: hub %d MiB, commands %d MiB", hubPeak/mib, r.commandPeak/mib)
-	if !raced() && max(hubPeak, r.commandPeak) > memoryCap {
+	if max(hubPeak, r.commandPeak) > memoryCap {
 		t.Error("that is over the cap")
 	}
 }
 
 func (r *rig) plays(s script) { r.script.Store(&s) }
 
-// raced reports whether the binary has the race detector, which needs far more memory.
-func raced() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
+// capped is why these files are not built with the race detector, which needs far more memory.
 func capped(cmd *exec.Cmd) *exec.Cmd {
-	if !raced() {
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, memoryCap/kib)}, cmd.Args...)
-	}
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, memoryCap/kib)}, cmd.Args...)
 	return cmd
 }
 

@@ -179,6 +179,11 @@ func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {
 	contains(t, h.owner.first("general", h.owner.say("general", "!sessie research more"), "progress").Content, "after midnight")
 	equal(t, "model calls", h.calls(), 3)
 
+	checked, _ := one.try("doctor")
+	checked += one.run("status")
+	contains(t, checked, "loads as a worker's home", "provider  main", "sandbox", "This is a worker's home", "worker-")
+	lacks(t, checked, "secret key", "ratatoskr up")
+
 	second, status := one.try("up")
 	equal(t, "exit status of a hub with no keys", status, 1)
 	contains(t, second, "cannot sign")

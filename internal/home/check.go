@@ -25,15 +25,16 @@ func (s *State) checkOrchestrator() error {
 	return nil
 }
 
-// check holds the files against each other, and so finds the fleet.
-func (s *State) check() {
+// check holds the files against each other, and so finds the fleet. Without
+// keys there is none.
+func (s *State) check(keyless bool) {
 	s.Problems = slices.Concat(s.Problems, s.Warnings, s.Book.Warnings)
 	for _, r := range s.Book.Refused {
 		s.problem("%s does not start, because the gate refuses %s:\n- %s", r.Handle, r.File, strings.Join(r.Reasons, "\n- "))
 	}
 	for _, a := range s.Book.Agents {
 		id, listed := s.Identity(a.Handle)
-		if !a.InChat || listed && !id.Active {
+		if keyless || !a.InChat || listed && !id.Active {
 			continue // retiring an agent is no fault
 		}
 		if err := s.checkKey(a); err != nil {

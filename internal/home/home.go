@@ -74,6 +74,13 @@ func (h *Home) begin(ctx context.Context, dir string) *snapshot {
 	return h.load(nil)
 }
 
+// ForWorker reports whether dir is a worker's home: it names a database, and there is no signing key.
+func ForWorker(dir string) bool {
+	cfg, err := config.Load(dir)
+	keys := readKeys(dir, stamps{})
+	return err == nil && cfg.Database != "" && len(keys.files)+len(keys.env) == 0
+}
+
 // Inspect returns the Problems that a hub would have if it started on dir now,
 // or why it would not start. It writes and fetches nothing, so it does not judge
 // a handbook that is a repository.
@@ -90,9 +97,9 @@ func Inspect(ctx context.Context, dir string) []string {
 
 // Look returns the State that a hub would start with, but enrols nobody: an
 // agent that has no entry yet is not in its fleet, and Newcomers names it. view
-// is as for Open.
+// is as for Open. A worker's home gives what a worker would start with.
 func Look(ctx context.Context, dir string, view View) (*State, error) {
-	first := (&Home{view: view}).begin(ctx, dir)
+	first := (&Home{view: view, keyless: ForWorker(dir)}).begin(ctx, dir)
 	if first.err != nil {
 		return nil, first.err
 	}

@@ -63,7 +63,7 @@ func (h *Home) load(last *snapshot) *snapshot {
 			s.problem("The last good handbook stays in use until this is fixed:\n%v", err)
 		}
 	}
-	s.check()
+	s.check(h.keyless)
 	next.state = s
 	return next
 }

@@ -84,7 +84,7 @@ func TestMembershipTakesEffectAtOnce(t *testing.T) {
 	f.bob.post(9, "in", general)
 	live.next(wire.Event)
 	only := f.signIn(bobKey)
-	only.subscribe("only", chat)
+	only.subscribe("only", nostr.Filter{Kinds: []int{9}, Tags: nostr.TagMap{"h": {general[1]}}})
 
 	f.admin.post(9001, "", general, bob)
 	if got := only.next(wire.Closed); got.ID != "only" || got.Text != string(errOutsider) {
