@@ -26,9 +26,11 @@ var migrations embed.FS
 // ErrNotFound is the error of a lookup by id that finds nothing.
 var ErrNotFound = errors.New("not found")
 
-// File is the name of the store in a home that uses SQLite, and MovedFile what it
-// is called once it has been copied to PostgreSQL.
-const File, MovedFile = "state.db", "state.db.moved"
+// The names of the store in a home that uses SQLite.
+const (
+	File      = "state.db"
+	MovedFile = File + ".moved" // once it has been copied to PostgreSQL
+)
 
 // Store is an open store.
 type Store struct {
