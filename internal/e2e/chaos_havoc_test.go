@@ -131,9 +131,9 @@ func (v *havoc) unreliableProxy(t *testing.T, github string) string {
 	return server.URL + "/"
 }
 
-// rage kills and starts the hub, whose process it owns until it is calm. A life
-// counts from when the hub listens, so that on a slow machine, too, most kills
-// hit work; one in ten is aimed at the start.
+// rage kills and starts the hub and its workers, whose processes it owns until it
+// is calm. A life counts from when the hub listens, so that on a slow machine, too,
+// most kills hit work; one in ten is aimed at the start.
 func (w *world) rage(ctx context.Context, kills int) {
 	defer close(w.calm)
 	dice := rand.New(rand.NewPCG(w.seed, 1))
@@ -154,13 +154,22 @@ func (w *world) rage(ctx context.Context, kills int) {
 			life /= 3
 		}
 		time.Sleep(life)
-		process := w.process
-		if w.kill(); process.ProcessState.Exited() {
-			w.t.Errorf("the hub ended by itself: %v", process.ProcessState)
-		}
 		w.count("kills")
-		w.launch()
+		w.killAndStart("up")
+		// A worker's kill costs its sessions a lease's time, so it lives longer.
+		if len(w.workers) > 0 && dice.IntN(5) == 0 {
+			w.count("kills of a worker")
+			w.workers[dice.IntN(len(w.workers))].killAndStart("worker")
+		}
 	}
+}
+
+func (h *hub) killAndStart(command string) {
+	process := h.process
+	if h.kill(); process.ProcessState.Exited() {
+		h.t.Errorf("`ratatoskr %s` ended by itself: %v", command, process.ProcessState)
+	}
+	h.start(command)
 }
 
 func (w *world) listens(ctx context.Context) bool {

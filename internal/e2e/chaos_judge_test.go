@@ -25,6 +25,7 @@ func (w *world) judge() {
 	w.judgePosts(all)
 	w.judgeMerges()
 	w.judgeWorktrees(all)
+	w.judgeWorkers()
 	if len(w.processes()) == 0 {
 		w.t.Error("the search for processes does not even find the hub")
 	}
@@ -110,6 +111,30 @@ func (w *world) judgeWorktrees(all posts) {
 		if !kept[strings.TrimSuffix(entry.Name(), ".branch")] {
 			w.t.Errorf("work/%s is left", entry.Name())
 		}
+	}
+}
+
+// judgeWorkers stops them. One that was killed keeps the folders of a session that
+// went on elsewhere, so those are made old, and its next start must sweep them.
+func (w *world) judgeWorkers() {
+	if len(w.workers) > 0 && !slices.ContainsFunc(w.model.Requests(), func(r request) bool { return r.Key != modelKey }) {
+		w.t.Error("no worker has called the model")
+	}
+	for _, worker := range w.workers {
+		left := func() []string {
+			paths, err := filepath.Glob(filepath.Join(worker.dir, "work", "*"))
+			must(w.t, err)
+			return paths
+		}
+		if paths := left(); len(paths) > 0 {
+			for _, path := range paths {
+				w.count("left on a worker until the sweep")
+				must(w.t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
+			}
+			worker.killAndStart("worker")
+			eventually(w.t, "a worker's sweep", func() bool { return len(left()) == 0 })
+		}
+		worker.stop()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"testing"
 	"time"
 
@@ -21,12 +22,14 @@ var (
 	chaosSeed     = flag.Uint64("chaos.seed", 1, "seeds TestChaos's faults; an even one swaps the forges' relays")
 	chaosKills    = flag.Int("chaos.kills", 12, "how often TestChaos kills each of its two hubs")
 	chaosPostgres = flag.Bool("chaos.postgres", false, "gives TestChaos's hubs a store in PostgreSQL")
+	chaosWorkers  = flag.Int("chaos.workers", 0, "gives TestChaos's hubs that store and so many workers, which are killed too")
 )
 
 // world is a hub, all that it talks to, and what its owner has asked of it.
 type world struct {
 	*hub
 	*havoc
+	workers    []*hub
 	link       *link              // nil with the embedded relay
 	shop, book string             // git folders
 	github     []*githubtest.Repo // the same two, or none
@@ -47,6 +50,9 @@ func TestChaos(t *testing.T) {
 		t.Run(forge, func(t *testing.T) {
 			w := newWorld(t, forge == "github", (*chaosSeed+uint64(i))%2 == 0)
 			w.up()
+			for i := range *chaosWorkers {
+				w.workers = append(w.workers, w.worker(strconv.Itoa(i)))
+			}
 			ctx, cancel := context.WithCancel(t.Context())
 			go w.rage(ctx, *chaosKills)
 			defer func() { cancel(); <-w.calm }()
@@ -68,7 +74,7 @@ func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 	w.allow("sleep", "mkdir")
 	w.keepChannels()
 	w.add("config.yml", "limits: {roles_per_day: 1000, builds_per_day: 1000}\n")
-	if *chaosPostgres {
+	if *chaosPostgres || *chaosWorkers > 0 {
 		w.add("config.yml", "database: "+testenv.Database(t)+"\n")
 		t.Cleanup(w.stop) // before its database goes
 	}

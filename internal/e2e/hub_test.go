@@ -135,9 +135,11 @@ func (h *hub) run(args ...string) string {
 }
 
 // launch starts the hub without waiting for it.
-func (h *hub) launch() {
+func (h *hub) launch() { h.start("up") }
+
+func (h *hub) start(command string) {
 	h.t.Helper()
-	h.process = h.command(context.Background(), "up")
+	h.process = h.command(context.Background(), command)
 	h.process.Stdout, h.process.Stderr = &h.output, &h.output
 	must(h.t, h.process.Start())
 }

@@ -52,9 +52,7 @@ func (h *hub) worker(key string) *hub {
 	}
 	must(h.t, os.CopyFS(filepath.Join(w.dir, "handbook"), os.DirFS(filepath.Join(h.dir, "handbook"))))
 	before := h.liveWorkers()
-	w.process = w.command(h.t.Context(), "worker")
-	w.process.Stdout, w.process.Stderr = &w.output, &w.output
-	must(h.t, w.process.Start())
+	w.start("worker")
 	h.t.Cleanup(func() {
 		if w.process != nil {
 			w.kill()
