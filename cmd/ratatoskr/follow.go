@@ -96,6 +96,9 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 		stop := code != "" && typed == nil
 		select {
 		case err := <-ended:
+			if err != nil {
+				err = fmt.Errorf("%w; `ratatoskr sessions resume %s` goes on from what is stored", err, s.ID)
+			}
 			return errors.Join(err, d.show(ctx, s.Origin.Cause()))
 		case <-tick:
 		case <-interrupted:

@@ -91,3 +91,15 @@ func TestACommitWhoseReplyIsLostHasOneOutcome(t *testing.T) {
 		})
 	}
 }
+
+func TestABuildGoesOnFromACheckpointWhoseReplyIsLost(t *testing.T) {
+	h := newHub(t, crew{"planner": planning(planOf(saying("bye")))}.script)
+	database, lost := lossyDatabase(t, "INTO bundles")
+	h.add("config.yml", "database: "+database+"\n")
+	t.Cleanup(h.stop)
+	o := h.listGreeter("auto", nil)
+	h.up().build(dispatch, "done")
+	equal(t, "a reply was lost", lost.Load(), true)
+	equal(t, "merged", o.changed(), "bye.sh")
+	equal(t, "executors", len(h.runsOf("executor")), 1)
+}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -11,9 +12,12 @@ import (
 // once the rest of its work needs no model.
 type Job struct {
 	store.Session
-	store  *store.Store
-	encode func() error // the step's state into Data
+	store   *store.Store
+	encode  func() error // the step's state into Data
+	unsaved error        // why a checkpoint failed
 }
+
+var errTakenOver = errors.New("another job has taken this session over")
 
 // View is a look at the store.
 func (j *Job) View(ctx context.Context, fn func(*store.Tx) error) error { return j.store.View(ctx, fn) }
@@ -25,16 +29,18 @@ func (j *Job) Update(ctx context.Context, fn func(*store.Tx) error) error {
 }
 
 // Checkpoint saves the step's state as it is now, together with what fn writes.
-// Nothing may change that state meanwhile.
+// Nothing may change that state meanwhile. One that fails may have been stored or
+// not, so no later one is, and the step runs again from what the store holds.
 func (j *Job) Checkpoint(ctx context.Context, fn func(*store.Tx) error) error {
-	if err := j.encode(); err != nil {
+	if err := cmp.Or(j.unsaved, j.encode()); err != nil {
 		return err
 	}
-	return j.update(ctx, func(tx *store.Tx, s store.Session) error {
+	j.unsaved = j.update(ctx, func(tx *store.Tx, s store.Session) error {
 		s.Data, s.Kept = j.Data, j.Kept
 		tx.SaveSession(s)
 		return fn(tx)
 	})
+	return j.unsaved
 }
 
 // update gives fn the session as it is stored.
@@ -45,7 +51,7 @@ func (j *Job) update(ctx context.Context, fn func(*store.Tx, store.Session) erro
 			return err
 		}
 		if s.Epoch != j.Epoch {
-			return errors.New("another job has taken this session over")
+			return errTakenOver
 		}
 		return fn(tx, s)
 	})

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,6 +38,9 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 		}
 		if err != nil && ctx.Err() != nil {
 			return Poll(0, ""), nil //nolint:nilerr // the hub is shutting down, and the step runs again
+		}
+		if job.unsaved != nil && !errors.Is(job.unsaved, errTakenOver) {
+			return Next{}, job.unsaved
 		}
 		if err != nil {
 			next = job.Failed(err)
