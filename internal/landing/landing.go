@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -102,15 +101,15 @@ func branchOf(job *jobs.Job, topic string) string { return fence.BranchPrefix + 
 
 // FreshWorktree is Worktree without what an earlier run of the step has left in it.
 func (d *Dock) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
-	dir := workdir(d.Home.State().Config, job)
-	if _, err := os.Stat(dir); err == nil {
-		upstream, err := d.Forges.Upstream(ctx, repo)
-		if err == nil {
-			err = d.Forges.Mirrors.Discard(ctx, upstream, branchOf(job, topic), dir)
-		}
-		if err != nil {
-			return nil, err
-		}
+	upstream, err := d.Forges.Upstream(ctx, repo)
+	if err == nil {
+		_, err = d.Forges.Mirrors.Fetch(ctx, upstream) // there may be no mirror yet
+	}
+	if err == nil {
+		err = d.Forges.Mirrors.Discard(ctx, upstream, branchOf(job, topic), workdir(d.Home.State().Config, job))
+	}
+	if err != nil {
+		return nil, err
 	}
 	return d.Worktree(ctx, job, repo, topic)
 }
