@@ -176,6 +176,9 @@ func (l *Listener) update(ctx context.Context, fn func(*store.Tx) error) error {
 	}
 	for _, p := range posts {
 		l.outbox.kick(p.Origin.Channel)
+		if p.Type == store.Result { // it may come with a turn, which rest can no longer notice
+			l.turns.kick(p.Origin.Channel)
+		}
 	}
 	return nil
 }

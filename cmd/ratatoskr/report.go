@@ -65,7 +65,7 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		}
 		// A running hub knows better than the files: it has an environment of its
 		// own, and settings that only a restart changes.
-		worker := home.ForWorker(cfg.Dir)
+		worker := !running && home.ForWorker(cfg.Dir)
 		if !running && !worker {
 			report.Problems = append([]string{}, home.Inspect(ctx, cfg.Dir)...)
 		}

@@ -85,7 +85,7 @@ type exam struct {
 // Examine checks the home folder dir, on which a hub may be running. relayURL
 // gives the relay of a hub that listens at an address.
 func Examine(ctx context.Context, dir string, running bool, relayURL func(*config.Config, string) string) Report {
-	e := &exam{worker: home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
+	e := &exam{worker: !running && home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
 	e.forges = forge.New(dir, func() config.GitHub { return e.settings })
 	if e.files(ctx, dir) {
 		if !e.worker {
@@ -118,7 +118,7 @@ func (e *exam) note(area string, verdict Verdict, format string, args ...any) {
 func (e *exam) files(ctx context.Context, dir string) bool {
 	const area = "files"
 	var err error
-	e.state, err = home.Look(ctx, dir, func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
+	e.state, err = home.Look(ctx, dir, e.worker, func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
 		e.settings = cfg.GitHub
 		return e.forges.Mirrors.View(ctx, repo)
 	})

@@ -99,7 +99,7 @@ func TestABuildOutlivesItsWorkerAndTheHub(t *testing.T) {
 			id := h.owner.say("general", dispatch)
 			first.awaitCall(h)
 
-			h.worker("two")
+			two := h.worker("two")
 			must(t, one.process.Process.Signal(lose))
 			second.awaitCall(h)
 			_ = one.process.Process.Signal(syscall.SIGCONT) // a frozen one wakes, believing that the build is its own
@@ -115,6 +115,9 @@ func TestABuildOutlivesItsWorkerAndTheHub(t *testing.T) {
 			equal(t, "merged", o.changed(), "bye.sh slow.sh")
 			equal(t, "who ran the executors", keysOf(h.runsOf("executor")), "one one two")
 			equal(t, "who ran the auditor", keysOf(h.runsOf("auditor")), "two")
+			left, err := filepath.Glob(filepath.Join(two.dir, "work", "*"))
+			must(t, err)
+			equal(t, "left on the worker", strings.Join(left, " "), "")
 			h.run("audit")
 		})
 	}
@@ -185,6 +188,37 @@ func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {
 	second, status := one.try("up")
 	equal(t, "exit status of a hub with no keys", status, 1)
 	contains(t, second, "cannot sign")
+	contains(t, one.run("status"), "This is a worker's home")
+}
+
+func TestAHubThatHasLostItsKeysIsNoWorker(t *testing.T) {
+	h := newSharedHub(t, nil)
+	h.up().stop()
+	must(t, os.RemoveAll(filepath.Join(h.dir, "keys")))
+	checked, status := h.try("doctor")
+	equal(t, "exit status", status, 1)
+	lacks(t, checked+h.run("status"), "worker's home")
+}
+
+// Chat in any channel signs and sends a worker's result, before the hub looks for one.
+func TestAWorkersResultWakesOdinInABusyHub(t *testing.T) {
+	busy := newGate()
+	h := newSharedHub(t, func(r request) reply {
+		if r.Key == "one" {
+			busy.hold(r)
+			return reply{Text: "Found."}
+		}
+		return answers("has ended", "Awake.", "Go and look", "!sessie scout oaks")(r)
+	})
+	h.write("sessions.yml", "types:\n  scout: {starters: [owner, odin], wake: true}\n")
+	h.up().worker("one")
+	id := h.owner.say("general", "Go and look")
+	busy.awaitCall(h)
+	busy.open()
+	eventually(t, "odin to wake", func() bool {
+		h.owner.outcome("review", h.owner.say("review", "!help"))
+		return h.owner.history("general", time.Unix(1, 0)).following(id).String() == "receipt, odin result, odin answer"
+	})
 }
 
 func TestAHomeMovesToPostgreSQL(t *testing.T) {

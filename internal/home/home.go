@@ -13,6 +13,8 @@ package home
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,11 +76,16 @@ func (h *Home) begin(ctx context.Context, dir string) *snapshot {
 	return h.load(nil)
 }
 
-// ForWorker reports whether dir is a worker's home: it names a database, and there is no signing key.
+// ForWorker reports whether dir is a worker's home: it names a database, and has
+// no signing key and none of the files that only a hub makes.
 func ForWorker(dir string) bool {
+	has := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return !errors.Is(err, fs.ErrNotExist)
+	}
 	cfg, err := config.Load(dir)
-	keys := readKeys(dir, stamps{})
-	return err == nil && cfg.Database != "" && len(keys.files)+len(keys.env) == 0
+	return err == nil && cfg.Database != "" && len(readKeys(dir, stamps{}).env) == 0 &&
+		!slices.ContainsFunc([]string{KeysDir, ConsoleKeyFile, RelayFile}, has)
 }
 
 // Inspect returns the Problems that a hub would have if it started on dir now,
@@ -97,9 +104,9 @@ func Inspect(ctx context.Context, dir string) []string {
 
 // Look returns the State that a hub would start with, but enrols nobody: an
 // agent that has no entry yet is not in its fleet, and Newcomers names it. view
-// is as for Open. A worker's home gives what a worker would start with.
-func Look(ctx context.Context, dir string, view View) (*State, error) {
-	first := (&Home{view: view, keyless: ForWorker(dir)}).begin(ctx, dir)
+// is as for Open. With worker, it is what a worker would start with.
+func Look(ctx context.Context, dir string, worker bool, view View) (*State, error) {
+	first := (&Home{view: view, keyless: worker}).begin(ctx, dir)
 	if first.err != nil {
 		return nil, first.err
 	}
