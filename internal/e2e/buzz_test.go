@@ -122,7 +122,7 @@ func TestCatchingUpOn2500MessagesWithinBuzzsLimits(t *testing.T) {
 	answered := func(ids ...string) (all posts) {
 		eventually(t, "the answers", func() bool {
 			time.Sleep(200 * time.Millisecond)
-			all = h.owner.history("general", start.Add(time.Minute))
+			all = h.owner.history(start.Add(time.Minute))
 			return !slices.ContainsFunc(ids, func(id string) bool { return len(all.following(id)) == 0 })
 		})
 		return all

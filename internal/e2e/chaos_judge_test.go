@@ -19,7 +19,7 @@ func (w *world) judge() {
 	last := w.owner.say("general", "!help") // what was still to be sent comes before its answer
 	var all posts
 	eventually(w.t, "the last answer", func() bool {
-		all = w.owner.history("general", time.Unix(1, 0))
+		all = w.owner.history(time.Unix(1, 0))
 		return len(all.following(last)) > 0
 	})
 	w.judgePosts(all)

@@ -144,7 +144,7 @@ func (w *world) round() {
 	eventually(w.t, numbered("the end of round %d"), func() bool {
 		time.Sleep(200 * time.Millisecond) // each look costs the machine that the hub needs
 		w.runCI()
-		seen := w.owner.history("general", since)
+		seen := w.owner.history(since)
 		for _, request := range seen.ofKind("approval") {
 			w.decide(request, request.follows(w.errands[first].id))
 		}

@@ -9,17 +9,17 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 )
 
-// history asks the relay anew for all that a channel holds since a time. Unlike
+// history asks the relay anew for all that #general holds since a time. Unlike
 // watch, it does not back off from a relay that keeps going away.
-func (u *user) history(channel string, since time.Time) (all posts) {
+func (u *user) history(since time.Time) (all posts) {
 	u.hub.t.Helper()
 	cfg := u.hub.config()
-	eventually(u.hub.t, "the history of #"+channel, func() (whole bool) {
+	eventually(u.hub.t, "the history of #general", func() (whole bool) {
 		ctx, cancel := context.WithCancel(u.hub.t.Context())
 		defer cancel()
 		all = nil
 		u.connect().Follow(ctx, u.id, relay.Feed{
-			Channel: u.channelID(channel), Since: func() time.Time { return since },
+			Channel: u.channelID("general"), Since: func() time.Time { return since },
 			Deliver: func(events []nostr.Event) error {
 				for _, ev := range events {
 					author, _ := cfg.Author(ev.PubKey)

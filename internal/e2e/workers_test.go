@@ -217,7 +217,7 @@ func TestAWorkersResultWakesOdinInABusyHub(t *testing.T) {
 	busy.open()
 	eventually(t, "odin to wake", func() bool {
 		h.owner.outcome("review", h.owner.say("review", "!help"))
-		return h.owner.history("general", time.Unix(1, 0)).following(id).String() == "receipt, odin result, odin answer"
+		return h.owner.history(time.Unix(1, 0)).following(id).String() == "receipt, odin result, odin answer"
 	})
 }
 
