@@ -83,11 +83,17 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 	ctx = context.WithoutCancel(ctx)
 	ended := make(chan error, 1)
 	go func() { ended <- d.jobs.Drive(ctx, s.ID) }()
+	resumable := func(err error) error {
+		if err == nil {
+			return nil
+		}
+		return fmt.Errorf("%w; `ratatoskr sessions resume %s` goes on from what is stored", err, s.ID)
+	}
 	asked := ""
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		code, err := d.pending(ctx, s.ID)
 		if err := errors.Join(err, d.show(ctx, s.Origin.Cause())); err != nil {
-			return err
+			return resumable(err)
 		}
 		if code != "" && code != asked && typed != nil {
 			fmt.Print("Type yes, or no with or without a reason: ")
@@ -96,10 +102,7 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 		stop := code != "" && typed == nil
 		select {
 		case err := <-ended:
-			if err != nil {
-				err = fmt.Errorf("%w; `ratatoskr sessions resume %s` goes on from what is stored", err, s.ID)
-			}
-			return errors.Join(err, d.show(ctx, s.Origin.Cause()))
+			return errors.Join(resumable(err), d.show(ctx, s.Origin.Cause()))
 		case <-tick:
 		case <-interrupted:
 			interrupted, stop = nil, true

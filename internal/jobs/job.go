@@ -13,6 +13,7 @@ import (
 type Job struct {
 	store.Session
 	store   *store.Store
+	cancel  func()       // ends the step
 	encode  func() error // the step's state into Data
 	unsaved error        // why a checkpoint failed
 }
@@ -30,7 +31,7 @@ func (j *Job) Update(ctx context.Context, fn func(*store.Tx) error) error {
 
 // Checkpoint saves the step's state as it is now, together with what fn writes.
 // Nothing may change that state meanwhile. One that fails may have been stored or
-// not, so no later one is, and the step runs again from what the store holds.
+// not, so it cancels the step, which runs again from what the store holds.
 func (j *Job) Checkpoint(ctx context.Context, fn func(*store.Tx) error) error {
 	if err := cmp.Or(j.unsaved, j.encode()); err != nil {
 		return err
@@ -40,6 +41,9 @@ func (j *Job) Checkpoint(ctx context.Context, fn func(*store.Tx) error) error {
 		tx.SaveSession(s)
 		return fn(tx)
 	})
+	if j.unsaved != nil {
+		j.cancel()
+	}
 	return j.unsaved
 }
 

@@ -10,9 +10,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// startsOver drives a session whose first step changes its state, calls first and
-// is done. None of that may count: the one outcome is the second step's.
-func startsOver(t *testing.T, want error, first func(*Runner, *Job)) {
+// startsOver drives a session whose first steps change its state, call spoil and are
+// done. None of that may count: its state stays, and its one outcome starts with want.
+func startsOver(t *testing.T, steps int, want string, spoil func(context.Context, *Runner, *Job)) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -26,27 +26,27 @@ func startsOver(t *testing.T, want error, first func(*Runner, *Job)) {
 	r, err := Open(ctx, st, "", func() int { return 1 }, slog.New(slog.DiscardHandler))
 	must(err)
 
-	again := false
-	kind := Define(r, "test", func(_ context.Context, job *Job, state *string) (Next, error) {
-		if again {
-			return Done("The second step has " + *state), nil
+	kind := Define(r, "test", func(ctx context.Context, job *Job, state *string) (Next, error) {
+		if steps == 0 {
+			return Done("The last step has " + *state), nil
 		}
-		again, *state = true, "a changed state"
-		first(r, job)
-		return Done("The first step is done."), nil
+		steps, *state = steps-1, "a changed state"
+		spoil(ctx, r, job)
+		return Done("A spoilt step is done."), nil
 	})
 	var s store.Session
 	must(st.Update(ctx, func(tx *store.Tx) (err error) {
-		s, err = kind.Start(tx, "owner", store.Session{Origin: store.Origin{Channel: store.Terminal}}, "the stored state")
+		s, err = kind.Start(tx, "owner", store.Session{Title: "a test", Origin: store.Origin{Channel: store.Terminal}}, "the stored state")
 		return err
 	}))
-	if err := r.Drive(ctx, s.ID); !errors.Is(err, want) {
-		t.Errorf("the first drive ended with %v, want %v", err, want)
-	}
 	must(r.Drive(ctx, s.ID))
+	s, err = store.Get(ctx, st, func(tx *store.Tx) (store.Session, error) { return tx.Session(s.ID) })
+	if must(err); !strings.Contains(s.Data, "the stored state") {
+		t.Errorf("the state is %s", s.Data)
+	}
 
 	said, err := store.Get(ctx, st, func(tx *store.Tx) ([]store.Entry, error) { return tx.Latest(s.Origin.Stream(), 10) })
-	if must(err); len(said) != 1 || !strings.HasPrefix(said[0].Text, "The second step has the stored state") {
+	if must(err); len(said) != 1 || !strings.HasPrefix(said[0].Text, want) {
 		t.Errorf("got %+v", said)
 	}
 }
@@ -54,8 +54,8 @@ func startsOver(t *testing.T, want error, first func(*Runner, *Job)) {
 func nothing(*store.Tx) error { return nil }
 
 func TestAStepThatHasLostItsSessionWritesNothing(t *testing.T) {
-	startsOver(t, nil, func(r *Runner, job *Job) {
-		ctx := t.Context()
+	startsOver(t, 1, "The last step has the stored state", func(_ context.Context, r *Runner, job *Job) {
+		ctx := t.Context() // the step's own may be cancelled
 		err := r.store.Update(ctx, func(tx *store.Tx) error {
 			r.enqueue(tx, job.Session) // as when a lease has lapsed
 			return nil
@@ -69,12 +69,16 @@ func TestAStepThatHasLostItsSessionWritesNothing(t *testing.T) {
 	})
 }
 
-func TestAStepWhoseCheckpointFailsRunsAgain(t *testing.T) {
-	errUndone := errors.New("undone")
-	startsOver(t, errUndone, func(_ *Runner, job *Job) {
-		undone := func(*store.Tx) error { return errUndone }
+func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
+	spoil := func(step context.Context, _ *Runner, job *Job) {
+		undone := func(*store.Tx) error { return errors.New("undone") }
 		if job.Checkpoint(t.Context(), undone) == nil || job.Checkpoint(t.Context(), nothing) == nil {
 			t.Error("a checkpoint was taken")
 		}
-	})
+		if step.Err() == nil {
+			t.Error("the step goes on")
+		}
+	}
+	startsOver(t, 2, "The last step has the stored state", spoil)
+	startsOver(t, 3, "Failed (a test): its progress could not be saved, 3 times in a row: undone.", spoil)
 }

@@ -24,8 +24,12 @@ func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
 	return nil
 }
 
+// maxUnsaved is how often in a row a step runs whose checkpoint fails. Each run may cost money.
+const maxUnsaved = 3
+
 // advance runs steps until the session waits, ends, or is no longer t's.
 func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
+	var unsaved []error
 	for {
 		s, mine, err := r.claim(ctx, t)
 		if err != nil || !mine {
@@ -33,16 +37,20 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 		}
 		job := &Job{Session: s, store: r.store}
 		var next Next
-		if s.State == store.Running {
+		if len(unsaved) == maxUnsaved {
+			err = fmt.Errorf("its progress could not be saved, %d times in a row: %w", maxUnsaved, unsaved[maxUnsaved-1])
+		} else if s.State == store.Running {
 			next, err = r.step(ctx, job)
 		}
 		if err != nil && ctx.Err() != nil {
 			return Poll(0, ""), nil //nolint:nilerr // the hub is shutting down, and the step runs again
 		}
 		if job.unsaved != nil && !errors.Is(job.unsaved, errTakenOver) {
-			return Next{}, job.unsaved
+			r.log.Error("a checkpoint failed", "session", s.ID, "err", job.unsaved)
+			unsaved = append(unsaved, job.unsaved)
+			continue
 		}
-		if err != nil {
+		if unsaved = nil; err != nil {
 			next = job.Failed(err)
 		}
 		if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
@@ -76,15 +84,16 @@ func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine boo
 	return s, mine, err
 }
 
-// step runs one step, and cancels it when the session is stopped or goes to another.
+// step runs one step, and cancels it when the session is stopped or goes to another,
+// or a checkpoint fails.
 func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	step, ok := r.steps[job.Kind]
 	if !ok {
 		return next, fmt.Errorf("this version of Ratatoskr cannot run a %q", job.Kind)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go r.watch(ctx, ticket{job.ID, job.Epoch}, cancel)
+	ctx, job.cancel = context.WithCancel(ctx)
+	defer job.cancel()
+	go r.watch(ctx, ticket{job.ID, job.Epoch}, job.cancel)
 	err = Guard(func() (err error) {
 		next, err = step(ctx, job)
 		return err
