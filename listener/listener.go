@@ -14,6 +14,7 @@ package listener
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -160,24 +161,25 @@ func (l *Listener) resume(ctx context.Context) error {
 
 // update is Store.Update that also signs all drafts and has them sent.
 func (l *Listener) update(ctx context.Context, fn func(*store.Tx) error) error {
-	var posts []store.Post
+	var drafts, posts []store.Post
 	err := l.parts.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		if err := fn(tx); err != nil {
 			return err
 		}
-		if posts, err = tx.TakeDrafts(); err != nil {
+		if drafts, err = tx.TakeDrafts(); err != nil {
 			return err
 		}
+		posts = slices.Clone(drafts) // seal may move one to another channel
 		return l.seal(tx, posts)
 	})
 	if err != nil {
 		l.unsure.Store(true)
 		return err
 	}
-	for _, p := range posts {
+	for i, p := range posts {
 		l.outbox.kick(p.Origin.Channel)
 		if p.Type == store.Result { // it may come with a turn, which rest can no longer notice
-			l.turns.kick(p.Origin.Channel)
+			l.turns.kick(drafts[i].Origin.Channel)
 		}
 	}
 	return nil
