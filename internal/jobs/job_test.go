@@ -80,5 +80,5 @@ func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
 		}
 	}
 	startsOver(t, 2, "The last step has the stored state", spoil)
-	startsOver(t, 3, "Failed (a test): its progress could not be saved, 3 times in a row: undone.", spoil)
+	startsOver(t, 3, "Failed (a test): its progress could not be saved in 3 tries: undone.", spoil)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/sqlite"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -31,7 +30,7 @@ func Stopped(text string) Next { return Next{state: store.Stopped, text: text} }
 // Failed is what a step's error comes to, for a step that adds effects to it. A
 // full disk is no fault of the work, so that is a Wait.
 func (j *Job) Failed(err error) Next {
-	if errors.Is(err, syscall.ENOSPC) || sqlite.IsFull(err) {
+	if errors.Is(err, syscall.ENOSPC) || store.IsFull(err) {
 		return Wait(time.Minute, "The disk is full; it goes on by itself once there is room.")
 	}
 	return Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %s", j.Title, prose.Sentence(err.Error()))}

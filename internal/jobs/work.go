@@ -18,28 +18,30 @@ func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
 		return river.JobSnooze(next.after)
 	}
 	if err != nil { // the store is in trouble, and River's own retries would wait ever longer
-		r.log.Error("a session is held up, and will be tried again", "session", rj.Args.Session, "err", err)
-		return river.JobSnooze(2 * time.Second)
+		return river.JobSnooze(r.heldUp(rj.Args.Session, err))
 	}
 	return nil
 }
 
-// maxUnsaved is how often in a row a step runs whose checkpoint fails. Each run may cost money.
+// heldUp logs the store's error, and returns how long to leave the store alone.
+func (r *Runner) heldUp(session string, err error) time.Duration {
+	r.log.Error("a session is held up, and will be tried again", "session", session, "err", err)
+	return 2 * time.Second
+}
+
+// maxUnsaved is how often a step runs whose checkpoints fail. Each run may cost money.
 const maxUnsaved = 3
 
 // advance runs steps until the session waits, ends, or is no longer t's.
 func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
-	var unsaved []error
-	for {
+	for unsaved := 0; ; {
 		s, mine, err := r.claim(ctx, t)
 		if err != nil || !mine {
 			return Next{}, err
 		}
 		job := &Job{Session: s, store: r.store}
 		var next Next
-		if len(unsaved) == maxUnsaved {
-			err = fmt.Errorf("its progress could not be saved, %d times in a row: %w", maxUnsaved, unsaved[maxUnsaved-1])
-		} else if s.State == store.Running {
+		if s.State == store.Running {
 			next, err = r.step(ctx, job)
 		}
 		if err != nil && ctx.Err() != nil {
@@ -47,10 +49,12 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 		}
 		if job.unsaved != nil && !errors.Is(job.unsaved, errTakenOver) {
 			r.log.Error("a checkpoint failed", "session", s.ID, "err", job.unsaved)
-			unsaved = append(unsaved, job.unsaved)
+			if unsaved++; unsaved == maxUnsaved || store.IsFull(job.unsaved) {
+				return r.giveUp(ctx, job)
+			}
 			continue
 		}
-		if unsaved = nil; err != nil {
+		if unsaved = 0; err != nil {
 			next = job.Failed(err)
 		}
 		if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
@@ -59,6 +63,24 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 		if next.Waits() {
 			return next, nil
 		}
+	}
+}
+
+// giveUp records what a step comes to whose checkpoints fail, and none of its state.
+// It tries until the store takes that, or the step would run and cost without end.
+func (r *Runner) giveUp(ctx context.Context, job *Job) (Next, error) {
+	next := job.Failed(fmt.Errorf("its progress could not be saved in %d tries: %w", maxUnsaved, job.unsaved))
+	for {
+		err := job.update(ctx, func(tx *store.Tx, s store.Session) error { return r.settle(tx, &Job{Session: s}, next) })
+		if err == nil || errors.Is(err, errTakenOver) {
+			return next, nil
+		}
+		select {
+		case <-ctx.Done():
+			return Next{}, err
+		case <-time.After(r.heldUp(job.ID, err)):
+		}
+		next = next.Within(0) // a store that takes it now has room again
 	}
 }
 

@@ -127,3 +127,9 @@ func (s *Store) ClaimHub(ctx context.Context) (err error) {
 	}
 	return err
 }
+
+// IsFull reports whether err is a write for which the store's disk had no room.
+func IsFull(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && e.Code == "53100" || sqlite.IsFull(err) // disk_full
+}
