@@ -15,7 +15,7 @@ type Job struct {
 	store   *store.Store
 	cancel  func()       // ends the step
 	encode  func() error // the step's state into Data
-	unsaved error        // why a checkpoint failed
+	unsaved error        // why a checkpoint, or the step's end, was not stored
 }
 
 var errTakenOver = errors.New("another job has taken this session over")

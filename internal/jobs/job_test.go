@@ -10,9 +10,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// startsOver drives a session whose first steps change its state, call spoil and are
-// done. None of that may count: its state stays, and its one outcome starts with want.
-func startsOver(t *testing.T, steps int, want string, spoil func(context.Context, *Runner, *Job)) {
+// startsOver drives a session whose first steps change its state and end in spoil.
+// None of that may count: its state stays, and its one outcome starts with want.
+func startsOver(t *testing.T, steps int, want string, spoil func(context.Context, *Runner, *Job) Next) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -31,8 +31,7 @@ func startsOver(t *testing.T, steps int, want string, spoil func(context.Context
 			return Done("The last step has " + *state), nil
 		}
 		steps, *state = steps-1, "a changed state"
-		spoil(ctx, r, job)
-		return Done("A spoilt step is done."), nil
+		return spoil(ctx, r, job), nil
 	})
 	var s store.Session
 	must(st.Update(ctx, func(tx *store.Tx) (err error) {
@@ -54,7 +53,7 @@ func startsOver(t *testing.T, steps int, want string, spoil func(context.Context
 func nothing(*store.Tx) error { return nil }
 
 func TestAStepThatHasLostItsSessionWritesNothing(t *testing.T) {
-	startsOver(t, 1, "The last step has the stored state", func(_ context.Context, r *Runner, job *Job) {
+	startsOver(t, 1, "The last step has the stored state", func(_ context.Context, r *Runner, job *Job) Next {
 		ctx := t.Context() // the step's own may be cancelled
 		err := r.store.Update(ctx, func(tx *store.Tx) error {
 			r.enqueue(tx, job.Session) // as when a lease has lapsed
@@ -66,11 +65,20 @@ func TestAStepThatHasLostItsSessionWritesNothing(t *testing.T) {
 		if job.Checkpoint(ctx, nothing) == nil || job.Progress(ctx, "The old holder goes on.") == nil {
 			t.Error("a write was taken")
 		}
+		return Done("A spoilt step is done.")
 	})
 }
 
+func TestAStepWhoseEndIsNotSavedRunsAgainButNotForever(t *testing.T) {
+	spoil := func(context.Context, *Runner, *Job) Next {
+		return Done("A spoilt step is done.").Then(func(*store.Tx) error { return errors.New("undone") })
+	}
+	startsOver(t, 2, "The last step has the stored state", spoil)
+	startsOver(t, 3, "Failed (a test): its progress could not be saved in 3 tries: undone.", spoil)
+}
+
 func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
-	spoil := func(step context.Context, _ *Runner, job *Job) {
+	spoil := func(step context.Context, _ *Runner, job *Job) Next {
 		undone := func(*store.Tx) error { return errors.New("undone") }
 		if job.Checkpoint(t.Context(), undone) == nil || job.Checkpoint(t.Context(), nothing) == nil {
 			t.Error("a checkpoint was taken")
@@ -78,6 +86,7 @@ func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
 		if step.Err() == nil {
 			t.Error("the step goes on")
 		}
+		return Done("A spoilt step is done.")
 	}
 	startsOver(t, 2, "The last step has the stored state", spoil)
 	startsOver(t, 3, "Failed (a test): its progress could not be saved in 3 tries: undone.", spoil)

@@ -29,7 +29,7 @@ func (r *Runner) heldUp(session string, err error) time.Duration {
 	return 2 * time.Second
 }
 
-// maxUnsaved is how often a step runs whose checkpoints fail. Each run may cost money.
+// maxUnsaved is how often a step runs that cannot be saved. Each run may cost money.
 const maxUnsaved = 3
 
 // advance runs steps until the session waits, ends, or is no longer t's.
@@ -47,26 +47,29 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 		if err != nil && ctx.Err() != nil {
 			return Poll(0, ""), nil //nolint:nilerr // the hub is shutting down, and the step runs again
 		}
-		if job.unsaved != nil && !errors.Is(job.unsaved, errTakenOver) {
-			r.log.Error("a checkpoint failed", "session", s.ID, "err", job.unsaved)
+		if err != nil {
+			next = job.Failed(err)
+		}
+		if job.unsaved == nil {
+			job.unsaved = r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) })
+		}
+		switch {
+		case errors.Is(job.unsaved, errTakenOver):
+			return Next{}, nil
+		case job.unsaved != nil:
+			r.log.Error("a step could not be saved", "session", s.ID, "err", job.unsaved)
 			if unsaved++; unsaved == maxUnsaved || store.IsFull(job.unsaved) {
 				return r.giveUp(ctx, job)
 			}
-			continue
-		}
-		if unsaved = 0; err != nil {
-			next = job.Failed(err)
-		}
-		if err := r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) }); err != nil {
-			return Next{}, err
-		}
-		if next.Waits() {
+		case next.Waits():
 			return next, nil
+		default:
+			unsaved = 0
 		}
 	}
 }
 
-// giveUp records what a step comes to whose checkpoints fail, and none of its state.
+// giveUp records what a step comes to that cannot be saved, and none of its state.
 // It tries until the store takes that, or the step would run and cost without end.
 func (r *Runner) giveUp(ctx context.Context, job *Job) (Next, error) {
 	next := job.Failed(fmt.Errorf("its progress could not be saved in %d tries: %w", maxUnsaved, job.unsaved))

@@ -19,11 +19,15 @@ func (a attempt) verify(ctx context.Context, bench *bench, handed *work) error {
 		return fmt.Errorf("git could not commit %s: %w", name(a.todo), err)
 	}
 	err = a.change(ctx, func() error {
-		if a.p.Handed, a.p.Commit = handed, ""; len(snapshot.Changes) == 0 {
+		if len(snapshot.Changes) == 0 {
+			a.p.Handed, a.p.Commit = handed, ""
 			return nil
 		}
-		a.p.Commit = snapshot.Commit
-		return a.pack(ctx, snapshot.Commit)
+		if err := a.pack(ctx, snapshot.Commit); err != nil {
+			return err // before the state names a commit that another home cannot get
+		}
+		a.p.Handed, a.p.Commit = handed, snapshot.Commit
+		return nil
 	})
 	if err != nil {
 		return err
