@@ -123,34 +123,57 @@ func BenchmarkBusyChannels(b *testing.B) {
 }
 
 // BenchmarkSoak has ten channels take a turn each second, for as long as
-// -benchtime says, and prints the hub's size every five minutes. It fails if that
-// grows by a quarter after the first ten.
+// -benchtime says, and prints the hub's mean size in each period. It fails if that
+// grows by a twentieth after the second period.
 func BenchmarkSoak(b *testing.B) {
+	// A channel's set of recent IDs fills in the first 1,000 seconds, and drops its
+	// older half after each further 1,000. A period covers one such rise and fall.
+	const period, readEvery = 1200, 10
 	h, c := newCrowd(b, 10)
 	tick := time.Tick(time.Second)
-	var settled [2]float64
+	var memory, goroutines []float64
+	var settledMemory, settledGoroutines float64
 	for second := 1; b.Loop(); second++ {
 		<-tick
-		if c.talk(b, 1); second%300 != 0 {
+		if c.talk(b, 1); second%readEvery == 0 {
+			memory, goroutines = append(memory, h.ownMiB()), append(goroutines, h.goroutines())
+		}
+		if second%period != 0 {
 			continue
 		}
-		resp, err := http.Get("http://" + h.addr + "/metrics")
-		must(b, err)
-		page, err := io.ReadAll(resp.Body)
-		must(b, err)
-		must(b, resp.Body.Close())
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", h.process.Process.Pid))
-		must(b, err)
-		// The system may take back the binary's pages, which would hide a leak.
-		size := [2]float64{numberAfter(b, "RssAnon:", status) / 1024, numberAfter(b, "ratatoskr_goroutines", page)}
-		fmt.Printf("minute %d: %.1f MiB of its own, %.0f goroutines\n", second/60, size[0], size[1])
-		if second == 600 {
-			settled = size
+		m, g := mean(memory), mean(goroutines)
+		fmt.Printf("to minute %d: %.1f MiB of its own (%.1f to %.1f), %.0f goroutines\n", second/60, m, slices.Min(memory), slices.Max(memory), g)
+		if second <= 2*period {
+			settledMemory, settledGoroutines = m, g
+		} else if m > 1.05*settledMemory || g > 1.05*settledGoroutines {
+			b.Errorf("the hub has grown from %.1f MiB and %.0f goroutines", settledMemory, settledGoroutines)
 		}
-		if second > 600 && (size[0] > 1.25*settled[0] || size[1] > 1.25*settled[1]) {
-			b.Errorf("the hub has grown from %.0f to %.0f", settled, size)
-		}
+		memory, goroutines = nil, nil
 	}
+}
+
+// ownMiB leaves out the binary's pages: the system may take them back, which would hide a leak.
+func (h *hub) ownMiB() float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", h.process.Process.Pid))
+	must(h.t, err)
+	return numberAfter(h.t, "RssAnon:", status) / 1024
+}
+
+func (h *hub) goroutines() float64 {
+	resp, err := http.Get("http://" + h.addr + "/metrics")
+	must(h.t, err)
+	defer resp.Body.Close()
+	page, err := io.ReadAll(resp.Body)
+	must(h.t, err)
+	return numberAfter(h.t, "ratatoskr_goroutines", page)
+}
+
+func mean(values []float64) float64 {
+	var sum float64
+	for _, v := range values {
+		sum += v
+	}
+	return sum / float64(len(values))
 }
 
 func numberAfter(t testing.TB, name string, page []byte) float64 {
