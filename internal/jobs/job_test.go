@@ -6,48 +6,60 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// startsOver drives a session whose first steps change its state and end in spoil.
-// None of that may count: its state stays, and its one outcome starts with want.
-func startsOver(t *testing.T, steps int, want string, spoil func(context.Context, *Runner, *Job) Next) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	ctx := t.Context()
-	st, err := store.Open(ctx, t.TempDir(), "")
-	must(err)
-	defer st.Close()
-	r, err := Open(ctx, st, "", func() int { return 1 }, slog.New(slog.DiscardHandler))
-	must(err)
+}
 
+// start queues a terminal's session in a new store.
+func start(t *testing.T, step func(context.Context, *Runner, *Job, *string) Next) (r *Runner, s store.Session) {
+	st, err := store.Open(t.Context(), t.TempDir(), "")
+	must(t, err)
+	t.Cleanup(func() { must(t, st.Close()) })
+	r, err = Open(t.Context(), st, "", func() int { return 1 }, slog.New(slog.DiscardHandler))
+	must(t, err)
 	kind := Define(r, "test", func(ctx context.Context, job *Job, state *string) (Next, error) {
-		if steps == 0 {
-			return Done("The last step has " + *state), nil
-		}
-		steps, *state = steps-1, "a changed state"
-		return spoil(ctx, r, job), nil
+		return step(ctx, r, job, state), nil
 	})
-	var s store.Session
-	must(st.Update(ctx, func(tx *store.Tx) (err error) {
+	must(t, st.Update(t.Context(), func(tx *store.Tx) (err error) {
 		s, err = kind.Start(tx, "owner", store.Session{Title: "a test", Origin: store.Origin{Channel: store.Terminal}}, "the stored state")
 		return err
 	}))
-	must(r.Drive(ctx, s.ID))
-	s, err = store.Get(ctx, st, func(tx *store.Tx) (store.Session, error) { return tx.Session(s.ID) })
-	if must(err); !strings.Contains(s.Data, "the stored state") {
+	return r, s
+}
+
+// endsIn drives s, whose state must stay, to one outcome that starts with want.
+func endsIn(t *testing.T, r *Runner, s store.Session, want string) {
+	ctx := t.Context()
+	must(t, r.Drive(ctx, s.ID))
+	s, err := store.Get(ctx, r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(s.ID) })
+	if must(t, err); !strings.Contains(s.Data, "the stored state") {
 		t.Errorf("the state is %s", s.Data)
 	}
-
-	said, err := store.Get(ctx, st, func(tx *store.Tx) ([]store.Entry, error) { return tx.Latest(s.Origin.Stream(), 10) })
-	if must(err); len(said) != 1 || !strings.HasPrefix(said[0].Text, want) {
+	said, err := store.Get(ctx, r.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Latest(s.Origin.Stream(), 10) })
+	if must(t, err); len(said) != 1 || !strings.HasPrefix(said[0].Text, want) {
 		t.Errorf("got %+v", said)
 	}
+}
+
+// startsOver drives a session whose first steps change its state and end in spoil.
+// None of that may count.
+func startsOver(t *testing.T, steps int, want string, spoil func(context.Context, *Runner, *Job) Next) {
+	r, s := start(t, func(ctx context.Context, r *Runner, job *Job, state *string) Next {
+		if steps == 0 {
+			return Done("The last step has " + *state)
+		}
+		steps, *state = steps-1, "a changed state"
+		return spoil(ctx, r, job)
+	})
+	endsIn(t, r, s, want)
 }
 
 func nothing(*store.Tx) error { return nil }
@@ -90,4 +102,25 @@ func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
 	}
 	startsOver(t, 2, "The last step has the stored state", spoil)
 	startsOver(t, 3, "Failed (a test): its progress could not be saved in 3 tries: undone.", spoil)
+}
+
+func TestAStoreThatOnlyReadsHoldsAStepBackAndDoesNotFailIt(t *testing.T) {
+	runs := 0
+	r, s := start(t, func(ctx context.Context, r *Runner, _ *Job, _ *string) Next {
+		if runs++; runs == 1 {
+			_, err := r.store.Pool().ExecContext(ctx, `CREATE TRIGGER outage BEFORE UPDATE ON sessions BEGIN SELECT RAISE(ABORT, 'no writes'); END`)
+			must(t, err)
+		}
+		return Done("It is merged.")
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	for range maxUnsaved {
+		if err := r.Drive(ctx, s.ID); err == nil || !strings.Contains(err.Error(), "no writes") || runs != 1 {
+			t.Fatalf("after %d runs: %v", runs, err)
+		}
+	}
+	_, err := r.store.Pool().ExecContext(ctx, `DROP TRIGGER outage`)
+	must(t, err)
+	endsIn(t, r, s, "It is merged.")
 }

@@ -101,9 +101,10 @@ func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine boo
 			return r.admit(tx)
 		case s.State == store.Waiting:
 			s.State = store.Running
-			tx.SaveSession(s)
 		}
-		mine = s.State == store.Running || s.State == store.Stopping
+		if mine = s.State == store.Running || s.State == store.Stopping; mine {
+			tx.SaveSession(s) // even unchanged, so that no step starts while the store takes no writes
+		}
 		return nil
 	})
 	return s, mine, err
