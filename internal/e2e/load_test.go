@@ -150,6 +150,9 @@ func BenchmarkSoak(b *testing.B) {
 		}
 		memory, goroutines = nil, nil
 	}
+	if b.N < 3*period {
+		b.Skipf("growth is not judged in less than -benchtime %dx", 3*period)
+	}
 }
 
 // ownMiB leaves out the binary's pages: the system may take them back, which would hide a leak.
