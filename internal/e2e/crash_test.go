@@ -245,6 +245,11 @@ func TestTheEmbeddedRelayIsForMembers(t *testing.T) {
 	guest.ask("hello", "odin answer")
 	h.setStatus("guest", "revoked")
 	h.owner.sync("general")
-	contains(t, fmt.Sprint(guest.publish(guest.sign("general", "hello", time.Now()))), "restricted")
+	unwanted := guest.sign("general", "hello", time.Now())
+	err := guest.publish(unwanted)
+	if strings.HasPrefix(fmt.Sprint(err), "lost the connection") {
+		err = guest.publish(unwanted) // the owner's post made the relay hang up on the guest
+	}
+	contains(t, fmt.Sprint(err), "restricted")
 	equal(t, "model calls", h.calls(), 2)
 }
