@@ -26,6 +26,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 	"github.com/ratatoskr/ratatoskr/listener"
 	"github.com/ratatoskr/ratatoskr/propose"
 	"github.com/ratatoskr/ratatoskr/readshell"
@@ -35,15 +36,16 @@ import (
 
 // hub is the wiring of `up` and, less its relay and listener, of a desk.
 type hub struct {
-	home      *home.Home
-	forges    *forge.Forges
-	store     *store.Store
-	jobs      *jobs.Runner
-	dock      *landing.Dock
-	agents    *agent.Runner
-	conductor *pipeline.Conductor
-	table     *marker.Table
-	scheduler *schedule.Scheduler
+	home       *home.Home
+	forges     *forge.Forges
+	store      *store.Store
+	jobs       *jobs.Runner
+	workspaces *workspace.Workspaces
+	dock       *landing.Dock
+	agents     *agent.Runner
+	conductor  *pipeline.Conductor
+	table      *marker.Table
+	scheduler  *schedule.Scheduler
 
 	verifier relay.Verifier // of the client and the embedded relay
 	relay    *relay.Client
@@ -91,7 +93,8 @@ func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (
 
 // defineMarkers builds the marker table, and with it every kind of session.
 func (h *hub) defineMarkers(log *slog.Logger) {
-	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Secrets: h.secrets, Log: log}
+	h.workspaces = workspace.New(h.home, h.forges.Mirrors, log)
+	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Workspaces: h.workspaces, Secrets: h.secrets, Log: log}
 	shell := readshell.New(h.forges)
 	h.agents = agent.NewRunner(h.store, shell.Tool)
 	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
@@ -142,7 +145,7 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 	defer cancel()
 	others.Go(narrator(ctx, h.store, log))
 	others.Go(func() { h.listener.Run(ctx) })
-	others.Go(func() { h.dock.Sweep(ctx, h.store) })
+	others.Go(func() { h.workspaces.Sweep(ctx, h.store) })
 	others.Go(func() { h.scheduler.Run(ctx, h.home, h.store, log) })
 	others.Go(func() { rest(ctx, h.store) })
 	others.Go(func() {

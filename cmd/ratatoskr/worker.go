@@ -38,6 +38,6 @@ func (*workerCmd) Run(ctx context.Context, dir homeDir) error {
 	defer others.Wait()
 	defer cancel()
 	others.Go(func() { h.home.Watch(ctx, func(*home.State) {}) })
-	others.Go(func() { h.dock.Sweep(ctx, h.store) })
+	others.Go(func() { h.workspaces.Sweep(ctx, h.store) })
 	return h.jobs.Run(ctx)
 }

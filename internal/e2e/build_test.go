@@ -271,8 +271,8 @@ func TestARoleFileNarrowsAndTheRepositoryCannotBringOne(t *testing.T) {
 func TestASteerDuringCIHoldsTheMerge(t *testing.T) {
 	h := newHub(t, crew{"executor": when("louder", making(write("bye.sh", "echo bye # BYE\n"), handIn), honest)}.script)
 	h.allow("sleep")
-	// CI is the run in a folder of that name, and waits for the test.
-	o := h.listGreeter("auto", testenv.Files{"tests/greet.sh": `case $PWD in */ci-*) : > begun.local; until [ -e go.local ]; do sleep 0.1; done;; esac`})
+	// CI is the run in a folder of that name. On the merged tree it waits for the test.
+	o := h.listGreeter("auto", testenv.Files{"tests/greet.sh": `case $PWD in */ci-*) [ -e bye.sh ] || exit 0; : > begun.local; until [ -e go.local ]; do sleep 0.1; done;; esac`})
 	id := h.up().owner.say("general", dispatch)
 	session := h.owner.first("general", id, "receipt").tag("session")
 	for _, steer := range []bool{true, false} {

@@ -188,7 +188,6 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 		says                 []string
 	}{
 		{"red, and a test breaks", tap, "hi", []string{"gate regression", "Passed on the base", "greets"}},
-		{"red, and none breaks", tap, "hello", []string{"the checks on branch", "old sore", "is kept"}},
 		{"red, and unreadable", "exit 1", "hello", []string{"gate regression", "could not run"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -199,6 +198,12 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 			o.untouched()
 		})
 	}
+	t.Run("red, and none breaks", func(t *testing.T) {
+		h := newHub(t, crew{}.script)
+		o := h.listGreeter("auto", testenv.Files{"tests/greet.sh": tap})
+		contains(t, h.up().build(dispatch, "done").Content, "The base is red", "old sore")
+		equal(t, "merged", o.changed(), "bye.sh")
+	})
 	t.Run("green since nothing runs", func(t *testing.T) {
 		h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "exit 0\n"), handIn)}.script)
 		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `echo 1..1; . ./greet.sh; echo "ok 1 - greets"`})

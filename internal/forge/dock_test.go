@@ -34,7 +34,7 @@ func newDock(t *testing.T, kind string) *dock {
 	source := testenv.Repo(t, testenv.Files{"cart.go": "old", "README": "old"})
 	d := &dock{world: newWorld(t, source), t: t, source: source, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)}
 	d.repo = config.Repo{Name: "shop", URL: d.Dir, Forge: kind}
-	d.ci = func(context.Context, string) (forge.Light, string, error) { return forge.Green, "passed", nil }
+	d.ci = func(context.Context, forge.Trial) (forge.Light, string, error) { return forge.Green, "passed", nil }
 	d.change = d.commit("hub/cart", testenv.Files{"cart.go": "new"})
 	return d
 }

@@ -107,7 +107,13 @@ func (e *BusyError) Error() string {
 	return "GitHub's rate limit is reached: try again at " + e.Until.UTC().Format("15:04:05 UTC")
 }
 
-// CI is what stands in for checks on plain git. It is given a clean checkout of
-// the merged tree, and returns a Verdict's Light and Detail. An error means that
-// it could not run.
-type CI func(ctx context.Context, dir string) (Light, string, error)
+// Trial is a merge into the base that has been made, and not yet pushed.
+type Trial struct {
+	Base   string
+	Commit string
+	Dir    string // a clean checkout of Commit, which CI may use up
+}
+
+// CI is what stands in for checks on plain git. It returns a Verdict's Light and
+// Detail. An error means that it could not run.
+type CI func(context.Context, Trial) (Light, string, error)

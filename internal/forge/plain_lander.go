@@ -82,7 +82,7 @@ func (p plainLander) Verdict(ctx context.Context, c Change, last Verdict, _ time
 	if v.Tested, err = p.mirrors.TryMerge(ctx, p.repo, c.Branch, c.Commit, v.Base, dir); err != nil {
 		return Verdict{}, err
 	}
-	if v.Light, v.Detail, err = p.ci(ctx, dir); err != nil {
+	if v.Light, v.Detail, err = p.ci(ctx, Trial{v.Base, v.Tested, dir}); err != nil {
 		return Verdict{}, err
 	}
 	return v, nil

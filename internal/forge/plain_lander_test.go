@@ -18,8 +18,8 @@ func TestCIRunsOnceOnEachMergedTree(t *testing.T) {
 	d := openDock(t, "git")
 	var trees []string
 	var checkout string
-	d.ci = func(_ context.Context, dir string) (forge.Light, string, error) {
-		trees, checkout = append(trees, contentOf(dir, "cart.go")+" "+contentOf(dir, "README")), dir
+	d.ci = func(_ context.Context, merge forge.Trial) (forge.Light, string, error) {
+		trees, checkout = append(trees, contentOf(merge.Dir, "cart.go")+" "+contentOf(merge.Dir, "README")), merge.Dir
 		return forge.Green, "passed", nil
 	}
 	d.turnGreen()
@@ -61,7 +61,7 @@ func TestNoUntestedCommitBecomesTheBase(t *testing.T) {
 func TestPlainFaultsAreNeverGreen(t *testing.T) {
 	d := openDock(t, "git")
 	green, broken := d.ci, errors.New("no sandbox")
-	d.ci = func(context.Context, string) (forge.Light, string, error) { return forge.Green, "", broken }
+	d.ci = func(context.Context, forge.Trial) (forge.Light, string, error) { return forge.Green, "", broken }
 	if v, err := d.verdict(0); !errors.Is(err, broken) || v != (forge.Verdict{}) {
 		t.Errorf("CI that cannot run: got %+v, %v", v, err)
 	}
@@ -79,16 +79,18 @@ func TestPlainFaultsAreNeverGreen(t *testing.T) {
 
 func TestRedCIKeepsItsOutput(t *testing.T) {
 	d := openDock(t, "git")
-	d.ci = func(context.Context, string) (forge.Light, string, error) { return forge.Red, "FAIL: TestCart", nil }
+	d.ci = func(context.Context, forge.Trial) (forge.Light, string, error) {
+		return forge.Red, "FAIL: TestCart", nil
+	}
 	d.wantLight(0, forge.Red, "FAIL: TestCart")
 }
 
 func TestBranchesThatEndAlikeAreTestedApart(t *testing.T) {
 	d := openDock(t, "git")
 	other, lander := d.commit("elsewhere/cart", testenv.Files{"cart.go": "other"}), d.lander()
-	d.ci = func(ctx context.Context, dir string) (forge.Light, string, error) {
+	d.ci = func(ctx context.Context, merge forge.Trial) (forge.Light, string, error) {
 		must(lander.Verdict(ctx, other, forge.Verdict{}, d.now))
-		text, err := os.ReadFile(filepath.Join(dir, "cart.go"))
+		text, err := os.ReadFile(filepath.Join(merge.Dir, "cart.go"))
 		return forge.Green, string(text), err
 	}
 	d.wantLight(0, forge.Green, "new")

@@ -3,41 +3,39 @@ package landing
 import (
 	"cmp"
 	"context"
-	"fmt"
 
-	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
+	"github.com/ratatoskr/ratatoskr/internal/project"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// check is the CI of plain git: the target's gate, then the repository's set-up
-// and test commands in the sandbox, on a checkout of the merged tree.
-func (v *voyage) check(ctx context.Context, dir string) (forge.Light, string, error) {
+// check is the CI of plain git: the target's gate on the merged tree, and then its
+// tests against the base's, as a build's regression gate judges them.
+func (v *voyage) check(ctx context.Context, merge forge.Trial) (forge.Light, string, error) {
 	if v.target.Gate != nil {
-		if complaint := v.target.Gate(dir); complaint != nil {
+		if complaint := v.target.Gate(merge.Dir); complaint != nil {
 			return forge.Red, complaint.Error(), nil //nolint:nilerr // the check ran, and is red
 		}
 	}
-	_, test := fence.Detect(dir)
-	if test = cmp.Or(v.target.Repo.Test, test); test == "" || v.target.GateOnly {
+	_, test := project.Detect(merge.Dir)
+	test = cmp.Or(v.target.Repo.Test, test)
+	if test == "" || v.target.GateOnly {
 		if v.target.GateIsCheck {
 			return forge.Green, "the handbook's gate passed", nil
 		}
 		return forge.Unchecked, "there is no test command", nil
 	}
 
-	shell, err := v.Shell(ctx, v.target.Repo, dir, ForGates)
-	var ran Ran
-	if err == nil {
-		ran, err = shell.SetUp(ctx)
-	}
-	if err == nil && ran.Passed() {
-		ran, err = shell.Run(ctx, test, 0)
-	}
+	result, err := v.Workspaces.Regression(ctx, workspace.Comparison{
+		Checkout: workspace.Checkout{Repo: v.target.Repo, Commit: merge.Commit, Dir: merge.Dir},
+		Base:     merge.Base, Test: test, TestsMayGo: true,
+	})
 	switch {
 	case err != nil:
 		return "", "", refuse("the tests of %s could not run: %v", v.target.Repo.Name, err)
-	case !ran.Passed():
-		return forge.Red, ran.String(), nil
+	case result.Status != gate.Pass:
+		return forge.Red, result.Detail, nil
 	}
-	return forge.Green, fmt.Sprintf("`%s` passed (sandbox: %s)", test, shell.Sandbox()), nil
+	return forge.Green, result.Detail, nil
 }

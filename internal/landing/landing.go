@@ -22,17 +22,18 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 // Dock lands the work of one home.
 type Dock struct {
-	Home    *home.Home
-	Forges  *forge.Forges
-	Secrets func(*home.State) []string // what may not leave the machine
-	Log     *slog.Logger
+	Home       *home.Home
+	Forges     *forge.Forges
+	Workspaces *workspace.Workspaces
+	Secrets    func(*home.State) []string // what may not leave the machine
+	Log        *slog.Logger
 
-	sandboxes sync.Map // from setting to *sandbox.Sandbox
-	turns     sync.Map // from a repository's name to the chan that its one landing holds
+	turns sync.Map // from a repository's name to the chan that its one landing holds
 }
 
 // Target is where work lands.

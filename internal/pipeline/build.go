@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )

@@ -3,15 +3,12 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
-	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 	"github.com/ratatoskr/ratatoskr/internal/home"
-	"github.com/ratatoskr/ratatoskr/internal/tools"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 // dir is one of the build's folders.
@@ -19,30 +16,8 @@ func (r *run) dir(name string) string {
 	return filepath.Join(r.state.Dir, home.WorkDir, r.job.Work+"."+name)
 }
 
-// inCheckout runs fn on a clean checkout of a commit.
-func (r *run) inCheckout(ctx context.Context, commit string, fn func(*os.Root) error) error {
-	dir := r.dir("clean")
-	defer func() { _ = sandbox.RemoveAll(dir) }()
-	if err := r.mirrors.CheckoutAt(ctx, r.repo, commit, dir); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return fn(root)
-}
-
-// lazyCheckout checks a commit out only if a tool call needs it.
-func (r *run) lazyCheckout(commit string) (tools.Mount, func()) {
-	dir := r.dir("read")
-	var once sync.Once
-	var err error
-	return tools.Mount{Dir: func(ctx context.Context) (string, error) {
-		once.Do(func() { err = r.mirrors.CheckoutAt(ctx, r.repo, commit, dir) })
-		return dir, err
-	}}, func() { _ = sandbox.RemoveAll(dir) }
+func (r *run) checkout(commit, name string) workspace.Checkout {
+	return workspace.Checkout{Repo: r.repo, Commit: commit, Dir: r.dir(name)}
 }
 
 func (r *run) treeOf(n int) (branch, dir string) {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/openspec"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -56,7 +56,7 @@ func (r *run) land(ctx context.Context) (jobs.Next, error) {
 		r.Loops.RedCI++
 		r.tripped("CI", l.Try.Verdict.Detail)
 		r.tell("goes back to work, because the checks on %s failed.", l.Name())
-		r.rework("The checks on the pushed commit failed:\n" + ends(l.Try.Verdict.Detail, outputBytes))
+		r.rework("The checks on the pushed commit failed:\n" + prose.Ends(l.Try.Verdict.Detail, outputBytes))
 		return r.backToWork(), nil
 	case err == nil && next.Ends() && l.Try.Request != nil:
 		return r.heedObjection(ctx, *l.Try.Request, next)

@@ -27,19 +27,21 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/store"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 // Conductor runs the builds of one home.
 type Conductor struct {
-	dock    *landing.Dock
-	agents  *agent.Runner
-	builds  jobs.Kind[Build]
-	waivers jobs.Kind[waiver]
+	dock       *landing.Dock
+	workspaces *workspace.Workspaces
+	agents     *agent.Runner
+	builds     jobs.Kind[Build]
+	waivers    jobs.Kind[waiver]
 }
 
 // New defines the pipeline's kinds of session on runner.
 func New(runner *jobs.Runner, agents *agent.Runner, dock *landing.Dock) *Conductor {
-	c := &Conductor{dock: dock, agents: agents}
+	c := &Conductor{dock: dock, workspaces: dock.Workspaces, agents: agents}
 	c.builds = jobs.Define(runner, "build", c.step)
 	c.waivers = jobs.Define(runner, "waiver", c.awaitWaiver)
 	return c

@@ -12,13 +12,11 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 // A check on the base only informs the reviewer, so it gets little time.
-const (
-	baseCheckTimeout = time.Minute
-	checkTimeout     = 10 * time.Minute
-)
+const baseCheckTimeout = time.Minute
 
 // lint also holds an amended plan to the work that is done.
 func (r *run) lint(ctx context.Context, p plan.Plan) error {
@@ -126,11 +124,7 @@ func (b *Build) checks() (scripts []string) {
 
 func (r *run) tryOnBase(ctx context.Context) (string, error) {
 	var lines []string
-	err := r.inCheckout(ctx, r.Base, func(root *os.Root) error {
-		shell, err := r.setUpBase(ctx, root.Name())
-		if err != nil {
-			return err
-		}
+	err := r.onBase(ctx, func(shell *workspace.Shell, _ *os.Root) error {
 		for _, script := range r.checks() {
 			ran, err := shell.Run(ctx, script, baseCheckTimeout)
 			if err != nil {
@@ -138,7 +132,7 @@ func (r *run) tryOnBase(ctx context.Context) (string, error) {
 			}
 			outcome := "already passes"
 			if !ran.Passed() {
-				outcome = ran.Ending() + ": " + ends(ran.Output, 300)
+				outcome = ran.Ending() + ": " + prose.Ends(ran.Output, 300)
 			}
 			lines = append(lines, fmt.Sprintf("`%s` %s", script, outcome))
 		}

@@ -9,10 +9,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/ratatoskr/ratatoskr/internal/fence"
-	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/openspec"
+	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 const (
@@ -29,8 +29,8 @@ func (r *run) prime(ctx context.Context) error {
 	if r.Base = mirror.Head(); r.Base == "" {
 		return fmt.Errorf("%s has no commits to build on; push a first one", r.repo.Name)
 	}
-	err = r.inCheckout(ctx, r.Base, func(root *os.Root) (err error) {
-		_, r.Test = fence.Detect(root.Name())
+	err = r.workspaces.Read(ctx, r.checkout(r.Base, "clean"), func(root *os.Root) (err error) {
+		_, r.Test = project.Detect(root.Name())
 		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
 			if r.Guide, err = readStart(root.FS(), name, guideBytes); !errors.Is(err, fs.ErrNotExist) {
 				break
@@ -44,12 +44,11 @@ func (r *run) prime(ctx context.Context) error {
 				return err
 			}
 		}
-		if r.Mode == reviewPlan {
-			return nil
-		}
-		_, err = r.setUpBase(ctx, root.Name())
-		return err
+		return nil
 	})
+	if err == nil && r.Mode != reviewPlan {
+		err = r.onBase(ctx, func(*workspace.Shell, *os.Root) error { return nil })
+	}
 	if err != nil {
 		return err
 	}
@@ -61,16 +60,13 @@ func (r *run) prime(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) setUpBase(ctx context.Context, dir string) (*landing.Shell, error) {
-	shell, err := r.dock.Shell(ctx, r.repo, dir, landing.ForAgents)
-	if err != nil {
-		return nil, err
+// onBase runs fn in a checkout of the base that is set up.
+func (r *run) onBase(ctx context.Context, fn func(*workspace.Shell, *os.Root) error) error {
+	err := r.workspaces.Run(ctx, r.checkout(r.Base, "clean"), workspace.ForAgents, fn)
+	if setUp, ok := errors.AsType[*workspace.SetUpError](err); ok {
+		return fmt.Errorf("the set-up of %s fails on its base; mend that, or set its `setup` under repos in config.yml:\n%s", r.repo.Name, prose.Quote(setUp.Reason))
 	}
-	ran, err := shell.SetUp(ctx)
-	if err == nil && !ran.Passed() {
-		err = fmt.Errorf("the set-up of %s fails on its base; mend that, or set its `setup` under repos in config.yml:\n%s", r.repo.Name, prose.Quote(ends(ran.String(), outputBytes)))
-	}
-	return shell, err
+	return err
 }
 
 func readStart(fsys fs.FS, name string, n int) (string, error) {

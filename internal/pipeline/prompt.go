@@ -63,11 +63,3 @@ func (b *Build) notes() string {
 	}
 	return bullets(b.Notes, share)
 }
-
-// ends keeps the start and the end of a command's output: a failure is named at either.
-func ends(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return fmt.Sprintf("%s\n[cut]\n%s", prose.Head(text, n/2), strings.ToValidUTF8(text[len(text)-n/2:], ""))
-}

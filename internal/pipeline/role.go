@@ -15,6 +15,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 const (
@@ -35,9 +36,9 @@ type call struct {
 	prompt string
 	part   string // names its transcript; the default is the role and the step
 
-	commit string   // to read, or
-	bench  *bench   // to work in
-	tools  []string // of the phase, which the role can only narrow
+	commit string              // to read, or
+	bench  *workspace.Worktree // to work in
+	tools  []string            // of the phase, which the role can only narrow
 
 	builder  bool   // the order's system prompt and model apply
 	unbiased bool   // it is told nothing but its prompt
@@ -141,13 +142,13 @@ func (r *run) task(c call, submit tools.Tool) (t agent.Task, cleanUp func(), err
 	cleanUp = func() {}
 	switch {
 	case c.bench != nil:
-		t.Root.Mounts, t.Scope, t.Ran = []tools.Mount{repos.Folder("", c.bench.dir)}, c.bench.scope, c.bench.ran
+		t.Root.Mounts, t.Scope, t.Ran = []tools.Mount{repos.Folder("", c.bench.Dir)}, c.bench.Scope, c.bench.Exit
 		if slices.Contains(t.Tools, "Bash") {
-			t.Extra = append(t.Extra, c.bench.bash())
+			t.Extra = append(t.Extra, c.bench.Bash())
 		}
 	case c.commit != "":
 		var mount tools.Mount
-		mount, cleanUp = r.lazyCheckout(c.commit)
+		mount, cleanUp = r.workspaces.Mount(r.checkout(c.commit, "read"))
 		t.Root.Mounts = []tools.Mount{mount}
 	}
 	return t, cleanUp, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 var workingTools = []string{"Read", "Grep", "Glob", "Edit", "Write", "Bash"}
@@ -46,14 +47,14 @@ func (a attempt) try(ctx context.Context) error {
 	c := call{role: a.role, prompt: a.prompt(bench), part: fmt.Sprintf("todo-%d-%s", a.p.Tree, a.role), bench: bench, tools: workingTools, builder: true}
 	handed, err := ask(ctx, a.run, c, workForm, func(work) error { return nil })
 	if silent, ok := errors.AsType[*silentError](err); ok {
-		snapshot, err := bench.tree.Commit(ctx, a.todo.Title)
+		snapshot, err := bench.Commit(ctx, a.todo.Title)
 		if err != nil {
 			return err
 		}
 		return a.fail(ctx, snapshot, silent.Error())
 	}
 	if err != nil {
-		_, keepErr := bench.tree.Commit(context.WithoutCancel(ctx), a.todo.Title) // so that its branch has what there is
+		_, keepErr := bench.Commit(context.WithoutCancel(ctx), a.todo.Title) // so that its branch has what there is
 		return errors.Join(err, keepErr)
 	}
 	return a.verify(ctx, bench, &handed[len(handed)-1])
@@ -61,7 +62,7 @@ func (a attempt) try(ctx context.Context) error {
 
 // open returns the todo's bench. Work that was begun under an earlier plan, or in
 // another home, moves on to what has been done since.
-func (a attempt) open(ctx context.Context) (*bench, error) {
+func (a attempt) open(ctx context.Context) (*workspace.Worktree, error) {
 	err := a.change(ctx, func() error {
 		if a.p.Tree != 0 && !a.p.Moved && (a.p.Tries > 0 || a.p.Commit == "" || a.p.Handed != nil || a.p.From == a.Head) {
 			return nil
@@ -88,18 +89,19 @@ func (a attempt) open(ctx context.Context) (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	bench, err := a.openBench(ctx, a.p.Tree, a.p.From, a.todo.Scope(a.repo.Generated))
+	branch, dir := a.treeOf(a.p.Tree)
+	bench, err := a.workspaces.Worktree(ctx, workspace.Checkout{Repo: a.repo, Commit: a.p.From, Dir: dir}, branch, a.todo.Scope(a.repo.Generated))
 	if err != nil {
 		return nil, err
 	}
-	litter, err := bench.prepare(ctx, a.p.Litter)
+	litter, err := bench.Prepare(ctx, a.p.Litter)
 	if err != nil || len(litter) == len(a.p.Litter) {
 		return bench, err
 	}
 	return bench, a.change(ctx, func() error { a.p.Litter = litter; return nil })
 }
 
-func (a attempt) prompt(bench *bench) string {
+func (a attempt) prompt(bench *workspace.Worktree) string {
 	var others, excused []string
 	for _, other := range a.Plan.Todos {
 		if other.ID != a.todo.ID && a.todo.ID != reworkID {
@@ -107,7 +109,7 @@ func (a attempt) prompt(bench *bench) string {
 		}
 	}
 	for _, change := range a.Plan.TestChanges {
-		if bench.scope.Allows(change.File) {
+		if bench.Scope.Allows(change.File) {
 			excused = append(excused, change.File+": "+change.Why)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline/gate"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )

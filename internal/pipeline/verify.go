@@ -10,11 +10,12 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 // verify judges what an executor has handed in, by its diff and the approved checks.
-func (a attempt) verify(ctx context.Context, bench *bench, handed *work) error {
-	snapshot, err := bench.tree.Commit(ctx, a.todo.Title)
+func (a attempt) verify(ctx context.Context, bench *workspace.Worktree, handed *work) error {
+	snapshot, err := bench.Commit(ctx, a.todo.Title)
 	if err != nil {
 		return fmt.Errorf("git could not commit %s: %w", name(a.todo), err)
 	}
@@ -32,7 +33,7 @@ func (a attempt) verify(ctx context.Context, bench *bench, handed *work) error {
 	if err != nil {
 		return err
 	}
-	outside, err := a.outside(ctx, snapshot.Changes, bench.scope)
+	outside, err := a.outside(ctx, snapshot.Changes, bench.Scope)
 	switch unchanged := len(snapshot.Changes) == 0; {
 	case err != nil:
 		return err
@@ -53,12 +54,12 @@ func (a attempt) verify(ctx context.Context, bench *bench, handed *work) error {
 		return a.fail(ctx, snapshot, strings.TrimSpace("The executor reported work, and no file has changed. "+ignored(snapshot)))
 	}
 	for _, script := range a.todo.Checks {
-		ran, err := bench.run(ctx, script, checkTimeout)
+		ran, err := bench.Run(ctx, script, workspace.CommandTimeout)
 		if err != nil {
 			return err
 		}
 		if !ran.Passed() {
-			return a.fail(ctx, snapshot, "A check failed. "+ends(ran.String(), outputBytes))
+			return a.fail(ctx, snapshot, "A check failed. "+prose.Ends(ran.String(), outputBytes))
 		}
 	}
 	return a.accept(ctx, snapshot)

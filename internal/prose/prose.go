@@ -38,6 +38,14 @@ func Clip(text string, n int) string {
 	return fmt.Sprintf("%s\n[cut: %d more bytes]", head, len(text)-len(head))
 }
 
+// Ends keeps the start and the end of a command's output: a failure is named at either.
+func Ends(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return fmt.Sprintf("%s\n[cut]\n%s", Head(text, n/2), strings.ToValidUTF8(text[len(text)-n/2:], ""))
+}
+
 // Line returns text on one line of about n bytes at most.
 func Line(text string, n int) string {
 	line := strings.Join(strings.Fields(Head(text, 8*n)), " ")

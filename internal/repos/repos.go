@@ -17,6 +17,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -57,7 +58,7 @@ func Add(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, where 
 	if err != nil {
 		return Added{}, err
 	}
-	setup, test := fence.Detect(dir)
+	setup, test := project.Detect(dir)
 	return Added{repo.Name, repo.URL, cmp.Or(listed.Setup, setup), cmp.Or(listed.Test, test)}, config.AddRepo(cfg.Dir, repo)
 }
 

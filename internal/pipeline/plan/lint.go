@@ -8,9 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/ratatoskr/ratatoskr/internal/project"
 )
 
 const (
@@ -111,7 +110,7 @@ func (t Todo) lint(ctx context.Context, f *faults, specialists []string) {
 		f.add("todo %.80q has no files; list what it changes, or move its checks to another todo or to qa", t.ID)
 	}
 	for _, file := range t.Files {
-		if err := lintPath(file); err != nil {
+		if err := project.CheckPath(file); err != nil {
 			f.add("todo %.80q: the file %.200q %w", t.ID, file, err)
 		}
 	}
@@ -126,34 +125,14 @@ func (t Todo) lint(ctx context.Context, f *faults, specialists []string) {
 }
 
 func (c TestChange) lint(f *faults) {
-	if err := lintPath(c.File); err != nil {
+	if err := project.CheckPath(c.File); err != nil {
 		f.add("test_changes: the file %.200q %w", c.File, err)
-	} else if isGlob(c.File) || strings.HasSuffix(c.File, "/") || path.Clean(c.File) == "." {
+	} else if project.IsGlob(c.File) || strings.HasSuffix(c.File, "/") || path.Clean(c.File) == "." {
 		f.add("test_changes: %.200q is a glob or a folder; name each file by itself", c.File)
 	}
 	if strings.TrimSpace(c.Why) == "" {
 		f.add("test_changes: %.200q has no reason; say in why what makes the change necessary", c.File)
 	}
-}
-
-func lintPath(name string) error {
-	// Each alternative in braces can start a path, or be a part of one.
-	parts := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
-	switch {
-	case strings.TrimSpace(name) == "":
-		return errors.New("is blank; name a path, or remove it")
-	case path.IsAbs(name) || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, "{/"):
-		return errors.New("is absolute; write it relative to the repository's root")
-	case slices.Contains(parts, ".."):
-		return errors.New(`can lead outside the repository; write it from the root, without ".."`)
-	case slices.ContainsFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") }):
-		return errors.New("is in .git, which no todo can change; remove it")
-	case strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl):
-		return errors.New("has a backslash or a control character; separate folders with /, and escape nothing")
-	case !doublestar.ValidatePattern(brackets.Replace(name)):
-		return errors.New("is not a valid glob; balance its braces")
-	}
-	return nil
 }
 
 func lintCommand(ctx context.Context, command string) error {

@@ -1,19 +1,19 @@
 package plan
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
 // Scope returns the todo's files, the lock files that they imply, and the
 // generated files, which are written in the same way and open to every todo.
 func (t Todo) Scope(generated []string) tools.Scope {
-	return scopeOf(slices.Concat(t.Files, generated))
+	return project.Scope(slices.Concat(t.Files, generated))
 }
 
 // Scope returns the union of the todos' scopes.
@@ -22,43 +22,7 @@ func (p Plan) Scope(generated []string) tools.Scope {
 	for _, t := range p.Todos {
 		files = append(files, t.Files...)
 	}
-	return scopeOf(append(files, generated...))
-}
-
-// Brackets are far more often a web framework's route than a character class.
-var brackets = strings.NewReplacer("[", `\[`, "]", `\]`)
-
-func isGlob(name string) bool { return strings.ContainsAny(name, "*?{") }
-
-func scopeOf(files []string) tools.Scope {
-	var scope tools.Scope
-	seen := map[string]bool{}
-	add := func(glob string) {
-		if !seen[glob] {
-			seen[glob] = true
-			scope = append(scope, glob)
-		}
-	}
-	for _, file := range files {
-		if lintPath(file) != nil {
-			continue
-		}
-		glob := brackets.Replace(path.Clean(file))
-		dir, base := path.Split(glob)
-		switch {
-		case glob == "." || strings.HasSuffix(file, "/"):
-			add(path.Join(glob, "**"))
-		case isGlob(base) || IsManifest(base):
-			add(glob)
-		default: // only the tree can tell whether this is a file or a folder
-			add(glob)
-			add(glob + "/**")
-		}
-		for _, lock := range locks[base] {
-			add(dir + lock)
-		}
-	}
-	return scope
+	return project.Scope(append(files, generated...))
 }
 
 // Overlaps reports whether two todos may share a file. It never misses one, and
@@ -104,9 +68,9 @@ var unescape = strings.NewReplacer(`\`, "")
 
 func namesMeet(a, b string) bool {
 	switch {
-	case !isGlob(a):
+	case !project.IsGlob(a):
 		return doublestar.MatchUnvalidated(b, unescape.Replace(a))
-	case !isGlob(b):
+	case !project.IsGlob(b):
 		return namesMeet(b, a)
 	}
 	head := func(glob string) string { return glob[:strings.IndexAny(glob, "*?{")] }

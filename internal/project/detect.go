@@ -1,4 +1,6 @@
-package fence
+// Package project reads what a repository's own files say about it: how it is set
+// up and tested, and which of its files belong together. It runs nothing.
+package project
 
 import (
 	"encoding/json"
@@ -19,7 +21,7 @@ func Detect(dir string) (setup, test string) {
 		return "", ""
 	}
 	defer root.Close()
-	p := project{root}
+	p := folder{root}
 	switch {
 	case p.has("go.mod"):
 		setup, test = "go mod download", "go test ./..."
@@ -39,15 +41,15 @@ func Detect(dir string) (setup, test string) {
 	return setup, test
 }
 
-type project struct{ root *os.Root }
+type folder struct{ root *os.Root }
 
-func (p project) has(name string) bool {
+func (p folder) has(name string) bool {
 	_, err := p.root.Stat(name)
 	return err == nil
 }
 
 // read returns the start of a file, or nothing: a guess has no errors.
-func (p project) read(name string) string {
+func (p folder) read(name string) string {
 	f, err := p.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return ""
@@ -57,7 +59,7 @@ func (p project) read(name string) string {
 	return string(data)
 }
 
-func (p project) node() (setup, test string) {
+func (p folder) node() (setup, test string) {
 	switch {
 	case p.has("pnpm-lock.yaml"):
 		setup, test = "pnpm install --frozen-lockfile", "pnpm test"
@@ -79,7 +81,7 @@ func (p project) node() (setup, test string) {
 	return setup, test
 }
 
-func (p project) python() (setup, test string) {
+func (p folder) python() (setup, test string) {
 	var python string
 	switch {
 	case p.has("uv.lock"):

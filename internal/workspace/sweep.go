@@ -1,4 +1,4 @@
-package landing
+package workspace
 
 import (
 	"context"
@@ -20,7 +20,7 @@ const day = 24 * time.Hour
 // Sweep removes the worktrees and transcripts that are past their retention, now
 // and each hour, until ctx ends. Those of an open session stay, and so does a
 // worktree's branch for as long as it holds anything that was not pushed.
-func (d *Dock) Sweep(ctx context.Context, st *store.Store) {
+func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 	inUse := func(dir string) bool {
 		open, err := store.Get(ctx, st, (*store.Tx).OpenSessions)
 		return err != nil || slices.ContainsFunc(open, func(s store.Session) bool {
@@ -29,12 +29,12 @@ func (d *Dock) Sweep(ctx context.Context, st *store.Store) {
 		})
 	}
 	for tick := time.Tick(time.Hour); ; {
-		cfg := d.Home.State().Config
+		cfg := w.home.State().Config
 		err := errors.Join(
-			d.Forges.Mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
+			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
 			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
 		if err != nil && ctx.Err() == nil {
-			d.Log.Warn("some old worktrees or transcripts stay", "err", err)
+			w.log.Warn("some old worktrees or transcripts stay", "err", err)
 		}
 		select {
 		case <-ctx.Done():

@@ -1,4 +1,4 @@
-package landing
+package workspace
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
-	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 )
@@ -26,29 +25,25 @@ const (
 
 // Shell runs commands in one checkout of a repository, in the sandbox.
 type Shell struct {
-	// MaxOutput is how many bytes of a command's output are kept; zero is the
-	// sandbox's default.
-	MaxOutput int
-
 	box     *sandbox.Sandbox
 	setup   string
 	command sandbox.Command
 }
 
-// Shell returns the shell for the checkout of repo at dir.
-func (d *Dock) Shell(ctx context.Context, repo config.Repo, dir string, cache Cache) (*Shell, error) {
-	state := d.Home.State()
-	box, proven := d.sandboxes.Load(state.Sandbox)
+// shell returns the shell for the checkout of repo at dir.
+func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, cache Cache) (*Shell, error) {
+	state := w.home.State()
+	box, proven := w.sandboxes.Load(state.Sandbox)
 	if !proven {
 		var err error
 		if box, err = sandbox.Choose(ctx, state.Sandbox); err != nil {
 			return nil, err
 		}
-		d.sandboxes.Store(state.Sandbox, box)
+		w.sandboxes.Store(state.Sandbox, box)
 	}
 	command := sandbox.Command{
 		Dir: dir, Cache: filepath.Join(state.Dir, "cache", repo.Name, string(cache)),
-		ReadOnly: []string{d.Forges.Mirrors.Dir(repo)}, Hidden: []string{state.Dir},
+		ReadOnly: []string{w.mirrors.Dir(repo)}, Hidden: []string{state.Dir},
 		Network: repo.Network, Timeout: time.Duration(state.Limits.ChecksSeconds) * time.Second,
 	}
 	if key, err := home.OwnerKeyPath(); err == nil {
@@ -57,29 +52,11 @@ func (d *Dock) Shell(ctx context.Context, repo config.Repo, dir string, cache Ca
 	return &Shell{box: box.(*sandbox.Sandbox), setup: repo.Setup, command: command}, nil
 }
 
-// Sandbox names the sandbox in use.
-func (s *Shell) Sandbox() string { return s.box.Name() }
-
-// SetUpCommand is the owner's, or else what the checkout's manifests call for.
-func (s *Shell) SetUpCommand() string {
-	detected, _ := fence.Detect(s.command.Dir)
-	return cmp.Or(s.setup, detected)
-}
-
-// SetUp runs the set-up command, with network. With none, it passes.
-func (s *Shell) SetUp(ctx context.Context) (Ran, error) {
-	command := s.command
-	if command.Script, command.Network = s.SetUpCommand(), true; command.Script == "" {
-		return Ran{}, nil
-	}
-	return s.run(ctx, command)
-}
-
 // Run runs a script for at most limits.checks_seconds, and for at most limit
 // unless that is zero. An error means that it could not run.
 func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Ran, error) {
 	command := s.command
-	command.Script, command.MaxOutput = script, s.MaxOutput
+	command.Script = script
 	command.Timeout = min(cmp.Or(limit, command.Timeout), command.Timeout)
 	return s.run(ctx, command)
 }

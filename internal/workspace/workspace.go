@@ -1,0 +1,33 @@
+// Package workspace gives work a place to run: checkouts of a repository that are
+// set up, and a shell in them that the sandbox confines.
+//
+// A checkout is for code, lasts for one function call, and holds exactly one commit.
+// A worktree is for an agent, and lasts until its work is safe elsewhere. Gates and
+// agents have separate caches, so nothing that an agent's command leaves behind can
+// sway a gate.
+package workspace
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+)
+
+// outputBytes is how much of a command's output a message quotes.
+const outputBytes = 8 << 10
+
+// Workspaces makes the checkouts and worktrees of one home. It is safe for concurrent use.
+type Workspaces struct {
+	home    *home.Home
+	mirrors *fence.Mirrors
+	log     *slog.Logger
+
+	sandboxes sync.Map // from setting to *sandbox.Sandbox
+}
+
+// New returns the workspaces of a home, without any I/O.
+func New(h *home.Home, mirrors *fence.Mirrors, log *slog.Logger) *Workspaces {
+	return &Workspaces{home: h, mirrors: mirrors, log: log}
+}
