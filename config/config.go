@@ -89,6 +89,21 @@ type Repo struct {
 	RequiredChecks []string `yaml:"required_checks,omitempty"`
 	Merge          string   `yaml:"merge,omitempty"`
 	AutoPromote    bool     `yaml:"auto_promote,omitempty"`
+
+	// SetupInputs are globs of the files that decide what Setup leaves behind.
+	SetupInputs []string `yaml:"setup_inputs,omitempty"`
+	// SetupCredentials are the settings with a credential that a set-up may get:
+	// names of variables, and absolute paths of package tools' files.
+	SetupCredentials []string           `yaml:"setup_credentials,omitempty"`
+	Env              map[string]string  `yaml:"env,omitempty"`      // for all its commands
+	Services         map[string]Service `yaml:"services,omitempty"` // by name
+}
+
+// Service is a command that runs beside a repository's tests.
+type Service struct {
+	Run   string `yaml:"run"`
+	Ready string `yaml:"ready"` // a command that passes once the service can be used
+	Order int    `yaml:"-"`     // its place in the file, which is the order of starting
 }
 
 // Limits bound time, size and money.
@@ -107,6 +122,9 @@ type Limits struct {
 	AttemptsPerChange int     `yaml:"attempts_per_change"`
 	RolesPerDay       int     `yaml:"roles_per_day"`
 	ChecksSeconds     int     `yaml:"checks_seconds"`
+	CommandDiskGB     float64 `yaml:"command_disk_gb"`
+	CommandMemoryGB   float64 `yaml:"command_memory_gb"`
+	CommandProcesses  int     `yaml:"command_processes"` // threads count too
 
 	// A subscription's notional cost counts only against a cap that the owner
 	// wrote down.
@@ -114,10 +132,12 @@ type Limits struct {
 	SessionCapSet bool `yaml:"-"`
 }
 
-// Retention says how long the files of work that has ended are kept.
+// Retention says how long the files of work that has ended are kept, and how much of the caches.
 type Retention struct {
-	TranscriptDays int `yaml:"transcript_days"`
-	WorktreeDays   int `yaml:"worktree_days"`
+	TranscriptDays int     `yaml:"transcript_days"`
+	WorktreeDays   int     `yaml:"worktree_days"`
+	CacheDays      int     `yaml:"cache_days"`
+	CacheGB        float64 `yaml:"cache_gb"` // of all repositories together
 }
 
 // Role is what an identity is to the hub.

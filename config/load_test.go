@@ -69,8 +69,9 @@ func TestDefaults(t *testing.T) {
 				TurnSeconds: 180, ConcurrentTurns: 8, TurnsPerMinute: 120, MessageBytes: 65536, ParallelTodos: 4,
 				ApprovalSeconds: 86400, USDPerDay: 25, USDPerSession: 10, TokensPerDay: 5e6, TokensPerSession: 2e6,
 				BuildsPerDay: 10, AttemptsPerChange: 3, RolesPerDay: 5, ChecksSeconds: 3600,
+				CommandDiskGB: 10, CommandMemoryGB: 8, CommandProcesses: 2048,
 			},
-			Retention: config.Retention{TranscriptDays: 90, WorktreeDays: 7},
+			Retention: config.Retention{TranscriptDays: 90, WorktreeDays: 7, CacheDays: 14, CacheGB: 10},
 			Identities: []config.Identity{
 				{Handle: "owner", Role: config.Person, Active: true, Keys: []string{key("1")}},
 				{Handle: "orchestrator", Role: config.Orchestrator, Active: true, Keys: []string{key("2")}},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -43,10 +42,15 @@ var defaultLimits = Limits{
 	AttemptsPerChange: 3,
 	RolesPerDay:       5,
 	ChecksSeconds:     3600,
+	CommandDiskGB:     10,
+	CommandMemoryGB:   8,
+	CommandProcesses:  2048,
 }
 
+var defaultRetention = Retention{TranscriptDays: 90, WorktreeDays: 7, CacheDays: 14, CacheGB: 10}
+
 func (c *Config) readSettings(f *file) {
-	s := settings{Limits: defaultLimits, Retention: Retention{TranscriptDays: 90, WorktreeDays: 7}}
+	s := settings{Limits: defaultLimits, Retention: defaultRetention}
 	f.decode(&s)
 
 	c.Owner, c.Escalation = fold(s.Owner, "@"), fold(s.Escalation, "#")
@@ -73,6 +77,8 @@ func (c *Config) readSettings(f *file) {
 	c.Retention = s.Retention
 	f.checkDays("retention.transcript_days", s.Retention.TranscriptDays)
 	f.checkDays("retention.worktree_days", s.Retention.WorktreeDays)
+	f.checkDays("retention.cache_days", s.Retention.CacheDays)
+	f.checkPositive("retention.cache_gb", s.Retention.CacheGB)
 	for _, name := range f.keys["schedules"] {
 		c.Schedules = append(c.Schedules, readSchedule(f, name, s.Schedules[name]))
 	}
@@ -154,39 +160,4 @@ func readLimits(f *file, l Limits) Limits {
 	}
 	l.DayCapSet, l.SessionCapSet = f.has("limits.usd_per_day"), f.has("limits.usd_per_session")
 	return l
-}
-
-var (
-	repoName = regexp.MustCompile(`^\.?[A-Za-z0-9_][A-Za-z0-9._-]*$`)
-	// As git has it, a colon before the first slash makes an address remote.
-	remoteURL = regexp.MustCompile(`^[^/]+:`)
-	// These would make git run a program or take an option.
-	unsafeURL = regexp.MustCompile(`^(-|[\w+.-]+::)`)
-)
-
-func (c *Config) readRepo(f *file, name string, r Repo) Repo {
-	place := at("repos", name)
-	if len(name) > 100 || !repoName.MatchString(name) {
-		f.fail(place, "%q cannot be a repository's name; give the bare name, with no slash or space, and put the rest in url", name)
-	}
-	switch {
-	case r.URL == "" && c.GitHub.Owner == "":
-		f.fail(place, "has no url; give one, or set github.owner")
-	case unsafeURL.MatchString(r.URL):
-		f.fail(at(place, "url"), "must be a path, or an https or ssh address")
-	}
-	r.Name, r.URL = name, c.repoURL(f, name, r.URL)
-	r.Forge = f.keyword(at(place, "forge"), r.Forge, "git", "github")
-	r.Merge = f.keyword(at(place, "merge"), cmp.Or(r.Merge, "approve"), "approve", "auto", "never")
-	return r
-}
-
-func (c *Config) repoURL(f *file, name, url string) string {
-	switch {
-	case url == "":
-		return "https://github.com/" + c.GitHub.Owner + "/" + name + ".git"
-	case remoteURL.MatchString(url):
-		return url
-	}
-	return f.path("repos."+name+".url", url)
 }
