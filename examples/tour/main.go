@@ -5,18 +5,15 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
+
+	"github.com/ratatoskr/ratatoskr/examples/internal/stage"
 )
 
 func main() {
@@ -30,64 +27,67 @@ func main() {
 	}
 }
 
+const test = "for t in tests/*.sh; do sh $t && echo ok $t || exit 1; done"
+
+var shop = map[string]string{
+	"greet.sh":            "echo Hello\n",
+	"tests/greet.sh":      "[ \"$(sh greet.sh)\" = Hello ]\n",
+	"openspec/project.md": "# Shop\n",
+}
+
 func run(ctx context.Context, binary string) error {
-	dir, err := os.MkdirTemp("", "ratatoskr-tour")
+	fmt.Println("The model in this tour is SCRIPTED: its every word is in examples/tour/model.go.\n" +
+		"The hub, the relay, git, the sandbox, the gates and the signatures are real.")
+	s, err := stage.New(ctx, binary)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	fmt.Println("The model in this tour is SCRIPTED: its every word is in examples/tour/model.go.\nThe hub, the relay, git, the sandbox, the gates and the signatures are real.")
-	if binary == "" {
-		binary = filepath.Join(dir, "ratatoskr")
-		fmt.Println("\nCompiling the hub, which is slow only the first time.")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/ratatoskr/ratatoskr/cmd/ratatoskr").CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, out)
-		}
-	}
-	model := httptest.NewServer(scriptedModel())
-	defer model.Close()
+	defer s.Close()
+	s.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir} // none of the user's own settings or keys
 
-	s := &stage{ctx: ctx, dir: dir, binary: binary}
-	down := s.setUp(model.URL)
-	defer down()
-	s.tour()
-	return s.err
+	for name, content := range shop {
+		s.Write("shop/"+name, content)
+	}
+	s.Do("git", "-C", "shop", "init", "-b", "main")
+	s.Do("git", "-C", "shop", "add", ".")
+	s.Do("git", "-C", "shop", "-c", "user.name=owner", "-c", "user.email=owner@localhost", "commit", "-m", "Greet visitors")
+	s.Do("ratatoskr", "init")
+	s.Up(answer, fmt.Sprintf("repos: {shop: {url: ../shop, test: %q}}\n", test))
+	tour(s)
+	return s.Err()
 }
 
 var approvalCode = regexp.MustCompile(`Approval (\w+)\.`)
 
-func (s *stage) tour() {
-	s.explain("The owner lists a small repository with a test, and asks odin for something.")
-	s.show("ratatoskr", "repo", "add", "shop")
-	heard := s.show("ratatoskr", "say", "--wait", "The shop greets its visitors. Have it say goodbye too.")
+func tour(s *stage.Stage) {
+	explain(s, "The owner lists a small repository with a test, and asks odin for something.")
+	s.Show("ratatoskr", "repo", "add", "shop")
+	heard := s.Show("ratatoskr", "say", "--wait", "The shop greets its visitors. Have it say goodbye too.")
 	code := approvalCode.FindStringSubmatch(heard)
 	if code == nil {
-		s.fail(errors.New("the hub asked for no approval"))
+		s.Fail(errors.New("the hub asked for no approval"))
 		return
 	}
 
-	s.explain("Odin had the decision written down and built. On its first try the scripted executor also gutted a test\n" +
+	explain(s, "Odin had the decision written down and built. On its first try the scripted executor also gutted a test\n"+
 		"and reported success. Code, not a reviewer, caught that:")
-	for line := range strings.Lines(s.do("ratatoskr", "audit", code[1])) {
+	for line := range strings.Lines(s.Do("ratatoskr", "audit", code[1])) {
 		if strings.Contains(line, " step: todo ") {
 			fmt.Print(line)
 		}
 	}
 
-	s.explain("Nothing has merged yet. That takes the owner's signature on this very commit.")
-	s.show("ratatoskr", "say", "--wait", "!yes "+code[1])
-	for s.err == nil && s.busy() {
-		time.Sleep(100 * time.Millisecond)
-	}
-	s.show("git", "-C", "shop", "log", "--oneline", "--stat", "-1")
-	s.show("sh", "-c", "cd shop && "+test)
-	s.show("ratatoskr", "audit")
-	s.explain("That is the tour. `go run ./cmd/ratatoskr up` starts a hub of your own.")
+	explain(s, "Nothing has merged yet. That takes the owner's signature on this very commit.")
+	s.Show("ratatoskr", "say", "--wait", "!yes "+code[1])
+	s.AwaitIdle()
+	s.Show("git", "-C", "shop", "log", "--oneline", "--stat", "-1")
+	s.Show("sh", "-c", "cd shop && "+test)
+	s.Show("ratatoskr", "audit")
+	explain(s, "That is the tour. `go run ./cmd/ratatoskr up` starts a hub of your own.")
 }
 
-func (s *stage) busy() bool {
-	var status struct{ Sessions []struct{} }
-	out := s.do("ratatoskr", "status", "--json")
-	s.fail(json.Unmarshal([]byte(out), &status))
-	return len(status.Sessions) > 0
+func explain(s *stage.Stage, text string) {
+	if s.Err() == nil {
+		fmt.Println("\n== " + strings.ReplaceAll(text, "\n", "\n== "))
+	}
 }
