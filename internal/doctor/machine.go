@@ -17,7 +17,7 @@ import (
 
 const landlockLimits = `Landlock is weaker than bubblewrap. A command can:
 - reach Unix sockets by path, such as Docker's, on all but the newest kernels;
-- write its checkout's .git, stat any file, and chmod those of this user;
+- stat any file, and chmod those of this user;
 - see other processes' command lines, and before Linux 6.12 signal them;
 - where user namespaces are refused, use UDP and any TCP port from 1024 up.
 Install bubblewrap, allow it user namespaces, and leave sandbox: at auto.`

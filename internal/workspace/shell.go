@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/registry"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
@@ -25,8 +27,11 @@ const (
 
 // Shell runs commands in one checkout of a repository, in the sandbox.
 type Shell struct {
+	// Progress, if set, hears the last line of a running command's output, at most once a second.
+	Progress func(line string)
+
 	box     *sandbox.Sandbox
-	setup   string
+	repo    config.Repo
 	command sandbox.Command
 }
 
@@ -41,15 +46,23 @@ func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, ca
 		}
 		w.sandboxes.Store(state.Sandbox, box)
 	}
+	registries, err := registry.Read(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
 	command := sandbox.Command{
 		Dir: dir, Cache: filepath.Join(state.Dir, "cache", repo.Name, string(cache)),
 		ReadOnly: []string{w.mirrors.Dir(repo)}, Hidden: []string{state.Dir},
 		Network: repo.Network, Timeout: time.Duration(state.Limits.ChecksSeconds) * time.Second,
+		Registries: registries,
+	}
+	for name, value := range repo.Env {
+		command.Env = append(command.Env, name+"="+value)
 	}
 	if key, err := home.OwnerKeyPath(); err == nil {
 		command.Hidden = append(command.Hidden, filepath.Dir(key))
 	}
-	return &Shell{box: box.(*sandbox.Sandbox), setup: repo.Setup, command: command}, nil
+	return &Shell{box: box.(*sandbox.Sandbox), repo: repo, command: command}, nil
 }
 
 // Run runs a script for at most limits.checks_seconds, and for at most limit
@@ -58,10 +71,45 @@ func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Ra
 	command := s.command
 	command.Script = script
 	command.Timeout = min(cmp.Or(limit, command.Timeout), command.Timeout)
+	if !command.Network {
+		command.Registries = command.Registries.Offline()
+	}
 	return s.run(ctx, command)
 }
 
+// runSetUp runs a set-up script, with network and the user's registry settings. With
+// credentials, it also gets those that the repository lists. They are blanked in its
+// output, and in all that it leaves in the checkout and the cache.
+func (s *Shell) runSetUp(ctx context.Context, script string, credentials bool) (Ran, error) {
+	command := s.command
+	command.Script, command.Network = script, true
+	if credentials {
+		var err error
+		if command.Registries, err = registry.Read(ctx, s.repo.SetupCredentials); err != nil {
+			return Ran{}, err
+		}
+	}
+	ran, err := s.run(ctx, command)
+	if err == nil && !ran.Passed() {
+		ran.Output += s.explainWithheld(command.Registries.Withheld)
+	}
+	return ran, err
+}
+
+// explainWithheld names the credentials for want of which a set-up may have failed.
+func (s *Shell) explainWithheld(withheld []string) string {
+	unlisted := slices.DeleteFunc(slices.Clone(withheld), func(source string) bool {
+		return slices.Contains(s.repo.SetupCredentials, source)
+	})
+	if len(unlisted) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\n[The set-up did not get the credentials in %s. If it needs one, the owner can list it under "+
+		"`repos.%s.setup_credentials`.]", strings.Join(unlisted, ", "), s.repo.Name)
+}
+
 func (s *Shell) run(ctx context.Context, command sandbox.Command) (Ran, error) {
+	command.Progress = s.Progress
 	result, err := s.box.Run(ctx, command)
 	if err != nil {
 		return Ran{}, fmt.Errorf("`%s` could not run in the sandbox (%s): %w", command.Script, s.box.Name(), err)

@@ -1,12 +1,16 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/supervisor"
 )
@@ -35,7 +39,11 @@ func bubblewrap(ctx context.Context, program string, j job) (int, error) {
 	if !j.network {
 		args = append(args, "--unshare-net")
 	}
-	args = append(args, mounts(j.view)...)
+	layout, err := mounts(j.view, j.temp)
+	if err != nil {
+		return 0, err
+	}
+	args = append(args, layout...)
 	cmd := j.command(ctx, append(args, "--", "/bin/sh", "-c", announce+`"$@"; exit`, "sh")...)
 
 	info, tell, err := os.Pipe()
@@ -62,14 +70,25 @@ func bubblewrap(ctx context.Context, program string, j job) (int, error) {
 	return j.wait(cmd)
 }
 
-// mounts builds v on an empty root.
-func mounts(v view) []string {
-	var args []string
-	var seal []string // read-only once the mount points inside them exist
-	for _, path := range v.paths() {
+// mounts builds v on an empty root. Many programs write in /tmp and /dev/shm
+// whatever TMPDIR says, so those are folders inside temp.
+func mounts(v view, temp string) ([]string, error) {
+	v.rules = maps.Clone(v.rules)
+	private := map[string]string{}
+	for _, path := range []string{"/tmp", "/dev/shm"} {
+		if _, ruled := v.rules[path]; !ruled {
+			v.rules[path], private[path] = write, filepath.Join(temp, "."+filepath.Base(path))
+			if err := os.Mkdir(private[path], 0o700); err != nil {
+				return nil, err
+			}
+		}
+	}
+	args := []string{"--dev", "/dev", "--proc", "/proc"}
+	seal := []string{"--remount-ro", "/dev"} // read-only once the mount points inside them exist
+	for _, path := range v.paths(slices.Collect(maps.Keys(private))...) {
 		switch v.rules[path] {
 		case write:
-			args = append(args, "--bind", path, path)
+			args = append(args, "--bind", cmp.Or(private[path], path), path)
 		case read:
 			args = append(args, "--ro-bind", path, path)
 		case hide:
@@ -82,11 +101,9 @@ func mounts(v view) []string {
 		}
 	}
 	for link, target := range v.links {
-		if v.inherited(link) == hide {
+		if above := v.ruleAbove(link); v.rules[above] == hide || private[above] != "" {
 			args = append(args, "--symlink", target, link)
 		}
 	}
-	// These come first so that a working folder may lie in /dev/shm.
-	args = append([]string{"--dev", "/dev", "--proc", "/proc"}, args...)
-	return append(append(args, seal...), "--remount-ro", "/")
+	return append(append(args, seal...), "--remount-ro", "/"), nil
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ func TestConformance(t *testing.T) {
 		{"hides the hub", hidesTheHub, none},
 		{"hides the home but not its toolchains", hidesTheHomeButNotItsToolchains, none},
 		{"reads git but cannot commit", readsGitButCannotCommit, none},
-		{"protects .git", protectsDotGit, []string{"none", "landlock", byPort}},
+		{"has a private /tmp", hasAPrivateTmp, []string{"none", "landlock", byPort, "auto"}},
 		{"gains nothing by links", gainsNothingByLinks, none},
 		{"reaches loopback", reachesLoopback, nil},
 		{"has a network of its own", hasANetworkOfItsOwn, []string{"none", byPort, "auto"}},
@@ -166,10 +167,14 @@ func readsGitButCannotCommit(f *fixture) {
 	f.denies("git branch other")
 }
 
-func protectsDotGit(f *fixture) {
-	testenv.Write(f, f.Dir, testenv.Files{".git": "gitdir: elsewhere"})
-	f.denies("echo x >.git")
-	f.denies("rm .git")
+func hasAPrivateTmp(f *fixture) {
+	name := "/ratatoskr-" + rand.Text()
+	f.allows(fmt.Sprintf("echo a >/tmp%s && echo b >/dev/shm%[1]s && cat /tmp%[1]s /dev/shm%[1]s", name), "a\nb\n")
+	f.denies("cat /tmp" + name)
+	f.denies("echo x >/dev" + name)
+	if exists("/tmp"+name) || exists("/dev/shm"+name) {
+		f.Error("it wrote in the host's folder")
+	}
 }
 
 func gainsNothingByLinks(f *fixture) {

@@ -26,6 +26,7 @@ func survey() host {
 	homes := []string{os.Getenv("HOME")}
 	if u, err := user.Current(); err == nil {
 		homes = append(homes, u.HomeDir)
+		h.env = []string{"USER=" + u.Username, "LOGNAME=" + u.Username}
 	}
 	for _, home := range homes {
 		if filepath.IsAbs(home) && resolved(home) != "" && resolved(home) != "/" {
@@ -47,7 +48,7 @@ func survey() host {
 		}
 	}
 	// Without SHELL, bash looks the user up each time it starts.
-	h.env = []string{"PATH=" + strings.Join(dirs, ":"), "SHELL=" + h.shell}
+	h.env = append(h.env, "PATH="+strings.Join(dirs, ":"), "SHELL="+h.shell)
 	h.grantToolchains(dirs)
 	return h
 }
@@ -67,20 +68,4 @@ func (h *host) hidePrivate(dir string) {
 		}
 		return nil
 	})
-}
-
-// environment is all that a command inherits.
-func (h host) environment(cache, temp string) []string {
-	env := append(slices.Clone(h.env),
-		"HOME="+temp, "TMPDIR="+temp, "LANG=C.UTF-8", "TERM=dumb", "NO_COLOR=1",
-		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
-		"GOFLAGS=-modcacherw", // so that the cache can be deleted
-	)
-	for _, c := range [][2]string{
-		{"XDG_CACHE_HOME", "xdg"}, {"GOCACHE", "go-build"}, {"GOPATH", "go"},
-		{"npm_config_cache", "npm"}, {"PIP_CACHE_DIR", "pip"}, {"CARGO_HOME", "cargo"},
-	} {
-		env = append(env, c[0]+"="+filepath.Join(cache, c[1]))
-	}
-	return env
 }

@@ -20,11 +20,12 @@ const (
 
 // A job is a command, ready for a backend.
 type job struct {
-	argv, env []string
-	dir       string
-	view      view
-	network   bool
-	output    *output
+	argv, env        []string
+	dir, cache, temp string // real paths
+	since            int64  // when it started, as files are stamped
+	view             view
+	network          bool
+	output           *output
 }
 
 // command prepares wrapper to run the job's own arguments. A new session keeps

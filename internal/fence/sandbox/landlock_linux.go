@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -70,6 +71,7 @@ func (l landlock) run(ctx context.Context, j job) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	j.env = withJavaTemp(j.env, j.temp)
 	if j.network || l.offline == nil {
 		return supervised(ctx, j, !j.network, files)
 	}
@@ -79,6 +81,18 @@ func (l landlock) run(ctx context.Context, j job) (int, error) {
 	}
 	// The port rules come last, because each layer copies those before it.
 	return supervised(ctx, j, false, files, os.NewFile(uintptr(offline), "ruleset"))
+}
+
+// withJavaTemp points Java, which ignores TMPDIR, away from the /tmp that Landlock denies.
+func withJavaTemp(env []string, temp string) []string {
+	const name = "JAVA_TOOL_OPTIONS="
+	options := ""
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, name); ok {
+			options = " " + value
+		}
+	}
+	return append(env, name+`-Djava.io.tmpdir="`+temp+`"`+options)
 }
 
 func (l landlock) fileRules(v view) (*os.File, error) {

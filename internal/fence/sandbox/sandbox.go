@@ -20,7 +20,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/registry"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // Command is a script and what it may reach.
@@ -33,6 +37,13 @@ type Command struct {
 	Network   bool          // loopback works either way
 	Timeout   time.Duration // zero is no limit
 	MaxOutput int           // bytes of output to keep; zero is 30,000
+
+	Env []string // NAME=value, which wins over all else
+	// Registries are the user's settings for package tools. Their secrets are
+	// blanked in the output, and in what the command leaves in Dir and Cache.
+	Registries registry.Settings
+	// Progress, if set, hears the last line of output at most once a second.
+	Progress func(line string) `json:"-"`
 }
 
 // Result is how a command ended.
@@ -71,12 +82,26 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 
+	result, err := s.runJob(ctx, c, j)
+	held, blankErr := j.output.secrets.blankFiles([]string{j.dir, j.cache}, j.since)
+	if blankErr != nil {
+		return Result{}, fmt.Errorf("cannot make sure that it left no credential behind: %w", blankErr)
+	}
+	if len(held) > 0 {
+		result.Output += fmt.Sprintf("\n[A credential was blanked in %s.]\n", prose.Line(strings.Join(held, ", "), 500))
+	}
+	return result, err
+}
+
+func (s *Sandbox) runJob(ctx context.Context, c Command, j job) (Result, error) {
 	limited, cancel := ctx, func() {}
 	if c.Timeout != 0 {
 		limited, cancel = context.WithTimeout(ctx, c.Timeout)
 	}
 	defer cancel()
+	stopReports := j.output.report(c.Progress)
 	exit, err := s.run(limited, j)
+	stopReports()
 	switch {
 	case ctx.Err() != nil:
 		return Result{Output: j.output.String(), Exit: killed}, ctx.Err()
@@ -98,11 +123,16 @@ func (h host) job(c Command, temp string) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
-	dir, cache, temp := resolved(c.Dir), resolved(c.Cache), resolved(temp)
+	c.Dir, c.Cache, temp = resolved(c.Dir), resolved(c.Cache), resolved(temp)
+	if err := furnish(c, temp); err != nil {
+		return job{}, fmt.Errorf("write the package tools' settings: %w", err)
+	}
+	since, err := changeTime(temp)
 	return job{
-		argv: []string{h.shell, "-c", "--", c.Script}, env: h.environment(cache, temp),
-		dir: dir, view: v, network: c.Network, output: newOutput(c.MaxOutput),
-	}, nil
+		argv: []string{h.shell, "-c", "--", c.Script}, env: h.environment(c, temp),
+		dir: c.Dir, cache: c.Cache, temp: temp, view: v, network: c.Network, since: since,
+		output: newOutput(c.MaxOutput, c.Registries.Secrets...),
+	}, err
 }
 
 func shell() string {

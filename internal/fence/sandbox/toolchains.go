@@ -13,7 +13,7 @@ import (
 // are allow-lists, because credentials lie there too: ~/.cargo/credentials.toml.
 const (
 	installed = "bin shims lib lib64 libexec share include versions version toolchains installs " +
-		"plugins pyenv.d rbenv.d pyvenv.cfg conf release jmods Cellar opt"
+		"plugins pyenv.d rbenv.d pyvenv.cfg conf boot release jmods Cellar opt"
 	// Beside any other program, src is somebody's own work.
 	goRoot = "src pkg api misc go.env VERSION"
 	// Every application keeps its data in ~/.local/share, keyrings included.
@@ -31,6 +31,14 @@ func (h *host) grantToolchains(dirs []string) {
 				h.grantLinked(filepath.Join(dir, entry.Name()), seen)
 			}
 		}
+	}
+	for _, name := range []string{"JAVA_HOME", "PYENV_VERSION", "RUSTUP_TOOLCHAIN"} { // the user's choice among them
+		if value := os.Getenv(name); value != "" {
+			h.env = append(h.env, name+"="+value)
+		}
+	}
+	if java := os.Getenv("JAVA_HOME"); filepath.IsAbs(java) {
+		h.grantPrograms(filepath.Join(java, "bin"), seen)
 	}
 }
 

@@ -32,8 +32,13 @@ type view struct {
 func (h host) view(c Command, temp string) (view, error) {
 	v := view{maps.Clone(h.base.rules), maps.Clone(h.base.links)}
 	maps.DeleteFunc(v.rules, func(path string, _ access) bool { return !exists(path) })
+	for _, path := range c.Registries.Readable {
+		if target := resolved(path); target != "" && !h.holdsHome(target) {
+			v.add(path, read)
+		}
+	}
 	var hidden []string
-	for _, path := range c.Hidden {
+	for _, path := range slices.Concat(c.Hidden, c.Registries.Hidden) {
 		target, err := filepath.EvalSymlinks(absolute(path))
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || path == "" {
 			continue
@@ -52,10 +57,6 @@ func (h host) view(c Command, temp string) (view, error) {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() || v.add(path, write) == "" {
 			return v, fmt.Errorf("%s is not a folder that the hub can reach: create it first", path)
 		}
-	}
-	// A .git that is a link is a command's doing, and must not earn it a grant.
-	if git := filepath.Join(resolved(c.Dir), ".git"); resolved(git) == git && !slices.Contains(hidden, git) {
-		v.rules[git] = read
 	}
 	for _, path := range hidden {
 		if v.rules[path] == write {
@@ -97,20 +98,24 @@ func (v view) trace(path string) {
 }
 
 // inherited is the access that path has without a rule of its own.
-func (v view) inherited(path string) access {
+func (v view) inherited(path string) access { return v.rules[v.ruleAbove(path)] }
+
+// ruleAbove returns the nearest folder above path that has a rule, or "".
+func (v view) ruleAbove(path string) string {
 	for path != "/" {
 		path = filepath.Dir(path)
-		if a, ok := v.rules[path]; ok {
-			return a
+		if _, ok := v.rules[path]; ok {
+			return path
 		}
 	}
-	return hide
+	return ""
 }
 
 // paths lists the rules that change something, parents before their children.
-func (v view) paths() []string {
+// Nothing is inherited from a folder that is replaced by another.
+func (v view) paths(replaced ...string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.rules)), func(path string) bool {
-		return v.rules[path] == v.inherited(path)
+		return v.rules[path] == v.inherited(path) && !slices.Contains(replaced, v.ruleAbove(path))
 	})
 }
 

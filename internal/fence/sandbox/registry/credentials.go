@@ -1,0 +1,138 @@
+package registry
+
+import (
+	"encoding/base64"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// secretKey matches the settings whose value is a credential.
+	secretKey = regexp.MustCompile(`(?i)(_auth|token|authident|password|passphrase|extraheader|httpheaders\..*value|` +
+		`(^|:)key)$`)
+	// privateKey matches those that go with one, and are no secret to search for.
+	privateKey = regexp.MustCompile(`(?i)(username|proxyuser|client.cert|keyfile|keyfilepath|ssl_?key|keystore)$`)
+
+	// A password may hold any sign, so the user's part of an address runs to its last @.
+	userinfo = regexp.MustCompile(`(^|://)([^/\s]+|[^/\s:]+:[^/\s][^\s,|]*[^/\s])@`)
+	query    = regexp.MustCompile(`(://[^\s?]*)\?([^\s,|]+)`)
+	// reference is a variable in a file of npm, Yarn or Maven.
+	reference = regexp.MustCompile(`\$\{(?:env\.)?([A-Za-z_]\w*)(?:\?|:?-[^}]*)?\}`)
+)
+
+// admit returns what may pass of a setting from source, which is a variable's
+// name or a file's path.
+func (r *reader) admit(source, key, value string) (string, bool) {
+	listed := slices.Contains(r.listed, source)
+	if filepath.IsAbs(source) {
+		var ok bool
+		if value, listed, ok = r.expand(value, listed); !ok {
+			return "", false
+		}
+	}
+	bare, secrets := splitAddress(value)
+	whole := value != "" && (secretKey.MatchString(key) || privateKey.MatchString(key))
+	if whole && secretKey.MatchString(key) {
+		secrets = append(secrets, forms(value)...)
+	}
+	if whole || len(secrets) > 0 {
+		r.hideIfShared(source)
+		if !listed {
+			r.Withheld = append(r.Withheld, source)
+			return bare, !whole
+		}
+		r.Secrets = append(r.Secrets, secrets...)
+	}
+	if rest, ok := strings.CutPrefix(value, "~/"); ok && r.home != "" {
+		value = filepath.Join(r.home, rest)
+	}
+	if !secretKey.MatchString(key) {
+		r.Readable = append(r.Readable, paths(value)...)
+	}
+	return value, true
+}
+
+// expand fills in the variables that a file's setting names. Any of them may be a
+// credential, so the setting passes only if the file is listed, or all of them are.
+func (r *reader) expand(value string, fileListed bool) (expanded string, listed, ok bool) {
+	listed, ok = fileListed, true
+	expanded = reference.ReplaceAllStringFunc(value, func(text string) string {
+		name := reference.FindStringSubmatch(text)[1]
+		content, set := os.LookupEnv(name)
+		switch {
+		case !set:
+			return text
+		case name == "HOME":
+		case slices.Contains(r.listed, name):
+			listed = true
+		case fileListed:
+			r.Secrets = append(r.Secrets, secretsOf(content)...)
+		default:
+			r.Withheld, ok = append(r.Withheld, name), false
+		}
+		return content
+	})
+	return expanded, listed, ok
+}
+
+// hideIfShared hides a file of the system, which a command could otherwise read whole.
+func (r *reader) hideIfShared(source string) {
+	if filepath.IsAbs(source) && (r.home == "" || !strings.HasPrefix(source, r.home+"/")) {
+		r.Hidden = append(r.Hidden, source)
+	}
+}
+
+// splitAddress takes the logins and queries out of the addresses in value.
+func splitAddress(value string) (bare string, secrets []string) {
+	bare = userinfo.ReplaceAllStringFunc(value, func(text string) string {
+		parts := userinfo.FindStringSubmatch(text)
+		if parts[2] == "git" { // the account of every forge's SSH
+			return text
+		}
+		login, err := url.PathUnescape(parts[2])
+		if err != nil {
+			login = parts[2]
+		}
+		secrets = slices.Concat(secrets, forms(parts[2]), forms(login))
+		return parts[1]
+	})
+	for _, parts := range query.FindAllStringSubmatch(bare, -1) {
+		secrets = append(secrets, parts[2])
+	}
+	return query.ReplaceAllString(bare, "$1"), secrets
+}
+
+// secretsOf returns what is secret in the value of a variable that the owner vouches for.
+func secretsOf(value string) []string {
+	if _, secrets := splitAddress(value); len(secrets) > 0 {
+		return secrets
+	}
+	if strings.Contains(value, "://") || len(paths(value)) > 0 {
+		return nil
+	}
+	return forms(value)
+}
+
+// forms returns a credential as it is, as HTTP sends it, and without a user's name or a scheme before it.
+func forms(credential string) []string {
+	all := []string{credential, base64.StdEncoding.EncodeToString([]byte(credential))}
+	if _, password, ok := strings.Cut(credential, ":"); ok {
+		all = append(all, password)
+	}
+	return append(all, credential[strings.LastIndexByte(credential, ' ')+1:])
+}
+
+// paths returns the files and folders of this machine that value names.
+func paths(value string) []string {
+	words := strings.FieldsFunc(strings.ReplaceAll(value, "file://", " "), func(c rune) bool {
+		return strings.ContainsRune(" \t\n,|:", c)
+	})
+	return slices.DeleteFunc(append(words, value), func(path string) bool {
+		_, err := os.Stat(path)
+		return !filepath.IsAbs(path) || strings.HasPrefix(path, "//") || err != nil
+	})
+}
