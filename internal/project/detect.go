@@ -3,103 +3,103 @@
 package project
 
 import (
-	"encoding/json"
-	"io"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 )
 
-var makeTestTarget = regexp.MustCompile(`(?m)^test[ \t]*::?([^=:]|$)`)
+// Project is what detection finds. A command is empty when nothing tells.
+type Project struct {
+	SetUp SetUp
+	Test  string
+}
+
+// A part is one ecosystem's project in one folder. Its commands run in that
+// folder, and its paths are relative to it.
+type part struct {
+	SetUp
+	dir      string
+	test     string
+	hasTests bool
+	// runners are the words by which a Makefile's recipe is known to run the same tests.
+	runners []string
+	// activate makes the set-up's programs those that a Makefile finds.
+	activate string
+}
 
 // Detect guesses the commands that set up and test the project in dir, from
 // its manifests and lock files. Either is empty when nothing tells.
 func Detect(dir string) (setup, test string) {
+	p := Inspect(dir)
+	return p.SetUp.Install, p.Test
+}
+
+// Inspect finds every project in dir, and joins their commands.
+func Inspect(dir string) Project {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return "", ""
+		return Project{}
 	}
 	defer root.Close()
-	p := folder{root}
-	switch {
-	case p.has("go.mod"):
-		setup, test = "go mod download", "go test ./..."
-	case p.has("Cargo.lock"):
-		setup, test = "cargo fetch --locked", "cargo test"
-	case p.has("Cargo.toml"):
-		setup, test = "cargo fetch", "cargo test"
-	case p.has("pyproject.toml"), p.has("setup.py"), p.has("requirements.txt"):
-		setup, test = p.python()
-	case p.has("package.json"):
-		setup, test = p.node()
+	top := listFolder(root)
+	parts := slices.Concat(goParts(top), cargoParts(top), mavenParts(top), cmakeParts(top), pythonParts(top), nodeParts(top))
+	parts = slices.DeleteFunc(parts, func(p part) bool { return p.dir != "." && !p.hasTests })
+	target, hasTarget := top.makeTest()
+	// A manifest with no tests beside one with tests is for tools, such as a linter. Make may need them.
+	if !hasTarget && slices.ContainsFunc(parts, func(p part) bool { return p.hasTests }) {
+		parts = slices.DeleteFunc(parts, func(p part) bool { return !p.hasTests })
 	}
-	// A test target is the authors' own word on how to test.
-	if makeTestTarget.MatchString(p.read("Makefile")) {
-		test = "make test"
+	var found Project
+	for _, p := range parts {
+		found.SetUp.add(p.dir, p.SetUp)
 	}
-	return setup, test
+	if hasTarget {
+		parts = target.join(parts)
+	}
+	found.Test = runAll(parts)
+	return found
 }
 
-type folder struct{ root *os.Root }
-
-func (p folder) has(name string) bool {
-	_, err := p.root.Stat(name)
-	return err == nil
-}
-
-// read returns the start of a file, or nothing: a guess has no errors.
-func (p folder) read(name string) string {
-	f, err := p.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, 1<<20))
-	return string(data)
-}
-
-func (p folder) node() (setup, test string) {
-	switch {
-	case p.has("pnpm-lock.yaml"):
-		setup, test = "pnpm install --frozen-lockfile", "pnpm test"
-	case p.has("yarn.lock") && p.has(".yarnrc.yml"):
-		setup, test = "yarn install --immutable", "yarn test"
-	case p.has("yarn.lock"):
-		setup, test = "yarn install --frozen-lockfile", "yarn test"
-	case p.has("package-lock.json"):
-		setup, test = "npm ci", "npm test"
-	default:
-		setup, test = "npm install --no-package-lock", "npm test"
-	}
-	var manifest struct{ Scripts struct{ Test string } }
-	err := json.Unmarshal([]byte(p.read("package.json")), &manifest)
-	// `npm init` writes a test script that only fails.
-	if script := manifest.Scripts.Test; err != nil || script == "" || strings.Contains(script, "no test specified") {
-		return setup, ""
-	}
-	return setup, test
-}
-
-func (p folder) python() (setup, test string) {
-	var python string
-	switch {
-	case p.has("uv.lock"):
-		setup, python = "uv sync --frozen", "uv run --no-sync python"
-	case p.has("poetry.lock"):
-		setup, python = "poetry install", "poetry run python"
-	case p.has("requirements.txt"):
-		setup, python = "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", ".venv/bin/python"
-	default:
-		setup, python = "python3 -m venv .venv && .venv/bin/pip install -e .", ".venv/bin/python"
-	}
-	manifests := p.read("pyproject.toml") + p.read("setup.py") + p.read("requirements.txt")
-	if strings.Contains(manifests, "pytest") || p.has("pytest.ini") || p.has("conftest.py") {
-		test = python + " -m pytest"
-		if python == ".venv/bin/python" {
-			// It is seldom among what a project needs to run.
-			setup += " pytest"
+// runAll tests every part, also after one has failed, so that each reports its tests.
+func runAll(parts []part) string {
+	var commands []string
+	for _, p := range parts {
+		if p.test != "" {
+			commands = append(commands, within(p.dir, p.test))
 		}
 	}
-	return setup, test
+	if len(commands) < 2 {
+		return strings.Join(commands, "")
+	}
+	for i, command := range commands {
+		if command[0] != '(' && strings.Contains(command, "&&") {
+			commands[i] = "(" + command + ")"
+		}
+	}
+	return "failed=0; " + strings.Join(commands, " || failed=1; ") + " || failed=1; test $failed = 0"
+}
+
+// within returns a command that runs script in dir.
+func within(dir, script string) string {
+	if dir == "." || script == "" {
+		return script
+	}
+	if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
+	}
+	return "(cd " + quote(dir) + " && " + script + ")"
+}
+
+// quote makes text one word of a command.
+func quote(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./="
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// and joins the commands that are not empty.
+func and(commands ...string) string {
+	return strings.Join(slices.DeleteFunc(commands, func(c string) bool { return c == "" }), " && ")
 }

@@ -18,8 +18,26 @@ var locks = map[string][]string{
 	"setup.py":            nil,
 	"setup.cfg":           nil,
 	"Cargo.toml":          {"Cargo.lock"},
+	"pom.xml":             nil,
 	"Gemfile":             {"Gemfile.lock"},
 	"composer.json":       {"composer.lock"},
+}
+
+// sharedLocks are those that can serve a whole workspace.
+var sharedLocks = []string{"package-lock.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "Cargo.lock"}
+
+// WorkspaceLocks returns the lock files above the manifests among files. A
+// workspace has one for all its members, which a change to any of them rewrites.
+func WorkspaceLocks(files []string) (found []string) {
+	for _, file := range files {
+		for _, lock := range locks[path.Base(file)] {
+			for dir := path.Dir(path.Clean(file)); dir != path.Dir(dir) && slices.Contains(sharedLocks, lock); {
+				dir = path.Dir(dir)
+				found = append(found, path.Join(dir, lock))
+			}
+		}
+	}
+	return found
 }
 
 // IsManifest reports whether a path is a manifest of dependencies or a lock file.
