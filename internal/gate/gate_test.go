@@ -56,6 +56,6 @@ func TestAnyTextIsJudgedAndUnchangedTextPasses(t *testing.T) {
 				t.Fatal(got)
 			}
 		}
-		ParseTests("1..1\n"+Verbose(a), nil)
+		ParseRun(true, "1..1\n"+Verbose(a, fstest.MapFS{}), fstest.MapFS{})
 	})
 }

@@ -2,63 +2,71 @@ package gate
 
 import (
 	"cmp"
-	"encoding/json"
 	"encoding/xml"
 	"io/fs"
 	"path"
 	"strings"
 )
 
-// outcomes says whether each test passed.
-type outcomes map[string]bool
+// verdict is how one test ended.
+type verdict int
 
-// record keeps the worse outcome of tests that share a name.
-func (o outcomes) record(name string, passed bool) {
-	earlier, seen := o[name]
-	o[name] = passed && (earlier || !seen)
+const (
+	failed verdict = iota
+	passed
+	skipped
+)
+
+// verdictOf reads a runner's word for how a test ended.
+func verdictOf(word string) verdict {
+	switch strings.ToLower(word) {
+	case "ok", "pass", "passed", "passing":
+		return passed
+	case "skip", "skipped", "ignored", "pending", "todo", "disabled", "not run (disabled)":
+		return skipped
+	}
+	return failed
 }
 
-// ParseTests returns whether each test passed, from go test -json, TAP or JUnit
-// XML in output and from JUnit reports in checkout, which may be nil. A skipped
-// test did not pass. Names are the same in any checkout. The result is nil when
-// nothing parses.
-func ParseTests(output string, checkout fs.FS) map[string]bool {
-	o := outcomes{}
-	rest := o.goJSON(output)
+// outcomes collects what a run's output says.
+type outcomes struct {
+	tests   map[string]bool
+	counts  Counts
+	named   map[string]bool // the formats that have named a test
+	counted bool            // a runner has said how many tests it ran
+	vague   bool            // a runner has run tests without saying how many
+}
+
+// record counts a test that a format names.
+func (o *outcomes) record(format, name string, v verdict) {
+	o.note(name, v)
+	o.counts.add(v, 1)
+	o.named[format], o.counted = true, true
+}
+
+// note keeps the worse outcome of tests that share a name.
+func (o *outcomes) note(name string, v verdict) {
+	earlier, seen := o.tests[name]
+	o.tests[name] = v == passed && (earlier || !seen)
+}
+
+var colour = pattern(`\x1b\[[0-9;]*[A-Za-z]`)
+
+// ParseRun reads a run of the tests from its output, and from the JUnit reports in
+// its checkout. Names are the same in any checkout.
+func ParseRun(exitedWell bool, output string, checkout fs.FS) Run {
+	o := &outcomes{tests: map[string]bool{}, named: map[string]bool{}}
+	rest := o.goJSON(strings.ReplaceAll(colour().ReplaceAllString(output, ""), "\r\n", "\n"))
+	rest = o.jestJSON(rest, checkout)
+	o.goText(rest)
+	o.cargo(rest)
+	o.unittest(rest)
+	o.ctest(rest)
 	o.tap(rest, checkout)
 	o.junit(rest)
-	if checkout != nil {
-		o.reports(checkout)
-	}
-	if len(o) == 0 {
-		return nil
-	}
-	return o
-}
-
-// goJSON returns the lines that are not its own.
-func (o outcomes) goJSON(output string) string {
-	var rest strings.Builder
-	unfinished := map[string]bool{} // by a panic or a timeout
-	for l := range strings.Lines(output) {
-		var event struct{ Action, Package, Test string }
-		if l[0] != '{' || json.Unmarshal([]byte(l), &event) != nil || event.Action == "" {
-			rest.WriteString(l)
-			continue
-		}
-		switch name := event.Package + "." + event.Test; {
-		case event.Test == "":
-		case event.Action == "run":
-			unfinished[name] = true
-		case event.Action == "pass" || event.Action == "fail" || event.Action == "skip":
-			delete(unfinished, name)
-			o.record(name, event.Action == "pass")
-		}
-	}
-	for name := range unfinished {
-		o.record(name, false)
-	}
-	return rest.String()
+	o.reports(checkout)
+	o.summaries(rest)
+	return Run{Passed: exitedWell, Tests: o.tests, Counts: o.counts, Counted: o.counted && !o.vague}
 }
 
 var (
@@ -67,14 +75,16 @@ var (
 	tapDirective = pattern(`(?i)#\s*(skip|todo)`)
 )
 
-func (o outcomes) tap(output string, checkout fs.FS) {
+func (o *outcomes) tap(output string, checkout fs.FS) {
 	if !tapHeader().MatchString(output) {
 		return
 	}
+	o.counted = true
 	type point struct {
-		name   string
-		indent int
-		passed bool
+		name    string
+		indent  int
+		verdict verdict
+		suite   bool
 	}
 	var points []point
 	diagnostics := -1 // the indentation of the YAML block that is open
@@ -93,20 +103,28 @@ func (o outcomes) tap(output string, checkout fs.FS) {
 			continue
 		}
 		name := relative(cmp.Or(strings.TrimSpace(m[3]), m[2]), checkout)
+		p := point{name: name, indent: indent, verdict: verdictOf(m[1] + "ok")}
+		if tapDirective().MatchString(m[4]) {
+			p.verdict = skipped
+		}
 		// Subtests come before their parent, further in.
 		for i := len(points) - 1; i >= 0 && points[i].indent > indent; i-- {
-			points[i].name = name + " > " + points[i].name
+			points[i].name, p.suite = name+" > "+points[i].name, true
 		}
-		points = append(points, point{name, indent, m[1] == "" && !tapDirective().MatchString(m[4])})
+		points = append(points, p)
 	}
 	for _, p := range points {
-		o.record(p.name, p.passed)
+		if p.suite {
+			o.note(p.name, p.verdict)
+		} else {
+			o.record("tap", p.name, p.verdict)
+		}
 	}
 }
 
 // relative cuts the checkout's location from a test that is named by its file.
 func relative(name string, checkout fs.FS) string {
-	if checkout == nil || !path.IsAbs(name) {
+	if !path.IsAbs(name) {
 		return name
 	}
 	for _, rest, ok := strings.Cut(name, "/"); ok; _, rest, ok = strings.Cut(rest, "/") {
@@ -118,7 +136,7 @@ func relative(name string, checkout fs.FS) string {
 }
 
 // junit decodes each test case by itself, as other output may surround them.
-func (o outcomes) junit(text string) {
+func (o *outcomes) junit(text string) {
 	for {
 		start := strings.Index(text, "<testcase")
 		if start < 0 {
@@ -134,9 +152,14 @@ func (o outcomes) junit(text string) {
 		}
 		decoder := xml.NewDecoder(strings.NewReader(text[start:]))
 		err := decoder.Decode(&c)
+		v := passed
+		if err != nil || c.Failure != nil || c.Error != nil {
+			v = failed
+		} else if c.Skipped != nil || c.Status == "notrun" {
+			v = skipped
+		}
 		if c.Name != "" {
-			o.record(strings.TrimPrefix(c.Class+"."+c.Name, "."),
-				err == nil && c.Failure == nil && c.Error == nil && c.Skipped == nil && c.Status != "notrun")
+			o.record("junit", strings.TrimPrefix(c.Class+"."+c.Name, "."), v)
 		}
 		text = text[start+max(1, int(decoder.InputOffset())):]
 	}
@@ -145,7 +168,7 @@ func (o outcomes) junit(text string) {
 var junitReport = pattern(`(?i)(^|/)([^/]*junit[^/]*|TEST-[^/]*|(test[_-]?)?(report|results?)|pytest[^/]*|(test-results|(test-|surefire-)?reports)/.*)\.xml$`)
 
 // reports reads the JUnit files in a checkout. What cannot be read adds no test.
-func (o outcomes) reports(checkout fs.FS) {
+func (o *outcomes) reports(checkout fs.FS) {
 	t := &tree{fs: checkout, files: map[string]string{}}
 	_ = fs.WalkDir(checkout, ".", func(name string, d fs.DirEntry, _ error) error {
 		switch {

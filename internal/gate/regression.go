@@ -1,16 +1,46 @@
 package gate
 
 import (
+	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // Run is one run of the test command.
 type Run struct {
 	Passed bool            `json:"passed"`
-	Tests  map[string]bool `json:"tests,omitempty"` // from ParseTests
+	Tests  map[string]bool `json:"tests,omitempty"` // whether each passed; a skipped test did not
+	Counts Counts          `json:"counts"`
+	// Counted says that the output tells how many tests ran.
+	Counted bool `json:"counted,omitempty"`
+}
+
+// Empty reports whether the run is known to have executed no test.
+func (r Run) Empty() bool { return r.Counted && r.Counts.Passed+r.Counts.Failed == 0 }
+
+// Counts says how many tests ended in each way.
+type Counts struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+}
+
+func (c Counts) String() string {
+	return fmt.Sprintf("%d passed, %d failed, %d skipped", c.Passed, c.Failed, c.Skipped)
+}
+
+func (c *Counts) add(v verdict, n int) {
+	switch v {
+	case passed:
+		c.Passed += n
+	case failed:
+		c.Failed += n
+	case skipped:
+		c.Skipped += n
+	}
 }
 
 // Regression judges two runs on the new commit, of which the first failed,
@@ -50,63 +80,63 @@ func Regression(base, first, second Run) Result {
 		return result(Fail, "The tests pass on the base, and failed twice on this commit.\n", regressed, fresh, unstable, fix)
 	case len(broken) > 0:
 		return result(Fail, regressed, fresh, unstable, fix)
+	case max(first.Counts.Passed, second.Counts.Passed) < base.Counts.Passed-len(flaky): // in a runner that names no test
+		return result(Fail, fmt.Sprintf("On the base %s, and on this commit %s.\n", base.Counts, first.Counts), fix)
 	case len(base.Tests) == 0 || len(first.Tests)+len(second.Tests) == 0:
 		return result(CouldNotRun, "The tests fail on the base too, and their output does not say which, so a regression cannot be told apart. ",
 			"Repair the base, or use a test command that reports as go test -json, TAP or JUnit XML.")
+	}
+	if base.Counts.Passed+first.Counts.Passed+second.Counts.Passed == 0 {
+		return result(CouldNotRun, "No test passes on the base or on this commit, so a regression cannot be told apart. Repair the base.\n",
+			list("Failing or skipped on the base", red))
 	}
 	return result(Pass, "The base is red, and every test that passed there still passes.\n",
 		list("Already failing or skipped on the base", red), fresh, unstable)
 }
 
+// Tally is a sentence with the counts, after a space, or "" if they are not known.
+func (r Run) Tally() string {
+	if !r.Counted {
+		return ""
+	}
+	return " Tests: " + r.Counts.String() + "."
+}
+
+// Green judges a run of command in which no test failed, against one on the base.
+// With testsMayGo, tests that passed on the base may be gone.
+func Green(command string, base, now Run, testsMayGo bool) Result {
+	switch {
+	case now.Empty() && base.Counts.Passed+base.Counts.Failed == 0 && (base.Counted || !base.Passed):
+		return result(Inert, fmt.Sprintf("`%s` executes no test, so nothing was checked.%s", command, now.Tally()))
+	case now.Empty():
+		return result(Fail, fmt.Sprintf("`%s` executes no test on this commit, unlike on the base.%s", command, now.Tally()),
+			lost(vanished(base, now)), "\nChange the code so that the tests run again.")
+	}
+	gone := vanished(base, now)
+	if len(gone) == 0 && base.Counted && !now.Counted && base.Counts.Passed > 0 && now.Counts.Passed == 0 {
+		gone = []string{"all of them, since the runner reported nothing"}
+	}
+	status := Pass
+	if len(gone) > 0 && !testsMayGo {
+		status = Fail
+	}
+	return result(status, fmt.Sprintf("`%s` passed in a clean checkout.%s", command, now.Tally()), lost(gone))
+}
+
+func lost(tests []string) string {
+	if len(tests) == 0 {
+		return ""
+	}
+	return " These passed on the base, and no longer run: " + prose.Line(strings.Join(tests, ", "), 2000)
+}
+
 // A case's name often comes from data, which a change may rightly alter.
 var testCase = pattern(`\.(Test|Fuzz)\w*/| > |\[`)
 
-// Vanished names the tests that passed on the base and that a green run has not
+// vanished names the tests that passed on the base and that a green run has not
 // passed, as when the code under test ends the process.
-func Vanished(base, now Run) []string {
+func vanished(base, now Run) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(base.Tests)), func(name string) bool {
 		return !base.Tests[name] || now.Tests[name] || testCase().MatchString(name)
 	})
-}
-
-// pytestReport is where Verbose has pytest write, in the folder that it runs in.
-const pytestReport = ".ratatoskr-junit.xml"
-
-// A runner is recognised only where a command starts.
-const commandStart = `^\s*(?:(?:\w+=\S*|env|exec|time|timeout \S+|(?:uv|poetry|pdm|pipenv|hatch) run(?: --\S+)*)\s+)*(?:\S*/)?`
-
-var reporters = []struct {
-	runner      func() *regexp.Regexp
-	flag, given string
-}{
-	{pattern(commandStart + `(go\s+test(?:\s+-C[ =]\S+)?)(?:\s|$)`), "-json", "-json"},
-	{pattern(commandStart + `(pytest|python[\d.]*(?:\s+-\w)*\s+-m\s+pytest)(?:\s|$)`), "--junitxml=" + pytestReport, "--junit"},
-	{pattern(commandStart + `(node(?:\s+[\w=./@-]+)*?\s+--test)(?:\s|$)`), "--test-reporter=tap", "--test-reporter"},
-}
-
-var (
-	simpleCommand = pattern(`(?:` + `"(?:[^"\\]|\\.)*"|'[^']*'|\\(?s:.)|[^;&|()\n])+`)
-	quoted        = pattern(`"(?:[^"\\]|\\.)*"|'[^']*'|\|\||\d?>&\d|\d?>\s*/dev/null`)
-)
-
-// Verbose returns the test command with each go test, pytest and node --test in
-// it made to report every test to ParseTests. A command that pipes or stores its
-// output may depend on the format, and is returned as it is.
-func Verbose(command string) string {
-	if strings.ContainsAny(quoted().ReplaceAllString(command, ""), "|>") {
-		return command
-	}
-	var b strings.Builder
-	done := 0
-	for _, span := range simpleCommand().FindAllStringIndex(command, -1) {
-		simple := command[span[0]:span[1]]
-		for _, r := range reporters {
-			m := r.runner().FindStringSubmatchIndex(simple)
-			if m != nil && !strings.Contains(simple, " "+r.given) && !strings.HasSuffix(command[:span[0]], "$(") {
-				b.WriteString(command[done:span[0]+m[3]] + " " + r.flag)
-				done = span[0] + m[3]
-			}
-		}
-	}
-	return b.String() + command[done:]
 }

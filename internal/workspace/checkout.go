@@ -2,16 +2,11 @@ package workspace
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
-	"github.com/ratatoskr/ratatoskr/internal/project"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
@@ -20,6 +15,11 @@ type Checkout struct {
 	Repo   config.Repo
 	Commit string
 	Dir    string // whatever is there is replaced
+
+	// Approved is a commit whose set-up the owner has allowed the repository's credentials. It may be empty.
+	Approved string
+	// Progress is given the last line of a command's output while it runs. It may be nil.
+	Progress func(line string)
 }
 
 // Read runs fn on a clean checkout, and then removes it.
@@ -48,44 +48,18 @@ func (w *Workspaces) Mount(c Checkout) (mount tools.Mount, remove func()) {
 	return mount, func() { _ = sandbox.RemoveAll(c.Dir) }
 }
 
-// SetUpError says that a commit's set-up ran, and left no checkout that can be used.
-type SetUpError struct{ Reason string }
-
-func (e *SetUpError) Error() string { return e.Reason }
-
-// Run runs fn with a shell in a clean checkout that is set up, and then removes
-// the checkout. A set-up that fails is a *SetUpError.
+// Run runs fn with a shell in a clean checkout that is set up. The checkout is not
+// at c.Dir, but in a folder whose path compilers have seen before. A set-up that
+// fails is a *SetUpError.
 func (w *Workspaces) Run(ctx context.Context, c Checkout, cache Cache, fn func(*Shell, *os.Root) error) error {
-	return w.Read(ctx, c, func(root *os.Root) error {
-		shell, err := w.shell(ctx, c.Repo, c.Dir, cache)
+	return w.inSlot(ctx, c, string(cache), cache, func(s *slot) error {
+		err := s.prepare(ctx)
+		if err == nil && cache == ForGates {
+			err = s.refuseRewrites()
+		}
 		if err != nil {
 			return err
 		}
-		ran, err := shell.setUp(ctx)
-		if err != nil {
-			return err
-		}
-		if !ran.Passed() {
-			return &SetUpError{prose.Ends(ran.String(), outputBytes)}
-		}
-		if cache == ForGates && shell.setUpCommand() != "" {
-			if err := w.refuseRewrites(ctx, c); err != nil {
-				return err
-			}
-		}
-		return fn(shell, root)
+		return fn(s.shell, s.root)
 	})
-}
-
-// refuseRewrites finds a set-up that has changed what is to be checked, as a
-// manifest's install script can.
-func (w *Workspaces) refuseRewrites(ctx context.Context, c Checkout) error {
-	altered, err := w.mirrors.Altered(ctx, c.Repo, c.Commit, c.Dir)
-	generated := project.Scope(c.Repo.Generated)
-	altered = slices.DeleteFunc(altered, func(path string) bool { return project.IsManifest(path) || generated.Allows(path) })
-	if err != nil || len(altered) == 0 {
-		return err
-	}
-	return &SetUpError{fmt.Sprintf("the set-up changes %s, so what would be checked is not the commit. "+
-		"If that is meant, the owner can list it under `generated`.", prose.Line(strings.Join(altered, ", "), 500))}
 }

@@ -17,7 +17,7 @@ import (
 
 const day = 24 * time.Hour
 
-// Sweep removes the worktrees and transcripts that are past their retention, now
+// Sweep removes the worktrees, caches and transcripts that are past their retention, now
 // and each hour, until ctx ends. Those of an open session stay, and so does a
 // worktree's branch for as long as it holds anything that was not pushed.
 func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
@@ -32,9 +32,10 @@ func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 		cfg := w.home.State().Config
 		err := errors.Join(
 			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
+			sweepCaches(filepath.Join(cfg.Dir, cacheDir), time.Duration(cfg.Retention.CacheDays)*day, int64(cfg.Retention.CacheGB*(1<<30))),
 			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
 		if err != nil && ctx.Err() == nil {
-			w.log.Warn("some old worktrees or transcripts stay", "err", err)
+			w.log.Warn("some old worktrees, caches or transcripts stay", "err", err)
 		}
 		select {
 		case <-ctx.Done():

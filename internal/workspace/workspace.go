@@ -5,6 +5,10 @@
 // A worktree is for an agent, and lasts until its work is safe elsewhere. Gates and
 // agents have separate caches, so nothing that an agent's command leaves behind can
 // sway a gate.
+//
+// A set-up runs once for its inputs. Its result is kept where no command can reach,
+// and each checkout gets a copy. All under a repository's cache folder can be made
+// again, so a crash or a sweep costs only time.
 package workspace
 
 import (

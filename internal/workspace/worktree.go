@@ -5,15 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
-	"github.com/ratatoskr/ratatoskr/internal/project"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
@@ -27,10 +22,17 @@ type Worktree struct {
 	*fence.Worktree
 	Scope tools.Scope // what the agent may change
 
-	shell     *Shell
-	manifests string         // as they were at the last set-up
-	complaint string         // of a set-up that failed
-	exits     map[string]int // of the agent's commands, by script
+	w     *Workspaces
+	c     Checkout // what the branch was cut from
+	shell *Shell
+	exits map[string]int // of the agent's commands, by script
+
+	mu        sync.Mutex // guards the fields below, and lets one set-up run at a time
+	setUp     setUp
+	kept      *kept   // what was last copied here, or nil
+	watched   sources // the set-up's inputs and the manifests, as they were after the last set-up
+	edited    bool    // a manifest is not as it is in c
+	complaint string  // of a set-up that failed
 }
 
 // Worktree returns the worktree of a branch that is cut from c. Called again, it
@@ -41,58 +43,22 @@ func (w *Workspaces) Worktree(ctx context.Context, c Checkout, branch string, sc
 		return nil, fmt.Errorf("git could not make a worktree: %w", err)
 	}
 	shell, err := w.shell(ctx, c.Repo, c.Dir, ForAgents)
-	return &Worktree{Worktree: tree, Scope: scope, shell: shell, exits: map[string]int{}}, err
-}
-
-// Prepare runs the set-up, and returns the known litter and what that added to it.
-func (t *Worktree) Prepare(ctx context.Context, litter []string) ([]string, error) {
-	if t.Litter = litter; t.shell.setUpCommand() == "" {
-		return litter, nil
-	}
-	before, err := t.Untracked(ctx)
-	if err == nil {
-		err = t.setUp(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
-	after, err := t.Untracked(ctx)
-	t.Litter = slices.Concat(litter, slices.DeleteFunc(after, func(path string) bool {
-		return slices.Contains(before, path) || t.Scope.Allows(strings.TrimSuffix(path, "/"))
-	}))
-	return t.Litter, err
+	shell.Progress = c.Progress
+	return &Worktree{Worktree: tree, Scope: scope, w: w, c: c, shell: shell, exits: map[string]int{}}, nil
 }
 
-func (t *Worktree) setUp(ctx context.Context) error {
-	ran, err := t.shell.setUp(ctx)
-	if t.complaint = ""; !ran.Passed() {
-		t.complaint = "The repository's set-up failed, which may matter here: " + prose.Ends(ran.String(), outputBytes/2) + "\n\n"
-	}
-	t.manifests = t.stampManifests()
-	return err
-}
-
-// stampManifests changes when a manifest does that is at the top, or that the scope names.
-func (t *Worktree) stampManifests() string {
-	top, _ := fs.Glob(os.DirFS(t.Dir), "*") // the pattern is valid
-	var stamp strings.Builder
-	for _, path := range slices.Concat(top, t.Scope) {
-		if !project.IsManifest(path) {
-			continue
-		}
-		if info, err := fs.Lstat(os.DirFS(t.Dir), path); err == nil {
-			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return stamp.String()
-}
-
-// Run runs a script, after the set-up if a manifest has changed since the last.
+// Run runs a script, after the set-up if one of its inputs has changed since the last.
 func (t *Worktree) Run(ctx context.Context, script string, limit time.Duration) (Ran, error) {
-	if t.stampManifests() != t.manifests {
-		if err := t.setUp(ctx); err != nil {
-			return Ran{}, err
-		}
+	use, err := t.w.useCache(ctx, t.c.Repo)
+	if err != nil {
+		return Ran{}, err
+	}
+	defer use.Close()
+	if err := t.follow(ctx, false); err != nil {
+		return Ran{}, err
 	}
 	ran, err := t.shell.Run(ctx, script, limit)
 	if !ran.Passed() {
@@ -112,7 +78,8 @@ var bashSpec = tools.Define[bashInput]("Bash")
 // the diff shows what it changed.
 func (t *Worktree) Bash() tools.Tool {
 	const help = "Run a shell command in the working folder, in a sandbox. Each starts anew there, and leaves no process behind. " +
-		"Use $TMPDIR for scratch files. Git is read-only. Dependencies are installed for you when a manifest changes."
+		"Use $TMPDIR for scratch files. Git works in a repository of your own; only the files that you leave count. " +
+		"To add a dependency, name it in the manifest: it is installed before your next command, and the lock file follows."
 	return bashSpec.Bind(help, func(ctx context.Context, in bashInput) (string, error) {
 		asked := time.Duration(min(max(in.Timeout, 0), CommandTimeout.Milliseconds())) * time.Millisecond
 		ran, err := t.Run(ctx, in.Command, cmp.Or(asked, bashTimeout))

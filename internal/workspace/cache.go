@@ -1,0 +1,109 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ratatoskr/ratatoskr/config"
+)
+
+// What a repository's folder under cacheDir holds, besides its two caches.
+const (
+	cacheDir   = "cache"
+	keptDir    = "setups"
+	slotsDir   = "checkouts"
+	resultsDir = "results"
+
+	useLock   = "use.lock"   // shared by all who use the folder; the sweep needs it alone
+	setUpLock = "setup.lock" // held while a result is made or lent, so that it is made once
+)
+
+const lockRetry = 20 * time.Millisecond
+
+func (w *Workspaces) cachePath(repo config.Repo, names ...string) string {
+	return filepath.Join(w.home.State().Dir, cacheDir, repo.Name, filepath.Join(names...))
+}
+
+// useCache keeps the sweep away from a repository's caches until the lock is closed.
+func (w *Workspaces) useCache(ctx context.Context, repo config.Repo) (*flock.Flock, error) {
+	if err := os.MkdirAll(w.cachePath(repo), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(w.cachePath(repo, useLock))
+	if _, err := lock.TryRLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("waiting for the caches of %s: %w", repo.Name, err)
+	}
+	touch(lock.Path())
+	return lock, nil
+}
+
+func (w *Workspaces) lockSetUp(ctx context.Context, repo config.Repo) (*flock.Flock, error) {
+	lock := flock.New(w.cachePath(repo, setUpLock))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("waiting for another set-up of %s: %w", repo.Name, err)
+	}
+	return lock, nil
+}
+
+// touch tells the sweep that something was used. If that fails, it is only swept sooner.
+func touch(name string) { _ = os.Chtimes(name, time.Time{}, time.Now()) }
+
+// lend adds what the set-up has downloaded to the agents' cache, once for each kept result.
+// Nothing ever moves the other way.
+func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept, agents *Shell) error {
+	done := filepath.Join(k.dir, "lent")
+	if _, err := os.Stat(done); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	lock, err := w.lockSetUp(ctx, repo)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	from, err := os.OpenRoot(w.cachePath(repo, string(ForGates)))
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	_, cache := agents.places()
+	to, err := os.OpenRoot(cache)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	names, err := list(from)
+	if err != nil {
+		return err
+	}
+	if exists(to, "go-build") { // it is large, and saves much only the first time
+		delete(names, "go-build")
+	}
+	c := copier{moves: strings.NewReplacer(k.Cache, cache), onlyAdds: true}
+	if err := c.copy(from, to, slices.Collect(maps.Keys(names))); err != nil {
+		return fmt.Errorf("copying the downloads of %s for its agents: %w", repo.Name, err)
+	}
+	return os.WriteFile(done, nil, 0o600)
+}
+
+// toolchains changes when a compiler or an interpreter is replaced, after which
+// what was installed or tested with the old one does not count.
+func toolchains() (stamps []string) {
+	for _, name := range []string{"go", "node", "python3", "cargo", "java", "cmake", "cc"} {
+		program, _ := exec.LookPath(name) // or there is nothing to stat
+		if info, err := os.Stat(program); err == nil {
+			stamps = append(stamps, fmt.Sprint(program, info.Size(), info.ModTime().Unix()))
+		}
+	}
+	return stamps
+}

@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+)
+
+// A cached is a piece of a repository's cache folder that can be removed by itself.
+type cached struct {
+	repo  string   // the repository's folder
+	paths []string // removed in this order
+	used  time.Time
+	bytes int64
+}
+
+// sweepCaches removes what was last used longer ago than age, and then the least
+// recently used until at most limit bytes are left. A repository that is in use keeps all.
+func sweepCaches(root string, age time.Duration, limit int64) error {
+	repos, err := os.ReadDir(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var pieces []cached
+	for _, repo := range repos {
+		if repo.IsDir() {
+			pieces = append(pieces, piecesOf(filepath.Join(root, repo.Name()))...)
+		}
+	}
+	slices.SortStableFunc(pieces, func(a, b cached) int { return a.used.Compare(b.used) })
+	var total int64
+	for _, piece := range pieces {
+		total += piece.bytes
+	}
+	for _, piece := range pieces {
+		if total <= limit && time.Since(piece.used) < age {
+			break
+		}
+		removed, failure := piece.remove()
+		if removed {
+			total -= piece.bytes
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// piecesOf lists the downloads last, and as used no earlier than the rest. The kept
+// results count on the downloads, so any that remain go with them.
+func piecesOf(repo string) (pieces []cached) {
+	in := func(names ...string) string { return filepath.Join(repo, filepath.Join(names...)) }
+	for _, dir := range []string{resultsDir, slotsDir, keptDir} {
+		entries, _ := os.ReadDir(in(dir)) // or there is nothing to remove
+		for _, entry := range entries {
+			path := in(dir, entry.Name())
+			pieces = append(pieces, cached{repo, []string{path}, modified(path), size(path)})
+		}
+	}
+	gates, agents := in(string(ForGates)), in(string(ForAgents))
+	used := []time.Time{modified(in(useLock)), modified(gates), modified(agents)}
+	for _, piece := range pieces {
+		used = append(used, piece.used)
+	}
+	return append(pieces, cached{repo, []string{in(keptDir), gates, agents}, slices.MaxFunc(used, time.Time.Compare), size(gates) + size(agents)})
+}
+
+func (c cached) remove() (removed bool, err error) {
+	lock := flock.New(filepath.Join(c.repo, useLock))
+	defer lock.Close()
+	if free, err := lock.TryLock(); !free {
+		return false, err
+	}
+	// Each leaves its place in one step, so that a crash leaves no half of one to be used.
+	trash := filepath.Join(c.repo, "trash")
+	for _, path := range c.paths {
+		err := sandbox.RemoveAll(trash)
+		if err == nil {
+			err = os.Rename(path, trash)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+	}
+	return true, sandbox.RemoveAll(trash)
+}
+
+func modified(path string) time.Time {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// size leaves out what it cannot read.
+func size(path string) (bytes int64) {
+	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, _ error) error {
+		if entry == nil {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil {
+			bytes += info.Size()
+		}
+		return nil
+	})
+	return bytes
+}

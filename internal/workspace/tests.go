@@ -1,0 +1,147 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
+	"github.com/ratatoskr/ratatoskr/internal/project"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// reportBytes is how much of a test run is read for each test's result.
+const reportBytes = 32 << 20
+
+// ErrNoTests says that there is no command to test a commit with.
+var ErrNoTests = errors.New("no test command was detected; set `test` under repos in config.yml")
+
+// Tested is one run of a commit's tests in a clean checkout.
+type Tested struct {
+	gate.Run
+	Command string
+	Output  string // how the command ended, and both ends of what it printed
+
+	verbose bool // it ran with flags that name each test
+	cut     bool // a limit ended it
+}
+
+// Test sets a commit up and runs its tests, whatever is known of them. An empty
+// command is the owner's, or else the detected one. A set-up that fails is a *SetUpError.
+func (w *Workspaces) Test(ctx context.Context, c Checkout, command string) (Tested, error) {
+	tested, err := w.runTests(ctx, c, command, true)
+	if err != nil || !tested.Passed {
+		return tested, err
+	}
+	tree, err := w.mirrors.Tree(ctx, c.Repo, c.Commit)
+	if err == nil {
+		w.remember(w.resultFile(c.Repo, tested.Command, tree), tested)
+	}
+	return tested, err
+}
+
+// TestOnce is Test, unless the same tree has passed that command.
+func (w *Workspaces) TestOnce(ctx context.Context, c Checkout, command string) (Tested, error) {
+	tree, err := w.mirrors.Tree(ctx, c.Repo, c.Commit)
+	if err != nil {
+		return Tested{}, err
+	}
+	if tested, ok := recall[Tested](w.resultFile(c.Repo, command, tree)); ok {
+		return tested, nil
+	}
+	return w.Test(ctx, c, command)
+}
+
+// TestBase is TestOnce, and also remembers a commit on which some tests fail. A run
+// in which none passed is tried again next time, as its cause may be the machine.
+func (w *Workspaces) TestBase(ctx context.Context, c Checkout, command string) (Tested, error) {
+	file := w.resultFile(c.Repo, command, c.Commit)
+	if tested, ok := recall[Tested](file); ok {
+		return tested, nil
+	}
+	tested, err := w.TestOnce(ctx, c, command)
+	if err == nil && !tested.Passed && !tested.cut && tested.Counts.Passed > 0 {
+		w.remember(file, tested)
+	}
+	return tested, err
+}
+
+func (w *Workspaces) testPlainly(ctx context.Context, c Checkout, command string) (Tested, error) {
+	return w.runTests(ctx, c, command, false)
+}
+
+func (w *Workspaces) runTests(ctx context.Context, c Checkout, command string, verbose bool) (tested Tested, err error) {
+	err = w.Run(ctx, c, ForGates, func(shell *Shell, root *os.Root) error {
+		tested, err = shell.test(ctx, root, command, verbose)
+		return err
+	})
+	return tested, err
+}
+
+// Try is Test for commands that an agent has written. They get the agents' cache
+// and no credentials, and nothing of theirs is kept or remembered.
+func (w *Workspaces) Try(ctx context.Context, c Checkout, command string) (tested Tested, err error) {
+	err = w.inSlot(ctx, c, string(ForAgents), ForAgents, func(s *slot) error {
+		if err := s.runSetUp(ctx, s.setUp.Install, false); err != nil {
+			return err
+		}
+		if err := s.refuseRewrites(); err != nil {
+			return err
+		}
+		tested, err = s.shell.test(ctx, s.root, command, true)
+		return err
+	})
+	return tested, err
+}
+
+// test runs the tests in the shell's checkout, which is root.
+func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose bool) (Tested, error) {
+	if command = cmp.Or(command, s.repo.Test); command == "" {
+		command = project.Inspect(root.Name()).Test
+	}
+	if command == "" {
+		return Tested{}, ErrNoTests
+	}
+	script := command
+	if verbose {
+		script = gate.Verbose(command, root.FS())
+	}
+	s.command.MaxOutput = reportBytes
+	ran, err := s.Run(ctx, script, 0)
+	return Tested{
+		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS()), Command: command, Output: prose.Ends(ran.String(), outputBytes),
+		verbose: script != command, cut: ran.TimedOut || ran.Exit > 128,
+	}, err
+}
+
+// resultFile is where the result of a command on some trees or commits is remembered.
+// It is another after a change to the repository's settings or to a toolchain.
+func (w *Workspaces) resultFile(repo config.Repo, command string, ids ...string) string {
+	return w.cachePath(repo, resultsDir, digest(repo, w.home.State().Sandbox, toolchains(), command, ids))
+}
+
+// recall takes a result that cannot be read for one that is not known.
+func recall[T any](file string) (result T, ok bool) {
+	text, err := os.ReadFile(file)
+	if err != nil || json.Unmarshal(text, &result) != nil {
+		return result, false
+	}
+	touch(file)
+	return result, true
+}
+
+func (w *Workspaces) remember(file string, result any) {
+	text, err := json.Marshal(result)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700)); err == nil {
+		err = renameio.WriteFile(file, text, 0o600, renameio.WithTempDir(filepath.Dir(file)))
+	}
+	if err != nil {
+		w.log.Warn("a test result was not saved, so the tests will run again", "err", err)
+	}
+}
