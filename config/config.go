@@ -101,9 +101,10 @@ type Repo struct {
 
 // Service is a command that runs beside a repository's tests.
 type Service struct {
-	Run   string `yaml:"run"`
-	Ready string `yaml:"ready"` // a command that passes once the service can be used
-	Order int    `yaml:"-"`     // its place in the file, which is the order of starting
+	Run          string `yaml:"run"`
+	Ready        string `yaml:"ready"`                   // a command that passes once the service can be used
+	ReadySeconds int    `yaml:"ready_seconds,omitempty"` // how long that may take
+	Order        int    `yaml:"-"`                       // its place in the file, which is the order of starting
 }
 
 // Limits bound time, size and money.

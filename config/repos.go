@@ -89,7 +89,10 @@ func readServices(f *file, place string, services map[string]Service) {
 		if service.Ready == "" {
 			f.fail(at(place, name), "needs `ready`: a command that passes once the service can be used")
 		}
-		service.Order = i
+		if seconds := at(place, name+".ready_seconds"); f.has(seconds) {
+			f.checkPositive(seconds, float64(service.ReadySeconds))
+		}
+		service.Order, service.ReadySeconds = i, cmp.Or(service.ReadySeconds, 60)
 		services[name] = service
 	}
 }

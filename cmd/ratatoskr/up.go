@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,13 +22,13 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/relay/server"
 	"github.com/ratatoskr/ratatoskr/internal/schedule"
+	"github.com/ratatoskr/ratatoskr/internal/status"
 )
 
 type upCmd struct{}
 
-// Run starts the parts from the bottom up. On a signal the listener and the jobs
-// end first, leaving what they had in hand in the store; then the deferred calls
-// close the relay, the sockets, the store and the lock.
+// Run holds the home's lock while the hub serves. A hub that fails on a full disk
+// says so, and starts again once there is room.
 func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	go relay.Prepare()
 	lock, err := lockHome(ctx, dir)
@@ -34,6 +36,45 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	defer lock.Close()
+	for {
+		err := serve(ctx, dir)
+		full := status.FullDisk(string(dir))
+		if err == nil || full == "" || ctx.Err() != nil {
+			return err
+		}
+		warnings().Error("the hub cannot run, and waits for room. "+full, "err", err)
+		if !awaitRoom(ctx, dir) {
+			return nil
+		}
+	}
+}
+
+// awaitRoom reports whether the disk got room before ctx ended. Until then, /healthz says that it is full.
+func awaitRoom(ctx context.Context, dir homeDir) bool {
+	if cfg, err := dir.salvage(); err == nil {
+		web := &http.Server{Addr: cfg.Listen, ReadHeaderTimeout: 10 * time.Second}
+		web.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, cmp.Or(status.FullDisk(string(dir)), "starting"), http.StatusServiceUnavailable)
+		})
+		var serving sync.WaitGroup
+		serving.Go(func() { _ = web.ListenAndServe() }) // the next start reports an address that is taken
+		defer serving.Wait()
+		defer web.Close()
+	}
+	for tick := time.Tick(time.Second); status.FullDisk(string(dir)) != ""; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-tick:
+		}
+	}
+	return true
+}
+
+// serve starts the parts from the bottom up. On a signal the listener and the jobs
+// end first, leaving what they had in hand in the store; then the deferred calls
+// close the relay, the sockets and the store.
+func serve(ctx context.Context, dir homeDir) error {
 	if !home.Exists(string(dir)) {
 		if err := new(initCmd).Run(ctx, dir); err != nil {
 			return err
@@ -120,6 +161,10 @@ func (h *hub) monitor(mux *http.ServeMux) {
 }
 
 func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {
+	if full := status.FullDisk(h.home.State().Dir); full != "" {
+		http.Error(w, full, http.StatusServiceUnavailable)
+		return
+	}
 	if !h.listener.Ready() {
 		http.Error(w, "not subscribed to every channel", http.StatusServiceUnavailable)
 		return

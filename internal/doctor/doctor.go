@@ -100,6 +100,7 @@ func Examine(ctx context.Context, dir string, running bool, relayURL func(*confi
 		e.repos(ctx)
 		e.clock()
 		e.sandbox(ctx)
+		e.registries(ctx)
 		e.machine()
 		secrets := slices.Concat(e.state.Secrets(), agent.Secrets(e.state.Config), e.forges.Secrets())
 		for i, c := range e.report.Checks {

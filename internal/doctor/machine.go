@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/registry"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/status"
 )
 
 const landlockLimits = `Landlock is weaker than bubblewrap. A command can:
@@ -29,6 +31,7 @@ func (e *exam) sandbox(ctx context.Context) {
 		e.note(area, Fault, "%v", err)
 		return
 	}
+	defer e.note("limits", OK, "For each command:\n%s", strings.Join(box.Enforcement(sandbox.LimitsOf(e.state.Limits)), "\n"))
 	if box.Name() == "none" {
 		e.note(area, Warning, "There is none, so a repository's commands can read the hub's keys; remove `sandbox: none` from config.yml")
 		return
@@ -67,17 +70,44 @@ func (e *exam) machine() {
 	}
 
 	const area = "disk"
-	const fix = "free some: cache/ in the home can go while no session runs, and retention: in config.yml can be shorter"
-	var disk unix.Statfs_t
-	err := unix.Statfs(e.state.Dir, &disk)
-	switch free := float64(disk.Bavail) * float64(disk.Bsize) / (1 << 30); {
+	disk, err := status.ReadDisk(e.state.Dir)
+	switch free := float64(disk.Free) / (1 << 30); {
 	case err != nil:
 		e.note(area, Warning, "The free space is unknown (%v); look with `df`", err)
 	case free < 0.1:
-		e.note(area, Fault, "Only %.0f MiB are free; %s", free*1024, fix)
+		e.note(area, Fault, "Only %.0f MiB are free; %s", free*1024, status.DiskAdvice)
 	case free < 2:
-		e.note(area, Warning, "Only %.1f GiB are free, which a build may use up; %s", free, fix)
+		e.note(area, Warning, "Only %.1f GiB are free, which a build may use up; %s", free, status.DiskAdvice)
 	default:
 		e.note(area, OK, "%.0f GiB are free", free)
+	}
+}
+
+// registries reads the user's settings for package tools as each repository's set-up would.
+func (e *exam) registries(ctx context.Context) {
+	const area = "set-up"
+	settings, err := registry.Read(ctx, nil)
+	if err != nil {
+		e.note(area, Fault, "%v", err)
+		return
+	}
+	if len(settings.Withheld) > 0 {
+		e.note(area, OK, "The credentials in %s pass only where `setup_credentials` lists them",
+			strings.Join(settings.Withheld, ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.state.Repos)) {
+		listed := e.state.Repos[name].SetupCredentials
+		if len(listed) == 0 {
+			continue
+		}
+		if _, err := registry.Read(ctx, listed); err != nil {
+			e.note(area, Fault, "%s: %v", name, err)
+		}
+		for i, item := range listed {
+			// A variable is not named, in case the owner has pasted the secret itself.
+			if _, err := os.Stat(item); filepath.IsAbs(item) && err != nil || !filepath.IsAbs(item) && os.Getenv(item) == "" {
+				e.note(area, Warning, "%s: item %d of `setup_credentials` is absent or empty here; give it to the hub", name, i+1)
+			}
+		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -39,6 +40,9 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	p.family("problems", "Faults in the set-up.").add(float64(len(state.Problems)))
 	p.family("agents", "Agents that run.").add(float64(len(state.Fleet())))
 	p.family("goroutines", "Goroutines in the hub.").add(float64(runtime.NumGoroutine()))
+	if disk, err := status.ReadDisk(state.Dir); err == nil {
+		p.family("disk_free_bytes", "Room on the disk that holds the home.").add(float64(disk.Free))
+	}
 	err := h.Store.View(req.Context(), func(tx *store.Tx) error {
 		return errors.Join(p.sessions(tx), p.queues(tx), p.spending(tx, state), p.providers(tx, state), h.schedules(&p, tx, state))
 	})

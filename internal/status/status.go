@@ -1,5 +1,5 @@
 // Package status tells what runs, what waits, what was spent and why, from the
-// store alone: it needs no model and no running hub.
+// store and the disk alone: it needs no model and no running hub.
 package status
 
 import (
@@ -23,6 +23,7 @@ type Report struct {
 	SpentToday store.Cost `json:"spent_today"`
 	USDPerDay  float64    `json:"usd_per_day"`
 	Problems   []string   `json:"problems"`
+	FullDisk   string     `json:"full_disk,omitempty"`
 	Notes      []string   `json:"notes"` // worth knowing, but not worth a post
 }
 
@@ -67,6 +68,7 @@ func status(tx *store.Tx, c marker.Call) error {
 // saw them.
 func Read(tx *store.Tx, cfg *config.Config) (Report, error) {
 	r := Report{Backlogs: []Backlog{}, Troubles: []string{}, USDPerDay: cfg.Limits.USDPerDay, Notes: agent.Searchless(cfg)}
+	r.FullDisk = FullDisk(cfg.Dir)
 	problems, err := tx.Problems()
 	if err != nil {
 		return r, err
@@ -147,6 +149,9 @@ func (r Report) String() string {
 	}
 	lines = append(lines, r.Troubles...)
 	lines = append(lines, fmt.Sprintf("Spent today: %s. The daily cap is %s.", r.SpentToday, prose.Dollars(r.USDPerDay)))
+	if r.FullDisk != "" {
+		lines = append(lines, "Problem: "+r.FullDisk)
+	}
 	for _, problem := range r.Problems {
 		lines = append(lines, "Problem: "+problem)
 	}

@@ -54,7 +54,7 @@ func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, ca
 		Dir: dir, Cache: filepath.Join(state.Dir, "cache", repo.Name, string(cache)),
 		ReadOnly: []string{w.mirrors.Dir(repo)}, Hidden: []string{state.Dir},
 		Network: repo.Network, Timeout: time.Duration(state.Limits.ChecksSeconds) * time.Second,
-		Registries: registries,
+		Registries: registries, Limits: sandbox.LimitsOf(state.Limits),
 	}
 	for name, value := range repo.Env {
 		command.Env = append(command.Env, name+"="+value)
@@ -65,16 +65,27 @@ func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, ca
 	return &Shell{box: box.(*sandbox.Sandbox), repo: repo, command: command}, nil
 }
 
-// Run runs a script for at most limits.checks_seconds, and for at most limit
-// unless that is zero. An error means that it could not run.
+// Run runs a script beside the repository's services, for at most limits.checks_seconds,
+// and for at most limit unless that is zero. An error means that it could not run.
 func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Ran, error) {
 	command := s.command
-	command.Script = script
+	command.Script, command.Services = script, services(s.repo)
 	command.Timeout = min(cmp.Or(limit, command.Timeout), command.Timeout)
 	if !command.Network {
 		command.Registries = command.Registries.Offline()
 	}
 	return s.run(ctx, command)
+}
+
+// services returns a repository's services in the order of its settings.
+func services(repo config.Repo) []sandbox.Service {
+	var all []sandbox.Service
+	for name, s := range repo.Services {
+		patience := time.Duration(s.ReadySeconds) * time.Second
+		all = append(all, sandbox.Service{Name: name, Run: s.Run, Ready: s.Ready, Patience: patience})
+	}
+	slices.SortFunc(all, func(a, b sandbox.Service) int { return repo.Services[a.Name].Order - repo.Services[b.Name].Order })
+	return all
 }
 
 // runSetUp runs a set-up script, with network and the user's registry settings. With
@@ -129,6 +140,9 @@ func (r Ran) Passed() bool { return r.Exit == 0 && !r.TimedOut }
 
 // Ending says how it ended.
 func (r Ran) Ending() string {
+	if r.Stopped != "" {
+		return "was ended, because " + r.Stopped
+	}
 	if r.TimedOut {
 		return fmt.Sprintf("did not end within %s", r.limit)
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/supervisor"
 )
@@ -38,6 +39,12 @@ func bubblewrap(ctx context.Context, program string, j job) (int, error) {
 	}
 	if !j.network {
 		args = append(args, "--unshare-net")
+	}
+	if j.notRoot {
+		args = append(args, "--unshare-user", "--uid", strconv.Itoa(nobody), "--gid", strconv.Itoa(nobody))
+	}
+	if j.userProcesses > 0 { // a user namespace is held to the limit of the process that made it
+		args = append(before(limitProcesses(j.userProcesses)), args...)
 	}
 	layout, err := mounts(j.view, j.temp)
 	if err != nil {

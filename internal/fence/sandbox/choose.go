@@ -29,7 +29,8 @@ func choose(ctx context.Context, setting string, from []candidate) (*Sandbox, er
 	h := survey()
 	switch setting {
 	case "none":
-		return &Sandbox{name: setting, run: unconfined, host: h}, nil
+		s := &Sandbox{name: setting, run: unconfined, host: h}
+		return s, s.probeLimits(ctx)
 	case "", "auto":
 		setting = ""
 	case "bubblewrap", "landlock":
@@ -47,7 +48,7 @@ func choose(ctx context.Context, setting string, from []candidate) (*Sandbox, er
 			err = s.probe(ctx)
 		}
 		if err == nil {
-			return s, nil
+			return s, s.probeLimits(ctx)
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -89,4 +90,24 @@ func (s *Sandbox) probe(ctx context.Context) error {
 		return errors.New("it let a command read a hidden file")
 	}
 	return nil
+}
+
+// probeLimits finds out, by trying, what the kernel can hold a command to.
+func (s *Sandbox) probeLimits(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "ratatoskr-probe-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = RemoveAll(dir) }()
+	passes := func(script string) bool {
+		result, err := s.Run(ctx, Command{Script: script, Dir: dir, Timeout: 2 * time.Second})
+		return err == nil && result.Exit == 0
+	}
+	s.cgroups = delegatedCgroups()
+	if s.cgroups != "" && !passes("true") {
+		s.cgroups = ""
+	}
+	// Under bubblewrap a command that forks makes four processes, and the hub alone has more threads.
+	s.apart = s.name == "bubblewrap" && os.Getuid() != 0 && passes(`exec /bin/sh -c '`+limitProcesses(4)+`(:); :'`)
+	return ctx.Err()
 }

@@ -14,6 +14,9 @@ import (
 const (
 	killed = 128 + int(syscall.SIGKILL)
 
+	// nobody is the user that a command sees itself as, when it is not to be root.
+	nobody = 65534
+
 	// grace bounds the wait for a backend that is told to stop and does not.
 	grace = 5 * time.Second
 )
@@ -25,6 +28,10 @@ type job struct {
 	since            int64  // when it started, as files are stamped
 	view             view
 	network          bool
+	notRoot          bool    // the hub is root, and the command is to see itself as another user
+	group            *cgroup // to start in, or nil
+	userProcesses    int     // the most that the hub's user may have while it runs, or 0
+	started          func(pid int)
 	output           *output
 }
 
@@ -35,6 +42,9 @@ func (j job) command(ctx context.Context, wrapper ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env = j.dir, j.env
 	cmd.Stdout, cmd.Stderr = j.output, j.output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if j.group != nil {
+		j.group.hold(cmd.SysProcAttr)
+	}
 	cmd.WaitDelay = grace
 	return cmd
 }
@@ -58,6 +68,7 @@ func (j job) wait(cmd *exec.Cmd) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	j.started(cmd.Process.Pid)
 	started, _ := heard.Read(make([]byte, 1))
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return 0, err

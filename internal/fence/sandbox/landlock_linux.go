@@ -72,6 +72,7 @@ func (l landlock) run(ctx context.Context, j job) (int, error) {
 		return 0, err
 	}
 	j.env = withJavaTemp(j.env, j.temp)
+	j.notRoot = j.notRoot && l.offline == nil // it takes a namespace
 	if j.network || l.offline == nil {
 		return supervised(ctx, j, !j.network, files)
 	}

@@ -6,6 +6,9 @@
 // out of sight. It has no network unless it is given one, and no process that it
 // starts outlives it, even when the hub is killed. No rule reads the script.
 //
+// A command that takes too much of the disk, the memory or the processes is ended,
+// and its result says why.
+//
 // The rules are stated once, as a view of the file system, and a backend
 // enforces them: bubblewrap or Landlock on Linux, sandbox-exec on macOS. Choose
 // returns a backend only after seeing it deny a probe. The backends are not
@@ -42,6 +45,8 @@ type Command struct {
 	// Registries are the user's settings for package tools. Their secrets are
 	// blanked in the output, and in what the command leaves in Dir and Cache.
 	Registries registry.Settings
+	Services   []Service // started in order, each once the last is ready, before Script
+	Limits     Limits
 	// Progress, if set, hears the last line of output at most once a second.
 	Progress func(line string) `json:"-"`
 }
@@ -51,6 +56,7 @@ type Result struct {
 	Output   string // stdout and stderr; when too long, both ends and a note of the cut
 	Exit     int    // 128 plus the signal's number when a signal ended it
 	TimedOut bool
+	Stopped  string // why a limit or a service ended it, as a clause; Exit is then not 0
 }
 
 // Sandbox runs commands, any number at once.
@@ -58,6 +64,9 @@ type Sandbox struct {
 	name string
 	run  backend
 	host host
+
+	cgroups string // the folder in which each command gets one, or ""
+	apart   bool   // the kernel counts a command's processes apart from the user's others
 }
 
 // A backend runs a job until it ends or ctx does, and returns its exit status.
@@ -93,24 +102,45 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
 	return result, err
 }
 
-func (s *Sandbox) runJob(ctx context.Context, c Command, j job) (Result, error) {
-	limited, cancel := ctx, func() {}
-	if c.Timeout != 0 {
-		limited, cancel = context.WithTimeout(ctx, c.Timeout)
+// runJob runs j with its services, and within its limits.
+func (s *Sandbox) runJob(ctx context.Context, c Command, j job) (result Result, err error) {
+	services, err := s.host.addServices(c, &j)
+	if err != nil {
+		return Result{}, err
 	}
-	defer cancel()
-	stopReports := j.output.report(c.Progress)
-	exit, err := s.run(limited, j)
-	stopReports()
+	defer services.explain(&result)
+	guard, err := s.newGuard(c.Limits, &j)
+	if err != nil {
+		return Result{}, err
+	}
+	running, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	if c.Timeout != 0 {
+		defer time.AfterFunc(c.Timeout, func() { end(context.DeadlineExceeded) }).Stop()
+	}
+
+	watches := []func(){guard.watch(end), services.watch(end), j.output.report(c.Progress)}
+	exit, err := s.run(running, j)
+	for _, quit := range watches {
+		quit()
+	}
+	reason, _ := errors.AsType[stop](context.Cause(running))
+	reason = guard.finish(exit, reason)
+
+	result = Result{Output: j.output.String(), Exit: killed}
 	switch {
 	case ctx.Err() != nil:
-		return Result{Output: j.output.String(), Exit: killed}, ctx.Err()
-	case limited.Err() != nil && (err != nil || exit != 0):
-		return Result{Output: j.output.String(), Exit: killed, TimedOut: true}, nil
+		return result, ctx.Err()
+	case reason != "":
+		result.Stopped = string(reason)
+	case running.Err() != nil && (err != nil || exit != 0):
+		result.TimedOut = true
 	case err != nil:
 		return Result{}, fmt.Errorf("sandbox %s: %w", s.name, err)
+	default:
+		result.Exit = exit
 	}
-	return Result{Output: j.output.String(), Exit: exit}, nil
+	return result, nil
 }
 
 // job turns c into what a backend needs.

@@ -26,6 +26,12 @@
 # The repositories that agents may read. `ratatoskr repo add` lists one.
 # repos:
 #   shop: {url: ~/code/shop}
+#   api:
+#     url: ~/code/api
+#     env: {APP_ENV: test}            # for all its commands
+#     setup_credentials: [~/.npmrc]   # for its set-up alone
+#     services:
+#       cache: {run: redis-server, ready: redis-cli ping}
 
 # Commands that the hub gives by itself. `!digest` tells what waits for you.
 # schedules:
@@ -35,3 +41,5 @@
 #   usd_per_day: 25
 #   usd_per_session: 10
 #   turn_seconds: 180
+#   command_disk_gb: 10
+#   command_memory_gb: 8

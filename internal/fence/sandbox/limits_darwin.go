@@ -1,0 +1,21 @@
+package sandbox
+
+import "syscall"
+
+// macOS has neither cgroups nor /proc, so only a command's use of the disk is limited there.
+const watchName = "nothing on this system"
+
+type (
+	cgroup struct{}
+	family struct{}
+)
+
+func delegatedCgroups() string                      { return "" }
+func newCgroup(string, int64, int) (*cgroup, error) { return nil, nil }
+func shareProcesses(limit int) processShare         { return processShare{allowed: limit} }
+
+func (*cgroup) hold(*syscall.SysProcAttr) {}
+func (*cgroup) excess() excess            { return excess{} }
+func (*cgroup) remove()                   {}
+func (*family) adopt(int)                 {}
+func (*family) excess(int, int64) excess  { return excess{} }
