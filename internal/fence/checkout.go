@@ -2,58 +2,26 @@ package fence
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
-// viewMaxAge is how long the view of a repository elsewhere counts as current.
-const viewMaxAge = time.Minute
-
-// View returns a checkout of repo's base that all readers share and none may
-// change. Its path is stable, and its content is at most a minute behind, or
-// not at all for a repository on this machine. It moves on in place, so a
-// reader that needs one commit throughout wants Checkout.
-func (m *Mirrors) View(ctx context.Context, repo config.Repo) (dir string, err error) {
-	s, err := m.slot(repo)
-	if err != nil {
-		return "", err
-	}
-	if s.viewIsRecent() || s.remote.local && s.viewShowsHead(ctx) {
-		return s.viewDir(), nil
-	}
-	lock, err := s.lock(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	// The previous holder may have done the work.
-	if !s.viewIsRecent() {
-		if err := s.refreshView(ctx); err != nil {
-			return "", err
-		}
-	}
-	return s.viewDir(), nil
-}
-
-// Checkout fetches repo and checks out its base at dir, in place of whatever
-// is there.
+// Checkout fetches repo and checks out its base at dir for a reader, in place of
+// whatever is there.
 func (m *Mirrors) Checkout(ctx context.Context, repo config.Repo, dir string) (remove func() error, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		mirror, err := s.fetch(ctx)
 		if err != nil {
 			return err
 		}
-		return s.addWorktree(ctx, dir, mirror.Head())
+		return checkout{slot: s, dir: dir, forReading: true}.replace(ctx, mirror.Head())
 	})
-	// The mirror forgets a worktree that is gone when it adds the next.
 	return func() error { return sandbox.RemoveAll(dir) }, err
 }
 
@@ -63,87 +31,131 @@ func (m *Mirrors) CheckoutAt(ctx context.Context, repo config.Repo, commit, dir 
 	return m.locked(ctx, repo, func(s slot) error { return s.addWorktree(ctx, dir, commit) })
 }
 
-// addWorktree needs the lock. With no commit it leaves an empty folder.
+// addWorktree makes a whole checkout at dir. It needs the lock.
 func (s slot) addWorktree(ctx context.Context, dir, commit string) error {
-	if err := sandbox.RemoveAll(dir); err != nil {
+	return checkout{slot: s, dir: dir}.replace(ctx, commit)
+}
+
+// checkout is a folder that is being filled from a mirror. Its methods trust the
+// folder's .git, so they are for the time before any command has run there.
+type checkout struct {
+	slot slot
+	dir  string
+	// forReading leaves a submodule empty, and an LFS file a pointer, if it cannot be fetched.
+	forReading bool
+}
+
+// replace checks out commit in place of whatever is there. With no commit it
+// leaves an empty folder.
+func (c checkout) replace(ctx context.Context, commit string) error {
+	if err := sandbox.RemoveAll(c.dir); err != nil {
 		return err
 	}
-	if _, err := s.git(ctx, "worktree", "prune"); err != nil {
-		return fmt.Errorf("could not check out %s: %w", s.name, err)
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil || commit == "" {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil || commit == "" {
 		return err
 	}
-	if _, err := s.git(ctx, "worktree", "add", "--quiet", "--detach", "--", dir, commit); err != nil {
-		return fmt.Errorf("could not check out %s: %w", s.name, err)
+	if err := c.fill(ctx, commit); err != nil {
+		return fmt.Errorf("could not check out %s: %w", c.slot.name, err)
 	}
 	return nil
 }
 
-func (s slot) viewDir() string { return filepath.Join(s.dir, "view") }
-
-// The stamp exists only while the view is whole. It holds stampPrefix and the
-// view's commit, and its time is that of the last fetch.
-func (s slot) stampFile() string { return filepath.Join(s.dir, "view.stamp") }
-
-// stampPrefix voids the stamp when the URL changes or the home moves.
-func (s slot) stampPrefix() string { return s.remote.url + "\n" + s.viewDir() + "\n" }
-
-func (s slot) viewCommit() (commit string, whole bool) {
-	stamp, err := os.ReadFile(s.stampFile())
-	if err == nil {
-		_, err = os.Stat(s.viewDir())
+// move changes a whole checkout to another commit, and leaves the files that both have.
+func (c checkout) move(ctx context.Context, commit string) error {
+	if err := c.fill(ctx, commit); err != nil {
+		return err
 	}
-	if err != nil {
-		return "", false
-	}
-	return strings.CutPrefix(string(stamp), s.stampPrefix())
+	_, err := c.git(ctx, "clean", "--quiet", "-ffdx") // git leaves the files of a submodule that is gone
+	return err
 }
 
-func (s slot) viewIsRecent() bool {
-	if s.remote.local {
-		return false
+func (c checkout) fill(ctx context.Context, commit string) error {
+	if err := c.borrow(ctx); err != nil {
+		return err
 	}
-	_, whole := s.viewCommit()
-	info, err := os.Stat(s.stampFile())
-	return whole && err == nil && time.Since(info.ModTime()).Abs() < viewMaxAge
-}
-
-// viewShowsHead costs one run of git and no lock, so turns do not queue for a
-// local repository that has not changed.
-func (s slot) viewShowsHead(ctx context.Context) bool {
-	shown, whole := s.viewCommit()
-	if !whole {
-		return false
-	}
-	_, head, err := s.remote.base(ctx, s.gitDir())
-	return err == nil && head == shown
-}
-
-// refreshView needs the lock.
-func (s slot) refreshView(ctx context.Context) error {
-	mirror, err := s.fetch(ctx)
+	_, err := c.git(ctx, append(withoutLFS(), "checkout", "--quiet", "--force", "--detach", commit)...)
 	if err != nil {
 		return err
 	}
-	head := mirror.Head()
-	if shown, whole := s.viewCommit(); !whole || shown != head {
-		if err := os.RemoveAll(s.stampFile()); err != nil {
-			return err
-		}
-		if !whole || head == "" || s.moveView(ctx, head) != nil {
-			if err := s.addWorktree(ctx, s.viewDir(), head); err != nil {
-				return err
-			}
-		}
+	if err := c.addContent(ctx, commit); c.stoppedBy(ctx, err) {
+		return err
 	}
-	return renameio.WriteFile(s.stampFile(), []byte(s.stampPrefix()+head), 0o600, renameio.WithTempDir(s.dir))
+	return c.addSubmodules(ctx, commit)
 }
 
-// moveView names the git folder, because a search for one could end in a
-// person's repository that holds the home.
-func (s slot) moveView(ctx context.Context, commit string) error {
-	_, err := git(ctx, nil, "--git-dir", filepath.Join(s.viewDir(), ".git"), "--work-tree", s.viewDir(),
-		"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit)
-	return err
+// stoppedBy reports whether the failure to add a submodule or LFS content ends the checkout.
+func (c checkout) stoppedBy(ctx context.Context, err error) bool {
+	return err != nil && (!c.forReading || ctx.Err() != nil)
+}
+
+// checkoutConfig is for the git that commands run in a checkout.
+const checkoutConfig = `[core]
+	autocrlf = false
+[user]
+	name = Ratatoskr
+	email = ratatoskr@localhost
+[gc]
+	auto = 0
+[submodule]
+	active = .
+[filter "lfs"]
+	process = git-lfs filter-process
+	required = true
+`
+
+// borrow gives the checkout a repository with the mirror's objects, tags and
+// remote branches. Nothing is copied but the refs, and no file is shared by a
+// hard link, through which a command could write to the mirror.
+func (c checkout) borrow(ctx context.Context) error {
+	if !exists(c.gitDir()) {
+		if _, err := git(ctx, formats, "init", "--quiet", "--template=", "--", c.dir); err != nil {
+			return err
+		}
+		probed, err := os.ReadFile(filepath.Join(c.gitDir(), "config"))
+		if err == nil {
+			err = c.write("config", string(probed)+checkoutConfig)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	switch shallow, err := os.ReadFile(filepath.Join(c.slot.gitDir(), "shallow")); {
+	case err == nil:
+		if err := c.write("shallow", string(shallow)); err != nil {
+			return err
+		}
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	refs, err := c.slot.git(ctx, "for-each-ref", "--format=%(objectname) %(refname)", tracking, "refs/tags/")
+	if err != nil {
+		return err
+	}
+	if refs != "" {
+		refs += "\n"
+	}
+	return errors.Join(c.write("packed-refs", refs), c.write("objects/info/alternates", c.slot.objectsDir()+"\n"))
+}
+
+func (s slot) objectsDir() string { return filepath.Join(s.gitDir(), "objects") }
+
+func (c checkout) gitDir() string { return filepath.Join(c.dir, ".git") }
+
+// write writes a file in the checkout's .git.
+func (c checkout) write(name, content string) error {
+	file := filepath.Join(c.gitDir(), name)
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(content), 0o600)
+}
+
+// args name the git folder, because a search for one could end in a person's
+// repository that holds the home.
+func (c checkout) args() []string {
+	return []string{"-C", c.dir, "--git-dir", ".git", "--work-tree", "."}
+}
+
+func (c checkout) git(ctx context.Context, args ...string) (string, error) {
+	return git(ctx, nil, append(c.args(), args...)...)
 }

@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -41,22 +42,32 @@ func (m *Mirrors) Changes(ctx context.Context, repo config.Repo, from, to string
 	return m.slotNamed(repo.Name).changes(ctx, from, to)
 }
 
-func (s slot) changes(ctx context.Context, from, to string) (changes []Change, err error) {
+func (s slot) changes(ctx context.Context, from, to string) ([]Change, error) {
 	out, err := s.git(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to)
-	// Each is ":<old mode> <new mode> <old id> <new id> <status>", then its path.
+	return parseChanges(out), err
+}
+
+// parseChanges reads git's raw diff: ":<old mode> <new mode> <old id> <new id> <status>", then a path.
+func parseChanges(out string) (changes []Change) {
 	for raw := fields(out); len(raw) > 1; raw = raw[2:] {
 		f := strings.Fields(raw[0][1:])
 		changes = append(changes, Change{Path: raw[1], oldMode: f[0], newMode: f[1], oldID: f[2], newID: f[3]})
 	}
-	return changes, err
+	return changes
 }
 
 // Contents returns both sides of a change, without a last newline. That of a
-// link is its target, and a side with no file is empty.
+// link is its target, a side with no file is empty, and a small file in LFS is
+// its content.
 func (m *Mirrors) Contents(ctx context.Context, repo config.Repo, c Change) (before, after string, err error) {
 	read := func(mode, id string) (text string) {
 		if err == nil && mode != noFile && mode != submodule {
 			text, err = m.slotNamed(repo.Name).git(ctx, "cat-file", "blob", id)
+		}
+		if oid := pointedAt(text); err == nil && oid != "" {
+			var content string
+			content, err = m.slotNamed(repo.Name).smallContent(oid)
+			text = cmp.Or(strings.TrimSuffix(content, "\n"), text)
 		}
 		return text
 	}
@@ -65,7 +76,7 @@ func (m *Mirrors) Contents(ctx context.Context, repo config.Repo, c Change) (bef
 }
 
 // Added visits every path and line that a worktree's commit adds, in binary
-// files too, and its message.
+// files and LFS content too, and its message.
 func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, visit func(path, line string) error) error {
 	patch, err := m.slotNamed(repo.Name).git(ctx, "diff-tree", "-p", "-U0", "--text", "--no-renames", "--no-commit-id", commit)
 	if err != nil {
@@ -91,20 +102,14 @@ func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, vi
 		if err := visit(path, line); err != nil {
 			return err
 		}
+		if added := addedPointer.FindStringSubmatch(line); added != nil {
+			err := m.slotNamed(repo.Name).scanContent(added[1], func(part string) error { return visit(path, part) })
+			if err != nil {
+				return err
+			}
+		}
 	}
 	return nil
-}
-
-// Altered lists the files of a commit that differ in its checkout at dir.
-func (m *Mirrors) Altered(ctx context.Context, repo config.Repo, commit, dir string) (paths []string, err error) {
-	err = m.locked(ctx, repo, func(slot slot) error {
-		s := slot.staging(ctx, "-C", dir, "--work-tree", dir)
-		s.git("read-tree", commit)
-		s.git("update-index", "-q", "--refresh")
-		paths = fields(s.git("diff-files", "-z", "--name-only", "--ignore-submodules"))
-		return s.err
-	})
-	return paths, err
 }
 
 // noText matches a run of what is not text. Bytes that are not UTF-8 count as U+FFFD.
@@ -113,13 +118,21 @@ var noText = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x{FFFD}]+`)
 // Patch returns a worktree's commit, or what it does to some paths, as a list of
 // its files and then its diff. Git would hide a script for one NUL byte. Here each
 // run of such bytes is one U+FFFD, and files that are largely so come last.
+// The content of a small file in LFS follows its pointer.
 func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, paths ...string) (string, error) {
 	const next = "\ndiff --git "
 	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--"}
 	patch, err := m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
 	var text, binary []string
 	for file := range strings.SplitSeq(patch, next) {
-		if file = noText.ReplaceAllLiteralString(file, "\uFFFD"); len(text) > 0 && strings.Count(file, "\uFFFD") > len(file)/20 {
+		if added := addedPointer.FindStringSubmatch(file); added != nil && err == nil {
+			var content string
+			if content, err = m.slotNamed(repo.Name).smallContent(added[1]); content != "" {
+				file += "\nIts content in LFS:\n+" + strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
+			}
+		}
+		file = noText.ReplaceAllLiteralString(file, "\uFFFD")
+		if len(text) > 0 && strings.Count(file, "\uFFFD") > len(file)/20 {
 			binary = append(binary, file)
 		} else {
 			text = append(text, file)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -54,12 +53,20 @@ var gitEnv = []string{
 	"SSH_ASKPASS_REQUIRE=never",
 	"GCM_INTERACTIVE=never",
 	"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh",
-	"GIT_LFS_SKIP_SMUDGE=1",
 	"GIT_OPTIONAL_LOCKS=0",
 	"GIT_AUTHOR_NAME=Ratatoskr", "GIT_AUTHOR_EMAIL=ratatoskr@localhost",
 	"GIT_COMMITTER_NAME=Ratatoskr", "GIT_COMMITTER_EMAIL=ratatoskr@localhost",
 	"LC_ALL=C",
 }
+
+// isolatedEnv hides the user's and the system's settings, attributes and ignore files.
+var isolatedEnv = []string{
+	"HOME=" + os.DevNull, "XDG_CONFIG_HOME=" + os.DevNull, "GIT_CONFIG_GLOBAL=" + os.DevNull,
+	"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=",
+	noRemotes, "GIT_LFS_SKIP_SMUDGE=1",
+}
+
+const noRemotes = "GIT_ALLOW_PROTOCOL=none"
 
 // gitError is a run of git that ended with a status other than 0.
 type gitError struct {
@@ -85,21 +92,36 @@ func saidNo(err error) bool {
 	return ok && e.status == 1
 }
 
-// git runs the git program with env added to its environment, and returns its
-// output without the last newline. On Linux it ends with a hub that is killed:
-// the mirror's lock is free then, and the next holder clears up after git.
+// git runs the git program in one of the hub's own repositories, with env added to
+// its environment, and returns its output without the last newline. The user's
+// configuration does not apply, and no remote can be reached.
 func git(ctx context.Context, env []string, args ...string) (string, error) {
+	return gitWithInput(ctx, env, "", args...)
+}
+
+func gitWithInput(ctx context.Context, env []string, input string, args ...string) (string, error) {
+	return runTethered(ctx, slices.Concat(isolatedEnv, env), input, args)
+}
+
+// usersGit is git with the user's configuration, for a remote or a person's repository.
+func usersGit(ctx context.Context, env []string, args ...string) (string, error) {
+	return runTethered(ctx, env, "", args)
+}
+
+// runTethered runs a git that, on Linux, ends with a hub that is killed: the
+// mirror's lock is free then, and the next holder clears up after git.
+func runTethered(ctx context.Context, env []string, input string, args []string) (string, error) {
 	runtime.LockOSThread() // to the kernel, a process's parent is a thread
 	defer runtime.UnlockOSThread()
-	return runGit(ctx, tethered(), env, args)
+	return runGit(ctx, tethered(), env, input, args)
 }
 
 // gitToTheEnd outlives the hub, so as not to leave a person's checkout half changed.
 func gitToTheEnd(ctx context.Context, args ...string) (string, error) {
-	return runGit(ctx, syscall.SysProcAttr{}, nil, args)
+	return runGit(ctx, syscall.SysProcAttr{}, nil, "", args)
 }
 
-func runGit(ctx context.Context, attr syscall.SysProcAttr, env, args []string) (string, error) {
+func runGit(ctx context.Context, attr syscall.SysProcAttr, env []string, input string, args []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	var stdout output
@@ -107,6 +129,9 @@ func runGit(ctx context.Context, attr syscall.SysProcAttr, env, args []string) (
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(gitSettings, args)...)
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), gitEnv, env)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
 	// In a session of its own, ssh finds no terminal to prompt on, and one
 	// signal ends git with all that it started.
 	attr.Setsid, cmd.SysProcAttr = true, &attr
@@ -141,30 +166,4 @@ var passedOn = []string{
 
 func withheld(variable string) bool {
 	return !slices.ContainsFunc(passedOn, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(variable), prefix) })
-}
-
-// IsIgnored reports whether git ignores the file at an absolute path. A tracked
-// file is never ignored. Outside a work tree it returns an error.
-func IsIgnored(ctx context.Context, file string) (bool, error) {
-	_, err := git(ctx, nil, "-C", filepath.Dir(file), "check-ignore", "--quiet", "--", "./"+filepath.Base(file))
-	if saidNo(err) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// Ignored returns the paths of what git ignores under dir. A folder stands for
-// all that it holds. Outside a work tree it returns an error.
-func Ignored(ctx context.Context, dir string) ([]string, error) {
-	out, err := git(ctx, nil, "-C", dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	if err != nil {
-		return nil, err
-	}
-	var paths []string
-	for name := range strings.SplitSeq(out, "\x00") {
-		if name != "" {
-			paths = append(paths, filepath.Join(dir, name))
-		}
-	}
-	return paths, nil
 }

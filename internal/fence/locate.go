@@ -50,7 +50,7 @@ func Locate(ctx context.Context, pathOrURL string) (config.Repo, error) {
 }
 
 func topFolder(ctx context.Context, dir string) (string, error) {
-	out, err := git(ctx, nil, "-C", dir, "rev-parse", "--is-bare-repository", "--is-inside-git-dir", "--absolute-git-dir")
+	out, err := usersGit(ctx, nil, "-C", dir, "rev-parse", "--is-bare-repository", "--is-inside-git-dir", "--absolute-git-dir")
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +60,7 @@ func topFolder(ctx context.Context, dir string) (string, error) {
 	if gitDir, inside := strings.CutPrefix(out, "false\ntrue\n"); inside {
 		return strings.TrimSuffix(gitDir, "/.git"), nil
 	}
-	return git(ctx, nil, "-C", dir, "rev-parse", "--show-toplevel")
+	return usersGit(ctx, nil, "-C", dir, "rev-parse", "--show-toplevel")
 }
 
 // named names the repository at address after the last element of its path.
@@ -80,7 +80,7 @@ func Origin(ctx context.Context, repoURL string) (string, error) {
 	if !ok {
 		return repoURL, nil
 	}
-	origin, err := git(ctx, nil, "-C", dir, "config", "--local", "--get", "remote.origin.url")
+	origin, err := usersGit(ctx, nil, "-C", dir, "config", "--local", "--get", "remote.origin.url")
 	if saidNo(err) {
 		return repoURL, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
 // Holds reports whether head has a worktree's commit, or its very change after a
@@ -30,28 +31,59 @@ func (m *Mirrors) StandsOn(ctx context.Context, repo config.Repo, head, commit s
 // returns that merge. A conflict is a *RefusedError.
 func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit, base, dir string) (merged string, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
-		if err := s.addWorktree(ctx, dir, base); err != nil {
+		var conflicts []string
+		if merged, conflicts, err = s.merge(ctx, dir, base, commit, "Merge "+branch); err != nil {
 			return err
 		}
-		// Nothing has run in this checkout yet, so its .git file is still ours.
-		in := func(args ...string) (string, error) { return git(ctx, nil, append([]string{"-C", dir}, args...)...) }
-		if _, err := in("merge", "--ff", "--no-edit", "--no-log", "--no-verify-signatures", "-m", "Merge "+branch, commit); err != nil {
-			if files, _ := in("diff", "-z", "--name-only", "--diff-filter=U"); files != "" {
-				return &RefusedError{fmt.Sprintf("%s is in conflict with the base over %s; merge it by hand, or ask anew", branch, strings.Join(fields(files), ", "))}
-			}
+		if len(conflicts) > 0 {
+			return &RefusedError{fmt.Sprintf("%s is in conflict with the base over %s; merge it by hand, or ask anew", branch, strings.Join(conflicts, ", "))}
+		}
+		if _, err := s.git(ctx, "update-ref", testedRef(branch), merged); err != nil {
 			return err
 		}
-		if merged, err = in("rev-parse", "HEAD"); err == nil {
-			_, err = s.git(ctx, "update-ref", testedRef(branch), merged)
-		}
-		return err
+		return s.addWorktree(ctx, dir, merged)
 	})
 	return merged, err
 }
 
-// Advance moves the remote's base from a commit to the last TryMerge of branch,
-// or returns ErrMoved. A base that is checked out on this machine moves only
-// together with its files, and only if none that were edited is touched.
+// merge returns a commit of the mirror that merges commit into base. If there are
+// conflicts, it holds their markers. Whatever is at dir is replaced by scratch files.
+func (s slot) merge(ctx context.Context, dir, base, commit, message string) (merged string, conflicts []string, err error) {
+	if _, err := s.git(ctx, "merge-base", "--is-ancestor", base, commit); !saidNo(err) {
+		return commit, nil, err
+	}
+	scratch := checkout{slot: s, dir: dir}
+	if err := sandbox.RemoveAll(dir); err != nil {
+		return "", nil, err
+	}
+	if err := scratch.borrow(ctx); err != nil {
+		return "", nil, err
+	}
+	// With no conversion, a file whose blob breaks its own attributes does not pass for edited.
+	if err := scratch.write("info/attributes", "* -text -ident -filter !working-tree-encoding\n"); err != nil {
+		return "", nil, err
+	}
+	run := &staging{ctx: ctx, args: scratch.args(), env: []string{"GIT_OBJECT_DIRECTORY=" + s.objectsDir()}}
+	run.git("checkout", "--quiet", "--force", "--detach", base)
+	run.git("-c", "maintenance.auto=false", "merge", "--no-edit", "-m", message, commit)
+	if failure := run.err; saidNo(failure) {
+		run.err = nil
+		conflicts = fields(run.git("diff", "-z", "--name-only", "--diff-filter=U"))
+		if len(conflicts) == 0 {
+			return "", nil, failure
+		}
+		run.feed(strings.Join(conflicts, "\x00"), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+		run.git("commit", "--quiet", "-m", message)
+	}
+	merged = run.git("rev-parse", "HEAD")
+	return merged, conflicts, run.err
+}
+
+// Advance moves the remote's base from a commit to the last TryMerge of a pushed
+// branch, or returns ErrMoved.
+//
+// A base that is checked out on this machine moves only together with its files,
+// and only if none that were edited is touched.
 func (m *Mirrors) Advance(ctx context.Context, repo config.Repo, base, from, branch, merged string) error {
 	return m.locked(ctx, repo, func(s slot) error {
 		checkout, err := s.checkoutOf(ctx, base)
@@ -88,7 +120,7 @@ func (s slot) checkoutOf(ctx context.Context, branch string) (string, error) {
 	if !local {
 		return "", nil
 	}
-	list, err := git(ctx, nil, "-C", path, "worktree", "list", "--porcelain")
+	list, err := usersGit(ctx, nil, "-C", path, "worktree", "list", "--porcelain")
 	for record := range strings.SplitSeq(list, "\n\n") {
 		if lines := strings.Split(record, "\n"); slices.Contains(lines, "branch "+headRef(branch)) {
 			return strings.TrimPrefix(lines[0], "worktree "), nil

@@ -6,8 +6,10 @@
 // several processes can share a home, and the next holder repairs what a killed
 // one left behind. The mirror stores no URL: it follows the configuration.
 //
-// Work is written in a worktree and committed by the hub, which never trusts a
-// worktree's .git file. Nothing is removed that the remote does not have.
+// A checkout is a repository of its own that borrows the mirror's objects, with
+// its tags, submodules and LFS content. Work is written in one, a worktree, and
+// the hub commits its files without reading its .git. Nothing is removed that
+// the remote does not have.
 //
 // Git never prompts, runs no hooks and has a deadline. It gets credentials
 // through its environment, never in arguments or files, and errors hold none.
@@ -15,9 +17,7 @@ package fence
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -103,6 +103,10 @@ type slot struct {
 	name   string
 	dir    string
 	remote remote
+
+	// For a submodule:
+	depth int    // 1 for one of the listed repository itself
+	clone string // where a person has it checked out, if anywhere
 }
 
 func (m *Mirrors) slot(repo config.Repo) (slot, error) {
@@ -138,84 +142,4 @@ func (s slot) lock(ctx context.Context) (*flock.Flock, error) {
 		return nil, fmt.Errorf("waiting for the mirror of %s: %w", s.name, err)
 	}
 	return lock, nil
-}
-
-// fetch needs the lock.
-func (s slot) fetch(ctx context.Context) (_ Mirror, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("could not fetch %s from %s: %w", s.name, s.remote.url, err)
-		}
-	}()
-	if err := s.prepare(ctx); err != nil {
-		return Mirror{}, err
-	}
-	base, _, err := s.remote.base(ctx, s.gitDir())
-	if err != nil {
-		return Mirror{}, err
-	}
-	_, err = s.remote.git(ctx, s.gitDir(), "fetch", "--quiet", "--prune", "--no-tags", "--update-shallow",
-		"--no-recurse-submodules", "--no-write-fetch-head", "--", s.remote.url, "+refs/heads/*:"+tracking+"*")
-	if err != nil {
-		return Mirror{}, err
-	}
-	refs, err := s.git(ctx, "for-each-ref", "--format=%(objectname) %(refname)", tracking)
-	if err != nil {
-		return Mirror{}, err
-	}
-	mirror := Mirror{Dir: s.gitDir(), Base: base, Branches: map[string]string{}}
-	for line := range strings.SplitSeq(refs, "\n") {
-		if commit, name, ok := strings.Cut(line, " "+tracking); ok {
-			mirror.Branches[name] = commit
-		}
-	}
-	if empty := base == "" && len(mirror.Branches) == 0; !empty && mirror.Head() == "" {
-		return Mirror{}, errors.New("its default branch changed meanwhile; try again")
-	}
-	return mirror, nil
-}
-
-// prepare leaves a mirror that a fetch can write to. A new one gets its name
-// only when it is whole.
-func (s slot) prepare(ctx context.Context) error {
-	if _, err := os.Stat(s.gitDir()); err == nil {
-		return s.repair()
-	}
-	draft := s.gitDir() + ".new"
-	if err := os.RemoveAll(draft); err != nil {
-		return err
-	}
-	// These are the formats that go-git reads, whatever the user prefers.
-	formats := []string{"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"}
-	if _, err := git(ctx, formats, "init", "--quiet", "--bare", "--template=", "--", draft); err != nil {
-		return err
-	}
-	return os.Rename(draft, s.gitDir())
-}
-
-// repair removes the files with which a killed git would block every later one.
-func (s slot) repair() error {
-	leftovers := []string{"packed-refs.lock", "packed-refs.new", "shallow.lock"}
-	// A worktree is marked as locked until `worktree add` has made it whole.
-	marks, err := fs.Glob(os.DirFS(s.gitDir()), "worktrees/*/locked")
-	if err != nil {
-		return err
-	}
-	for _, mark := range marks {
-		leftovers = append(leftovers, filepath.Dir(mark))
-	}
-	for _, name := range leftovers {
-		if err := os.RemoveAll(filepath.Join(s.gitDir(), name)); err != nil {
-			return err
-		}
-	}
-	return filepath.WalkDir(filepath.Join(s.gitDir(), "refs"), func(path string, _ fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return nil
-		case err == nil && strings.HasSuffix(path, ".lock"):
-			return os.Remove(path)
-		}
-		return err
-	})
 }

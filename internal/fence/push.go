@@ -21,9 +21,14 @@ func (e *RefusedError) Error() string { return e.Reason }
 var pushRefusal = regexp.MustCompile(`rejected\]|[Pp]ermission|denied|Authentication failed|could not read Username|error: 40[13]|not found|not enabled`)
 
 // Push moves a remote branch to commit from an earlier one of the hub's or, for
-// "", from nowhere, unless it is there already.
+// "", from nowhere, unless it is there already. Its LFS content goes first.
 func (m *Mirrors) Push(ctx context.Context, repo config.Repo, branch, from, commit string) error {
-	return m.locked(ctx, repo, func(s slot) error { return s.swap(ctx, branch, from, commit) })
+	return m.locked(ctx, repo, func(s slot) error {
+		if err := s.pushContent(ctx, commit); err != nil {
+			return err
+		}
+		return s.swap(ctx, branch, from, commit)
+	})
 }
 
 // DeleteRemote deletes a branch on the remote, if it is still at commit.

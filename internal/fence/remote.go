@@ -22,22 +22,19 @@ type remote struct {
 	origin string // scheme and host, for http and https
 	local  bool
 	user   *url.Userinfo
-	auth   Auth
+	auth   Auth // asked only for https
 }
 
 func parseRemote(raw string, auth Auth) (remote, error) {
 	if _, local := localPath(raw); local || !strings.Contains(raw, "://") {
-		return remote{url: raw, local: local}, nil
+		return remote{url: raw, local: local, auth: auth}, nil
 	}
 	u, err := url.Parse(raw)
 	if err != nil {
 		// The parser's message would quote the URL, password and all.
 		return remote{}, errors.New("its url is malformed: correct it in config.yml")
 	}
-	r := remote{url: raw}
-	if u.Scheme == "https" {
-		r.auth = auth
-	}
+	r := remote{url: raw, auth: auth}
 	switch {
 	case u.Scheme == "https" || u.Scheme == "http":
 		r.origin, r.user, u.User = u.Scheme+"://"+u.Host, u.User, nil
@@ -62,7 +59,7 @@ func localPath(raw string) (string, bool) {
 func (r remote) git(ctx context.Context, gitDir string, args ...string) (string, error) {
 	user := r.user.Username()
 	password, _ := r.user.Password()
-	if password == "" && r.auth != nil {
+	if password == "" && r.auth != nil && strings.HasPrefix(r.origin, "https://") {
 		token, err := r.auth(ctx, r.url)
 		if err != nil {
 			return "", err
@@ -81,7 +78,7 @@ func (r remote) git(ctx context.Context, gitDir string, args ...string) (string,
 		options = append(options, "-c", "credential."+r.origin+".helper="+credentialHelper)
 		env = []string{"RATATOSKR_GIT_USER=" + user, "RATATOSKR_GIT_PASSWORD=" + password}
 	}
-	out, err := git(ctx, env, append(options, args...)...)
+	out, err := usersGit(ctx, env, append(options, args...)...)
 	if e, ok := errors.AsType[*gitError](err); ok && password != "" {
 		// Git repeats what the server says, and that may be what it was sent.
 		e.stderr = strings.ReplaceAll(e.stderr, password, "[secret]")

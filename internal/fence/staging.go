@@ -28,9 +28,12 @@ func (s slot) staging(ctx context.Context, args ...string) *staging {
 	}
 }
 
-func (s *staging) git(args ...string) (out string) {
+func (s *staging) git(args ...string) string { return s.feed("", args...) }
+
+// feed runs git with an input.
+func (s *staging) feed(input string, args ...string) (out string) {
 	if s.err == nil {
-		out, s.err = git(s.ctx, s.env, slices.Concat(s.args, args)...)
+		out, s.err = gitWithInput(s.ctx, s.env, input, slices.Concat(s.args, args)...)
 	}
 	return out
 }

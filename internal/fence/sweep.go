@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -68,11 +67,11 @@ func usedSince(path string, age time.Duration) bool {
 }
 
 func (m *Mirrors) sweep(ctx context.Context, dir string, age time.Duration) error {
-	label, err := os.ReadFile(dir + labelSuffix)
+	label, err := readLabel(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return sandbox.RemoveAll(dir) // a copy for reading or testing
 	}
-	name, branch, _ := strings.Cut(string(label), "\n")
+	name, branch := label.repo, label.branch
 	if err := errors.Join(err, CheckName(name)); err != nil {
 		return err
 	}

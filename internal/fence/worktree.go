@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
 // BranchPrefix starts the name of every branch that the hub makes. None is ever a base.
@@ -23,14 +24,27 @@ func headRef(branch string) string   { return "refs/heads/" + branch }
 func baseRef(branch string) string   { return "refs/bases/" + branch }
 func testedRef(branch string) string { return "refs/tested/" + branch }
 
-// labelSuffix names the file beside a worktree that says whose it is. It exists
+// labelSuffix names the file beside a worktree that holds its label. It exists
 // only while the worktree is whole, and lies where no agent can write.
 const labelSuffix = ".branch"
+
+// label says whose a worktree is, and from which mirror its .git borrows.
+type label struct{ repo, branch, gitDir string }
+
+func (l label) String() string { return l.repo + "\n" + l.branch + "\n" + l.gitDir }
+
+func readLabel(dir string) (l label, err error) {
+	text, err := os.ReadFile(dir + labelSuffix)
+	repo, rest, _ := strings.Cut(string(text), "\n")
+	branch, gitDir, _ := strings.Cut(rest, "\n")
+	return label{repo, branch, gitDir}, err
+}
 
 // Worktree is a checkout in which work on one branch is written.
 type Worktree struct {
 	Dir, Branch string
-	// Litter are paths that are no part of the work, such as what a set-up made.
+	// Litter are paths that are no part of the work, such as what a set-up made. A
+	// tracked file among them stays as the base has it.
 	Litter []string
 
 	slot slot
@@ -40,7 +54,7 @@ type Worktree struct {
 type Snapshot struct {
 	Commit  string
 	Changes []Change // a renamed file is two
-	Ignored []string // written, but left out because git ignores it
+	Ignored []string // written, but left out because git ignores it or it lies in a submodule
 }
 
 // Worktree returns a worktree at dir for branch, cut from a commit or, for "",
@@ -48,13 +62,18 @@ type Snapshot struct {
 func (m *Mirrors) Worktree(ctx context.Context, repo config.Repo, branch, dir, from string) (w *Worktree, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		w = &Worktree{Dir: dir, Branch: branch, slot: s}
-		label := []byte(s.name + "\n" + branch)
-		if old, err := os.ReadFile(dir + labelSuffix); err != nil || string(old) != string(label) || !exists(dir) {
+		want := label{s.name, branch, s.gitDir()}
+		switch old, err := readLabel(dir); {
+		case err != nil || old.repo != want.repo || old.branch != branch || !exists(dir):
 			if err := w.checkOut(ctx, from); err != nil {
 				return err
 			}
+		case old != want: // the home has moved, or an earlier release made the worktree
+			if err := w.reattach(ctx); err != nil {
+				return err
+			}
 		}
-		return renameio.WriteFile(dir+labelSuffix, label, 0o600, renameio.WithTempDir(s.dir))
+		return renameio.WriteFile(dir+labelSuffix, []byte(want.String()), 0o600, renameio.WithTempDir(s.dir))
 	})
 	return w, err
 }
@@ -87,6 +106,28 @@ func (w *Worktree) checkOut(ctx context.Context, from string) error {
 	return w.slot.addWorktree(ctx, w.Dir, commit)
 }
 
+// reattach gives the worktree a new .git and new submodules, and keeps its files.
+func (w *Worktree) reattach(ctx context.Context) error {
+	base, err := w.slot.git(ctx, "rev-parse", baseRef(w.Branch))
+	if err != nil {
+		return err
+	}
+	if err := sandbox.RemoveAll(filepath.Join(w.Dir, ".git")); err != nil {
+		return err
+	}
+	c := checkout{slot: w.slot, dir: w.Dir}
+	if err := c.borrow(ctx); err != nil {
+		return err
+	}
+	if err := c.write("HEAD", base+"\n"); err != nil {
+		return err
+	}
+	if _, err := c.git(ctx, "read-tree", base); err != nil {
+		return err
+	}
+	return c.addSubmodules(ctx, base)
+}
+
 // resolve returns what a revision names, or "" if nothing.
 func (s slot) resolve(ctx context.Context, revision string) (string, error) {
 	id, err := s.git(ctx, "rev-parse", "--verify", "--quiet", revision)
@@ -110,7 +151,7 @@ func (w *Worktree) Commit(ctx context.Context, message string) (snapshot Snapsho
 func (w *Worktree) commit(ctx context.Context, message string) (Snapshot, error) {
 	s := w.stage(ctx)
 	base, head := baseRef(w.Branch), headRef(w.Branch)
-	s.git("add", "--all")
+	s.addAll(w.Litter)
 	if tree := s.git("write-tree"); tree != s.git("rev-parse", head+"^{tree}") {
 		s.git("update-ref", head, s.commit(tree, base, message))
 	}
@@ -121,7 +162,11 @@ func (w *Worktree) commit(ctx context.Context, message string) (Snapshot, error)
 	if s.err != nil {
 		return Snapshot{}, s.err
 	}
-	var err error
+	inSubmodules, err := s.alteredInSubmodules(base)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	snapshot.Ignored = append(snapshot.Ignored, inSubmodules...)
 	snapshot.Changes, err = w.slot.changes(ctx, base, head)
 	return snapshot, err
 }
@@ -144,14 +189,13 @@ const commonLitter = "node_modules/\n__pycache__/\n.venv/\n.pytest_cache/\n.mypy
 var literalPattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 
 // stage returns an index that holds the worktree's base. It needs the lock.
-func (w *Worktree) stage(ctx context.Context) *staging {
+func (w *Worktree) stage(ctx context.Context) *comparison {
 	excludes, patterns := filepath.Join(w.slot.dir, "litter"), bytes.NewBufferString(commonLitter)
 	for _, path := range w.Litter {
 		fmt.Fprintf(patterns, "/%s\n", literalPattern.Replace(path))
 	}
-	s := w.slot.staging(ctx, "-C", w.Dir, "--work-tree", w.Dir, "-c", "core.excludesFile="+excludes)
+	s := w.slot.compare(ctx, w.Dir, baseRef(w.Branch), "-c", "core.excludesFile="+excludes)
 	s.err = errors.Join(s.err, os.WriteFile(excludes, patterns.Bytes(), 0o600))
-	s.git("read-tree", baseRef(w.Branch))
 	return s
 }
 
