@@ -34,6 +34,32 @@ func AddRepo(dir string, repo Repo) error {
 	})
 }
 
+// SetCommands writes the Setup, SetupInputs and Test of a listed repository to
+// config.yml: all of them, or none.
+func SetCommands(dir string, repo Repo) error {
+	return edit(dir, func(c *Config) error {
+		listed, ok := c.Repos[repo.Name]
+		if !ok || listed.URL != repo.URL {
+			return fmt.Errorf("config.yml no longer lists %s as %s, so nothing was changed", repo.URL, repo.Name)
+		}
+		inputs := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+		for _, input := range repo.SetupInputs {
+			inputs.Content = append(inputs.Content, scalar(input))
+		}
+		var changed []*yaml.Node // keys and values; each new key goes to the top of the entry
+		if listed.Test != repo.Test {
+			changed = append(changed, scalar("test"), scalar(repo.Test))
+		}
+		if !slices.Equal(listed.SetupInputs, repo.SetupInputs) {
+			changed = append(changed, scalar("setup_inputs"), inputs)
+		}
+		if listed.Setup != repo.Setup {
+			changed = append(changed, scalar("setup"), scalar(repo.Setup))
+		}
+		return newFile(c.Dir, settingsFile).setKeys("repos", repo.Name, changed)
+	})
+}
+
 func sameRepo(a, b string) bool {
 	if remoteURL.MatchString(a) {
 		// On a disk, shop and shop.git are two folders.
@@ -157,7 +183,35 @@ func (f *file) add(section, name string, value any) error {
 // set writes the file with a one-word value for a key of one entry in section.
 // The key has the first of its spellings unless the entry has another.
 func (f *file) set(section, name, word string, spellings ...string) error {
-	return f.rewrite(func(text string) (string, error) { return f.withKey(text, section, name, word, spellings) })
+	return f.rewrite(func(text string) (string, error) {
+		node, err := f.entryOf(section, name)
+		if err != nil {
+			return "", err
+		}
+		return f.withKey(text, node, &yaml.Node{Kind: yaml.ScalarNode, Value: word}, spellings...)
+	})
+}
+
+// setKeys writes the file with new values, each after its key in pairs, for one entry
+// in section that no other entry can share.
+func (f *file) setKeys(section, name string, pairs []*yaml.Node) error {
+	return f.rewrite(func(text string) (string, error) {
+		for pair := range slices.Chunk(pairs, 2) {
+			f := newFile(f.dir, f.name) // the last change has moved the lines
+			f.parse(text)
+			node, err := f.entryOf(section, name)
+			if err != nil {
+				return "", err
+			}
+			if node.Anchor != "" {
+				return "", f.shared(node)
+			}
+			if text, err = f.withKey(text, node, pair[1], pair[0].Value); err != nil {
+				return "", err
+			}
+		}
+		return text, nil
+	})
 }
 
 // rewrite saves what change makes of the file's text, if that loads. Change

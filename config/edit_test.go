@@ -142,3 +142,74 @@ func TestSetDatabase(t *testing.T) {
 		equal(t, read(t, dir, "config.yml"), want)
 	}
 }
+
+func TestSetCommandsKeepsTheFile(t *testing.T) {
+	repo := shop
+	repo.Setup, repo.SetupInputs, repo.Test = "make deps", []string{"*.lock", "deps"}, `run "a: b" # all`
+	const (
+		head  = "# mine\nrepos:\n\n  shop:\n"
+		setup = "    setup: make deps\n    setup_inputs: ['*.lock', deps]\n"
+		test  = "    test: 'run \"a: b\" # all'\n"
+		url   = "    url:   /srv/shop\n"
+	)
+	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+	for _, tt := range []struct{ name, before, after string }{
+		{"new keys", head + url, head + setup + test + url},
+		{"CRLF", crlf(head + url), crlf(head + setup + test + url)},
+		{
+			"old values",
+			head + url + "    setup: \"old\"  # why\n    setup_inputs: [a, b]\n    test: old\n",
+			head + url + "    setup: \"make deps\"  # why\n    setup_inputs: ['*.lock', deps]\n" + test,
+		},
+		{
+			"braces",
+			"repos:\n  shop: {url: /srv/shop}  # one\n",
+			"repos:\n  shop: {setup: make deps, setup_inputs: ['*.lock', deps], test: 'run \"a: b\" # all', url: /srv/shop}  # one\n",
+		},
+		{
+			"a script and a list",
+			"repos:\n  shop:\n    url: /srv/shop\n    setup: |\n      a\n      b\n    setup_inputs:\n      - a\n",
+			"repos:\n  shop:\n" + test + "    url: /srv/shop\n" + setup,
+		},
+		{
+			"merged in",
+			"x-all: &all {test: make}\nrepos:\n  shop:\n    <<: *all\n" + url,
+			"x-all: &all {test: make}\nrepos:\n  shop:\n" + setup + test + "    <<: *all\n" + url,
+		},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			dir := newHome(t, files{"config.yml": tt.before})
+			for range 2 {
+				equal(t, config.SetCommands(dir, repo), nil)
+				equal(t, read(t, dir, "config.yml"), tt.after)
+			}
+		})
+	}
+}
+
+func TestSetCommandsOfAnEntryWithNoKeys(t *testing.T) {
+	const owner = "github: {owner: acme}\nrepos:\n"
+	for _, entry := range []string{"  shop:\n", "  shop: {}\n"} {
+		dir := newHome(t, files{"config.yml": owner + entry})
+		repo := config.Repo{Name: "shop", URL: "https://github.com/acme/shop.git", Setup: "true", Test: "make"}
+		equal(t, config.SetCommands(dir, repo), nil)
+		equal(t, read(t, dir, "config.yml"), owner+"  shop:\n    setup: \"true\"\n    test: make\n")
+	}
+}
+
+func TestSetCommandsChangesNoOtherRepository(t *testing.T) {
+	repo := shop
+	repo.Setup, repo.Test = "make deps", "make check"
+	for before, want := range map[string]string{
+		"repos:\n  shop: &s {url: /srv/shop}\n  blog: {<<: *s, url: /srv/blog}\n":          "by hand",
+		"repos:\n  shop: {url: /srv/shop, setup: &s a}\n  blog: {url: /blog, setup: *s}\n": "by hand",
+		"repos:\n  shop: {url: /srv/another}\n":                                            "no longer lists",
+		"repos:\n":                                                                         "no longer lists",
+	} {
+		dir := newHome(t, files{"config.yml": before})
+		if err := config.SetCommands(dir, repo); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", before, err, want)
+		}
+		equal(t, read(t, dir, "config.yml"), before)
+	}
+}

@@ -57,36 +57,62 @@ func (f *file) withEntry(text, section, name string, value *yaml.Node) (string, 
 	return f.print(inserted)
 }
 
-// withKey returns the file's text with a key of one entry set to word.
-func (f *file) withKey(text, section, name, word string, spellings []string) (string, error) {
+// entryOf returns the value of one entry in section.
+func (f *file) entryOf(section, name string) (*yaml.Node, error) {
 	node := f.root()
 	for _, step := range []string{section, name} {
 		e, ok := find(f.entries(node, ""), func(e entry) bool { return fold(e.key.Value, "#") == fold(step, "#") })
 		if !ok {
-			return "", fmt.Errorf("%s has no entry %q", f.name, step)
+			return nil, fmt.Errorf("%s has no entry %q", f.name, step)
 		}
 		node = resolve(e.value)
 	}
+	return node, nil
+}
+
+// withKey returns the file's text with a key of the entry node set to a value that
+// fits on one line.
+func (f *file) withKey(text string, node, value *yaml.Node, spellings ...string) (string, error) {
 	for pair := range slices.Chunk(node.Content, 2) {
 		old := pair[1]
 		if !slices.Contains(spellings, strings.ToLower(pair[0].Value)) {
 			continue
 		}
 		if old.Anchor != "" {
-			return "", fmt.Errorf("%s, line %d: other entries may share this value through its anchor; change it by hand", f.name, old.Line)
+			return "", f.shared(old)
+		}
+		if old.Kind == value.Kind {
+			value.Style |= old.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
 		}
 		before, after := cutAt(text, old)
-		spliced := before + strings.Replace(after, old.Value, word, 1)
-		*old = yaml.Node{Kind: yaml.ScalarNode, Style: old.Style, Value: word, LineComment: old.LineComment}
+		spliced := before + strings.Replace(after, inline(old), inline(value), 1)
+		value.LineComment = old.LineComment
+		*old = *value
 		return f.print(spliced)
+	}
+	if len(node.Content) == 0 {
+		filled := mapping(scalar(spellings[0]), value)
+		filled.HeadComment = node.LineComment
+		*node = *filled
+		return render(&f.doc)
 	}
 	before, after := cutAt(text, node.Content[0])
 	separator := ", "
 	if node.Style&yaml.FlowStyle == 0 {
 		separator = "\n" + strings.Repeat(" ", node.Content[0].Column-1)
 	}
-	node.Content = slices.Insert(node.Content, 0, scalar(spellings[0]), &yaml.Node{Kind: yaml.ScalarNode, Value: word})
-	return f.print(before + spellings[0] + ": " + word + separator + after)
+	node.Content = slices.Insert(node.Content, 0, scalar(spellings[0]), value)
+	return f.print(before + spellings[0] + ": " + inline(value) + separator + after)
+}
+
+func (f *file) shared(n *yaml.Node) error {
+	return fmt.Errorf("%s, line %d: other entries may share this value through its anchor; change it by hand", f.name, n.Line)
+}
+
+// inline returns a value as it is usually written, without its comments.
+func inline(n *yaml.Node) string {
+	text, _ := render(&yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Content: n.Content})
+	return strings.TrimSuffix(text, "\n") // print drops a splice that went wrong
 }
 
 // cutAt splits text where a node begins.
