@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -95,6 +96,7 @@ type result struct {
 	Outcome outcome  `json:"outcome"`
 	Seconds float64  `json:"seconds"`
 	Why     string   `json:"why,omitempty"`     // it stopped
+	Tests   string   `json:"tests,omitempty"`   // what the request says of them
 	Differs []string `json:"differs,omitempty"` // the paths in which what would merge is not the commit
 	Request string   `json:"request,omitempty"`
 	Steps   string   `json:"steps,omitempty"`
@@ -105,11 +107,16 @@ func (r result) String() string {
 	if r.Why != "" {
 		text += "\n" + prose.Quote(prose.Ends(r.Why, 2000))
 	}
+	if r.Outcome == reached && !strings.HasPrefix(r.Tests, "pass") {
+		text += "\n" + prose.Quote("The request shows no tests that passed. "+r.Tests)
+	}
 	if len(r.Differs) > 0 {
 		text += "\n" + prose.Quote("What would merge differs from the commit in "+strings.Join(r.Differs, ", "))
 	}
 	return text
 }
+
+var regressionGate = regexp.MustCompile(`(?m)^> - regression: (.*)`)
 
 // redo builds one commit on its first parent.
 func redo(ctx context.Context, h history, o *owner, model *script, id string) result {
@@ -134,6 +141,9 @@ func redo(ctx context.Context, h history, o *owner, model *script, id string) re
 		r.Why = end.text
 	} else {
 		r.Outcome, r.Request, r.Differs = reached, end.text, h.differences(id, end.toMerge)
+		if match := regressionGate.FindStringSubmatch(end.text); match != nil {
+			r.Tests = match[1]
+		}
 	}
 	r.Steps = o.clear(end)
 	return r

@@ -54,11 +54,12 @@ func TestHistoryReplays(t *testing.T) {
 	var outcomes, whys []string
 	for line := range strings.Lines(string(out)) {
 		var r struct {
-			Outcome, Why string
-			Differs      []string
+			Outcome, Why, Tests string
+			Differs             []string
 		}
 		must(t, json.Unmarshal([]byte(line), &r))
 		equal(t, "paths that differ from the commit's", strings.Join(r.Differs, " "), "")
+		equal(t, "passing tests in the request", strings.HasPrefix(r.Tests, "pass"), r.Outcome == "reached")
 		outcomes, whys = append(outcomes, r.Outcome), append(whys, r.Why)
 	}
 	equal(t, "outcomes, for the reasons\n"+strings.Join(whys, "\n"), strings.Join(outcomes, " "), "reached empty stopped")
