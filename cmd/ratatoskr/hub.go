@@ -105,7 +105,8 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
 		[]marker.Row{propose.Marker(h.jobs, h.agents, h.dock)},
 		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
-		[]marker.Row{shell.Marker(h.home, h.jobs), repos.Marker(h.home, h.jobs, h.forges.Mirrors)},
+		[]marker.Row{shell.Marker(h.home, h.jobs)},
+		repos.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces),
 		status.Markers(),
 	)
 	// What is a person's judgement is not in the table that schedules have.

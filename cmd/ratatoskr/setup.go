@@ -12,7 +12,6 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/repos"
 )
 
 type initCmd struct {
@@ -40,29 +39,6 @@ func (c *initCmd) Run(ctx context.Context, dir homeDir) error {
 
 func forgesOf(cfg *config.Config) *forge.Forges {
 	return forge.New(cfg.Dir, func() config.GitHub { return cfg.GitHub })
-}
-
-type repoAddCmd struct {
-	reporting
-	Where string `arg:"" optional:"" default:"." name:"path-or-url" help:"The repository; the default is the one you are in."`
-}
-
-func (c *repoAddCmd) Run(ctx context.Context, dir homeDir) error {
-	cfg, err := dir.load()
-	if err != nil {
-		return err
-	}
-	where := c.Where
-	if _, err := os.Stat(where); err == nil || !strings.Contains(where, ":") {
-		if where, err = filepath.Abs(where); err != nil {
-			return err
-		}
-	}
-	added, err := repos.Add(ctx, cfg, forgesOf(cfg).Mirrors, where)
-	if err != nil {
-		return err
-	}
-	return c.print(added)
 }
 
 type handbookCheckCmd struct {

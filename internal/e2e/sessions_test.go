@@ -149,7 +149,7 @@ func TestRepoAddAndTheReadShell(t *testing.T) {
 	h := newHub(t, nil).up()
 	repo := shop(t)
 	contains(t, h.owner.ask("!read log shop", "refusal").text(), "repo add")
-	contains(t, h.owner.ask("!repo add "+repo, "result").text(), "Listed shop", "go test ./...")
+	contains(t, h.owner.ask("!repo add "+repo, "result, result").text(), "Listed shop", "go test ./...")
 	testenv.Commit(t, repo, "Add a cart", testenv.Files{"openspec/changes/add-cart/proposal.md": "# Cart\n"})
 
 	contains(t, h.owner.ask("!read log shop", "result").text(), "Add a cart")

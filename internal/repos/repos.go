@@ -1,5 +1,6 @@
-// Package repos lists repositories, for `!repo add` and `ratatoskr repo add`,
-// and lays them out for an agent's tools.
+// Package repos lists repositories, tries their set-up and tests, has an agent work
+// those commands out where detection fails, and lays repositories out for an agent's
+// tools. What an agent has written reaches config.yml only on the owner's `!yes`.
 package repos
 
 import (
@@ -15,11 +16,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/home"
-	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // Added is a repository that is now listed, with the commands that it gets.
@@ -37,8 +36,10 @@ func (a Added) String() string {
 		}
 		return "`" + c + "`"
 	}
-	return fmt.Sprintf("Listed %s (%s).\nSet-up: %s. Tests: %s. To change either, set repos.%[1]s.setup or .test in config.yml.\n"+
-		"Agents can now read it, and `!sessie %[1]s <question>` looks into it.", a.Name, a.URL, command(a.Setup), command(a.Test))
+	return fmt.Sprintf("Listed %s (%s).\nSet-up: %s. Tests: %s. To change either, set repos.%[1]s.setup or .test "+
+		"in config.yml, or have `!repo setup %[1]s` work them out.\n"+
+		"Agents can now read it, and `!sessie %[1]s <question>` looks into it.",
+		a.Name, a.URL, command(a.Setup), command(a.Test))
 }
 
 // Add lists the repository at a path or URL, once it has been fetched. Adding it
@@ -96,22 +97,4 @@ func At(ctx context.Context, cfg *config.Config, path string) (config.Repo, erro
 	}
 	repo.Name, repo.Merge = fmt.Sprintf("%s-%.3x", prose.Head(repo.Name, 80), sha256.Sum256([]byte(repo.URL))), "approve"
 	return repo, nil
-}
-
-// Marker defines the job behind `!repo add` and returns its row.
-func Marker(h *home.Home, runner *jobs.Runner, mirrors *fence.Mirrors) marker.Row {
-	kind := jobs.Define(runner, "repo-add", func(ctx context.Context, _ *jobs.Job, where *string) (jobs.Next, error) {
-		added, err := Add(ctx, h.State().Config, mirrors, *where)
-		h.Refresh(ctx)
-		return jobs.Done(added.String()), err
-	})
-	return marker.Row{
-		Usage: "!repo add <path or url…>",
-		Help:  "Lists a repository, by its URL or its full path on the hub's machine.",
-		Who:   marker.Owner,
-		Run: func(tx *store.Tx, c marker.Call) error {
-			_, err := kind.Start(tx, c.Actor, store.Session{Title: "repo add " + prose.Line(c.Args[0], 80), Origin: c.Origin}, c.Args[0])
-			return err
-		},
-	}
 }

@@ -1,0 +1,74 @@
+package repos
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// What the owner is to read and approve stays short.
+const (
+	commandBytes = 1000
+	maxInputs    = 20
+)
+
+// commands are an agent's suggestion of how a repository is set up and tested.
+type commands struct {
+	Setup  string   `json:"setup" jsonschema:"one line of POSIX sh that fetches what the tests need; true if they need nothing"`
+	Inputs []string `json:"setup_inputs,omitempty" jsonschema:"paths or globs of all the files that decide what setup leaves behind, such as manifests and lock files. Leave it out if setup reads the sources"`
+	Test   string   `json:"test" jsonschema:"one line of POSIX sh that runs all the tests"`
+}
+
+// check refuses what the owner could not read in full, or config.yml would not take.
+func (c commands) check() error {
+	faults := []error{checkLine("setup", c.Setup), checkLine("test", c.Test)}
+	if len(c.Inputs) > maxInputs {
+		return fmt.Errorf("setup_inputs has %d entries; give at most %d, with globs", len(c.Inputs), maxInputs)
+	}
+	for _, input := range c.Inputs {
+		faults = append(faults, checkLine("an entry of setup_inputs", input))
+		if !filepath.IsLocal(input) {
+			faults = append(faults, fmt.Errorf("setup_inputs: %.100q is not inside the repository", input))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func checkLine(name, text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return fmt.Errorf("%s is blank", name)
+	case len(text) > commandBytes:
+		return fmt.Errorf("%s has %d bytes; keep it within %d", name, len(text), commandBytes)
+	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return fmt.Errorf("%s has a line break or an invisible character; write one line, and join commands with &&", name)
+	}
+	return nil
+}
+
+// in returns repo with these commands.
+func (c commands) in(repo config.Repo) config.Repo {
+	repo.Setup, repo.SetupInputs, repo.Test = c.Setup, c.Inputs, c.Test
+	return repo
+}
+
+// onTrial is in, for commands that the owner has not approved. They get no credential,
+// and with no inputs their result is not kept for the gates.
+func (c commands) onTrial(repo config.Repo) config.Repo {
+	repo = c.in(repo)
+	repo.SetupCredentials, repo.SetupInputs = nil, nil
+	return repo
+}
+
+func (c commands) String() string {
+	text := "setup: " + c.Setup + "\n"
+	if len(c.Inputs) > 0 {
+		text += "setup_inputs: " + strings.Join(c.Inputs, ", ") + "\n"
+	}
+	return prose.Fenced("", text+"test: "+c.Test)
+}
