@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/modfile"
 	"golang.org/x/net/html/charset"
 )
@@ -108,7 +108,7 @@ func readSetupPy(text string) (packages, error) {
 
 func readPyproject(text string) (packages, error) {
 	var manifest pyproject
-	_, err := toml.Decode(text, &manifest)
+	err := toml.Unmarshal([]byte(text), &manifest)
 	var all []string
 	if project := manifest.Project; project != nil {
 		all = slices.Concat(append(slices.Collect(maps.Values(project.Extras)), project.Dependencies)...)
@@ -132,12 +132,20 @@ func readPyproject(text string) (packages, error) {
 
 // readCargoToml reads every table of dependencies: a package's, a target's and a workspace's.
 func readCargoToml(text string) (p packages, err error) {
-	var manifest struct{}
-	meta, err := toml.Decode(text, &manifest)
-	for _, key := range meta.Keys() {
-		i := slices.IndexFunc(key, func(part string) bool { return strings.HasSuffix(part, "dependencies") })
-		if i >= 0 && i+1 < len(key) {
-			p.direct = append(p.direct, key[i+1])
+	type tables struct {
+		Dependencies map[string]any
+		Dev          map[string]any `toml:"dev-dependencies"`
+		Build        map[string]any `toml:"build-dependencies"`
+	}
+	var own tables
+	var inner struct {
+		Workspace tables
+		Target    map[string]tables
+	}
+	err = errors.Join(toml.Unmarshal([]byte(text), &own), toml.Unmarshal([]byte(text), &inner))
+	for _, t := range append(slices.Collect(maps.Values(inner.Target)), own, inner.Workspace) {
+		for _, table := range []map[string]any{t.Dependencies, t.Dev, t.Build} {
+			p.direct = slices.AppendSeq(p.direct, maps.Keys(table))
 		}
 	}
 	return p, err
@@ -145,7 +153,7 @@ func readCargoToml(text string) (p packages, err error) {
 
 func readTomlLock(text string) (p packages, err error) {
 	var lock struct{ Package []struct{ Name string } }
-	_, err = toml.Decode(text, &lock)
+	err = toml.Unmarshal([]byte(text), &lock)
 	for _, locked := range lock.Package {
 		p.indirect = append(p.indirect, locked.Name)
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/BurntSushi/toml"
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -127,6 +126,3 @@ func clean(text string) string {
 func (f folder) anyHas(names []string, pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return pattern.MatchString(f.read(name)) })
 }
-
-// decodeTOML fills in as much of v as the text allows.
-func decodeTOML(text string, v any) { _, _ = toml.Decode(text, v) }

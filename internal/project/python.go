@@ -1,6 +1,8 @@
 package project
 
 import (
+	"github.com/pelletier/go-toml/v2"
+
 	"path"
 	"regexp"
 	"strings"
@@ -37,7 +39,7 @@ func pythonParts(top folder) (parts []part) {
 
 func pythonProject(f folder) part {
 	var manifest pyproject
-	decodeTOML(f.read("pyproject.toml"), &manifest)
+	_ = toml.Unmarshal([]byte(f.read("pyproject.toml")), &manifest) // the set-up will say what is wrong with it
 	settings := append(f.glob(requirementFile...), "pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
 	tests := f.glob(pythonTests...)
 	pytest := len(f.glob("**/conftest.py", "pytest.ini")) > 0 || f.anyHas(settings, pytestNamed) || f.anyHas(tests, pytestStyle)

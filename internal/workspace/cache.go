@@ -18,7 +18,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 )
 
-// What a repository's folder under cacheDir holds, besides its two caches.
+// What a repository's folder under cacheDir holds, besides its caches.
 const (
 	cacheDir   = "cache"
 	keptDir    = "setups"
@@ -28,6 +28,10 @@ const (
 	useLock   = "use.lock"   // shared by all who use the folder; the sweep needs it alone
 	setUpLock = "setup.lock" // held while a result is made or lent, so that it is made once
 )
+
+// forCredentials is the cache of set-ups that get credentials. The gates run an
+// agent's tests, which could leave a program in the gates' cache for a set-up to run.
+const forCredentials Cache = "credentials"
 
 const lockRetry = 20 * time.Millisecond
 
@@ -61,7 +65,7 @@ func touch(name string) { _ = os.Chtimes(name, time.Time{}, time.Now()) }
 
 // lend adds what the set-up has downloaded to the agents' cache, once for each kept result.
 // Nothing ever moves the other way.
-func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept, agents *Shell) error {
+func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept) error {
 	done := filepath.Join(k.dir, "lent")
 	if _, err := os.Stat(done); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -71,13 +75,20 @@ func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept, agents
 		return err
 	}
 	defer lock.Close()
-	from, err := os.OpenRoot(w.cachePath(repo, string(ForGates)))
+	if err := w.copyCache(repo, ForGates, ForAgents); err != nil {
+		return err
+	}
+	return os.WriteFile(done, nil, 0o600)
+}
+
+// copyCache adds to one cache what only the other has.
+func (w *Workspaces) copyCache(repo config.Repo, source, target Cache) error {
+	from, err := os.OpenRoot(place(w.cachePath(repo, string(source))))
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	_, cache := agents.places()
-	to, err := os.OpenRoot(cache)
+	to, err := os.OpenRoot(place(w.cachePath(repo, string(target))))
 	if err != nil {
 		return err
 	}
@@ -89,11 +100,21 @@ func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept, agents
 	if exists(to, "go-build") { // it is large, and saves much only the first time
 		delete(names, "go-build")
 	}
-	c := copier{moves: strings.NewReplacer(k.Cache, cache), onlyAdds: true}
+	c := copier{moves: strings.NewReplacer(from.Name(), to.Name()), onlyAdds: true}
 	if err := c.copy(from, to, slices.Collect(maps.Keys(names))); err != nil {
-		return fmt.Errorf("copying the downloads of %s for its agents: %w", repo.Name, err)
+		return fmt.Errorf("copying the downloads of %s for its %s: %w", repo.Name, target, err)
 	}
-	return os.WriteFile(done, nil, 0o600)
+	return nil
+}
+
+// place returns the path by which a command knows a folder, which it makes if need be.
+func place(dir string) string {
+	_ = os.MkdirAll(dir, 0o700) // a folder that cannot be made fails its first use
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return dir
+	}
+	return resolved
 }
 
 // toolchains changes when a compiler or an interpreter is replaced, after which

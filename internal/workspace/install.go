@@ -78,7 +78,7 @@ func (s *slot) installAs(ctx context.Context, key string, trusted bool) (*kept, 
 	if err := s.runSetUp(ctx, s.setUp.Install, trusted); err != nil {
 		return nil, err
 	}
-	return s.keep(key)
+	return s.keep(key, trusted)
 }
 
 // origin returns a trusted commit that has the same inputs as the slot's, or "" if there is none.
@@ -159,7 +159,7 @@ func (w *Workspaces) relockApproved(ctx context.Context, c Checkout, key string)
 			k = w.findKept(c.Repo, key, s.state.Sources)
 			return nil
 		}
-		k, err = s.keep(key)
+		k, err = s.keep(key, true)
 		return err
 	})
 	return k, err

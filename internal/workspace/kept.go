@@ -65,9 +65,9 @@ func (k *kept) exists() bool {
 }
 
 // keep copies what a set-up has just done in the slot. The result gets its name only when it is whole.
-func (s *slot) keep(key string) (*kept, error) {
+func (s *slot) keep(key string, trusted bool) (*kept, error) {
 	k := &kept{ID: rand.Text(), Inputs: s.setUp.key(s.state.Sources), Rewrote: map[string]rewrite{}, dir: s.w.cachePath(s.c.Repo, keptDir, key)}
-	k.Checkout, k.Cache = s.shell.places()
+	k.Checkout, k.Cache = place(s.shell.command.Dir), place(s.w.cachePath(s.c.Repo, string(s.cacheFor(trusted))))
 	made, err := s.state.Sources.additions(s.root)
 	if err != nil {
 		return nil, err
@@ -138,21 +138,8 @@ func (k *kept) copyTo(shell *Shell, root *os.Root, paths []string, earlier map[s
 		return nil, err
 	}
 	defer files.Close()
-	checkout, cache := shell.places()
+	checkout, cache := place(shell.command.Dir), place(shell.command.Cache)
 	c := copier{moves: strings.NewReplacer(k.Checkout, checkout, k.Cache, cache), relocated: k.Relocated, earlier: earlier}
 	err = c.copy(files, root, paths)
 	return c.stamps, err
-}
-
-// places returns the paths by which a command knows its checkout and its cache.
-func (s *Shell) places() (checkout, cache string) {
-	resolve := func(dir string) string {
-		_ = os.MkdirAll(dir, 0o700) // a folder that cannot be made fails the first command
-		resolved, err := filepath.EvalSymlinks(dir)
-		if err != nil {
-			return dir
-		}
-		return resolved
-	}
-	return resolve(s.command.Dir), resolve(s.command.Cache)
 }

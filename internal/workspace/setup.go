@@ -55,7 +55,7 @@ func (s *slot) prepare(ctx context.Context) error {
 		}
 	}
 	if s.cache == ForAgents {
-		if err := s.w.lend(ctx, s.c.Repo, k, s.shell); err != nil {
+		if err := s.w.lend(ctx, s.c.Repo, k); err != nil {
 			return err
 		}
 	}
@@ -95,17 +95,31 @@ func (s *slot) installAnew(ctx context.Context) error {
 	return err
 }
 
-// runSetUp returns a *SetUpError if the script fails.
-func (s *slot) runSetUp(ctx context.Context, script string, credentials bool) error {
+func (s *slot) cacheFor(trusted bool) Cache {
+	if trusted && len(s.c.Repo.SetupCredentials) > 0 {
+		return forCredentials
+	}
+	return s.cache
+}
+
+// runSetUp gives a trusted script the credentials, and returns a *SetUpError if the script fails.
+func (s *slot) runSetUp(ctx context.Context, script string, trusted bool) error {
 	if script == "" {
 		return nil
 	}
-	ran, err := s.shell.runSetUp(ctx, script, credentials)
-	if err != nil || ran.Passed() {
+	shell, cache := *s.shell, s.cacheFor(trusted)
+	shell.command.Cache = s.w.cachePath(s.c.Repo, string(cache))
+	ran, err := shell.runSetUp(ctx, script, trusted)
+	switch {
+	case err != nil:
 		return err
+	case ran.Passed() && cache != s.cache:
+		return s.w.copyCache(s.c.Repo, cache, s.cache)
+	case ran.Passed():
+		return nil
 	}
 	reason := prose.Ends(ran.String(), outputBytes)
-	if !credentials && script != s.setUp.Prepare {
+	if !trusted && script != s.setUp.Prepare {
 		reason += s.setUp.withheld()
 	}
 	return &SetUpError{reason}

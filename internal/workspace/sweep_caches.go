@@ -63,12 +63,18 @@ func piecesOf(repo string) (pieces []cached) {
 			pieces = append(pieces, cached{repo, []string{path}, modified(path), size(path)})
 		}
 	}
-	gates, agents := in(string(ForGates)), in(string(ForAgents))
-	used := []time.Time{modified(in(useLock)), modified(gates), modified(agents)}
+	downloads := cached{repo: repo, paths: []string{in(keptDir)}}
+	used := []time.Time{modified(in(useLock))}
+	for _, cache := range []Cache{ForGates, ForAgents, forCredentials} {
+		path := in(string(cache))
+		downloads.paths, downloads.bytes = append(downloads.paths, path), downloads.bytes+size(path)
+		used = append(used, modified(path))
+	}
 	for _, piece := range pieces {
 		used = append(used, piece.used)
 	}
-	return append(pieces, cached{repo, []string{in(keptDir), gates, agents}, slices.MaxFunc(used, time.Time.Compare), size(gates) + size(agents)})
+	downloads.used = slices.MaxFunc(used, time.Time.Compare)
+	return append(pieces, downloads)
 }
 
 func (c cached) remove() (removed bool, err error) {

@@ -117,7 +117,7 @@ func (t *Worktree) install(ctx context.Context, root *os.Root) error {
 	if t.kept = k; k == nil {
 		return t.runSetUp(ctx, root, t.script(false))
 	}
-	if err := t.w.lend(ctx, t.c.Repo, k, t.shell); err != nil {
+	if err := t.w.lend(ctx, t.c.Repo, k); err != nil {
 		return err
 	}
 	if _, err := k.copyTo(t.shell, root, k.paths(), nil); err != nil {
@@ -201,11 +201,13 @@ func (t *Worktree) follow(ctx context.Context, final bool) error {
 		if slices.ContainsFunc(changed, project.IsManifest) {
 			t.edited = true
 		}
+		approved := t.edited && t.c.Approved != ""
+		swept := t.kept != nil && !t.kept.exists() // perhaps with the downloads
 		switch {
-		case len(changed) > 0, final && t.edited && t.setUp.Tidy != t.setUp.Update:
-			return t.runSetUp(ctx, root, t.script(final))
-		case t.kept != nil && !t.kept.exists(): // it was swept, perhaps with the downloads
+		case swept, len(changed) > 0 && approved:
 			return t.install(ctx, root)
+		case len(changed) > 0, final && t.edited && !approved && t.setUp.Tidy != t.setUp.Update:
+			return t.runSetUp(ctx, root, t.script(final))
 		case final && t.setUp.Prepare != "":
 			return t.runSetUp(ctx, root, t.setUp.Prepare)
 		}
