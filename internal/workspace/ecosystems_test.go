@@ -176,6 +176,17 @@ func TestACargoPackage(t *testing.T) {
 	}.run(t, config.Repo{})
 }
 
+func TestALaterWorktreeStartsFromWhatAnEarlierOneCompiled(t *testing.T) {
+	r := newRig(t, config.Repo{Setup: "true", SetupInputs: []string{"Cargo.toml"}}, files{"Cargo.toml": ""})
+	first := r.open(r.at(r.base))
+	r.inTree(first, "mkdir target; echo compiled > target/dependency; test -d target")
+	same(t, "a later worktree", r.inTree(r.open(r.at(r.base)), "cat target/dependency"), "compiled")
+	r.inGate(r.at(r.base), "[ ! -e target ] && mkdir target && echo own > target/dependency")
+	same(t, "a later gate", r.inGate(r.at(r.change(files{"Cargo.toml": "# other"})), "cat target/dependency"), "own")
+	_, changed := r.handIn(first)
+	same(t, "the work", changed, "")
+}
+
 func TestACMakeProjectWhoseMakeTargetIsADemo(t *testing.T) {
 	walk{
 		programs: []string{"cmake", "ctest", "cc", "make"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,6 +64,10 @@ func (t *Worktree) Run(ctx context.Context, script string, limit time.Duration) 
 	ran, err := t.shell.Run(ctx, script, limit)
 	if !ran.Passed() {
 		ran.Output = t.complaint + ran.Output
+	} else if err == nil && strings.Contains(script, "test") {
+		if err := t.settingUp(ctx, t.leaveBuilds); err != nil {
+			t.w.log.Warn("the next worktree will compile its dependencies again", "err", err)
+		}
 	}
 	return ran, err
 }

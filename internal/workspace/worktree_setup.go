@@ -36,6 +36,9 @@ func (t *Worktree) Prepare(ctx context.Context, litter []string) ([]string, erro
 		if err := t.install(ctx, root); err != nil {
 			return err
 		}
+		if err := t.takeBuilds(root); err != nil {
+			return err
+		}
 		return t.findLitter(ctx, before)
 	})
 	return t.Litter, err

@@ -1,0 +1,70 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Each worktree has a new path, and Cargo would compile every dependency again in
+// it. So the first worktree whose tests pass leaves a copy of its compiler's folders
+// beside the kept result, and later worktrees start from that. No gate ever does.
+
+const agentsBuilds = "agents-builds"
+
+// builds leaves out the folders that the set-up makes, which are copied with its result.
+func (t *Worktree) builds() []string {
+	if t.kept == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(t.setUp.Builds), func(name string) bool { return slices.Contains(t.kept.Made, name) })
+}
+
+// leaveBuilds does nothing once a worktree has left its folders.
+func (t *Worktree) leaveBuilds(root *os.Root) error {
+	builds := slices.DeleteFunc(t.builds(), func(name string) bool { return !isFolder(root, name) })
+	if len(builds) == 0 || !modified(filepath.Join(t.kept.dir, agentsBuilds)).IsZero() {
+		return nil
+	}
+	draft, err := os.MkdirTemp(t.kept.dir, "draft")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	to, err := os.OpenRoot(draft)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	if err := (&copier{moves: strings.NewReplacer()}).copy(root, to, builds); err != nil {
+		return err
+	}
+	touch(draft)
+	return os.Rename(draft, filepath.Join(t.kept.dir, agentsBuilds))
+}
+
+// takeBuilds copies only what is older than the worktree's files, which a compiler
+// would otherwise take for compiled.
+func (t *Worktree) takeBuilds(root *os.Root) error {
+	builds := slices.DeleteFunc(t.builds(), func(name string) bool { return exists(root, name) })
+	if len(builds) == 0 {
+		return nil
+	}
+	from, err := os.OpenRoot(filepath.Join(t.kept.dir, agentsBuilds))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer from.Close()
+	left := modified(from.Name()).UnixNano()
+	for _, file := range t.watched {
+		if file.Stamp.Modified <= left {
+			return nil
+		}
+	}
+	return (&copier{moves: strings.NewReplacer()}).copy(from, root, builds)
+}
