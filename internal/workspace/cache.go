@@ -16,11 +16,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
-// What a repository's folder under cacheDir holds, besides its caches.
+// What a repository's folder in the home's cache holds, besides its caches.
 const (
-	cacheDir   = "cache"
 	keptDir    = "setups"
 	slotsDir   = "checkouts"
 	resultsDir = "results"
@@ -36,7 +36,7 @@ const forCredentials Cache = "credentials"
 const lockRetry = 20 * time.Millisecond
 
 func (w *Workspaces) cachePath(repo config.Repo, names ...string) string {
-	return filepath.Join(w.home.State().Dir, cacheDir, repo.Name, filepath.Join(names...))
+	return filepath.Join(w.home.State().Dir, home.CacheDir, repo.Name, filepath.Join(names...))
 }
 
 // useCache keeps the sweep away from a repository's caches until the lock is closed.

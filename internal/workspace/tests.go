@@ -116,7 +116,7 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 	ran, err := s.Run(ctx, script, 0)
 	return Tested{
 		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS()), Command: command, Output: prose.Ends(ran.String(), outputBytes),
-		verbose: script != command, cut: ran.TimedOut || ran.Exit > 128,
+		verbose: script != command, cut: ran.TimedOut || ran.Stopped != "",
 	}, err
 }
 
