@@ -59,7 +59,6 @@ func startHub(ctx context.Context, s *stage.Stage, model stage.Script) (o *owner
 	}
 	var following sync.WaitGroup
 	following.Go(func() { client.Follow(ctx, relay.Identity{Name: cfg.Owner, Key: key}, feed) })
-	s.Do("ratatoskr", "say", "--key", keyFile, "--wait", "!status") // so that no build is timed with the hub's start
 	return o, func() {
 		cancel()
 		following.Wait()

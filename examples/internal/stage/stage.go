@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -100,6 +101,27 @@ func (s *Stage) Up(script Script, settings string) {
 		_ = hub.Wait()
 		model.Close()
 	}
+	s.Fail(awaitHealth(s.ctx, "http://"+socket.Addr().String()+"/healthz"))
+}
+
+// awaitHealth returns once the hub listens. It answers no message from before its first start.
+func awaitHealth(ctx context.Context, url string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		if response, err := http.DefaultClient.Do(request); err == nil {
+			response.Body.Close()
+			if response.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return fmt.Errorf("the hub did not become healthy: %w", ctx.Err())
 }
 
 // AwaitIdle returns when the hub has no open session.
