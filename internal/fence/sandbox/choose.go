@@ -100,7 +100,7 @@ func (s *Sandbox) probeLimits(ctx context.Context) error {
 	}
 	defer func() { _ = RemoveAll(dir) }()
 	passes := func(script string) bool {
-		result, err := s.Run(ctx, Command{Script: script, Dir: dir, Timeout: 2 * time.Second})
+		result, err := s.Run(ctx, Command{Script: script, Dir: dir, Timeout: 30 * time.Second})
 		return err == nil && result.Exit == 0
 	}
 	s.cgroups = delegatedCgroups()

@@ -21,6 +21,8 @@ func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) == 4 && os.Args[1] == "hub":
 		err = playHub(os.Args[2], os.Args[3])
+	case len(os.Args) == 4 && os.Args[1] == "sleepers":
+		err = playSleepers(os.Args[2], os.Args[3])
 	case len(os.Args) == 4 && os.Args[1] == "dial":
 		err = dial(os.Args[2], os.Args[3])
 	default:

@@ -17,8 +17,9 @@ var (
 	// privateKey matches those that go with one, and are no secret to search for.
 	privateKey = regexp.MustCompile(`(?i)(username|proxyuser|client.cert|keyfile|keyfilepath|ssl_?key|keystore)$`)
 
-	// A password may hold any sign, so the user's part of an address runs to its last @.
-	userinfo = regexp.MustCompile(`(^|://)([^/\s]+|[^/\s:]+:[^/\s][^\s,|]*[^/\s])@`)
+	// A password may hold any sign, so the user's part of an address runs to its last @:
+	// a POSIX expression takes the longest match.
+	userinfo = regexp.MustCompilePOSIX(`(^|://)([^/ ]+|[^/ :]+:[^/ ][^ ,|]*[^/ ])@`)
 	query    = regexp.MustCompile(`(://[^\s?]*)\?([^\s,|]+)`)
 	// reference is a variable in a file of npm, Yarn or Maven.
 	reference = regexp.MustCompile(`\$\{(?:env\.)?([A-Za-z_]\w*)(?:\?|:?-[^}]*)?\}`)
