@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,16 +71,21 @@ func (e *ConflictError) Error() string {
 // It joins whole files only, so each is exactly as one side has tested it.
 func (m *Mirrors) Graft(ctx context.Context, repo config.Repo, g Graft) (head string, err error) {
 	err = m.locked(ctx, repo, func(slot slot) error {
+		added, addedErr := slot.changes(ctx, g.Commit+"^", g.Commit)
+		others, othersErr := slot.changes(ctx, g.Commit+"^", g.Head)
+		if err := errors.Join(addedErr, othersErr); err != nil {
+			return err
+		}
+		if paths := clashes(added, others); len(paths) > 0 {
+			return &ConflictError{paths}
+		}
+		var entries strings.Builder
+		for _, c := range added {
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", c.newMode, c.newID, c.Path)
+		}
 		s := slot.staging(ctx)
-		s.git("read-tree", "-i", "-m", "--aggressive", g.Commit+"^", g.Head, g.Commit)
-		var clashes []string
-		for _, entry := range fields(s.git("ls-files", "-z", "--unmerged")) {
-			_, path, _ := strings.Cut(entry, "\t")
-			clashes = append(clashes, path)
-		}
-		if len(clashes) > 0 {
-			return &ConflictError{slices.Compact(clashes)}
-		}
+		s.git("read-tree", g.Head)
+		s.feed(entries.String(), "update-index", "-z", "--index-info")
 		head = g.Head
 		if tree := s.git("write-tree"); tree != s.git("rev-parse", g.Head+"^{tree}") {
 			head = s.commit(tree, g.Base, g.Message)
@@ -90,4 +96,27 @@ func (m *Mirrors) Graft(ctx context.Context, repo config.Repo, g Graft) (head st
 		return slot.setBranch(ctx, g.Branch, g.Base, head)
 	})
 	return head, err
+}
+
+// clashes returns the paths that two sets of changes to one tree leave in different
+// states, or as a file in one and a folder in the other.
+func clashes(ours, theirs []Change) (paths []string) {
+	for _, sides := range [][2][]Change{{ours, theirs}, {theirs, ours}} {
+		other := map[string]Change{}
+		for _, c := range sides[1] {
+			other[c.Path] = c
+		}
+		for _, c := range sides[0] {
+			if same, both := other[c.Path]; both && same != c {
+				paths = append(paths, c.Path)
+			}
+			for dir := path.Dir(c.Path); dir != "." && !c.IsDeleted(); dir = path.Dir(dir) {
+				if file, both := other[dir]; both && !file.IsDeleted() {
+					paths = append(paths, dir)
+				}
+			}
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
