@@ -1,0 +1,39 @@
+package guide
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ratatoskr/ratatoskr/internal/project"
+)
+
+// foldersOnTheWay returns the top folder and each that holds one of a todo's files,
+// with every folder before those inside it. A folder or a pattern stands for the
+// files that it covers.
+func foldersOnTheWay(checkout fs.FS, files []string) ([]string, error) {
+	folders := map[string]bool{}
+	addAbove := func(name string) {
+		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+			folders[folder] = true
+		}
+	}
+	for _, file := range files {
+		if project.CheckPath(file) == nil {
+			addAbove(file) // it may not exist yet
+		}
+	}
+	for _, glob := range project.Scope(files) {
+		err := doublestar.GlobWalk(checkout, glob, func(name string, _ fs.DirEntry) error {
+			addAbove(name)
+			return nil
+		}, doublestar.WithNoFollow())
+		if err != nil {
+			return nil, err
+		}
+	}
+	return append([]string{"."}, slices.Sorted(maps.Keys(folders))...), nil
+}
