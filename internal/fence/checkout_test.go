@@ -174,7 +174,7 @@ func TestAFileThatBreaksALaterAttributeIsNoChange(t *testing.T) {
 			testenv.Git(t, source, "add", ".gitattributes")
 			testenv.Git(t, source, "commit", "-qm", "Add attributes")
 			w := startWork(t, source)
-			w.do("touch run.bat")
+			w.do("touch run.bat; : > x; git add x; git stash -q; git stash pop -q; git rm -qf x")
 			if altered := must(w.m.Altered(t.Context(), w.repo, w.base, w.Dir)); len(altered) > 0 {
 				t.Errorf("altered: %q", altered)
 			}

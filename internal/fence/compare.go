@@ -119,6 +119,27 @@ func (c *comparison) differences() (altered, untouched []string) {
 	return altered, untouched
 }
 
+// noConversion are the attributes with which a file is the same as its blob.
+const noConversion = "-text -ident -filter !working-tree-encoding"
+
+// exemptOlderFiles turns conversion off, for an agent's own git, in the files that
+// only seem changed. Otherwise `git stash pop` refuses to overwrite them.
+func (c checkout) exemptOlderFiles(ctx context.Context, commit string) error {
+	if !exists(filepath.Join(c.dir, ".gitattributes")) {
+		return nil // which spares most repositories a reading of every file
+	}
+	fresh := c.slot.compare(ctx, c.dir, commit)
+	_, untouched := fresh.differences()
+	if fresh.err != nil {
+		return fresh.err
+	}
+	var attributes strings.Builder
+	for _, path := range untouched {
+		fmt.Fprintf(&attributes, "%q %s\n", "/"+literalPattern.Replace(path), noConversion)
+	}
+	return c.write("info/attributes", attributes.String())
+}
+
 // sameBytes is false for a file that cannot be read, so that git reports it.
 func sameBytes(a, b string) bool {
 	infoA, errA := os.Lstat(a)

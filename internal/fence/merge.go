@@ -60,7 +60,7 @@ func (s slot) merge(ctx context.Context, dir, base, commit, message string) (mer
 		return "", nil, err
 	}
 	// With no conversion, a file whose blob breaks its own attributes does not pass for edited.
-	if err := scratch.write("info/attributes", "* -text -ident -filter !working-tree-encoding\n"); err != nil {
+	if err := scratch.write("info/attributes", "* "+noConversion+"\n"); err != nil {
 		return "", nil, err
 	}
 	run := &staging{ctx: ctx, args: scratch.args(), env: []string{"GIT_OBJECT_DIRECTORY=" + s.objectsDir()}}

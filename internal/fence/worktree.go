@@ -103,7 +103,10 @@ func (w *Worktree) checkOut(ctx context.Context, from string) error {
 	if err := os.RemoveAll(w.Dir + labelSuffix); err != nil {
 		return err
 	}
-	return w.slot.addWorktree(ctx, w.Dir, commit)
+	if err := w.slot.addWorktree(ctx, w.Dir, commit); err != nil {
+		return err
+	}
+	return checkout{slot: w.slot, dir: w.Dir}.exemptOlderFiles(ctx, commit)
 }
 
 // reattach gives the worktree a new .git and new submodules, and keeps its files.
