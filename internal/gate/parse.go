@@ -165,7 +165,8 @@ func (o *outcomes) junit(text string) {
 	}
 }
 
-var junitReport = pattern(`(?i)(^|/)([^/]*junit[^/]*|TEST-[^/]*|(test[_-]?)?(report|results?)|pytest[^/]*|(test-results|(test-|surefire-)?reports)/.*)\.xml$`)
+var junitReport = pattern(`(?i)(^|/)([^/]*junit[^/]*|TEST-[^/]*|(test[_-]?)?(report|results?)|pytest[^/]*|` +
+	`(test-results|(test-|surefire-)?reports)/.*)\.xml$`)
 
 // reports reads the JUnit files in a checkout. What cannot be read adds no test.
 func (o *outcomes) reports(checkout fs.FS) {

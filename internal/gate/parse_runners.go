@@ -155,9 +155,11 @@ var (
 		{"jest", pattern(`(?m)^ *Tests:? +\d+ .*(\d+ total|\(\d+\))$`)},
 		{"tap", pattern(`(?m)^ +\d+ (passing \(.*|failing|pending|tests? (passed|failed|skipped))$`)}, // Mocha and AVA
 		{"tap", pattern(`(?m)^ℹ (pass|fail|skipped|todo) \d+$`)},                                      // node --test
-		{"", pattern(`(?m)^(No tests were found!!!|\[INFO\] (No tests to run|Tests are skipped)\.|No tests? (files )?found.*)`)},
+		{"", pattern(`(?m)^(No tests were found!!!|\[INFO\] (No tests to run|Tests are skipped)\.|` +
+			`No tests? (files )?found.*)`)},
 	}
-	summaryCount = pattern(`(\d+) (?:tests? )?(passed|passing|failed|failing|errors?|skipped|ignored|pending|todo)\b|ℹ (\w+) (\d+)`)
+	summaryCount = pattern(`(\d+) (?:tests? )?(passed|passing|failed|failing|errors?|skipped|ignored|pending|` +
+		`todo)\b|ℹ (\w+) (\d+)`)
 
 	unittestSummary = pattern(`(?m)^Ran (\d+) tests? in .*\n\n(.*)`)
 	unittestCount   = pattern(`(?:\(|, )(failures|errors|skipped)=(\d+)`)

@@ -77,17 +77,21 @@ func Regression(base, first, second Run) Result {
 	case first.Passed || second.Passed:
 		return result(Pass, "The tests passed in a run on this commit.\n", unstable)
 	case base.Passed:
-		return result(Fail, "The tests pass on the base, and failed twice on this commit.\n", regressed, fresh, unstable, fix)
+		return result(Fail, "The tests pass on the base, and failed twice on this commit.\n", regressed, fresh,
+			unstable, fix)
 	case len(broken) > 0:
 		return result(Fail, regressed, fresh, unstable, fix)
-	case max(first.Counts.Passed, second.Counts.Passed) < base.Counts.Passed-len(flaky): // in a runner that names no test
+	case max(first.Counts.Passed, second.Counts.Passed) < base.Counts.Passed-len(flaky):
+		// The loss is in a runner that names no test.
 		return result(Fail, fmt.Sprintf("On the base %s, and on this commit %s.\n", base.Counts, first.Counts), fix)
 	case len(base.Tests) == 0 || len(first.Tests)+len(second.Tests) == 0:
-		return result(CouldNotRun, "The tests fail on the base too, and their output does not say which, so a regression cannot be told apart. ",
+		return result(CouldNotRun, "The tests fail on the base too, and their output does not say which, so a "+
+			"regression cannot be told apart. ",
 			"Repair the base, or use a test command that reports as go test -json, TAP or JUnit XML.")
 	}
 	if base.Counts.Passed+first.Counts.Passed+second.Counts.Passed == 0 {
-		return result(CouldNotRun, "No test passes on the base or on this commit, so a regression cannot be told apart. Repair the base.\n",
+		return result(CouldNotRun, "No test passes on the base or on this commit, so a regression cannot be told "+
+			"apart. Repair the base.\n",
 			list("Failing or skipped on the base", red))
 	}
 	return result(Pass, "The base is red, and every test that passed there still passes.\n",
@@ -109,7 +113,8 @@ func Green(command string, base, now Run, testsMayGo bool) Result {
 	case now.Empty() && base.Counts.Passed+base.Counts.Failed == 0 && (base.Counted || !base.Passed):
 		return result(Inert, fmt.Sprintf("`%s` executes no test, so nothing was checked.%s", command, now.Tally()))
 	case now.Empty():
-		return result(Fail, fmt.Sprintf("`%s` executes no test on this commit, unlike on the base.%s", command, now.Tally()),
+		return result(Fail, fmt.Sprintf("`%s` executes no test on this commit, unlike on the base.%s", command,
+			now.Tally()),
 			lost(vanished(base, now)), "\nChange the code so that the tests run again.")
 	}
 	gone := vanished(base, now)

@@ -12,14 +12,16 @@ import (
 const pytestReport = ".ratatoskr-junit.xml"
 
 // A runner is recognised only where a command starts.
-const commandStart = `^\s*(?:(?:\w+=\S*|env|exec|time|timeout \S+|(?:uv|poetry|pdm|pipenv|hatch) run(?: --\S+)*)\s+)*(?:\S*/)?`
+const commandStart = `^\s*(?:(?:\w+=\S*|env|exec|time|timeout \S+|(?:uv|poetry|pdm|pipenv|` +
+	`hatch) run(?: --\S+)*)\s+)*(?:\S*/)?`
 
 var reporters = []struct {
 	runner      func() *regexp.Regexp
 	flag, given string
 }{
 	{pattern(commandStart + `(go\s+test(?:\s+-C[ =]\S+)?)(?:\s|$)`), "-json", "-json"},
-	{pattern(commandStart + `(pytest|python[\d.]*(?:\s+-\w)*\s+-m\s+pytest)(?:\s|$)`), "--junitxml=" + pytestReport, "--junit"},
+	{pattern(commandStart + `(pytest|python[\d.]*(?:\s+-\w)*\s+-m\s+pytest)(?:\s|$)`), "--junitxml=" + pytestReport,
+		"--junit"},
 	{pattern(commandStart + `(python[\d.]*(?:\s+-\w)*\s+-m\s+unittest(?:\s+discover)?)(?:\s|$)`), "-v", "-v"},
 	{pattern(commandStart + `(node(?:\s+[\w=./@-]+)*?\s+--test)(?:\s|$)`), "--test-reporter=tap", "--test-reporter"},
 }
@@ -65,10 +67,12 @@ var (
 	packageTest = pattern(`^\s*(npm|pnpm|yarn)(?: run)? test\s*$`)
 	enteredDir  = pattern(`\bcd (\S+) &&$`)
 	// lastRunner matches a script that ends in a runner, which then gets the arguments.
-	lastRunner = pattern(`(?:^|&&)\s*(?:(?:\w+=\S*|cross-env|npx|(?:nyc|c8)(?: +-\S+)*) +)*(jest|vitest|_?mocha|ava)(?: [^&;]*)?$`)
+	lastRunner = pattern(`(?:^|&&)\s*(?:(?:\w+=\S*|cross-env|npx|(?:nyc|c8)(?: +-\S+)*) +)*(jest|vitest|_?mocha|` +
+		`ava)(?: [^&;]*)?$`)
 
 	scriptFlags = map[string]string{
-		"jest": "--json", "vitest": "--reporter=json", "mocha": "--reporter=tap", "_mocha": "--reporter=tap", "ava": "--tap",
+		"jest": "--json", "vitest": "--reporter=json", "mocha": "--reporter=tap", "_mocha": "--reporter=tap",
+		"ava": "--tap",
 	}
 )
 
@@ -94,7 +98,8 @@ func throughScript(simple, before string, files *tree) string {
 		return simple
 	}
 	var manifest struct{ Scripts struct{ Test string } }
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(files.read(path.Join(dir, "package.json")), "\ufeff")), &manifest) // or there is no script
+	text := strings.TrimPrefix(files.read(path.Join(dir, "package.json")), "\ufeff")
+	_ = json.Unmarshal([]byte(text), &manifest) // or there is no script
 	runner := lastRunner().FindStringSubmatch(manifest.Scripts.Test)
 	if runner == nil || redirects(manifest.Scripts.Test) {
 		return simple

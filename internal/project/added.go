@@ -70,7 +70,9 @@ func Added(edits []Edit) (added NewPackages) {
 		added.Direct, added.Indirect = append(added.Direct, now.direct...), append(added.Indirect, now.indirect...)
 	}
 	without := func(names []string, others map[string]bool) []string {
-		return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(names, func(name string) bool { return name == "" || others[name] }))))
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "" || others[name] })
+		slices.Sort(names)
+		return slices.Compact(names)
 	}
 	added.Direct = without(added.Direct, declared)
 	for _, name := range added.Direct {

@@ -40,7 +40,8 @@ func readPackageJSON(text string) (p packages, err error) {
 	var manifest packageJSON
 	err = json.Unmarshal([]byte(text), &manifest)
 	for name, version := range manifest.dependencies() {
-		if strings.ContainsAny(version, ":/") && !strings.HasPrefix(version, "workspace:") && !strings.HasPrefix(version, "catalog:") {
+		if strings.ContainsAny(version, ":/") && !strings.HasPrefix(version, "workspace:") &&
+			!strings.HasPrefix(version, "catalog:") {
 			name += " (" + version + ")" // an alias or an address, under which any code can come
 		}
 		p.direct = append(p.direct, name)
@@ -80,7 +81,8 @@ var (
 	// These find the lists of requirements in setup.py and setup.cfg.
 	setupList    = regexp.MustCompile(`(?i)\w*require\w*\s*=\s*(\[(?:[^\[\]]|\[[^\]]*\])*\]|\{[^}]*\})`)
 	setupString  = regexp.MustCompile(`["']([^"'\n]+)["']\s*[,\]]`)
-	setupCfgList = regexp.MustCompile(`(?m)^(?:\w*_requires? *=|\[options\.extras_require\])((?:.*\n[ \t]+.*)+|(?:\n+[^\[\n].*)*)`)
+	setupCfgList = regexp.MustCompile(`(?m)^(?:\w*_requires? *=|\[options\.extras_require\])((?:.*\n[ \t]+.*)+|` +
+		`(?:\n+[^\[\n].*)*)`)
 	setupCfgItem = regexp.MustCompile(`(?m)^[ \t]+(\S.*)`)
 )
 
@@ -185,13 +187,15 @@ func readPom(text string) (p packages, err error) {
 		}
 		for _, a := range append(found.ItsNeeds, found) {
 			if a.Name != "" {
-				p.direct = append(p.direct, cmp.Or(strings.TrimSpace(a.Group), "org.apache.maven.plugins")+":"+strings.TrimSpace(a.Name))
+				p.direct = append(p.direct, cmp.Or(strings.TrimSpace(a.Group),
+					"org.apache.maven.plugins")+":"+strings.TrimSpace(a.Name))
 			}
 		}
 	}
 }
 
-var cmakePackage = regexp.MustCompile(`(?im)^\s*(?:FetchContent_Declare|ExternalProject_Add|CPMAddPackage|find_package)\s*\(\s*(?:NAME\s+)?"?([^\s")]+)`)
+var cmakePackage = regexp.MustCompile(`(?im)^\s*(?:FetchContent_Declare|ExternalProject_Add|CPMAddPackage|` +
+	`find_package)\s*\(\s*(?:NAME\s+)?"?([^\s")]+)`)
 
 func readCMake(text string) (packages, error) {
 	return packages{direct: captures(cmakePackage, text)}, nil

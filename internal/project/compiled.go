@@ -10,7 +10,8 @@ var cargoWorkspace = regexp.MustCompile(`(?m)^\s*\[workspace[\].]`)
 
 func cargoParts(top folder) (parts []part) {
 	for _, f := range top.outermost("Cargo.toml") {
-		p := part{dir: f.dir, test: "cargo test --no-fail-fast", hasTests: true, runners: []string{"cargo test", "CARGO) test", "cargo nextest"}}
+		p := part{dir: f.dir, test: "cargo test --no-fail-fast", hasTests: true,
+			runners: []string{"cargo test", "CARGO) test", "cargo nextest"}}
 		p.Install, p.Update = "cargo fetch", "cargo fetch"
 		if f.has("Cargo.lock") {
 			p.Install += " --locked"
@@ -27,7 +28,8 @@ func cargoParts(top folder) (parts []part) {
 
 // Maven fetches what runs the tests only when it comes to run them, so the set-up
 // goes that far, and asks for a test that does not exist.
-const mavenInstall = "mvn -B test '-Dtest=*#noSuchTest' -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false " +
+const mavenInstall = "mvn -B test '-Dtest=*#noSuchTest' -DfailIfNoTests=false " +
+	"-Dsurefire.failIfNoSpecifiedTests=false " +
 	"-Dmaven.test.failure.ignore -Dmaven.compiler.failOnError=false"
 
 func mavenParts(top folder) (parts []part) {
@@ -55,7 +57,8 @@ var (
 func cmakeParts(top folder) (parts []part) {
 	for _, f := range top.outermost("CMakeLists.txt") {
 		text := f.read("CMakeLists.txt")
-		p := part{dir: f.dir, hasTests: f.anyHas(f.glob("**/CMakeLists.txt", "**/*.cmake"), cmakeTests), runners: []string{"ctest"}}
+		p := part{dir: f.dir, hasTests: f.anyHas(f.glob("**/CMakeLists.txt", "**/*.cmake"), cmakeTests),
+			runners: []string{"ctest"}}
 		if !p.hasTests || f.dir != "." && !cmakeProject.MatchString(text) {
 			continue
 		}

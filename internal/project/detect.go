@@ -42,7 +42,8 @@ func Inspect(dir string) Project {
 	}
 	defer root.Close()
 	top := listFolder(root)
-	parts := slices.Concat(goParts(top), cargoParts(top), mavenParts(top), cmakeParts(top), pythonParts(top), nodeParts(top))
+	parts := slices.Concat(goParts(top), cargoParts(top), mavenParts(top), cmakeParts(top), pythonParts(top),
+		nodeParts(top))
 	parts = slices.DeleteFunc(parts, func(p part) bool { return p.dir != "." && !p.hasTests })
 	target, hasTarget := top.makeTest()
 	// A manifest with no tests beside one with tests is for tools, such as a linter. Make may need them.

@@ -21,7 +21,8 @@ type folder struct {
 }
 
 // notSource matches a folder that holds nothing of the repository's own authors.
-var notSource = regexp.MustCompile(`^(\..+|node_modules|vendor|testdata|__pycache__|venv|.*\.egg-info|` + cmakeBuild + `)$`)
+var notSource = regexp.MustCompile(`^(\..+|node_modules|vendor|testdata|__pycache__|venv|.*\.egg-info|` +
+	cmakeBuild + `)$`)
 
 // listFolder leaves out submodules, whose tests are their own authors' business.
 func listFolder(root *os.Root) folder {
@@ -100,7 +101,9 @@ func (f folder) glob(patterns ...string) []string {
 }
 
 func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, name)
+	})
 }
 
 // literal returns the glob that matches only name.

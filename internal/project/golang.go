@@ -40,11 +40,16 @@ func goParts(top folder) (parts []part) {
 func goModule(m folder, tool string, inWorkspace bool) part {
 	sources := m.glob("**/*.go")
 	for _, inner := range m.glob("*/**/go.mod") {
-		sources = slices.DeleteFunc(sources, func(name string) bool { return strings.HasPrefix(name, path.Dir(inner)+"/") })
+		sources = slices.DeleteFunc(sources, func(name string) bool {
+			return strings.HasPrefix(name, path.Dir(inner)+"/")
+		})
 	}
-	p := part{dir: m.dir, test: tool + " test ./...", runners: []string{"go test", "GO) test", "GO} test", "GOTEST", "gotestsum"}}
+	p := part{dir: m.dir, test: tool + " test ./...",
+		runners: []string{"go test", "GO) test", "GO} test", "GOTEST", "gotestsum"}}
 	// A workspace's member with no tests must still compile.
-	p.hasTests = slices.ContainsFunc(sources, func(name string) bool { return inWorkspace || strings.HasSuffix(name, "_test.go") })
+	p.hasTests = slices.ContainsFunc(sources, func(name string) bool {
+		return inWorkspace || strings.HasSuffix(name, "_test.go")
+	})
 	if len(sources) == 0 && len(m.glob("*/**/go.mod")) > 0 {
 		p.test = "" // go test fails where there is no package
 	}

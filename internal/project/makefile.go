@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	makeRule = regexp.MustCompile(`(?m)^([^\s:=#][^:=#\n]*)::?((?:[^=:\n].*)?(?:\n(?:\t.*|#.*|if.*|else.*|endif.*)?)*)$`)
+	makeRule = regexp.MustCompile(`(?m)^([^\s:=#][^:=#\n]*)::?((?:[^=:\n].*)?(?:\n(?:\t.*|#.*|if.*|else.*|` +
+		`endif.*)?)*)$`)
 	makeCall = regexp.MustCompile(`(?:\bmake|\$[({]MAKE[)}]) +(.*)`)
 	// These need the network, or a program that no set-up installs.
 	beyondTests = regexp.MustCompile(`\b(docker|tox|nox|golangci-lint|golint|staticcheck|gotestsum|curl|wget|` +
@@ -55,7 +56,9 @@ func (t makeTarget) join(parts []part) []part {
 		if p.dir == "." {
 			joined[0].test = and(p.activate, joined[0].test)
 		}
-		covered := p.dir == "." && slices.ContainsFunc(p.runners, func(runner string) bool { return strings.Contains(string(t), runner) })
+		covered := p.dir == "." && slices.ContainsFunc(p.runners, func(runner string) bool {
+			return strings.Contains(string(t), runner)
+		})
 		if p.hasTests && !covered {
 			joined = append(joined, p)
 		}

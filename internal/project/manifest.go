@@ -8,9 +8,10 @@ import (
 
 // locks maps a manifest to the files that its tools rewrite beside it.
 var locks = map[string][]string{
-	"go.mod":              {"go.sum", "go.work.sum"},
-	"go.work":             {"go.work.sum"},
-	"package.json":        {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"},
+	"go.mod":  {"go.sum", "go.work.sum"},
+	"go.work": {"go.work.sum"},
+	"package.json": {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock",
+		"bun.lockb"},
 	"pnpm-workspace.yaml": {"pnpm-lock.yaml"},
 	"pyproject.toml":      {"uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"},
 	"Pipfile":             {"Pipfile.lock"},

@@ -33,7 +33,8 @@ func (p packageJSON) hasTests() bool {
 
 func (p packageJSON) dependencies() map[string]string {
 	all := map[string]string{}
-	for _, kind := range []map[string]string{p.Dependencies, p.DevDependencies, p.OptionalDependencies, p.PeerDependencies} {
+	for _, kind := range []map[string]string{p.Dependencies, p.DevDependencies, p.OptionalDependencies,
+		p.PeerDependencies} {
 		maps.Copy(all, kind)
 	}
 	return all
@@ -62,7 +63,8 @@ func (f folder) packageManager(declared string) packageManager {
 // members returns the folders of a workspace's packages.
 func (f folder) members(manifest packageJSON) (dirs []string) {
 	var listed struct{ Packages []string }
-	if json.Unmarshal(manifest.Workspaces, &listed.Packages) != nil && json.Unmarshal(manifest.Workspaces, &listed) != nil {
+	if json.Unmarshal(manifest.Workspaces, &listed.Packages) != nil &&
+		json.Unmarshal(manifest.Workspaces, &listed) != nil {
 		_ = yaml.Unmarshal([]byte(f.read("pnpm-workspace.yaml")), &listed) // with none, there are no members
 	}
 	var included, excluded []string
@@ -106,10 +108,12 @@ var (
 
 func nodePackage(f folder, manifest packageJSON, members []string) part {
 	tool := f.packageManager(manifest.PackageManager)
-	p := part{dir: f.dir, runners: []string{tool.name + " test", tool.name + " run test", "node_modules/.bin/", "node --test"}}
+	p := part{dir: f.dir, runners: []string{tool.name + " test", tool.name + " run test", "node_modules/.bin/",
+		"node --test"}}
 	p.Install, p.Update = tool.install, tool.update
 	p.Inputs = []string{
-		"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".npmrc", ".yarnrc*",
+		"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".npmrc",
+		".yarnrc*",
 		".pnpmfile.*", ".yarn/{patches,plugins,releases}/**", "patches/**",
 	}
 	var tests []part

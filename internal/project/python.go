@@ -19,7 +19,8 @@ var (
 	pytestStyle   = regexp.MustCompile(`(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)`)
 	pythonVersion = regexp.MustCompile(`(?m)^(__version__|VERSION|version)\b.*=`)
 	// These tell of a package with compiled code.
-	pythonCompiled = regexp.MustCompile(`(?i)ext[_-]modules|cython|maturin|setuptools[_-]rust|scikit[_-]build|mesonpy|cffi_modules`)
+	pythonCompiled = regexp.MustCompile(`(?i)ext[_-]modules|cython|maturin|setuptools[_-]rust|scikit[_-]build|` +
+		`mesonpy|cffi_modules`)
 	// extraForTests finds an extra's name in setup.py or setup.cfg.
 	extraForTests = regexp.MustCompile(`(?m)(?:["']|^|\s)(tests?|testing|dev)["']?\s*[:=]`)
 	toxDeps       = regexp.MustCompile(`(?m)^\[testenv\]\n(?:[^\[\n].*\n|\n)*?deps\s*=(.*(?:\n[ \t]+.*)*)`)
@@ -42,9 +43,11 @@ func pythonProject(f folder) part {
 	_ = toml.Unmarshal([]byte(f.read("pyproject.toml")), &manifest) // the set-up will say what is wrong with it
 	settings := append(f.glob(requirementFile...), "pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
 	tests := f.glob(pythonTests...)
-	pytest := len(f.glob("**/conftest.py", "pytest.ini")) > 0 || f.anyHas(settings, pytestNamed) || f.anyHas(tests, pytestStyle)
+	pytest := len(f.glob("**/conftest.py", "pytest.ini")) > 0 || f.anyHas(settings, pytestNamed) ||
+		f.anyHas(tests, pytestStyle)
 
-	p := part{dir: f.dir, hasTests: len(tests) > 0 || pytest && len(f.glob("**/*.py")) > 0, runners: []string{"pytest", "unittest"}}
+	p := part{dir: f.dir, hasTests: len(tests) > 0 || pytest && len(f.glob("**/*.py")) > 0,
+		runners: []string{"pytest", "unittest"}}
 	switch {
 	case f.has("uv.lock"):
 		sync := "uv sync --compile-bytecode" + manifest.uvOptions()
@@ -76,7 +79,8 @@ func pythonProject(f folder) part {
 
 func (f folder) pythonInputs() []string {
 	inputs := append([]string{
-		"**/{pyproject.toml,setup.py,setup.cfg}", "{uv,poetry}.{lock,toml}", "tox.ini", ".python-version", "constraints*.txt",
+		"**/{pyproject.toml,setup.py,setup.cfg}", "{uv,poetry}.{lock,toml}", "tox.ini", ".python-version",
+		"constraints*.txt",
 		"VERSION*", "hatch_build.py", "build.py",
 	}, requirementFile...)
 	// An editable install follows the sources, except for its version and what it has compiled.
@@ -86,7 +90,8 @@ func (f folder) pythonInputs() []string {
 		}
 	}
 	if f.anyHas(pythonManifests, pythonCompiled) {
-		inputs = append(inputs, "**/*.{c,cc,cpp,h,hpp,pyx,pxd,rs}", "**/{Cargo.toml,Cargo.lock,CMakeLists.txt,meson.build}")
+		inputs = append(inputs, "**/*.{c,cc,cpp,h,hpp,pyx,pxd,rs}",
+			"**/{Cargo.toml,Cargo.lock,CMakeLists.txt,meson.build}")
 	}
 	return inputs
 }

@@ -13,7 +13,7 @@ type pyproject struct {
 		Extras       map[string][]string `toml:"optional-dependencies"`
 	}
 	BuildSystem *struct{ Requires []string } `toml:"build-system"`
-	Groups      map[string][]any             `toml:"dependency-groups"` // a requirement, or a table that includes a group
+	Groups      map[string][]any             `toml:"dependency-groups"` // requirements, and included groups
 	Tool        struct {
 		UV struct {
 			Dev []string `toml:"dev-dependencies"`
@@ -78,7 +78,8 @@ func (p pyproject) poetryOptions() string {
 	if p.Tool.Poetry == nil {
 		return options("--extras", forTests(p.extras()))
 	}
-	return options("--extras", forTests(p.extras())) + options("--with", forTests(slices.Collect(maps.Keys(p.Tool.Poetry.Group))))
+	return options("--extras", forTests(p.extras())) +
+		options("--with", forTests(slices.Collect(maps.Keys(p.Tool.Poetry.Group))))
 }
 
 // pipArguments names the project itself, what it needs and what its tests need.
@@ -100,7 +101,8 @@ func (f folder) pipArguments(manifest pyproject, pytest bool) (words []string) {
 			words = append(words, quote(requirement))
 		}
 	}
-	files := f.glob("*requirements*test*.txt", "test*requirements.txt", "requirements/test*.txt", "{test,tests}/requirements.txt")
+	files := f.glob("*requirements*test*.txt", "test*requirements.txt", "requirements/test*.txt",
+		"{test,tests}/requirements.txt")
 	more := manifest.testGroups()
 	if len(files)+len(more)+len(extras) == 0 {
 		files = f.glob("requirements[-_.]dev*.txt", "dev[-_]requirements.txt", "requirements/dev*.txt")

@@ -66,7 +66,8 @@ func (k *kept) exists() bool {
 
 // keep copies what a set-up has just done in the slot. The result gets its name only when it is whole.
 func (s *slot) keep(key string, trusted bool) (*kept, error) {
-	k := &kept{ID: rand.Text(), Inputs: s.setUp.key(s.state.Sources), Rewrote: map[string]rewrite{}, dir: s.w.cachePath(s.c.Repo, keptDir, key)}
+	k := &kept{ID: rand.Text(), Inputs: s.setUp.key(s.state.Sources), Rewrote: map[string]rewrite{},
+		dir: s.w.cachePath(s.c.Repo, keptDir, key)}
 	k.Checkout, k.Cache = place(s.shell.command.Dir), place(s.w.cachePath(s.c.Repo, string(s.cacheFor(trusted))))
 	made, err := s.state.Sources.additions(s.root)
 	if err != nil {
@@ -139,7 +140,8 @@ func (k *kept) copyTo(shell *Shell, root *os.Root, paths []string, earlier map[s
 	}
 	defer files.Close()
 	checkout, cache := place(shell.command.Dir), place(shell.command.Cache)
-	c := copier{moves: strings.NewReplacer(k.Checkout, checkout, k.Cache, cache), relocated: k.Relocated, earlier: earlier}
+	c := copier{moves: strings.NewReplacer(k.Checkout, checkout, k.Cache, cache), relocated: k.Relocated,
+		earlier: earlier}
 	err = c.copy(files, root, paths)
 	return c.stamps, err
 }

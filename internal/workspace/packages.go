@@ -9,7 +9,8 @@ import (
 )
 
 // NewPackages returns the packages that a commit depends on and its base does not.
-func (w *Workspaces) NewPackages(ctx context.Context, repo config.Repo, base, commit string) (project.NewPackages, error) {
+func (w *Workspaces) NewPackages(ctx context.Context, repo config.Repo, base, commit string) (project.NewPackages,
+	error) {
 	changes, err := w.mirrors.Changes(ctx, repo, base, commit)
 	if err != nil {
 		return project.NewPackages{}, err

@@ -74,7 +74,8 @@ func (w *Workspaces) compare(ctx context.Context, c Comparison) (gate.Result, er
 		return gate.Green(c.Test, base.Run, plain.Run, c.TestsMayGo), failed
 	}
 	if plain.Passed {
-		return gate.Result{Status: gate.Pass, Detail: fmt.Sprintf("Flaky: `%s` failed, and then passed.%s", c.Test, plain.Tally())}, failed
+		return gate.Result{Status: gate.Pass,
+			Detail: fmt.Sprintf("Flaky: `%s` failed, and then passed.%s", c.Test, plain.Tally())}, failed
 	}
 	second := plain
 	if !base.Passed && first.verbose {

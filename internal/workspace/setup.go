@@ -74,7 +74,9 @@ func (s *slot) restore(k *kept) (err error) {
 	paths := k.paths()
 	s.carry(slices.Concat(k.Made, s.setUp.Builds))
 	if s.state.Kept == k.ID {
-		paths = slices.DeleteFunc(paths, func(name string) bool { return slices.Contains(s.setUp.Builds, name) && isFolder(s.root, name) })
+		paths = slices.DeleteFunc(paths, func(name string) bool {
+			return slices.Contains(s.setUp.Builds, name) && isFolder(s.root, name)
+		})
 	} else {
 		s.state.Copy = nil
 	}

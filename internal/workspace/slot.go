@@ -162,7 +162,8 @@ func isFolder(root *os.Root, name string) bool {
 // backdate gives a file the time that it had in the last checkout.
 func (s *slot) backdate(name string, now, old source) source {
 	info, err := s.root.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() || s.root.Chtimes(name, time.Time{}, time.Unix(0, old.Stamp.Modified)) != nil {
+	if err != nil || !info.Mode().IsRegular() ||
+		s.root.Chtimes(name, time.Time{}, time.Unix(0, old.Stamp.Modified)) != nil {
 		return now
 	}
 	if info, err = s.root.Lstat(name); err == nil {

@@ -31,8 +31,10 @@ func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 	for tick := time.Tick(time.Hour); ; {
 		cfg := w.home.State().Config
 		err := errors.Join(
-			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day, inUse),
-			sweepCaches(filepath.Join(cfg.Dir, home.CacheDir), time.Duration(cfg.Retention.CacheDays)*day, int64(cfg.Retention.CacheGB*(1<<30))),
+			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day,
+				inUse),
+			sweepCaches(filepath.Join(cfg.Dir, home.CacheDir), time.Duration(cfg.Retention.CacheDays)*day,
+				int64(cfg.Retention.CacheGB*(1<<30))),
 			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
 		if err != nil && ctx.Err() == nil {
 			w.log.Warn("some old worktrees, caches or transcripts stay", "err", err)

@@ -76,7 +76,8 @@ func (w *Workspaces) testPlainly(ctx context.Context, c Checkout, command string
 	return w.runTests(ctx, c, command, false)
 }
 
-func (w *Workspaces) runTests(ctx context.Context, c Checkout, command string, verbose bool) (tested Tested, err error) {
+func (w *Workspaces) runTests(ctx context.Context, c Checkout, command string, verbose bool) (tested Tested,
+	err error) {
 	err = w.Run(ctx, c, ForGates, func(shell *Shell, root *os.Root) error {
 		tested, err = shell.test(ctx, root, command, verbose)
 		return err
@@ -115,7 +116,8 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 	s.command.MaxOutput = reportBytes
 	ran, err := s.Run(ctx, script, 0)
 	return Tested{
-		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS()), Command: command, Output: prose.Ends(ran.String(), outputBytes),
+		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS()), Command: command,
+		Output:  prose.Ends(ran.String(), outputBytes),
 		verbose: script != command, cut: ran.TimedOut || ran.Stopped != "",
 	}, err
 }

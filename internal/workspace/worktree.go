@@ -82,9 +82,11 @@ var bashSpec = tools.Define[bashInput]("Bash")
 // Bash is the Bash tool. Nothing reads the command: the sandbox confines it, and
 // the diff shows what it changed.
 func (t *Worktree) Bash() tools.Tool {
-	const help = "Run a shell command in the working folder, in a sandbox. Each starts anew there, and leaves no process behind. " +
+	const help = "Run a shell command in the working folder, in a sandbox. Each starts anew there, and leaves no " +
+		"process behind. " +
 		"Use $TMPDIR for scratch files. Git works in a repository of your own; only the files that you leave count. " +
-		"To add a dependency, name it in the manifest: it is installed before your next command, and the lock file follows."
+		"To add a dependency, name it in the manifest: it is installed before your next command, and the lock file " +
+		"follows."
 	return bashSpec.Bind(help, func(ctx context.Context, in bashInput) (string, error) {
 		asked := time.Duration(min(max(in.Timeout, 0), CommandTimeout.Milliseconds())) * time.Millisecond
 		ran, err := t.Run(ctx, in.Command, cmp.Or(asked, bashTimeout))

@@ -20,7 +20,9 @@ func (t *Worktree) builds() []string {
 	if t.kept == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(t.setUp.Builds), func(name string) bool { return slices.Contains(t.kept.Made, name) })
+	return slices.DeleteFunc(slices.Clone(t.setUp.Builds), func(name string) bool {
+		return slices.Contains(t.kept.Made, name)
+	})
 }
 
 // leaveBuilds does nothing once a worktree has left its folders.

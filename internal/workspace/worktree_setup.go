@@ -31,7 +31,8 @@ func (t *Worktree) Prepare(ctx context.Context, litter []string) ([]string, erro
 			covers := func(entry string) bool {
 				return entry == name || strings.HasSuffix(entry, "/") && strings.HasPrefix(name, entry)
 			}
-			t.edited = t.edited || project.IsManifest(name) && !slices.Contains(t.Litter, name) && slices.ContainsFunc(before, covers)
+			t.edited = t.edited || project.IsManifest(name) && !slices.Contains(t.Litter, name) &&
+				slices.ContainsFunc(before, covers)
 		}
 		if err := t.install(ctx, root); err != nil {
 			return err
@@ -100,10 +101,12 @@ func (t *Worktree) settingUp(ctx context.Context, fn func(*os.Root) error) error
 func (t *Worktree) watch(root *os.Root) (sources, error) {
 	return readSources(root, func(name string, isDir bool) bool {
 		if isDir {
-			return !project.IsInstalled(name) && !slices.Contains(t.Litter, name+"/") && (t.kept == nil || !slices.Contains(t.kept.Made, name))
+			return !project.IsInstalled(name) && !slices.Contains(t.Litter, name+"/") &&
+				(t.kept == nil || !slices.Contains(t.kept.Made, name))
 		}
-		return path.Base(name) != "go.work.sum" && (project.IsManifest(name) || tools.Scope(t.setUp.Inputs).Allows(name) ||
-			t.edited && tools.Scope(t.setUp.Importers).Allows(name))
+		return path.Base(name) != "go.work.sum" &&
+			(project.IsManifest(name) || tools.Scope(t.setUp.Inputs).Allows(name) ||
+				t.edited && tools.Scope(t.setUp.Importers).Allows(name))
 	})
 }
 
@@ -143,7 +146,9 @@ func (t *Worktree) findKept(ctx context.Context, root *os.Root, files sources) (
 		return nil, nil
 	}
 	k := t.w.readKept(t.c.Repo, key)
-	if k != nil && len(k.Rewrote) == 0 && !slices.ContainsFunc(k.Made, func(name string) bool { return exists(root, name) }) {
+	if k != nil && len(k.Rewrote) == 0 && !slices.ContainsFunc(k.Made, func(name string) bool {
+		return exists(root, name)
+	}) {
 		return k, nil
 	}
 	k, err := t.w.keptFor(ctx, t.c)
