@@ -64,7 +64,7 @@ func redirects(command string) bool {
 
 var (
 	makeTest    = pattern(`^\s*make test\s*$`)
-	packageTest = pattern(`^\s*(npm|pnpm|yarn)(?: run)? test\s*$`)
+	packageTest = pattern(`^\s*(?:\w+=\S* +)*(npm|pnpm|yarn)(?: run)? test\s*$`)
 	enteredDir  = pattern(`\bcd (\S+) &&$`)
 	// lastRunner matches a script that ends in a runner, which then gets the arguments.
 	lastRunner = pattern(`(?:^|&&)\s*(?:(?:\w+=\S*|cross-env|npx|(?:nyc|c8)(?: +-\S+)*) +)*(jest|vitest|_?mocha|` +

@@ -11,7 +11,7 @@ import (
 type files = testenv.Files
 
 const (
-	tested = `{"scripts": {"test": "vitest"}}`
+	tested = `{"scripts": {"test": "vitest run"}}`
 	npm    = "npm install --no-package-lock --no-audit --no-fund"
 	pip    = "python3 -m venv .venv && .venv/bin/pip install "
 	python = activate + " && python -m "
@@ -48,6 +48,7 @@ func TestDetect(t *testing.T) {
 		"a submodule":      {files{"package.json": tested, "lib/.git": "", "lib/package.json": tested}, npm, "npm test"},
 		"a linter's needs": {files{"package.json": "\ufeff" + tested, "requirements.txt": "flake8\n"}, npm, "npm test"},
 		"npm":              {files{"package.json": tested, "package-lock.json": ""}, "npm ci --no-audit --no-fund", "npm test"},
+		"a watcher":        {files{"package.json": `{"scripts": {"test": "vitest"}}`}, npm, "CI=true npm test"},
 		"npm init":         {files{"package.json": `{"scripts": {"test": "echo no test specified"}}`}, npm, ""},
 		"yarn":             {files{"package.json": tested, "yarn.lock": ""}, "yarn install --frozen-lockfile", "yarn test"},
 		"yarn 2":           {files{"package.json": tested, "yarn.lock": "", ".yarnrc.yml": ""}, "yarn install --immutable", "yarn test"},

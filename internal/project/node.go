@@ -31,6 +31,15 @@ func (p packageJSON) hasTests() bool {
 	return p.Scripts["test"] != "" && !strings.Contains(p.Scripts["test"], "no test specified")
 }
 
+// testCommand keeps Vitest from watching for changes, which its older versions do even with no terminal.
+func (p packageJSON) testCommand(tool string) string {
+	words := strings.Fields(p.Scripts["test"])
+	if slices.Contains(words, "vitest") && !slices.Contains(words, "run") && !slices.Contains(words, "--run") {
+		return "CI=true " + tool + " test"
+	}
+	return tool + " test"
+}
+
 func (p packageJSON) dependencies() map[string]string {
 	all := map[string]string{}
 	for _, kind := range []map[string]string{p.Dependencies, p.DevDependencies, p.OptionalDependencies,
@@ -131,7 +140,7 @@ func nodePackage(f folder, manifest packageJSON, members []string) part {
 			}
 		}
 		if member.hasTests() {
-			tests = append(tests, part{dir: dir, test: tool.name + " test"})
+			tests = append(tests, part{dir: dir, test: member.testCommand(tool.name)})
 		}
 	}
 	if manifest.hasTests() { // the authors' own way to test the members
