@@ -206,7 +206,8 @@ func (f *file) setKeys(section, name string, pairs []*yaml.Node) error {
 			if node.Anchor != "" {
 				return "", f.shared(node)
 			}
-			if text, err = f.withKey(text, node, pair[1], pair[0].Value); err != nil {
+			text, err = f.withKey(text, node, pair[1], pair[0].Value)
+			if err != nil {
 				return "", err
 			}
 		}

@@ -106,7 +106,8 @@ func (f *file) withKey(text string, node, value *yaml.Node, spellings ...string)
 }
 
 func (f *file) shared(n *yaml.Node) error {
-	return fmt.Errorf("%s, line %d: other entries may share this value through its anchor; change it by hand", f.name, n.Line)
+	return fmt.Errorf("%s, line %d: other entries may share this value through its anchor; change it by hand",
+		f.name, n.Line)
 }
 
 // inline returns a value as it is usually written, without its comments.

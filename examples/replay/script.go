@@ -28,7 +28,8 @@ func (s *script) answer(t *stage.Turn) {
 	w := s.work.Load()
 	switch {
 	case t.Offered("SubmitBrief"):
-		t.Call("SubmitBrief", encode(brief{"standard", w.plan.Todos[0].Title, []string{"The files are the commit's."}, w.plan}))
+		criteria := []string{"The files are the commit's."}
+		t.Call("SubmitBrief", encode(brief{"standard", w.plan.Todos[0].Title, criteria, w.plan}))
 	case t.Offered("SubmitRisks"):
 		t.Call("SubmitRisks", `{"risks": []}`)
 	case t.Offered("SubmitPlan"):

@@ -37,7 +37,7 @@ type work struct {
 func (h history) prepare(c commit) (*work, error) {
 	h.git(h.source, "checkout", "--quiet", "--force", "--detach", c.id)
 	todo := plan.Todo{
-		ID: "redo", Title: fmt.Sprintf("Redo commit %.8s", c.id), Instructions: "Make the files as that commit has them.",
+		ID: "redo", Title: fmt.Sprintf("Redo commit %.8s", c.id), Instructions: "Make the files as it has them.",
 		Checks: []string{h.check(c)},
 	}
 	w := &work{plan: plan.Plan{Summary: todo.Title + ": " + c.subject}}
@@ -49,7 +49,7 @@ func (h history) prepare(c commit) (*work, error) {
 		}
 		todo.Files = append(todo.Files, ch.path)
 		if altersTests(ch) {
-			w.plan.TestChanges = append(w.plan.TestChanges, plan.TestChange{File: ch.path, Why: "The commit changes it."})
+			w.plan.TestChanges = append(w.plan.TestChanges, plan.TestChange{File: ch.path, Why: "The commit does."})
 		}
 		if ch.newMode != absent {
 			written = append(written, ch.path)
@@ -69,8 +69,8 @@ func (h history) prepare(c commit) (*work, error) {
 
 var (
 	testFile   = regexp.MustCompile(`(^|/)(tests?|spec|__tests__)/|(^|/)test_[^/]*$|(_test|\.test|\.spec|Test)\.[^/]*$`)
-	testConfig = regexp.MustCompile(`(^|/)(Makefile|CMakeLists\.txt|pom\.xml|package\.json|pyproject\.toml|setup\.cfg|` +
-		`(tox|pytest)\.(ini|toml)|(conftest|noxfile)\.py|\.mocharc[^/]*|[^/]+\.config\.[^/]+)$`)
+	testConfig = regexp.MustCompile(`(^|/)(Makefile|CMakeLists\.txt|pom\.xml|package\.json|pyproject\.toml|` +
+		`setup\.cfg|(tox|pytest)\.(ini|toml)|(conftest|noxfile)\.py|\.mocharc[^/]*|[^/]+\.config\.[^/]+)$`)
 )
 
 // altersTests reports whether an honest planner would name a change in test_changes.

@@ -50,7 +50,8 @@ func run(ctx context.Context, binary string) error {
 	}
 	s.Do("git", "-C", "shop", "init", "-b", "main")
 	s.Do("git", "-C", "shop", "add", ".")
-	s.Do("git", "-C", "shop", "-c", "user.name=owner", "-c", "user.email=owner@localhost", "commit", "-m", "Greet visitors")
+	s.Do("git", "-C", "shop", "-c", "user.name=owner", "-c", "user.email=owner@localhost",
+		"commit", "-m", "Greet visitors")
 	s.Do("ratatoskr", "init")
 	s.Up(answer, fmt.Sprintf("repos: {shop: {url: ../shop, test: %q}}\n", test))
 	tour(s)
@@ -69,8 +70,8 @@ func tour(s *stage.Stage) {
 		return
 	}
 
-	explain(s, "Odin had the decision written down and built. On its first try the scripted executor also gutted a test\n"+
-		"and reported success. Code, not a reviewer, caught that:")
+	explain(s, "Odin had the decision written down and built. On its first try the scripted executor also "+
+		"gutted a test\nand reported success. Code, not a reviewer, caught that:")
 	for line := range strings.Lines(s.Do("ratatoskr", "audit", code[1])) {
 		if strings.Contains(line, " step: todo ") {
 			fmt.Print(line)

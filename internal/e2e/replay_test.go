@@ -62,7 +62,8 @@ func TestHistoryReplays(t *testing.T) {
 		equal(t, "passing tests in the request", strings.HasPrefix(r.Tests, "pass"), r.Outcome == "reached")
 		outcomes, whys = append(outcomes, r.Outcome), append(whys, r.Why)
 	}
-	equal(t, "outcomes, for the reasons\n"+strings.Join(whys, "\n"), strings.Join(outcomes, " "), "reached empty stopped")
+	equal(t, "outcomes, for the reasons\n"+strings.Join(whys, "\n"),
+		strings.Join(outcomes, " "), "reached empty stopped")
 	contains(t, whys[2], "regression")
 	equal(t, "the repository's own branches", testenv.Git(t, repo, "for-each-ref"), refs)
 }

@@ -16,14 +16,16 @@ import (
 var undetectable = testenv.Files{
 	"README.md":  "Run `sh prepare.sh`, then `sh check.sh`.\n",
 	"prepare.sh": "echo preparing; echo yes >prepared\n",
-	"check.sh":   "[ -f prepared ] || { echo not prepared; exit 1; }\nprintf 'TAP version 13\\n1..3\\nok 1 - a\\nok 2 - b\\nok 3 - c # SKIP\\n'\n",
+	"check.sh": "[ -f prepared ] || { echo not prepared; exit 1; }\n" +
+		"printf 'TAP version 13\\n1..3\\nok 1 - a\\nok 2 - b\\nok 3 - c # SKIP\\n'\n",
 }
 
 // listWith lists a new repository called shop, with more settings, and returns its path.
 func (h *hub) listWith(settings string) string {
 	repo := filepath.Join(h.t.TempDir(), "shop")
 	must(h.t, os.Rename(testenv.Repo(h.t, undetectable), repo))
-	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: # mine\n    url: %q\n%s", sandboxSetting(h.t), repo, settings))
+	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: # mine\n    url: %q\n%s",
+		sandboxSetting(h.t), repo, settings))
 	return repo
 }
 
@@ -34,10 +36,12 @@ func TestRepoAddVerifies(t *testing.T) {
 	}{
 		"counted":     {"sh prepare.sh", "sh check.sh", "passed", "2 passed, 0 failed, 1 skipped"},
 		"not counted": {"", "true", "passed", "does not show that any test ran"},
-		"red":         {"", fmt.Sprintf(tap, "ok 1 - a", "not ok 2 - b") + "; exit 1", "failed", "1 passed, 1 failed, 0 skipped"},
-		"all skipped": {"", fmt.Sprintf(tap, "ok 1 - a # SKIP", "ok 2 - b # SKIP"), "no-tests", "0 passed, 0 failed, 2 skipped"},
-		"no command":  {"", "", "no-tests", "there is no test command"},
-		"bad set-up":  {"echo no such package; exit 3", "true", "setup-failed", "> no such package"},
+		"red": {"", fmt.Sprintf(tap, "ok 1 - a", "not ok 2 - b") + "; exit 1", "failed",
+			"1 passed, 1 failed, 0 skipped"},
+		"all skipped": {"", fmt.Sprintf(tap, "ok 1 - a # SKIP", "ok 2 - b # SKIP"), "no-tests",
+			"0 passed, 0 failed, 2 skipped"},
+		"no command": {"", "", "no-tests", "there is no test command"},
+		"bad set-up": {"echo no such package; exit 3", "true", "setup-failed", "> no such package"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHub(t, nil)
@@ -105,7 +109,8 @@ func TestRepoSetupWritesWhatWorkedOnAYes(t *testing.T) {
 	contains(t, guest.ask("!repo setup shop", "refusal").text(), "only for the owner")
 	contains(t, h.owner.ask("!repo setup blog", "refusal").text(), "not listed")
 	id, request := h.owner.request("!repo setup shop")
-	contains(t, request.Content, "setup: sh prepare.sh\ntest: sh check.sh", "2 passed, 0 failed, 1 skipped", "setup_credentials")
+	contains(t, request.Content, "setup: sh prepare.sh\ntest: sh check.sh",
+		"2 passed, 0 failed, 1 skipped", "setup_credentials")
 	contains(t, h.model.Requests()[1].Results[0].Text, "then `sh check.sh`. []")
 	lacks(t, string(h.lastCall().Body), token, "!repo setup blog")
 	equal(t, "config.yml before the yes", h.read("config.yml"), before)
@@ -126,9 +131,10 @@ func TestRepoSetupEndsWithNothingWritten(t *testing.T) {
 		calls int
 		says  string
 	}{
-		"no test runs": {making(suggestion("true", `printf 'TAP version 13\n1..1\nok 1 - a # SKIP\n'`)), 3, "no commands worked in 3 tries"},
-		"malformed":    {making(suggestion("true", "a\nb")), 3, "malformed"},
-		"gives up":     {always("It needs a Fortran compiler."), 1, "> It needs a Fortran compiler."},
+		"no test runs": {making(suggestion("true", `printf 'TAP version 13\n1..1\nok 1 - a # SKIP\n'`)), 3,
+			"no commands worked in 3 tries"},
+		"malformed": {making(suggestion("true", "a\nb")), 3, "malformed"},
+		"gives up":  {always("It needs a Fortran compiler."), 1, "> It needs a Fortran compiler."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHub(t, tt.agent)

@@ -19,9 +19,9 @@ const (
 
 // commands are an agent's suggestion of how a repository is set up and tested.
 type commands struct {
-	Setup  string   `json:"setup" jsonschema:"one line of POSIX sh that fetches what the tests need; true if they need nothing"`
-	Inputs []string `json:"setup_inputs,omitempty" jsonschema:"paths or globs of all the files that decide what setup leaves behind, such as manifests and lock files. Leave it out if setup reads the sources"`
-	Test   string   `json:"test" jsonschema:"one line of POSIX sh that runs all the tests"`
+	Setup  string   `json:"setup" jsonschema:"one line of sh that fetches what the tests need, or true"`
+	Inputs []string `json:"setup_inputs,omitempty" jsonschema:"globs of all the files that decide what setup leaves"`
+	Test   string   `json:"test" jsonschema:"one line of sh that runs all the tests"`
 }
 
 // check refuses what the owner could not read in full, or config.yml would not take.
@@ -46,7 +46,7 @@ func checkLine(name, text string) error {
 	case len(text) > commandBytes:
 		return fmt.Errorf("%s has %d bytes; keep it within %d", name, len(text), commandBytes)
 	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return fmt.Errorf("%s has a line break or an invisible character; write one line, and join commands with &&", name)
+		return fmt.Errorf("%s has a line break or an invisible character; join commands with && on one line", name)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func Markers(
 	s.searching = jobs.Define(runner, "repo-setup", s.search)
 	return []marker.Row{{
 		Usage: "!repo add <path or url…>",
-		Help:  "Lists a repository, by its URL or its full path on the hub's machine, and then runs its set-up and tests.",
+		Help:  "Lists a repository, by its URL or its full path on the hub's machine, and runs its tests.",
 		Who:   marker.Owner,
 		Run:   s.startAdding,
 	}, {

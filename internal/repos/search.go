@@ -96,7 +96,7 @@ func (s *sessions) try(ctx context.Context, job *jobs.Job, st *search) (jobs.Nex
 	failed := failure{*st.Suggested, verified.finding()}
 	st.Suggested, st.Failures = nil, append(st.Failures, failed)
 	if last {
-		return jobs.Next{}, fmt.Errorf("no commands worked in %d tries, and config.yml is as it was. The last were:\n%s",
+		return jobs.Next{}, fmt.Errorf("no commands worked in %d tries, so none were written. The last were:\n%s",
 			maxTries, failed)
 	}
 	summary, _, _ := strings.Cut(failed.Finding, "\n")

@@ -38,7 +38,9 @@ type Verified struct {
 }
 
 // Base fetches a listed repository, and names a checkout of its base for the work with that id.
-func Base(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, name, id string) (workspace.Checkout, error) {
+func Base(
+	ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, name, id string,
+) (workspace.Checkout, error) {
 	repo, err := Listed(cfg, name)
 	if err != nil {
 		return workspace.Checkout{}, err

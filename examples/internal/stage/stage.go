@@ -20,6 +20,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
+const hubPackage = "github.com/ratatoskr/ratatoskr/cmd/ratatoskr"
+
 // Stage is a temporary folder, and the commands that run in it. After the first
 // error it runs nothing more, so a caller looks at Err only where it matters.
 type Stage struct {
@@ -42,8 +44,7 @@ func New(ctx context.Context, binary string) (*Stage, error) {
 	if binary == "" {
 		binary = filepath.Join(dir, "ratatoskr")
 		fmt.Fprintln(os.Stderr, "Compiling the hub, which is slow only the first time.")
-		build := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/ratatoskr/ratatoskr/cmd/ratatoskr")
-		s.run(io.Discard, build)
+		s.run(io.Discard, exec.CommandContext(ctx, "go", "build", "-o", binary, hubPackage))
 	}
 	binary, err = exec.LookPath(binary)
 	s.Fail(err)
@@ -84,8 +85,8 @@ func (s *Stage) Up(script Script, settings string) {
 	s.Fail(socket.Close())
 	model := httptest.NewServer(script)
 	s.stop = model.Close
-	s.Write(".ratatoskr/config.yml", fmt.Sprintf("listen: %s\nproviders: [{name: scripted, kind: openai, base_url: %q}]\n%s",
-		socket.Addr(), model.URL, settings))
+	s.Write(".ratatoskr/config.yml", fmt.Sprintf(
+		"listen: %s\nproviders: [{name: scripted, kind: openai, base_url: %q}]\n%s", socket.Addr(), model.URL, settings))
 	if s.err != nil {
 		return
 	}
