@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
-	"github.com/ratatoskr/ratatoskr/internal/project"
 )
 
 const (
@@ -68,6 +67,7 @@ func (h history) prepare(c commit) (*work, error) {
 }
 
 var (
+	lockFile   = regexp.MustCompile(`(\.lock|-lock\.json|-lock\.yaml|\.sum)$`)
 	testFile   = regexp.MustCompile(`(^|/)(tests?|spec|__tests__)/|(^|/)test_[^/]*$|(_test|\.test|\.spec|Test)\.[^/]*$`)
 	testConfig = regexp.MustCompile(`(^|/)(Makefile|CMakeLists\.txt|pom\.xml|package\.json|pyproject\.toml|` +
 		`setup\.cfg|(tox|pytest)\.(ini|toml)|(conftest|noxfile)\.py|\.mocharc[^/]*|[^/]+\.config\.[^/]+)$`)
@@ -79,9 +79,9 @@ func altersTests(ch change) bool {
 }
 
 // check returns a command that passes only when one of c's paths is as c has it. A
-// set-up may rewrite a manifest or a lock file, so another path is preferred.
+// set-up may rightly rewrite a lock file, so any other path is preferred.
 func (h history) check(c commit) string {
-	i := slices.IndexFunc(c.changes, func(ch change) bool { return !project.IsManifest(ch.path) })
+	i := slices.IndexFunc(c.changes, func(ch change) bool { return !lockFile.MatchString(ch.path) })
 	describe := "f=" + quote(c.changes[max(i, 0)].path) + `; if [ -L "$f" ]; then readlink "$f" | cksum; echo link; ` +
 		`elif [ -f "$f" ]; then cksum <"$f"; if [ -x "$f" ]; then echo executable; fi; else echo absent; fi`
 	want := h.Do("sh", "-c", `cd "$1" || exit; `+describe, "sh", h.source)
