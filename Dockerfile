@@ -10,7 +10,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /ratatoskr ./cmd/ratato
 # Build on this image to add the toolchains that your repositories' tests need.
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client tini tzdata \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git git-lfs openssh-client tini tzdata \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 7447 --create-home --home-dir /var/lib/ratatoskr ratatoskr
 COPY --from=build /ratatoskr /usr/local/bin/ratatoskr

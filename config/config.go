@@ -88,6 +88,7 @@ type Repo struct {
 	Generated      []string `yaml:"generated,omitempty"`
 	RequiredChecks []string `yaml:"required_checks,omitempty"`
 	Merge          string   `yaml:"merge,omitempty"`
+	Road           string   `yaml:"road,omitempty"` // "full" keeps every build off the short road
 	AutoPromote    bool     `yaml:"auto_promote,omitempty"`
 
 	// SetupInputs are globs of the files that decide what Setup leaves behind.
@@ -115,6 +116,7 @@ type Limits struct {
 	MessageBytes      int     `yaml:"message_bytes"`
 	ParallelTodos     int     `yaml:"parallel_todos"`
 	ApprovalSeconds   int     `yaml:"approval_seconds"`
+	QuestionSeconds   int     `yaml:"question_seconds"`
 	USDPerDay         float64 `yaml:"usd_per_day"`
 	USDPerSession     float64 `yaml:"usd_per_session"`
 	TokensPerDay      int64   `yaml:"tokens_per_day"`     // for models with no known price

@@ -34,6 +34,7 @@ var defaultLimits = Limits{
 	MessageBytes:      65536,
 	ParallelTodos:     4,
 	ApprovalSeconds:   86400,
+	QuestionSeconds:   1800,
 	USDPerDay:         25,
 	USDPerSession:     10,
 	TokensPerDay:      5_000_000,

@@ -142,29 +142,23 @@ func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.Stat
 	if c.Landing == nil && !f.dock.Home.State().Defines(c.Name) { // it is gone, or marked by hand
 		return settled, nil
 	}
-	next, err := f.markInactive(ctx, job, state, c)
+	outcome, err := f.markInactive(ctx, job, state, c)
 	switch {
 	case err != nil:
 		job.Kept = cmp.Or(job.Kept, "The owner's yes stands.")
-		return next, fmt.Errorf("the role %s is closed, but its definition could not be marked inactive: %w", c.Name, err)
-	case !c.Landing.Merged:
-		return next, nil
+		return jobs.Next{}, fmt.Errorf("the role %s is closed, but its definition could not be marked inactive: %w", c.Name, err)
+	case outcome.Kind != landing.Merged:
+		return outcome.Next, nil
 	}
 	f.dock.Home.Fetch(ctx)
 	return jobs.Done(closed + " Its definition stays in the handbook, marked inactive."), nil
 }
 
-func (f *factory) markInactive(ctx context.Context, job *jobs.Job, state *home.State, c *closing) (jobs.Next, error) {
+func (f *factory) markInactive(ctx context.Context, job *jobs.Job, state *home.State, c *closing) (landing.Outcome, error) {
 	target, err := handbookOf(state, c.Name)
 	if err != nil {
-		return jobs.Next{}, err
+		return landing.Outcome{}, err
 	}
-	if c.Landing != nil {
-		return f.dock.Land(ctx, job, target, c.Landing)
-	}
-	c.Landing, err = f.commit(ctx, job, target, edit{handle: c.Name, title: "Close the role " + c.Name, body: reason(job), apply: rolespec.Retire})
-	if err == nil {
-		c.Landing.Agreed = true
-	}
-	return jobs.Again(), err
+	e := edit{handle: c.Name, title: "Close the role " + c.Name, body: reason(job), agreed: true, apply: rolespec.Retire}
+	return f.land(ctx, job, target, e, &c.Landing)
 }

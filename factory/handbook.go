@@ -1,6 +1,7 @@
 package factory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,7 +64,30 @@ func gate(dir, handle string) error {
 type edit struct {
 	handle, title, body string
 	isNew               bool
+	why                 string // the owner must approve the merge, if so
+	agreed              bool   // the owner has approved it already
 	apply               func(existing []byte) ([]byte, error)
+}
+
+// land takes e one step towards the handbook's base. It keeps its landing in *l, and
+// makes e anew when the base has moved from under it.
+func (f *factory) land(ctx context.Context, job *jobs.Job, target landing.Target, e edit, l **landing.Landing) (landing.Outcome, error) {
+	if *l != nil {
+		landed, outcome, err := f.dock.Land(ctx, job, target, **l)
+		*l = &landed
+		if err != nil || outcome.Kind != landing.Outdated {
+			return outcome, cmp.Or(err, outcome.Err)
+		}
+		if err := landed.Repair(job, outcome); err != nil {
+			return outcome, err
+		}
+	}
+	fresh, err := f.commit(ctx, job, target, e)
+	if err == nil {
+		fresh.Replace(*l)
+		*l = fresh
+	}
+	return landing.Outcome{Kind: landing.Pending, Next: jobs.Again()}, err
 }
 
 // commit makes e in the session's worktree, and returns its landing. It starts
@@ -95,7 +119,7 @@ func (f *factory) commit(ctx context.Context, job *jobs.Job, target landing.Targ
 	if err := target.Gate(tree.Dir); err != nil {
 		return nil, err
 	}
-	l, snapshot, err := f.dock.Commit(ctx, tree, e.title, e.body)
+	l, snapshot, err := f.dock.Commit(ctx, job, tree, e.title, e.body)
 	switch {
 	case err != nil:
 		return nil, err
@@ -106,6 +130,7 @@ func (f *factory) commit(ctx context.Context, job *jobs.Job, target landing.Targ
 	case e.isNew && !snapshot.Changes[0].IsNew():
 		return nil, fmt.Errorf("the handbook's base branch already has %s; choose another name, or use `!role update`", name)
 	}
+	l.Why, l.Agreed = e.why, e.agreed
 	return l, nil
 }
 

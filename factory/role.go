@@ -72,20 +72,14 @@ func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Ne
 	if err != nil {
 		return jobs.Next{}, err
 	}
-	if r.Landing == nil {
-		e := edit{handle: name, isNew: true, title: "Add the role " + name, body: reason(job)}
-		e.apply = func([]byte) ([]byte, error) { return r.Spec.Render(state.Book) }
-		if r.Update {
-			e.isNew, e.title = false, "Update the role "+name
-			e.apply = func(existing []byte) ([]byte, error) { return r.Spec.Apply(existing, state.Book) }
-		}
-		if r.Landing, err = f.commit(ctx, job, target, e); err == nil && r.Update {
-			r.Landing.Why = "it changes a role that exists"
-		}
-		return jobs.Again(), err
+	e := edit{handle: name, isNew: true, title: "Add the role " + name, body: reason(job)}
+	e.apply = func([]byte) ([]byte, error) { return r.Spec.Render(state.Book) }
+	if r.Update {
+		e.isNew, e.title, e.why = false, "Update the role "+name, "it changes a role that exists"
+		e.apply = func(existing []byte) ([]byte, error) { return r.Spec.Apply(existing, state.Book) }
 	}
-	if next, err := f.dock.Land(ctx, job, target, r.Landing); !r.Landing.Merged {
-		return next, err
+	if outcome, err := f.land(ctx, job, target, e, &r.Landing); outcome.Kind != landing.Merged {
+		return outcome.Next, err
 	}
 
 	// The home gives a key to a definition that has none.
@@ -93,7 +87,7 @@ func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Ne
 	agent, live := state.Agent(name)
 	switch {
 	case r.Update:
-		return f.settle(ctx, fmt.Sprintf("The role %s is updated (%s).", name, r.Landing.Name()))
+		return f.settle(ctx, fmt.Sprintf("The role %s is updated, as %s.", name, r.Landing.MergedAs()))
 	case !live:
 		return jobs.Wait(time.Minute, fmt.Sprintf("The definition of %s is merged, but it does not run yet; `!status` names the problem, and it starts once that is solved.", name)), nil
 	}

@@ -20,6 +20,10 @@ import (
 // staleCommand is the age past which a command may no longer be what its author wants.
 const staleCommand = 24 * time.Hour
 
+// justBefore is how many seconds before the hub first listened a message may still have its
+// author waiting for an answer.
+const justBefore = 600
+
 // receive takes a channel's verified events, oldest first. Each is stored in
 // one transaction with all that it starts, so it is handled exactly once.
 func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) error {
@@ -73,6 +77,9 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 		return false, nil
 	}
 	if m.CreatedAt < f.since {
+		if m.Type == "" && m.CreatedAt > f.since-justBefore {
+			unanswered(tx, m, "it is dated before the hub first listened in this channel, so it starts nothing; send it again")
+		}
 		return true, nil
 	}
 	if m.Type == store.Ignored {
@@ -84,7 +91,11 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 	}
 
 	caller := marker.Caller{State: state, Actor: m.Author, Origin: m.Origin(), Signed: ev}
-	command := l.parts.Table.Parse(ev.Content)
+	parent, err := tx.Message(m.Parent)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return false, err
+	}
+	command := l.command(state, ev, parent)
 	switch {
 	case command == nil && author.Role == config.Program:
 		unanswered(tx, m, "an outside program starts no turn; it can only give commands")
@@ -92,7 +103,7 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 		caller.Refuse(tx, fmt.Sprintf("That message was not read: it has %d bytes, and limits.message_bytes is %d. "+
 			"Send it in parts, or put it in a repository and name the file.", len(ev.Content), limit))
 	case command == nil:
-		return true, ask(tx, caller, m, relay.Tags(ev, "p"))
+		return true, ask(tx, caller, m, parent, relay.Tags(ev, "p"))
 	default:
 		if tx.Now.Sub(ev.CreatedAt.Time()) > staleCommand {
 			command.Fault = errors.New("it is over 24 hours old; send it again if you still want it")
@@ -100,6 +111,18 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 		command.Run(tx, caller)
 	}
 	return true, nil
+}
+
+// command returns the command that an event is or, as a reply that names no agent,
+// stands for. It is nil for a message that is for an agent.
+func (l *Listener) command(state *home.State, ev *nostr.Event, parent store.Message) *marker.Command {
+	if command := l.parts.Table.Parse(ev.Content); command != nil || parent.ID == "" {
+		return command
+	}
+	if agents, absent := addressed(state, ev.Content, relay.Tags(ev, "p"), ""); len(agents)+len(absent) > 0 {
+		return nil
+	}
+	return l.parts.Table.ParseReply(parent, ev.Content)
 }
 
 // place returns the thread that an event is in, and the message it replies to.
@@ -135,11 +158,7 @@ func place(tx *store.Tx, channel string, ev *nostr.Event) (thread, parent string
 }
 
 // ask queues a turn for each agent that should answer m.
-func ask(tx *store.Tx, c marker.Caller, m store.Message, tagged []string) error {
-	parent, err := tx.Message(m.Parent)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
+func ask(tx *store.Tx, c marker.Caller, m, parent store.Message, tagged []string) error {
 	channel, _ := c.ChannelByID(m.Channel)
 	agents, absent := answerers(c.State, channel, m.Content, tagged, parent.Author)
 	tx.Log(store.Entry{Stream: c.Origin.Stream(), Kind: "message", Actor: m.Author, Cause: m.ID,

@@ -47,9 +47,13 @@ func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
 		more = more || slices.ContainsFunc(posts[i+1:], func(later store.Post) bool {
 			return later.Origin.Channel == p.Origin.Channel && later.Origin.Cause() == p.Origin.Cause()
 		})
+		followers, err := tx.Followers(p.Origin.Cause())
+		if err != nil {
+			return err
+		}
 		parts := prose.Split(prose.Scrub(p.Text, secrets), limit)
 		for n, part := range parts {
-			ev := nostr.Event{Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Timestamp(tx.Now.Unix()), Tags: tags(state, p), Content: part}
+			ev := nostr.Event{Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Timestamp(tx.Now.Unix()), Tags: tags(state, p, followers), Content: part}
 			if len(parts) > 1 {
 				ev.Tags = append(ev.Tags, nostr.Tag{"part", fmt.Sprintf("%d/%d", n+1, len(parts))})
 			}
@@ -65,7 +69,7 @@ func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
 	return nil
 }
 
-func tags(state *home.State, p store.Post) nostr.Tags {
+func tags(state *home.State, p store.Post, followers []string) nostr.Tags {
 	tags := nostr.Tags{{"h", p.Origin.Channel}, {"ratatoskr", string(p.Type)}}
 	add := func(name, value string, more ...string) {
 		if value != "" {
@@ -75,6 +79,12 @@ func tags(state *home.State, p store.Post) nostr.Tags {
 	add("e", p.Origin.Thread, "", "reply")
 	for _, id := range p.Origin.Causes {
 		add("cause", id)
+	}
+	for _, id := range followers {
+		add("after", id)
+	}
+	for _, work := range p.Follows {
+		add("follows", work.Cause, work.Channel)
 	}
 	add("session", p.Session)
 	add("approval", p.Approval)

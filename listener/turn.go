@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
+	"github.com/ratatoskr/ratatoskr/internal/bug"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -74,7 +75,10 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 	var err error
 	giveBack, ok := l.pace.take(t.Origin.Person, state.Limits.TurnsPerMinute)
 	if ok {
-		answer, err = l.think(ctx, state, t)
+		err = bug.Guard(func() (err error) {
+			answer, err = l.think(ctx, state, t)
+			return err
+		})
 	} else {
 		err = refusal{fmt.Errorf("%s has had %d turns in a minute, which is limits.turns_per_minute; send it again shortly",
 			t.Origin.Person, state.Limits.TurnsPerMinute)}

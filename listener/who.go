@@ -12,10 +12,10 @@ import (
 // mention takes the whole name, and nothing that is part of an address or a URL.
 var mention = regexp.MustCompile(`(?:^|[^\pL\pN\pM/])@([\pL\pN\pM_.-]+)`)
 
-// answerers returns the agents who answer a person's message: those mentioned
-// in its text or tagged by key; else the one replied to; else the channel's. One
-// who is meant but does not run is absent, and nobody stands in for it.
-func answerers(state *home.State, channel config.Channel, text string, tagged []string, repliedTo string) (agents, absent []string) {
+// addressed returns the agents that a person's message names: by a mention in its
+// text, or by a tag with their key; else the one that it replies to. One who is meant
+// but does not run is absent.
+func addressed(state *home.State, text string, tagged []string, repliedTo string) (agents, absent []string) {
 	add := func(handle string) {
 		switch _, runs := state.Agent(handle); {
 		case slices.Contains(agents, handle), slices.Contains(absent, handle):
@@ -35,6 +35,13 @@ func answerers(state *home.State, channel config.Channel, text string, tagged []
 	if len(agents)+len(absent) == 0 {
 		add(repliedTo)
 	}
+	return agents, absent
+}
+
+// answerers returns the agents who answer a person's message: those that it
+// addresses, or else the channel's. Nobody stands in for one who is absent.
+func answerers(state *home.State, channel config.Channel, text string, tagged []string, repliedTo string) (agents, absent []string) {
+	agents, absent = addressed(state, text, tagged, repliedTo)
 	if len(agents)+len(absent) > 0 {
 		return agents, absent
 	}

@@ -101,21 +101,21 @@ func (pr *proposer) draft(ctx context.Context, job *jobs.Job, state *home.State,
 			return err
 		}
 		next = jobs.Again()
-		return pr.check(ctx, tree, root, p, job.Origin, report.Text)
+		return pr.check(ctx, job, tree, root, p, report.Text)
 	})
 	return next, err
 }
 
 // check commits a draft. A good one gets its landing, and a faulty one another try.
-func (pr *proposer) check(ctx context.Context, tree *fence.Worktree, root *os.Root, p *proposal, o store.Origin, report string) error {
+func (pr *proposer) check(ctx context.Context, job *jobs.Job, tree *fence.Worktree, root *os.Root, p *proposal, report string) error {
 	if err := removeEmpty(root, p.folder()); err != nil {
 		return err
 	}
-	verb := "Propose"
+	o, verb := job.Origin, "Propose"
 	if p.Amends {
 		verb = "Amend"
 	}
-	l, snapshot, err := pr.dock.Commit(ctx, tree, verb+" "+p.ID, fmt.Sprintf(
+	l, snapshot, err := pr.dock.Commit(ctx, job, tree, verb+" "+p.ID, fmt.Sprintf(
 		"%s\n\nThis changes only %s/. It follows from message %s by %s.", prose.Quote(p.Summary), p.folder(), prose.Head(o.Cause(), 12), o.Person))
 	switch {
 	case err != nil:
@@ -133,13 +133,25 @@ func (pr *proposer) check(ctx context.Context, tree *fence.Worktree, root *os.Ro
 	if p.Problems, err = openspec.Validate(root.FS(), p.ID); err != nil {
 		return err
 	}
+	if p.Outdated != nil {
+		marked, err := tree.Unresolved(ctx, p.Outdated.Change.Commit, snapshot.Commit+"^", p.Conflicts)
+		if err != nil {
+			return err
+		}
+		if len(marked) > 0 {
+			p.Problems = append(p.Problems, unresolved(marked))
+		}
+	}
 	if len(p.Problems) == 0 {
-		if p.Landing = l; p.First {
+		l.Replace(p.Outdated)
+		p.Landing, p.Outdated, p.Conflicts, p.Drafts = l, nil, nil, 0
+		if p.First {
 			l.Why = "this is the first proposal in " + p.Repo + ", and adds an openspec/ folder"
 		}
 		return nil
 	}
-	if p.Drafts++; p.Drafts%maxDrafts == 0 {
+	p.Drafts++
+	if p.Drafts%maxDrafts == 0 {
 		return fmt.Errorf("after %d drafts the change still does not validate:\n- %s", maxDrafts, strings.Join(p.Problems, "\n- "))
 	}
 	return nil

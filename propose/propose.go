@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
@@ -30,6 +31,10 @@ type proposal struct {
 	Problems []string         `json:"problems,omitempty"` // of the last draft
 	Drafts   int              `json:"drafts,omitempty"`
 	Landing  *landing.Landing `json:"landing,omitempty"`
+
+	// While it is done again on a base that has moved:
+	Outdated  *landing.Landing `json:"outdated,omitempty"`
+	Conflicts []string         `json:"conflicts,omitempty"`
 }
 
 func (p *proposal) folder() string { return "openspec/changes/" + p.ID }
@@ -102,11 +107,19 @@ func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.
 	case p.Landing == nil:
 		return pr.draft(ctx, job, state, repo, p)
 	}
-	if next, err := pr.dock.Land(ctx, job, landing.Target{Repo: repo, Gate: p.gate}, p.Landing); !p.Landing.Merged {
-		return next, err
+	job.Slot = false
+	l, outcome, err := pr.dock.Land(ctx, job, landing.Target{Repo: repo, Gate: p.gate}, *p.Landing)
+	p.Landing = &l
+	switch {
+	case err != nil:
+		return jobs.Next{}, err
+	case outcome.Kind == landing.Outdated:
+		return jobs.Again(), pr.repair(ctx, job, repo, p, outcome)
+	case outcome.Kind != landing.Merged:
+		return outcome.Next, outcome.Err
 	}
-	next := jobs.Done(fmt.Sprintf("The change %s is merged into %s (%s), under %s/. Nothing is built or deployed.",
-		p.ID, p.Repo, p.Landing.Name(), p.folder()))
+	next := jobs.Done(fmt.Sprintf("The change %s is merged into %s as %s, under %s/. Nothing is built or deployed.",
+		p.ID, p.Repo, l.MergedAs(), p.folder()))
 	if _, ok := state.Agent(state.Hub()); !ok {
 		return next, nil
 	}
@@ -116,4 +129,25 @@ func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.
 		Note: fmt.Sprintf("You are woken because the change %s has merged into %s. It is a plan: nothing is built yet. "+
 			"Take the next step if you have a marker for it, and else say in a line or two what it is.", p.ID, p.Repo),
 	}), nil
+}
+
+// repair moves the draft onto a base that has moved, for the agent to write it again.
+func (pr *proposer) repair(ctx context.Context, job *jobs.Job, repo config.Repo, p *proposal, o landing.Outcome) error {
+	if err := p.Landing.Repair(job, o); err != nil {
+		return err
+	}
+	conflicts, err := pr.dock.Rebase(ctx, job, repo, p.Landing)
+	if err != nil {
+		return fmt.Errorf("git could not move the draft onto the new base: %w", err)
+	}
+	p.Problems = []string{"other work has reached the base, and your folder has both merged: " + o.Err.Error()}
+	if len(conflicts) > 0 {
+		p.Problems = append(p.Problems, unresolved(conflicts))
+	}
+	p.Outdated, p.Conflicts, p.Landing, job.Slot = p.Landing, conflicts, nil, true
+	return nil
+}
+
+func unresolved(paths []string) string {
+	return "resolve git's conflict markers, keeping what each side set out to say, in " + strings.Join(paths, ", ")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/openspec"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -20,7 +21,7 @@ func (s *sessions) build(tx *store.Tx, c marker.Call) error {
 	if err := openspec.CheckID(c.Args[1]); err != nil {
 		return err
 	}
-	order := pipeline.Order{Repo: repo.Name, Change: c.Args[1], Wake: runningHub(c)}
+	order := build.Order{Repo: repo.Name, Change: c.Args[1], Wake: runningHub(c), Typed: !c.IsAgent()}
 	_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build of %s in %s", order.Change, repo.Name), c.Hub(), order)
 	return err
 }
@@ -30,7 +31,9 @@ func (s *sessions) dispatch(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	order, err := pipeline.Order{Repo: repo.Name, Task: c.Args[1], Wake: runningHub(c)}.WithChat(tx, c.Caller)
+	order, err := pipeline.WithChat(tx, c.Caller, build.Order{
+		Repo: repo.Name, Task: c.Args[1], Wake: runningHub(c), Typed: !c.IsAgent(),
+	})
 	if err == nil {
 		_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), c.Hub(), order)
 	}
@@ -43,8 +46,8 @@ func runningHub(c marker.Call) string {
 }
 
 // orderOf is what a type that writes, or plans, asks of the pipeline.
-func orderOf(cfg *config.Config, t config.SessionType, task, agent string) (pipeline.Order, error) {
-	order := pipeline.Order{Path: t.Workdir, Task: task, Mode: pipeline.Mode(t.Pipeline), System: t.System, Model: t.Model, Timeout: t.Timeout}
+func orderOf(cfg *config.Config, t config.SessionType, task, agent string) (build.Order, error) {
+	order := build.Order{Path: t.Workdir, Task: task, Mode: build.Mode(t.Pipeline), System: t.System, Model: t.Model, Timeout: t.Timeout}
 	if t.Wake {
 		order.Wake = agent
 	}

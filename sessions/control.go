@@ -30,28 +30,12 @@ func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-func mayControl(c marker.Call, s store.Session) bool {
-	return c.Actor == c.Owner || c.Actor == s.Origin.Person
-}
-
-// controlled returns a session that the caller may control.
-func controlled(tx *store.Tx, c marker.Call, id string) (store.Session, error) {
-	s, err := tx.Session(id)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return s, fmt.Errorf("there is no session %s; `!status` lists those under way", id)
-	case err == nil && !mayControl(c, s):
-		return s, fmt.Errorf("only the owner, or whoever asked for session %s, controls it; ask %s", id, s.Origin.Person)
-	}
-	return s, err
-}
-
 // toStop returns the session with the given id; or all that the caller may
 // stop; or, with no argument, the only such one.
 func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 	id := c.Args[0]
 	if id != "" && id != "all" {
-		s, err := controlled(tx, c, id)
+		s, err := c.Controlled(tx, id)
 		if err == nil && s.State.Ended() {
 			err = fmt.Errorf("session %s has already ended as %s", id, s.State)
 		}
@@ -61,7 +45,7 @@ func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	open = slices.DeleteFunc(open, func(s store.Session) bool { return !mayControl(c, s) })
+	open = slices.DeleteFunc(open, func(s store.Session) bool { return !c.MayControl(s) })
 	switch {
 	case len(open) == 0:
 		return nil, errors.New("no session that you may stop is under way")
@@ -80,7 +64,7 @@ func describe(list []store.Session) string {
 }
 
 func (s *sessions) steer(tx *store.Tx, c marker.Call) error {
-	target, err := controlled(tx, c, c.Args[0])
+	target, err := c.Controlled(tx, c.Args[0])
 	if err != nil {
 		return err
 	}
@@ -94,6 +78,9 @@ func (s *sessions) steer(tx *store.Tx, c marker.Call) error {
 		return fmt.Errorf("no agent is left to steer in session %s; `!stop` it, and ask anew", target.ID)
 	}
 	tx.Steer(target, c.Actor, c.Args[1])
+	if isBuild && !target.Slot {
+		tx.VoidApprovals(target.ID) // they are for work that is now to be done again
+	}
 	post := c.Say(store.Receipt, fmt.Sprintf("Session %s takes that in from its next agent run on.", target.ID))
 	post.Session = target.ID
 	tx.Post(post)
@@ -105,7 +92,7 @@ func (s *sessions) resume(tx *store.Tx, c marker.Call) error {
 	if request, err := tx.Approval(id); err == nil {
 		id = request.Session
 	}
-	old, err := controlled(tx, c, id)
+	old, err := c.Controlled(tx, id)
 	switch {
 	case err != nil:
 		return err

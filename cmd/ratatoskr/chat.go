@@ -32,7 +32,7 @@ func (cmd *chatCmd) Run(ctx context.Context, dir homeDir) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	talk := &conversation{client: c, screen: screen, settled: make(chan struct{}, 1)}
-	go c.follow(ctx, time.Time{}, talk.show, talk.connection)
+	go c.follow(ctx, c.channel.ID, time.Time{}, talk.show, talk.connection)
 	left := make(chan error, 1)
 	go func() { left <- talk.listen(ctx) }()
 	select {
@@ -130,7 +130,7 @@ func (c *conversation) show(posts []post) {
 		if !slices.Contains(c.mine, p.ID) && (c.live || ours || i >= len(posts)-backlog) {
 			fmt.Fprintln(c.screen, printable(p.String()))
 		}
-		if p.final || p.Type == "approval" {
+		if p.final || p.waitsForAPerson() {
 			c.settle(p.causes...)
 		}
 	}

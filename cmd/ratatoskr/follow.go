@@ -89,17 +89,17 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 		}
 		return fmt.Errorf("%w; `ratatoskr sessions resume %s` goes on from what is stored", err, s.ID)
 	}
-	asked := ""
+	var prompted awaited
 	for tick := time.Tick(100 * time.Millisecond); ; {
-		code, err := d.pending(ctx, s.ID)
+		waits, err := d.awaited(ctx, s)
 		if err := errors.Join(err, d.show(ctx, s.Origin.Cause())); err != nil {
 			return resumable(err)
 		}
-		if code != "" && code != asked && typed != nil {
-			fmt.Print("Type yes, or no with or without a reason: ")
+		if waits != prompted && typed != nil {
+			fmt.Print(waits.prompt())
 		}
-		asked = code
-		stop := code != "" && typed == nil
+		prompted = waits
+		stop := waits.code != "" && typed == nil
 		select {
 		case err := <-ended:
 			return errors.Join(resumable(err), d.show(ctx, s.Origin.Cause()))
@@ -109,26 +109,17 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 		case line, ok := <-typed:
 			if !ok {
 				typed = nil
-			} else if code != "" { // what was typed before the question is no answer to it
-				d.answer(ctx, code, line)
-				asked = ""
+			} else if waits != (awaited{}) { // what was typed before the question is no answer to it
+				d.answer(ctx, s, waits, line)
+				prompted = awaited{}
 			}
 		}
 		if stop {
-			if err := d.stop(ctx, s.ID, code); err != nil {
+			if err := d.stop(ctx, s.ID, waits.code); err != nil {
 				return err
 			}
 		}
 	}
-}
-
-// pending returns the code of the request that a session waits for, if any.
-func (d *desk) pending(ctx context.Context, session string) (string, error) {
-	requests, err := store.Get(ctx, d.store, (*store.Tx).PendingApprovals)
-	if i := slices.IndexFunc(requests, func(a store.Approval) bool { return a.Session == session }); i >= 0 {
-		return requests[i].Code, nil
-	}
-	return "", err
 }
 
 func (d *desk) stop(ctx context.Context, id, unanswered string) error {
@@ -143,29 +134,4 @@ func (d *desk) stop(ctx context.Context, id, unanswered string) error {
 		}
 		return d.jobs.Stop(tx, s, by)
 	})
-}
-
-// answer signs what was typed, or says why not.
-func (d *desk) answer(ctx context.Context, code, line string) {
-	word, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
-	reason = strings.TrimSpace(strings.TrimPrefix(reason, code))
-	var text string
-	switch strings.ToLower(strings.Trim(word, "!,.:")) {
-	case "yes", "y":
-		text = "!yes " + code
-		if reason != "" {
-			return // "yes, but…" is no yes
-		}
-	case "no", "n":
-		text = "!no " + code + " " + reason
-	default:
-		return
-	}
-	key, err := d.ownersKey()
-	if err == nil {
-		_, err = d.command(ctx, text, &key)
-	}
-	if err != nil {
-		fmt.Println("Not taken:", printable(err.Error()))
-	}
 }

@@ -99,7 +99,7 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	h.agents = agent.NewRunner(h.store, shell.Tool)
 	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
 	h.agents.Inform = ledger.Inform
-	h.conductor = pipeline.New(h.jobs, h.agents, h.dock)
+	h.conductor = pipeline.New(h.jobs, h.agents, h.dock, h.workspaces)
 	rows := slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
 		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
@@ -111,7 +111,7 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	)
 	// What is a person's judgement is not in the table that schedules have.
 	h.scheduler = schedule.New(rows)
-	h.table = approval.Table(h.home, h.jobs, slices.Concat(rows, approval.Markers(h.jobs), ledger.Markers(h.jobs), schedule.Markers()))
+	h.table = approval.Table(h.home, h.jobs, slices.Concat(rows, approval.Markers(h.jobs, h.conductor.Reworks), ledger.Markers(h.jobs), schedule.Markers()))
 }
 
 // connect builds the listener, for the relay at url.

@@ -10,13 +10,14 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// follow passes on each message of the channel from since on, until ctx ends.
+// follow passes on each message of a channel from since on, until ctx ends.
 // It leaves out those of keys that identities.yml does not list.
-func (c *client) follow(ctx context.Context, since time.Time, seen func([]post), state func(error)) {
+func (c *client) follow(ctx context.Context, channel string, since time.Time, seen func([]post), state func(error)) {
 	c.relay.Follow(ctx, c.me, relay.Feed{
-		Channel: c.channel.ID,
+		Channel: channel,
 		Since:   func() time.Time { return since },
 		State:   state,
 		Deliver: func(events []nostr.Event) error {
@@ -42,7 +43,14 @@ type post struct {
 	Text    string `json:"text"`
 
 	causes      []string
+	after       []string         // the answers that have let its work go on
+	follows     []store.Followed // the work that its cause has let go on
 	final, ring bool
+}
+
+// waitsForAPerson reports whether the next word is the owner's.
+func (p post) waitsForAPerson() bool {
+	return p.Type == string(store.Request) || p.Type == string(store.Question)
 }
 
 func (c *client) read(ev *nostr.Event) (post, bool) {
@@ -58,6 +66,12 @@ func (c *client) read(ev *nostr.Event) (post, bool) {
 	if author.Role == config.Orchestrator || author.Role == config.Hub || author.Role == config.ChatAgent {
 		p.Type, p.Session, p.Outcome = prose.Line(relay.Tag(ev, "ratatoskr"), 20), relay.Tag(ev, "session"), relay.Tag(ev, "outcome")
 		p.causes, p.final, p.ring = relay.Tags(ev, "cause"), relay.Tag(ev, "final") != "", relay.Tag(ev, "p") != ""
+		p.after = relay.Tags(ev, "after")
+		for _, tag := range ev.Tags {
+			if len(tag) > 2 && tag[0] == "follows" {
+				p.follows = append(p.follows, store.Followed{Cause: tag[1], Channel: tag[2]})
+			}
+		}
 	}
 	return p, ok
 }

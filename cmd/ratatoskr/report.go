@@ -58,7 +58,7 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 	if err != nil {
 		return err
 	}
-	return viewStore(ctx, cfg, func(cfg *config.Config, tx *store.Tx) error {
+	err = viewStore(ctx, cfg, func(cfg *config.Config, tx *store.Tx) error {
 		report, err := status.Read(tx, cfg)
 		if err != nil {
 			return err
@@ -71,6 +71,10 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		}
 		return c.print(hubStatus{running, worker, report})
 	})
+	if full := status.FullDisk(cfg.Dir); err != nil && full != "" { // on which SQLite cannot even open
+		return fmt.Errorf("%w\n%s", err, full)
+	}
+	return err
 }
 
 type readCmd struct {
@@ -94,7 +98,7 @@ func (c *readCmd) Run(ctx context.Context, dir homeDir) error {
 
 type auditCmd struct {
 	reporting
-	ID string `arg:"" optional:"" help:"Also tell the chain behind this session, approval or message."`
+	ID string `arg:"" optional:"" help:"Also tell the chain behind this session, approval, commit or message."`
 }
 
 type audited struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -34,7 +34,7 @@ func (c *runCmd) Run(ctx context.Context, dir homeDir) error {
 	defer d.close()
 
 	cfg := d.home.State().Config
-	order := pipeline.Order{Task: strings.TrimSpace(strings.Join(c.Task, " "))}
+	order := build.Order{Task: strings.TrimSpace(strings.Join(c.Task, " "))}
 	if order.Task == "" || len(order.Task) > cfg.Limits.MessageBytes {
 		return fmt.Errorf("the task has %d bytes; give one of 1 to %d, which is limits.message_bytes", len(order.Task), cfg.Limits.MessageBytes)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +10,14 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 type sayCmd struct {
 	clientFlags
 	reporting
-	Wait    bool          `help:"Print what follows from the message, up to the last result or a request for approval. Exit 1 on a refusal or failure, or if nobody answers."`
+	Wait    bool          `help:"Print what follows from the message, up to the last result, a request for approval or a question. After an answer to one of those, follow the work that goes on. Exit 1 on a refusal or failure, or if nobody answers."`
 	Timeout time.Duration `help:"How long to wait." default:"30m"`
 	Text    []string      `arg:"" help:"The message, or - to read it from standard input."`
 }
@@ -57,7 +60,8 @@ func (s *sayCmd) Run(ctx context.Context, dir homeDir) error {
 	return s.await(ctx, c, id)
 }
 
-// await prints the posts that follow from a message, up to the final one.
+// await prints the posts that follow from a message, up to the final one. If the
+// message lets work go on, it then does the same for that work.
 func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout,
 		fmt.Errorf("no outcome after %s; the message is sent, and `ratatoskr status` tells what waits", s.Timeout))
@@ -69,11 +73,32 @@ func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
 			giveUp(err)
 		}
 	}()
+	since := time.Now().Add(-15 * time.Minute) // the hub's clock may be behind
+	follows, verdict := s.printUntilEnd(ctx, c, c.channel.ID, since, func(p post) bool {
+		return slices.Contains(p.causes, id)
+	})
+	for _, work := range follows {
+		_, err := s.printUntilEnd(ctx, c, work.Channel, since, func(p post) bool {
+			return slices.Contains(p.after, id) && slices.Contains(p.causes, work.Cause)
+		})
+		verdict = cmp.Or(err, verdict)
+	}
+	return verdict
+}
+
+// printUntilEnd prints the posts in a channel that match, up to a final one or one that
+// waits for a person. It returns the work that they say goes on.
+func (s *sayCmd) printUntilEnd(ctx context.Context, c *client, channel string, since time.Time,
+	match func(post) bool,
+) ([]store.Followed, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var follows []store.Followed
 	var verdict error
 	ended := false
-	c.follow(ctx, time.Now().Add(-15*time.Minute), func(posts []post) {
+	c.follow(ctx, channel, since, func(posts []post) {
 		for _, p := range posts {
-			if !slices.Contains(p.causes, id) {
+			if !match(p) {
 				continue
 			}
 			if p.Type == "refusal" || p.Outcome != "" && p.Outcome != "done" || p.final && p.ring {
@@ -82,14 +107,15 @@ func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
 			if err := s.print(p); err != nil {
 				verdict = err
 			}
-			ended = ended || p.final || p.Type == "approval" // the next word is the owner's
+			follows = append(follows, p.follows...)
+			ended = ended || p.final || p.waitsForAPerson()
 		}
 		if ended {
 			cancel()
 		}
 	}, func(error) {})
 	if !ended {
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
-	return verdict
+	return follows, verdict
 }

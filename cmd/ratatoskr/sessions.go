@@ -10,7 +10,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -93,10 +93,10 @@ type sessionsShowCmd struct {
 
 type sessionReport struct {
 	sessionLine
-	Transcripts string          `json:"transcripts"`
-	Chain       status.Chain    `json:"chain"`
-	Build       *pipeline.Build `json:"build,omitempty"`
-	Diff        string          `json:"diff,omitempty"`
+	Transcripts string       `json:"transcripts"`
+	Chain       status.Chain `json:"chain"`
+	Build       *build.Build `json:"build,omitempty"`
+	Diff        string       `json:"diff,omitempty"`
 }
 
 func (r sessionReport) String() string {
@@ -122,10 +122,10 @@ func (c *sessionsShowCmd) show(ctx context.Context, d *desk, s store.Session) er
 	if err != nil {
 		return err
 	}
-	build, isBuild, err := d.conductor.Build(s)
+	b, isBuild, err := d.conductor.Build(s)
 	if isBuild && err == nil {
-		report.Build = &build
-		report.Diff, err = d.conductor.Diff(ctx, build)
+		report.Build = &b
+		report.Diff, err = d.conductor.Diff(ctx, b)
 	}
 	return errors.Join(c.print(report), err)
 }

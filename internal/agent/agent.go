@@ -11,10 +11,12 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/bug"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
@@ -52,6 +54,9 @@ type Task struct {
 	Extra []tools.Tool
 	// Finished, if set, ends the run when it says so after a round of tool calls.
 	Finished func() bool
+	// TakesPart, if set, is told of each provider that serves the run, before its first
+	// tool call has any effect. One that fails over to the next may have left work behind.
+	TakesPart func(ctx context.Context, provider string) error
 	// Part names a run that is one of many in its session. It has a transcript of
 	// its own, and sees no other.
 	Part string
@@ -133,11 +138,23 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 		Spent:  func(u model.Usage) error { return b.spend(ctx, r.store, u) },
 	}
 	var used atomic.Bool
+	takePart := sync.OnceValue(func() error {
+		used.Store(true)
+		if t.TakesPart == nil {
+			return nil
+		}
+		return t.TakesPart(ctx, p.Name)
+	})
 	for _, tool := range r.toolbox(cfg, t, req.Search) {
 		call := tool.Call
-		tool.Call = func(ctx context.Context, input json.RawMessage) (string, error) {
-			used.Store(true)
-			output, err := call(ctx, input)
+		tool.Call = func(ctx context.Context, input json.RawMessage) (output string, err error) {
+			if err := takePart(); err != nil {
+				return "", err
+			}
+			err = bug.Guard(func() (err error) { // a provider may call from a goroutine of its own
+				output, err = call(ctx, input)
+				return err
+			})
 			if t.observe != nil {
 				t.observe(tool.Name, input, output, err)
 			}

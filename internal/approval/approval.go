@@ -1,4 +1,5 @@
-// Package approval lets a session wait for the owner's signed word.
+// Package approval lets a session wait for the owner: for a signed word on a
+// request, or for the answer to a question.
 //
 // A request says exactly what will happen, and its code derives from those words
 // and a nonce. Only a `!yes` meets it that is signed with an owner's key, made
@@ -25,11 +26,16 @@ import (
 
 const codeLength = 6
 
+const deadlineFormat = "2 Jan 15:04 MST"
+
 // Request is something that waits for the owner.
 type Request struct {
 	Kind   store.ApprovalKind `json:"kind"`
 	Action string             `json:"action"` // exactly what will happen; other words are another request
 	Detail string             `json:"detail"` // shown with it, to help the owner decide
+	// After is the code of an earlier request that this one follows. Its answer does
+	// not count, even if the action is the same.
+	After string `json:"after,omitempty"`
 }
 
 func code(action, nonce string) string {
@@ -44,7 +50,7 @@ func code(action, nonce string) string {
 func Await(ctx context.Context, job *jobs.Job, cfg *config.Config, r Request) (approved bool, next jobs.Next, err error) {
 	err = job.Update(ctx, func(tx *store.Tx) error {
 		a, err := tx.ApprovalFor(job.ID, r.Action)
-		if errors.Is(err, store.ErrNotFound) || a.State == store.Void {
+		if errors.Is(err, store.ErrNotFound) || a.State == store.Void || err == nil && a.Code == r.After {
 			a, err = ask(tx, job.Session, cfg, r)
 		}
 		if err != nil {
@@ -62,24 +68,46 @@ func Await(ctx context.Context, job *jobs.Job, cfg *config.Config, r Request) (a
 			next = jobs.Poll(a.Expires.Sub(tx.Now), fmt.Sprintf("It waits for the owner's `!yes %s`.", a.Code)).Within(time.Hour)
 		case store.Denied:
 			next = jobs.Stopped(strings.TrimSpace(fmt.Sprintf("The owner said no to %s (%s). %s", a.Code, job.Title, a.Reason)))
+			next, err = tellAgent(tx, cfg, job.Session, a, next)
 		default:
 			next = jobs.Stopped(fmt.Sprintf("Request %s (%s) has expired unanswered. `!resume %[1]s` asks again.", a.Code, job.Title))
 		}
-		return nil
+		return err
 	})
 	return approved && err == nil, next, err
 }
 
-// Objection returns the reason that the owner gave with a no to r, if any.
-func Objection(ctx context.Context, job *jobs.Job, r Request) (reason string, err error) {
+// tellAgent has the agent that started a session woken with the reason for a no.
+func tellAgent(tx *store.Tx, cfg *config.Config, s store.Session, a store.Approval, next jobs.Next) (jobs.Next, error) {
+	agent, err := hearer(tx, cfg, s, a)
+	return next.Waking(store.Turn{Agent: agent, Note: fmt.Sprintf(
+		"You are woken because the owner said no to what you asked for (%s), so it does not happen. The reason:\n%s\n"+
+			"Answer that reason: with a corrected marker if it calls for one, and else in a line or two.",
+		s.Title, prose.Quote(a.Reason))}), err
+}
+
+// hearer names the agent that hears the reason for a no, if there is one.
+func hearer(tx *store.Tx, cfg *config.Config, s store.Session, a store.Approval) (string, error) {
+	if a.Reason == "" || a.Kind == store.ToSpend || a.Kind == store.ToSetUp {
+		return "", nil
+	}
+	started, err := tx.EntryAt(store.Session{ID: s.Work}.Stream(), 1)
+	if starter, _ := cfg.Identity(started.Actor); starter.Role != config.Hub && starter.Role != config.ChatAgent {
+		return "", err
+	}
+	return started.Actor, err
+}
+
+// Find returns a request as it stands, or the zero Approval if it has not been put.
+func Find(ctx context.Context, job *jobs.Job, r Request) (a store.Approval, err error) {
 	err = job.View(ctx, func(tx *store.Tx) error {
-		a, err := tx.ApprovalFor(job.ID, r.Action)
-		if reason = a.Reason; errors.Is(err, store.ErrNotFound) {
-			return nil
-		}
+		a, err = tx.ApprovalFor(job.ID, r.Action)
 		return err
 	})
-	return reason, err
+	if errors.Is(err, store.ErrNotFound) || err == nil && a.Code == r.After {
+		return store.Approval{}, nil
+	}
+	return a, err
 }
 
 // ask posts a new request, which replaces any other of its session.
@@ -100,13 +128,20 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 	tx.Log(store.Entry{Stream: s.Stream(), Kind: "requested", Cause: s.Origin.Cause(), Text: a.Code + ": " + prose.Line(a.Action, 300)})
 
 	text := fmt.Sprintf("Approval %s. %s\n\nAnswer `!yes %[1]s` or `!no %[1]s` before %[3]s.\n\n%s",
-		a.Code, a.Action, a.Expires.Format("2 Jan 15:04 MST"), r.Detail)
-	post := store.Post{Origin: s.Origin, Type: store.Request, Session: s.ID, Approval: a.Code, Ring: true, Text: strings.TrimSpace(text)}
+		a.Code, a.Action, a.Expires.Format(deadlineFormat), r.Detail)
+	announce(tx, cfg, store.Post{
+		Origin: s.Origin, Type: store.Request, Session: s.ID, Approval: a.Code, Ring: true, Text: strings.TrimSpace(text),
+	})
+	return a, nil
+}
+
+// announce posts where the work began, and in the escalation channel.
+func announce(tx *store.Tx, cfg *config.Config, post store.Post) {
 	tx.Post(post)
-	if escalation, _ := cfg.Channel(cfg.Escalation); escalation.ID != s.Origin.Channel && s.Origin.Channel != store.Terminal {
+	escalation, _ := cfg.Channel(cfg.Escalation)
+	if at := post.Origin.Channel; at != escalation.ID && at != store.Terminal {
 		tx.Post(post.In(escalation.ID))
 	}
-	return a, nil
 }
 
 // Hold turns the error of an agent's run into a wait, if a wait or the owner can

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
@@ -57,9 +54,6 @@ func Restore(ctx context.Context, file, dir string, acceptBrokenLog bool) (_ Rep
 	}
 	if err != nil {
 		return Report{}, fmt.Errorf("%s cannot be used: %w; try another copy of it, or an earlier backup", file, err)
-	}
-	if err := relink(root, dir); err != nil {
-		return Report{}, err
 	}
 	return Report{dir, files, []string{
 		"Stop the hub that this was taken from, if it still runs: both have the same keys.",
@@ -112,26 +106,6 @@ func check(ctx context.Context, dir, stage string) error {
 		return err
 	}
 	return fmt.Errorf("%w (%w)", errBrokenLog, broken)
-}
-
-// relink ties each worktree to its mirror in dir. Git has them name each other by
-// absolute path, so they would still lead to the home that was saved.
-func relink(stage *os.Root, dir string) error {
-	records, err := fs.Glob(stage.FS(), home.MirrorsDir+"/*/git/worktrees/*/gitdir")
-	for _, record := range records {
-		old, readErr := stage.ReadFile(record)
-		worktree := path.Join(home.WorkDir, path.Base(path.Dir(strings.TrimSpace(string(old)))))
-		if _, absent := stage.Lstat(worktree); absent != nil || readErr != nil {
-			err = errors.Join(err, readErr, stage.RemoveAll(path.Dir(record)))
-			continue
-		}
-		pointer := path.Join(worktree, ".git")
-		err = errors.Join(err,
-			stage.RemoveAll(pointer), // a command may have put a link there
-			stage.WriteFile(pointer, []byte("gitdir: "+filepath.Join(dir, path.Dir(record))+"\n"), 0o600),
-			stage.WriteFile(record, []byte(filepath.Join(dir, pointer)+"\n"), 0o600))
-	}
-	return err
 }
 
 func moveUp(stage, dir string) error {

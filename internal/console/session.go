@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ratatoskr/ratatoskr/internal/home"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -23,14 +23,14 @@ type sessionView struct {
 	Transcripts    []transcriptFile
 	TranscriptsErr error
 
-	Build  *pipeline.Build
+	Build  *build.Build
 	Phases []phase
 	Waves  [][]todo
 	Diff   *diff
 }
 
 type phase struct {
-	Name     pipeline.Phase
+	Name     build.Phase
 	Standing string // past, now or ahead
 }
 
@@ -74,21 +74,21 @@ func (c *console) session(r *http.Request, state *home.State) (page, error) {
 		return page{}, err
 	}
 	v.Transcripts, v.TranscriptsErr = transcripts(state.Config, v.Work)
-	build, isBuild, err := c.Conductor.Build(v.Session)
+	b, isBuild, err := c.Conductor.Build(v.Session)
 	if isBuild && err == nil {
-		v.Build, v.Phases, v.Waves = &build, phases(build, v.State), waves(build)
+		v.Build, v.Phases, v.Waves = &b, phases(b, v.State), waves(b)
 		if !slices.ContainsFunc(v.Cards, func(k *card) bool { return k.Diff != nil }) {
-			v.Diff = parseDiff(c.Conductor.Diff(r.Context(), build))
+			v.Diff = parseDiff(c.Conductor.Diff(r.Context(), b))
 		}
 	}
 	return page{Title: v.Title, Section: "work", Template: "session", Data: v}, err
 }
 
 // phases places a build on the pipeline's road.
-func phases(b pipeline.Build, state store.State) (list []phase) {
-	road := pipeline.Phases()
+func phases(b build.Build, state store.State) (list []phase) {
+	road := build.Phases()
 	if !slices.Contains(road, b.Phase) {
-		road = []pipeline.Phase{b.Phase}
+		road = []build.Phase{b.Phase}
 	}
 	at := slices.Index(road, b.Phase)
 	for i, name := range road {
@@ -106,7 +106,7 @@ func phases(b pipeline.Build, state store.State) (list []phase) {
 	return list
 }
 
-func waves(b pipeline.Build) (list [][]todo) {
+func waves(b build.Build) (list [][]todo) {
 	if b.Plan == nil {
 		return nil
 	}
@@ -118,7 +118,7 @@ func waves(b pipeline.Build) (list [][]todo) {
 			}
 			progress := b.Todos[planned.ID]
 			t := todo{Todo: planned, Word: progress.Word()}
-			if progress != nil && !progress.Done {
+			if !progress.Done {
 				t.Problem = progress.Problem
 			}
 			wave = append(wave, t)

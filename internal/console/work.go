@@ -7,7 +7,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -19,7 +19,7 @@ type summary struct {
 	store.Session
 	Where     string // its channel's name; empty for a terminal
 	Place     place
-	Phase     pipeline.Phase
+	Phase     build.Phase
 	Cost      store.Cost
 	Resumable bool
 }
@@ -30,7 +30,7 @@ func (s summary) Stoppable() bool { return !s.State.Ended() && s.State != store.
 func (c *console) summarise(tx *store.Tx, cfg *config.Config, s store.Session) (summary, error) {
 	channel, _ := cfg.ChannelByID(s.Origin.Channel)
 	sum := summary{Session: s, Where: channel.Name, Place: placeOf(cfg, s.Origin)}
-	build, _, err := c.Conductor.Build(s)
+	b, _, err := c.Conductor.Build(s)
 	if err != nil {
 		return sum, err
 	}
@@ -38,7 +38,7 @@ func (c *console) summarise(tx *store.Tx, cfg *config.Config, s store.Session) (
 	if err != nil {
 		return sum, err
 	}
-	sum.Phase, sum.Resumable = build.Phase, s.State.Ended() && s.State != store.Done && !resumed
+	sum.Phase, sum.Resumable = b.Phase, s.State.Ended() && s.State != store.Done && !resumed
 	sum.Cost, err = tx.SpentOn(s.ID)
 	return sum, err
 }

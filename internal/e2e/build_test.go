@@ -34,7 +34,7 @@ func TestAProposalIsBuiltAndMergesOnAYes(t *testing.T) {
 
 	h.yes(request)
 	equal(t, "the woken turn", h.owner.outcome("general", id).last().Content, "It is in.")
-	equal(t, "runs", h.cast(), "chat chat scout adviser planner momus executor reviewer oracle auditor chat")
+	equal(t, "runs", h.cast(), "chat chat scout adviser planner momus executor auditor oracle reviewer chat")
 	contains(t, request.Content, o.git("rev-parse", "main"))
 	contains(t, o.changed(), "bye.sh", "openspec/specs/cart/spec.md", "-add-cart/tasks.md")
 	contains(t, o.git("grep", "Add the cart", "main"), "- [x]")
@@ -59,11 +59,11 @@ func TestHowManyRunsEachSizeTakes(t *testing.T) {
 	h.up()
 
 	contains(t, h.owner.outcome("general", h.owner.say("general", dispatch)).text(), "Merged into main", "audit: pass. Independent")
-	equal(t, "runs", h.cast(), "scout momus executor chat")
+	equal(t, "runs", h.cast(), "scout momus executor")
 	equal(t, "the other provider's run", roleOf(other.Requests()[0]), "auditor")
 
 	h.owner.outcome("general", h.owner.say("general", "!dispatch shop Redesign it"))
-	equal(t, "runs", h.cast(), "scout momus executor chat scout adviser adviser adviser planner momus executor reviewer oracle security chat")
+	equal(t, "runs", h.cast(), "scout momus executor scout adviser adviser adviser planner momus executor oracle reviewer security")
 	contains(t, h.runsOf("scout")[1].Prompt, "Merged into main") // the channel's history
 	equal(t, "the librarian's tools", strings.Join(h.runsOf("adviser")[2].Tools, " "), "WebFetch SubmitRisks ReportFinding web_search")
 }
@@ -189,7 +189,7 @@ func TestARestartPaysForNoFinishedRunAgain(t *testing.T) {
 	o.push("main", testenv.Files{"NEWS.md": "The base has moved.\n"})
 	h.up()
 	h.owner.outcome("general", id)
-	equal(t, "runs", h.cast(), "scout adviser planner momus executor executor executor executor reviewer oracle auditor chat")
+	equal(t, "runs", h.cast(), "scout adviser planner momus executor executor executor executor auditor oracle reviewer")
 	contains(t, o.git("ls-tree", "--name-only", "main"), "bye.sh", "slow.sh", "last.sh", "NEWS.md")
 	last := h.runsOf("executor")[3].Prompt
 	contains(t, last, "Add bye")

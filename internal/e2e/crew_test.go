@@ -138,13 +138,20 @@ func (h *hub) runsOf(role string) []request {
 	return slices.DeleteFunc(h.model.Requests(), func(r request) bool { return roleOf(r) != role || len(r.Results) > 0 })
 }
 
-// cast names the role of each run, in order.
+// cast names the role of each run, in order. Reviewers that run side by side are sorted by name.
 func (h *hub) cast() string {
 	var names []string
+	wave := 0 // where the reviewers at the end of names begin
 	for _, r := range h.model.Requests() {
-		if len(r.Results) == 0 {
-			names = append(names, roleOf(r))
+		if len(r.Results) > 0 {
+			continue
 		}
+		role := roleOf(r)
+		names = append(names, role)
+		if !slices.Contains([]string{"auditor", "oracle", "reviewer", "security"}, role) {
+			wave = len(names)
+		}
+		slices.Sort(names[wave:])
 	}
 	return strings.Join(names, " ")
 }

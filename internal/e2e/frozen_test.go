@@ -59,6 +59,34 @@ func TestFrozenHomes(t *testing.T) {
 	}
 }
 
+// The first release stored these builds: three that wait for a yes to merge or push, one
+// that the audit stopped, and two that were killed, at the plan's review and amid the
+// final reviewers. Like every frozen home, it is never regenerated.
+func TestBuildsThatAReleaseStoredAllLand(t *testing.T) {
+	h := newHub(t, crew{"executor": when("did not merge", making(write("NEWS.md", "By both.\n"), handIn), honest)}.script)
+	h.thaw("testdata/builds/0.1.zip")
+	o := origin{t, filepath.Join(h.dir, "shop.git"), t.TempDir()}
+	testenv.Git(t, o.clone, "clone", "-q", o.bare, ".")
+	o.push("main", testenv.Files{"NEWS.md": "By the owner.\n"})
+	h.up()
+	for _, word := range []string{"merged", "clashing", "pushed", "waived", "small", "judged"} {
+		id := h.owner.hear("general", "Say "+word).tag("cause")
+		if word == "waived" {
+			h.yes(h.nth(id, "approval", 1))
+			h.yes(h.nth(id, "approval", 2))
+			contains(t, h.result(id, 3, "done").Content, "Waived: audit")
+		} else {
+			h.approveUntilItEnds(id)
+			h.result(id, 1, "done")
+		}
+		equal(t, "the merged file", o.git("show", "main:"+word+".sh"), "echo "+word)
+	}
+	equal(t, "the repaired file", o.git("show", "main:NEWS.md"), "By both.")
+	equal(t, "runs that were not repeated", len(h.runsOf("scout"))+len(h.runsOf("planner")), 0)
+	equal(t, "runs of the reviewer, for the repair alone", len(h.runsOf("reviewer")), 1)
+	h.run("audit")
+}
+
 // thaw puts a frozen home in the place of h's, and changes only the settings that
 // belong to a machine.
 func (h *hub) thaw(archive string) {

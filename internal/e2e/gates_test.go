@@ -132,7 +132,7 @@ func TestAPlanIsAmendedForAProseCheckOrAnotherFile(t *testing.T) {
 	o := h.listGreeter("auto", nil)
 	h.up()
 	h.owner.outcome("general", h.owner.say("general", dispatch))
-	equal(t, "runs", h.cast(), "scout adviser planner momus executor executor executor planner momus executor planner momus executor reviewer oracle auditor chat")
+	equal(t, "runs", h.cast(), "scout adviser planner momus executor executor executor planner momus executor planner momus executor auditor oracle reviewer")
 	equal(t, "merged", o.changed(), "NEWS.md bye.sh first.sh")
 }
 

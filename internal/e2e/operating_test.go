@@ -154,7 +154,7 @@ func TestABuildGoesOnInARestoredHome(t *testing.T) {
 	equal(t, "merged", o.changed(), "bye.sh")
 	equal(t, "runs of the planner", len(h.runsOf("planner")), 1)
 	equal(t, "git works in the restored worktree", slices.ContainsFunc(h.model.Requests(), func(r request) bool {
-		return len(r.Results) > 0 && strings.Contains(r.Results[0].Text, "?? bye.sh\n"+h.dir+"/mirrors/shop/git")
+		return len(r.Results) > 0 && strings.Contains(r.Results[0].Text, "?? bye.sh\n"+h.dir+"/work/")
 	}), true)
 	h.run("audit")
 }

@@ -179,20 +179,14 @@ func TestAKeyIsScrubbedFromTheBodyAndADiffWithOneIsNotPushed(t *testing.T) {
 	contains(t, h.read("work/"+result.tag("session")+"/openspec/changes/leaky/design.md"), key)
 }
 
-func TestRedChecksARefusedPushAndAConflictKeepTheBranch(t *testing.T) {
-	busy := newGate()
-	h := newHub(t, proposing(busy.holding(func(r request) bool { return strings.Contains(r.Prompt, "change clash") }, writing(change())), answers()))
+func TestRedChecksAndARefusedPushKeepTheBranch(t *testing.T) {
+	h := newHub(t, proposing(writing(change()), answers()))
 	o := h.listShop(`if test -d openspec/changes/red; then echo "carts are off"; exit 3; fi`, withOpenSpec)
 	h.up()
 	contains(t, h.owner.ask("!propose shop red Something", "receipt, progress, odin result").last().Content, "exited with 3", "> carts are off", "is kept")
 
-	id := h.owner.say("general", "!propose shop clash Something")
-	busy.awaitCall(h)
-	o.push("main", testenv.Files{"openspec/changes/clash/tasks.md": "Other tasks.\n"})
-	busy.open()
-	contains(t, h.owner.outcome("general", id).last().Content, "conflict", "clash/tasks.md", "is kept")
-	equal(t, "branches", len(o.branches()), 2)
-	equal(t, "the base", o.git("log", "-1", "--format=%s", "main"), "By hand")
+	equal(t, "branches", len(o.branches()), 1)
+	o.untouched()
 
 	hook := filepath.Join(o.bare, "hooks", "pre-receive")
 	must(t, os.MkdirAll(filepath.Dir(hook), 0o700))

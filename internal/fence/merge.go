@@ -10,11 +10,29 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
-// Holds reports whether head has a worktree's commit, or its very change after a
-// squash or rebase.
-func (m *Mirrors) Holds(ctx context.Context, repo config.Repo, head, commit string) (bool, error) {
-	out, err := m.slotNamed(repo.Name).git(ctx, "cherry", head, commit, commit+"^")
-	return err == nil && !strings.HasPrefix(out, "+"), err
+// Holder returns the first commit on the way to head that has a worktree's commit, or
+// "" if there is none. For a change that came by a squash or rebase, that is head itself.
+func (m *Mirrors) Holder(ctx context.Context, repo config.Repo, head, commit string) (string, error) {
+	s := &staging{ctx: ctx, args: []string{"--git-dir", m.Dir(repo)}}
+	if out := s.git("cherry", head, commit, commit+"^"); s.err != nil || strings.HasPrefix(out, "+") {
+		return "", s.err
+	} else if out != "" {
+		return head, nil
+	}
+	line := strings.Fields(s.git("rev-list", "--first-parent", "--reverse", commit+"^.."+head))
+	heirs := strings.Fields(s.git("rev-list", "--ancestry-path", commit+".."+head))
+	for _, id := range line {
+		if id == commit || slices.Contains(heirs, id) {
+			return id, s.err
+		}
+	}
+	return head, s.err
+}
+
+// Body returns a commit's message without its subject.
+func (m *Mirrors) Body(ctx context.Context, repo config.Repo, commit string) (string, error) {
+	body, err := m.slotNamed(repo.Name).git(ctx, "log", "-1", "--format=%b", commit)
+	return strings.TrimSpace(body), err
 }
 
 // StandsOn reports whether a worktree's commit was cut from head or from one of
@@ -28,15 +46,19 @@ func (m *Mirrors) StandsOn(ctx context.Context, repo config.Repo, head, commit s
 }
 
 // TryMerge checks out, at dir, the merge of a branch's commit into base, and
-// returns that merge. A conflict is a *RefusedError.
+// returns that merge, which has the commit's trailers. A conflict is a *ConflictError.
 func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit, base, dir string) (merged string, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
+		trailers, err := s.git(ctx, "log", "-1", "--format=%(trailers)", commit)
+		if err != nil {
+			return err
+		}
 		var conflicts []string
-		if merged, conflicts, err = s.merge(ctx, dir, base, commit, "Merge "+branch); err != nil {
+		if merged, conflicts, err = s.merge(ctx, dir, base, commit, "Merge "+branch+"\n\n"+trailers); err != nil {
 			return err
 		}
 		if len(conflicts) > 0 {
-			return &RefusedError{fmt.Sprintf("%s is in conflict with the base over %s; merge it by hand, or ask anew", branch, strings.Join(conflicts, ", "))}
+			return &ConflictError{conflicts}
 		}
 		if _, err := s.git(ctx, "update-ref", testedRef(branch), merged); err != nil {
 			return err

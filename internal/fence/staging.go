@@ -60,7 +60,7 @@ type Graft struct {
 	Message string
 }
 
-// ConflictError says that both sides of a Graft have changed the same files.
+// ConflictError says that both sides of a Graft or a merge have changed the same files.
 type ConflictError struct{ Paths []string }
 
 func (e *ConflictError) Error() string {

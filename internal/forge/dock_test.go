@@ -71,7 +71,16 @@ func (d *dock) open() (forge.Pull, error) { return d.lander().Open(d.t.Context()
 
 func (d *dock) pull() (forge.Pull, error) { return d.lander().Pull(d.t.Context(), d.change, d.number) }
 
-func (d *dock) merge() error { return d.lander().Merge(d.t.Context(), d.change, d.number, d.last) }
+func (d *dock) merge() error {
+	if d.repo.Forge == "github" && d.last == (forge.Verdict{}) { // the test is not about the checks
+		d.last.Base = d.git("rev-parse", "main")
+	}
+	head, err := d.lander().Merge(d.t.Context(), d.change, d.number, d.last)
+	if err == nil && head != d.git("rev-parse", "main") {
+		d.t.Errorf("it is merged as %q, which is not where the base is", head)
+	}
+	return err
+}
 
 // verdict lets time pass, and then judges the checks.
 func (d *dock) verdict(after time.Duration) (forge.Verdict, error) {

@@ -91,15 +91,15 @@ func (f *Forges) Upstream(ctx context.Context, repo config.Repo) (config.Repo, e
 }
 
 // Lander returns the way to land work in an Upstream repository. It makes no
-// request. ci serves on plain git.
+// request.
 func (f *Forges) Lander(ctx context.Context, repo config.Repo, ci CI) (Lander, error) {
 	at, err := f.locate(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	remote := branches{f.Mirrors, repo}
+	remote := branches{f.Mirrors, repo, ci, f.work}
 	if !at.onGitHub() {
-		return plainLander{remote, ci, f.work}, nil
+		return plainLander{remote}, nil
 	}
 	g, err := f.gitHub(ctx, at)
 	return gitHubLander{remote, g, at.owner}, err

@@ -91,8 +91,9 @@ func (g gitHubLander) standing(ctx context.Context, c Change, pr *github.PullReq
 		if err != nil {
 			return Pull{}, err
 		}
-		if pull.State = Closed; landed {
-			pull.State = Merged
+		pull.State = Closed
+		if landed {
+			pull.State, pull.MergedAs = Merged, pr.GetMergeCommitSHA()
 		}
 	case pr.GetState() == "closed":
 		pull.State = Closed

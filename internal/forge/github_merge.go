@@ -14,32 +14,45 @@ import (
 type mergeRequest struct {
 	SHA    string `json:"sha"`
 	Method string `json:"merge_method"`
+	// Message is that of the commit, less its subject, so that a squash keeps its trailers.
+	Message string `json:"commit_message,omitempty"`
 }
 
 // Merge looks before it asks, since an earlier reply may have been lost.
-func (g gitHubLander) Merge(ctx context.Context, c Change, number int, _ Verdict) error {
+func (g gitHubLander) Merge(ctx context.Context, c Change, number int, v Verdict) (string, error) {
 	repo, _, err := get[github.Repository](ctx, g.api, g.path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	pull, pr, err := g.look(ctx, c, number)
 	switch base := pr.GetBase().GetRef(); {
 	case err != nil || pull.State == Merged:
-		return err
+		return pull.MergedAs, err
 	case pull.Head != c.Commit:
-		return ErrHeadMoved
+		return "", ErrHeadMoved
 	case base != repo.GetDefaultBranch():
-		return &RefusedError{Reason: fmt.Sprintf("#%d now goes into %s; point it at %s again and resume, or merge it by hand", number, base, repo.GetDefaultBranch())}
+		return "", &RefusedError{Reason: fmt.Sprintf("#%d now goes into %s; point it at %s again and resume, or merge it by hand", number, base, repo.GetDefaultBranch())}
 	case pull.State == Closed:
-		return &RefusedError{Reason: fmt.Sprintf("#%d is closed; reopen it, and resume", number)}
+		return "", &RefusedError{Reason: fmt.Sprintf("#%d is closed; reopen it, and resume", number)}
 	case pr.GetHead().GetSHA() != c.Commit:
-		return fmt.Errorf("#%d does not show the pushed commit yet", number)
+		return "", fmt.Errorf("#%d does not show the pushed commit yet", number)
+	}
+	mirror, err := g.fetch(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	if mirror.Head() != v.Base {
+		return "", ErrBaseMoved
+	}
+	body, err := g.mirrors.Body(ctx, g.repo, c.Commit)
+	if err != nil {
+		return "", err
 	}
 
 	result, err := send[github.PullRequestMergeResult](ctx, g.api, http.MethodPut,
-		fmt.Sprintf("%s/pulls/%d/merge", g.path, number), mergeRequest{c.Commit, mergeMethod(&repo)})
+		fmt.Sprintf("%s/pulls/%d/merge", g.path, number), mergeRequest{c.Commit, mergeMethod(&repo), body})
 	if err == nil && result.GetMerged() {
-		return nil
+		return result.GetSHA(), nil
 	}
 	if err == nil {
 		err = errors.New("GitHub did not confirm the merge")
@@ -47,9 +60,9 @@ func (g gitHubLander) Merge(ctx context.Context, c Change, number int, _ Verdict
 	// The reply may have been lost, or someone else was quicker.
 	pull, pr, readErr := g.look(ctx, c, number)
 	if readErr != nil || pull.State == Merged {
-		return readErr
+		return pull.MergedAs, readErr
 	}
-	return whyUnmerged(pr, err)
+	return "", whyUnmerged(pr, err)
 }
 
 // mergeMethod prefers a squash: a change is one commit, and that suits a linear

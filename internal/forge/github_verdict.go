@@ -20,7 +20,27 @@ const (
 	silentFor = 30 * time.Second
 )
 
+// Verdict also tries the merge here when the base has moved. GitHub would merge a
+// commit whose checks never saw that base, and tells of a conflict late.
 func (g gitHubLander) Verdict(ctx context.Context, c Change, last Verdict, now time.Time) (Verdict, error) {
+	base, err := g.resolve(ctx, "")
+	if err != nil {
+		return Verdict{}, err
+	}
+	trial := Verdict{Base: last.Base, Tested: last.Tested}
+	if base != last.Base || last.Light == Red {
+		if trial, err = g.Trial(ctx, c, Verdict{}); err != nil || trial.Light == Red {
+			return trial, err
+		}
+	}
+	v, err := g.checksVerdict(ctx, c, last, now)
+	if err == nil {
+		v.Base, v.Tested = trial.Base, trial.Tested
+	}
+	return v, err
+}
+
+func (g gitHubLander) checksVerdict(ctx context.Context, c Change, last Verdict, now time.Time) (Verdict, error) {
 	checks, err := g.checksOn(ctx, c.Commit)
 	if err != nil {
 		return Verdict{}, err

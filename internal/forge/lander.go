@@ -22,11 +22,15 @@ type Lander interface {
 	// Pull reads the present state of c's pull request.
 	Pull(ctx context.Context, c Change, number int) (Pull, error)
 	// Verdict judges the checks on c.Commit. It is given its own last verdict on
-	// that commit, or the zero Verdict, and the time.
+	// that commit, or the zero Verdict, and the time. A commit that does not merge into
+	// the base is a *fence.ConflictError.
 	Verdict(ctx context.Context, c Change, last Verdict, now time.Time) (Verdict, error)
-	// Merge merges exactly c.Commit, as judged by v, and returns nil only when the
-	// base is known to hold it. The caller decides whether v is good enough.
-	Merge(ctx context.Context, c Change, number int, v Verdict) error
+	// Trial judges, on this machine alone, whether c.Commit still fits a base that has
+	// moved. It need not be pushed. Only a Red verdict or a conflict says anything.
+	Trial(ctx context.Context, c Change, last Verdict) (Verdict, error)
+	// Merge merges exactly c.Commit, as judged by v, and returns the base's new commit
+	// only when that is known to hold it. The caller decides whether v is good enough.
+	Merge(ctx context.Context, c Change, number int, v Verdict) (string, error)
 	// DeleteBranch removes the remote branch, if it is still at c.Commit.
 	DeleteBranch(ctx context.Context, c Change) error
 }
@@ -60,6 +64,8 @@ type Pull struct {
 	URL    string
 	State  PullState
 	Head   string // the branch's commit now; never an older one that lags our push
+	// MergedAs is, once it is Merged, the base's commit that holds it.
+	MergedAs string
 }
 
 // Light is the sum of a commit's checks.
@@ -82,7 +88,8 @@ type Verdict struct {
 	Seen  string    `json:"seen,omitempty"`
 	Since time.Time `json:"since,omitzero"`
 
-	// On plain git: the base that was merged with, and the commit that was tested.
+	// The base that was merged with, and the result, which is the commit itself if the
+	// base has not moved.
 	Base   string `json:"base,omitempty"`
 	Tested string `json:"tested,omitempty"`
 }
@@ -94,7 +101,7 @@ var (
 	ErrBaseMoved = errors.New("the base has moved")
 )
 
-// RefusedError is a no that a retry will not change: a refused push, a conflict,
+// RefusedError is a no that a retry will not change: a refused push, or
 // a missing right. Reason names the cause and the way forward.
 type RefusedError = fence.RefusedError
 
@@ -112,8 +119,10 @@ type Trial struct {
 	Base   string
 	Commit string
 	Dir    string // a clean checkout of Commit, which CI may use up
+	// Extra says that other checks judge the commit, and this only looks for what a moved base breaks.
+	Extra bool
 }
 
-// CI is what stands in for checks on plain git. It returns a Verdict's Light and
+// CI judges a merge on the hub's machine, and stands in for checks on plain git. It returns a Verdict's Light and
 // Detail. An error means that it could not run.
 type CI func(context.Context, Trial) (Light, string, error)

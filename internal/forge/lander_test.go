@@ -1,8 +1,12 @@
 package forge_test
 
 import (
+	"context"
+	"errors"
+	"slices"
 	"testing"
 
+	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
@@ -71,17 +75,29 @@ func TestADeletedBranchIsClosed(t *testing.T) {
 	})
 }
 
-func TestAConflictIsRefused(t *testing.T) {
+func TestAConflictIsFoundBeforeTheMerge(t *testing.T) {
 	eachLander(t, func(t *testing.T, d *dock) {
-		d.SetCheck(d.change.Commit, passing)
+		d.turnGreen()
 		d.pushByHand("main", "main", testenv.Files{"cart.go": "theirs"})
+		wantIs(t, d.merge(), forge.ErrBaseMoved)
 		_, err := d.verdict(0)
-		if d.repo.Forge == "github" { // which tells only when it is asked to merge
-			err = d.merge()
+		if conflict, ok := errors.AsType[*fence.ConflictError](err); !ok || !slices.Equal(conflict.Paths, []string{"cart.go"}) {
+			t.Fatalf("got %v, want a conflict over cart.go", err)
 		}
-		wantRefusal(t, err, "conflict")
 		d.wantOnBase("cart.go", "theirs")
 		d.wantPull(forge.Open, d.change.Commit)
+	})
+}
+
+func TestAMovedBaseIsCheckedAgainBeforeTheMerge(t *testing.T) {
+	eachLander(t, func(t *testing.T, d *dock) {
+		d.turnGreen()
+		d.pushByHand("main", "main", testenv.Files{"README": "a new caller"})
+		wantIs(t, d.merge(), forge.ErrBaseMoved)
+		d.ci = func(_ context.Context, merge forge.Trial) (forge.Light, string, error) {
+			return forge.Red, contentOf(merge.Dir, "cart.go") + " breaks " + contentOf(merge.Dir, "README"), nil
+		}
+		d.wantLight(0, forge.Red, "new breaks a new caller")
 	})
 }
 

@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/agent", "internal/tools", "internal/forge", "internal/fence",
 	"internal/jobs", "internal/store", "internal/home", "internal/relay",
 	"internal/rolespec", "handbook", "config",
-	"internal/frontmatter", "internal/openspec", "internal/prose", "internal/sqlite",
+	"internal/bug", "internal/frontmatter", "internal/openspec", "internal/prose", "internal/sqlite",
 }
 
 // markers are handed to the listener as a table, so it knows none of their rules.

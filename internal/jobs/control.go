@@ -26,9 +26,12 @@ func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (st
 // StartedToday lists today's sessions of this kind.
 func (k Kind[S]) StartedToday(tx *store.Tx) ([]store.Session, error) { return tx.StartedToday(k.name) }
 
+// Is reports whether a session is of this kind.
+func (k Kind[S]) Is(s store.Session) bool { return s.Kind == k.name }
+
 // State returns a session's own state, if it is of this kind.
 func (k Kind[S]) State(s store.Session) (state S, ok bool, err error) {
-	if s.Kind != k.name {
+	if !k.Is(s) {
 		return state, false, nil
 	}
 	return state, true, json.Unmarshal([]byte(s.Data), &state)
@@ -58,8 +61,27 @@ func (r *Runner) Resume(tx *store.Tx, actor string, at store.Origin, s store.Ses
 	if at.Channel != store.Terminal {
 		s.Origin.Channel, s.Origin.Thread = at.Channel, at.Thread
 	}
+	if settle := r.beforeResume[s.Kind]; settle != nil {
+		if err := settle(tx, s); err != nil {
+			return s, err
+		}
+	}
 	s.Note, s.Nudged = "", false
 	return r.start(tx, actor, s)
+}
+
+// BeforeResume has settle called for each session of this kind that is resumed, in
+// the same transaction.
+func (k Kind[S]) BeforeResume(settle func(*store.Tx, store.Session) error) {
+	k.runner.beforeResume[k.name] = settle
+}
+
+// Withdraw ends a session at once, as stopped, and voids its requests. It is for a
+// session that only waits: a step that is running can write nothing more, but is
+// not waited for.
+func Withdraw(tx *store.Tx, s store.Session, text string) error {
+	s.Epoch++
+	return end(tx, s, Stopped(text))
 }
 
 const resumed = "resumed"

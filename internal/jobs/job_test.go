@@ -62,8 +62,6 @@ func startsOver(t *testing.T, steps int, want string, spoil func(context.Context
 	endsIn(t, r, s, want)
 }
 
-func nothing(*store.Tx) error { return nil }
-
 func TestAStepThatHasLostItsSessionWritesNothing(t *testing.T) {
 	startsOver(t, 1, "The last step has the stored state", func(_ context.Context, r *Runner, job *Job) Next {
 		ctx := t.Context() // the step's own may be cancelled
@@ -74,7 +72,7 @@ func TestAStepThatHasLostItsSessionWritesNothing(t *testing.T) {
 		if err != nil {
 			t.Error(err)
 		}
-		if job.Checkpoint(ctx, nothing) == nil || job.Progress(ctx, "The old holder goes on.") == nil {
+		if job.Checkpoint(ctx) == nil || job.Progress(ctx, "The old holder goes on.") == nil {
 			t.Error("a write was taken")
 		}
 		return Done("A spoilt step is done.")
@@ -91,8 +89,9 @@ func TestAStepWhoseEndIsNotSavedRunsAgainButNotForever(t *testing.T) {
 
 func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
 	spoil := func(step context.Context, _ *Runner, job *Job) Next {
-		undone := func(*store.Tx) error { return errors.New("undone") }
-		if job.Checkpoint(t.Context(), undone) == nil || job.Checkpoint(t.Context(), nothing) == nil {
+		job.Write(func(*store.Tx) error { return errors.New("undone") })
+		first, second := job.Checkpoint(t.Context()), job.Checkpoint(t.Context())
+		if first == nil || second == nil {
 			t.Error("a checkpoint was taken")
 		}
 		if step.Err() == nil {
@@ -123,4 +122,27 @@ func TestAStoreThatOnlyReadsHoldsAStepBackAndDoesNotFailIt(t *testing.T) {
 	_, err := r.store.Pool().ExecContext(ctx, `DROP TRIGGER outage`)
 	must(t, err)
 	endsIn(t, r, s, "It is merged.")
+}
+
+func TestAStopAsAStepEndsKeepsItsStateAndItsWritesTogether(t *testing.T) {
+	for name, next := range map[string]Next{"again": Again(), "a wait": Poll(time.Hour, "It waits."), "an ending": Stopped("It gave up.")} {
+		t.Run(name, func(t *testing.T) {
+			r, s := start(t, func(ctx context.Context, r *Runner, job *Job, state *string) Next {
+				*state += ", approved"
+				job.Log("step", "momus", "approves")
+				must(t, r.store.Update(ctx, func(tx *store.Tx) error { return r.Stop(tx, job.Session, "the owner") }))
+				return next
+			})
+			endsIn(t, r, s, "Stopped by the owner")
+			must(t, r.store.View(t.Context(), func(tx *store.Tx) error {
+				stored, err := tx.Session(s.ID)
+				must(t, err)
+				entry, err := tx.EntryAt(s.Stream(), 2)
+				if !strings.Contains(stored.Data, "approved") || entry.Text != "approves" {
+					t.Errorf("the state is %s, and the entry %+v", stored.Data, entry)
+				}
+				return err
+			}))
+		})
+	}
 }

@@ -42,6 +42,8 @@ type Runner struct {
 	worker string // this process's name; empty in the hub
 	log    *slog.Logger
 	steps  map[string]func(context.Context, *Job) (Next, error)
+
+	beforeResume map[string]func(*store.Tx, store.Session) error // by kind
 }
 
 // Open prepares the queue of a worker or, for "", of the hub; slots gives the
@@ -63,7 +65,11 @@ func Open(ctx context.Context, st *store.Store, worker string, slots func() int,
 	if err != nil {
 		return nil, fmt.Errorf("migrating the job queue: %w", err)
 	}
-	r := &Runner{store: st, slots: slots, worker: worker, bell: ring, log: log, steps: map[string]func(context.Context, *Job) (Next, error){}}
+	r := &Runner{
+		store: st, slots: slots, worker: worker, bell: ring, log: log,
+		steps:        map[string]func(context.Context, *Job) (Next, error){},
+		beforeResume: map[string]func(*store.Tx, store.Session) error{},
+	}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.work))
 	r.river, err = river.NewClient(driver, &river.Config{

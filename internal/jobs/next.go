@@ -64,6 +64,9 @@ func (n Next) Waits() bool { return n.state == store.Waiting }
 // Ends reports whether n is an outcome.
 func (n Next) Ends() bool { return n.state.Ended() }
 
+// Text is the result of an outcome, or the reason for a wait.
+func (n Next) Text() string { return n.text }
+
 // Within shortens a wait to d at most.
 func (n Next) Within(d time.Duration) Next {
 	n.after = min(n.after, d)
@@ -76,17 +79,9 @@ func (n Next) with(effect func(*store.Tx, store.Session) error) Next {
 }
 
 // Then adds an effect to the transaction that records n, so that it happens once.
+// When a stop overtakes the step, n and its effects are dropped: see Job.Write.
 func (n Next) Then(effect func(*store.Tx) error) Next {
 	return n.with(func(tx *store.Tx, _ store.Session) error { return effect(tx) })
-}
-
-// Telling has text posted as progress when n is recorded.
-func (n Next) Telling(text string) Next {
-	return n.with(func(tx *store.Tx, s store.Session) error {
-		tx.Log(store.Entry{Stream: s.Stream(), Kind: "progress", Cause: s.Origin.Cause(), Text: text})
-		progress(tx, s, text)
-		return nil
-	})
 }
 
 // Waking gives an agent a turn when n is recorded, if there is an agent and a chat.

@@ -16,13 +16,21 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 	if err != nil || s.Epoch != job.Epoch || s.State.Ended() {
 		return err
 	}
+	if err := job.flush(tx); err != nil {
+		return err
+	}
+	hadSlot := s.Slot
 	s.Data, s.Kept, s.Slot = job.Data, job.Kept, job.Slot
 	if s.State == store.Stopping && next.state != store.Done {
 		next = stopped(s)
 	}
 	switch next.state {
 	case store.Running:
-		if tx.SaveSession(s); s.Holder != "" && !s.Slot {
+		if s.Slot && !hadSlot {
+			s.State = store.Queued
+		}
+		tx.SaveSession(s)
+		if s.Holder != "" && !s.Slot {
 			r.enqueue(tx, s) // for the hub
 		}
 	case store.Waiting:
@@ -32,7 +40,8 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 		}
 		nudged := s.Nudged
 		s.State, s.Note, s.Nudged = store.Waiting, next.text, false
-		if tx.SaveSession(s); nudged {
+		tx.SaveSession(s)
+		if nudged {
 			r.enqueue(tx, s)
 		}
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/ratatoskr/ratatoskr/internal/bug"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -120,21 +121,11 @@ func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	ctx, job.cancel = context.WithCancel(ctx)
 	defer job.cancel()
 	go r.watch(ctx, ticket{job.ID, job.Epoch}, job.cancel)
-	err = Guard(func() (err error) {
+	err = bug.Guard(func() (err error) {
 		next, err = step(ctx, job)
 		return err
 	})
 	return next, err
-}
-
-// Guard makes an error of a panic in fn, so that a bug fails one session and not the hub.
-func Guard(fn func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("a bug in Ratatoskr: %v", p)
-		}
-	}()
-	return fn()
 }
 
 func (r *Runner) watch(ctx context.Context, t ticket, cancel context.CancelFunc) {

@@ -7,35 +7,42 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/project"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// check is the CI of plain git: the target's gate on the merged tree, and then its
-// tests against the base's, as a build's regression gate judges them.
-func (v *voyage) check(ctx context.Context, merge forge.Trial) (forge.Light, string, error) {
-	if v.target.Gate != nil {
-		if complaint := v.target.Gate(merge.Dir); complaint != nil {
+// check judges a merged tree: by the target's gate, and then by its tests against
+// the base's, as a build's regression gate does. On plain git that is all the CI there is.
+func (s *step) check(ctx context.Context, merge forge.Trial) (forge.Light, string, error) {
+	if s.target.Gate != nil {
+		if complaint := s.target.Gate(merge.Dir); complaint != nil {
 			return forge.Red, complaint.Error(), nil //nolint:nilerr // the check ran, and is red
 		}
 	}
 	_, test := project.Detect(merge.Dir)
-	test = cmp.Or(v.target.Repo.Test, test)
-	if test == "" || v.target.GateOnly {
-		if v.target.GateIsCheck {
+	test = cmp.Or(s.target.Repo.Test, test)
+	if test == "" || s.target.GateOnly || merge.Extra && !s.target.Retest {
+		if s.target.GateIsCheck {
 			return forge.Green, "the handbook's gate passed", nil
 		}
 		return forge.Unchecked, "there is no test command", nil
 	}
 
-	result, err := v.Workspaces.Regression(ctx, workspace.Comparison{
-		Checkout: workspace.Checkout{Repo: v.target.Repo, Commit: merge.Commit, Dir: merge.Dir},
+	result, err := s.Workspaces.Regression(ctx, workspace.Comparison{
+		Checkout: workspace.Checkout{Repo: s.target.Repo, Commit: merge.Commit, Dir: merge.Dir, Approved: s.target.Allowed},
 		Base:     merge.Base, Test: test, TestsMayGo: true,
 	})
-	switch {
-	case err != nil:
-		return "", "", refuse("the tests of %s could not run: %v", v.target.Repo.Name, err)
-	case result.Status != gate.Pass:
-		return forge.Red, result.Detail, nil
+	if err != nil {
+		return "", "", refuse("the tests of %s could not run: %v", s.target.Repo.Name, err)
 	}
-	return forge.Green, result.Detail, nil
+	switch result.Status {
+	case gate.Pass:
+		return forge.Green, result.Detail, nil
+	case gate.Fail:
+		return forge.Red, result.Detail, nil
+	case gate.Inert:
+		return forge.Unchecked, result.Detail, nil
+	default:
+		return "", "", refuse("the checks on %s could not judge it, so it was not merged:\n%s", s.Name(), prose.Quote(result.Detail))
+	}
 }

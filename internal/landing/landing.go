@@ -3,25 +3,24 @@
 // the owner, merge that commit, and only then clean up.
 //
 // Each step reads the live state before it acts, so after a crash or a lost
-// reply it does nothing twice. Whatever goes wrong, the branch is kept.
+// reply it does nothing twice. Whatever goes wrong, the branch is kept. A commit
+// that no longer fits its base is Outdated, and its maker does the work again.
 package landing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
-	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
@@ -45,6 +44,13 @@ type Target struct {
 	// GateIsCheck says that Gate is enough to merge on, and GateOnly that Repo has
 	// no commands to run besides.
 	GateIsCheck, GateOnly bool
+	// Retest has the tests run here on the merged tree, if the base has moved, also on
+	// a forge that has checks of its own.
+	Retest bool
+	// Allowed is a commit whose set-up the owner has allowed credentials, if any.
+	Allowed string
+	// Guarded are paths in the commit for which even the push needs the owner's `!yes`.
+	Guarded []string
 	// Steered, if set, is how many corrections the work has heeded. With more,
 	// nothing merges and the step runs again.
 	Steered *int
@@ -65,11 +71,17 @@ type Landing struct {
 	// ByHand says that it ends, Ready, once its checks are not against it.
 	ByHand bool `json:"by_hand,omitempty"`
 
+	// Shown lists the requests for this work so far, oldest first.
+	Shown []Shown `json:"shown,omitempty"`
+
+	// How far it has come. What to do next is in an Outcome.
+	Pushed bool   `json:"pushed,omitempty"`
 	Opened bool   `json:"opened,omitempty"`
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
-	Merged bool   `json:"merged,omitempty"`
 	Ready  bool   `json:"ready,omitempty"`
+	Merged bool   `json:"merged,omitempty"`
+	Head   string `json:"head,omitempty"` // of the base, after the merge
 	Try    try    `json:"try"`
 }
 
@@ -83,8 +95,14 @@ type try struct {
 	Commands string            `json:"commands,omitempty"` // that Verdict rests on
 	Merges   int               `json:"merges"`             // that a moving base has foiled
 	Verdict  forge.Verdict     `json:"verdict"`
-	Request  *approval.Request `json:"request,omitempty"`
+	Repairs  int               `json:"repairs,omitempty"` // see Landing.Repair
+	Unpushed forge.Verdict     `json:"unpushed,omitzero"` // while the push waits for a yes
+	Push     *approval.Request `json:"push,omitempty"`
+	Request  *approval.Request `json:"request,omitempty"` // to merge
 }
+
+// request is the last that was put to the owner, if any.
+func (t *try) request() *approval.Request { return cmp.Or(t.Request, t.Push) }
 
 // Name is what people call the landing: its pull request, or its branch.
 func (l *Landing) Name() string {
@@ -94,57 +112,12 @@ func (l *Landing) Name() string {
 	return "branch " + l.Change.Branch
 }
 
-func workdir(cfg *config.Config, job *jobs.Job) string {
-	return filepath.Join(cfg.Dir, home.WorkDir, job.Work)
-}
-
-func branchOf(job *jobs.Job, topic string) string { return fence.BranchPrefix + topic + "-" + job.Work }
-
-// FreshWorktree is Worktree without what an earlier run of the step has left in it.
-func (d *Dock) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
-	upstream, err := d.Forges.Upstream(ctx, repo)
-	if err == nil {
-		_, err = d.Forges.Mirrors.Fetch(ctx, upstream) // there may be no mirror yet
+// OnRemote is the hub's commit on the remote branch, if there is one.
+func (l *Landing) OnRemote() string {
+	if l.Pushed || l.Opened {
+		return l.Change.Commit
 	}
-	if err == nil {
-		err = d.Forges.Mirrors.Discard(ctx, upstream, branchOf(job, topic), workdir(d.Home.State().Config, job))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return d.Worktree(ctx, job, repo, topic)
-}
-
-// Worktree returns the session's fenced worktree, on a branch named after topic
-// and the session, so that a repeated step finds the same one.
-func (d *Dock) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
-	repo, err := d.Forges.Upstream(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	branch := branchOf(job, topic)
-	tree, err := d.Forges.Mirrors.Worktree(ctx, repo, branch, workdir(d.Home.State().Config, job), "")
-	if err == nil {
-		job.Kept = fmt.Sprintf("Its work is kept on the branch %s of %s.", branch, d.Forges.Mirrors.Dir(repo))
-	}
-	return tree, err
-}
-
-// Describe makes a title and body fit to leave the machine: they are scrubbed,
-// and no words in them can switch CI off.
-func (d *Dock) Describe(title, body string) (string, string) {
-	secrets := d.Secrets(d.Home.State())
-	return forge.KeepCI(prose.Line(prose.Scrub(title, secrets), 120)), forge.KeepCI(prose.Clip(prose.Scrub(body, secrets), 32<<10))
-}
-
-// Commit commits a worktree and returns the landing for that commit.
-func (d *Dock) Commit(ctx context.Context, tree *fence.Worktree, title, body string) (*Landing, fence.Snapshot, error) {
-	title, body = d.Describe(title, body)
-	snapshot, err := tree.Commit(ctx, title+"\n\n"+body)
-	if err != nil {
-		return nil, snapshot, fmt.Errorf("git could not commit the work: %w", err)
-	}
-	return &Landing{Change: forge.Change{Branch: tree.Branch, Commit: snapshot.Commit, Title: title, Body: body}}, snapshot, nil
+	return l.Change.Replaces
 }
 
 // pollAfter spaces the looks at a forge. On GitHub an unchanged answer is free.
@@ -155,53 +128,62 @@ func (t *try) pause() time.Duration {
 	return pollAfter[min(t.Polls, len(pollAfter))-1]
 }
 
-// Land takes l as far as it can go now. Unless l is then Merged or Ready, the
-// session's step returns what Land does.
-func (d *Dock) Land(ctx context.Context, job *jobs.Job, target Target, l *Landing) (jobs.Next, error) {
-	if l.Merged || l.Ready {
-		return jobs.Next{}, nil
+// Land takes a landing as far as it can go now. It returns the landing as it then
+// stands, also with an error.
+func (d *Dock) Land(ctx context.Context, job *jobs.Job, target Target, l Landing) (Landing, Outcome, error) {
+	if l.Merged {
+		return l, Outcome{Kind: Merged}, nil
 	}
-	job.Slot = false
 	if l.Try.Session != job.ID {
-		l.Try = try{Session: job.ID, Since: time.Now()}
+		l.Try = try{Session: job.ID}
 	}
-	v := &voyage{Dock: d, Landing: l, job: job, state: d.Home.State(), target: target}
-	next, err := v.advance(ctx)
+	if l.Try.Since.IsZero() || !l.Opened {
+		l.Try.Since = time.Now()
+	}
+	s := &step{Dock: d, Landing: &l, job: job, state: d.Home.State(), target: target}
+	o, err := s.advance(ctx)
+	if err == nil && (o.Kind == Outdated || o.Kind == Red) {
+		o, err = s.withdraw(ctx, o)
+	}
 	_, refused := errors.AsType[*forge.RefusedError](err)
 	switch {
 	case err == nil:
 		l.Try.Faults = 0
-		return next, nil
 	case refused || ctx.Err() != nil:
-		return next, err
 	case errors.Is(err, forge.ErrHeadMoved):
-		return next, fmt.Errorf("%s no longer ends in %s, the commit that was checked, so nothing was merged and any approval is void; "+
-			"review it and merge it by hand, or ask anew", l.Name(), v.commit())
+		err = fmt.Errorf("%s no longer ends in %s, the commit that was checked, so nothing was merged and any approval is void; "+
+			"review it and merge it by hand, or ask anew", l.Name(), s.commit())
+	default:
+		o, err = s.rideOut(ctx, err)
 	}
+	return l, o, err
+}
 
-	// The forge is in trouble, which a no or an expiry need not wait out, and which
-	// costs the owner no request.
-	if l.Try.Faults == 0 {
-		l.Try.Outage = time.Now()
+// rideOut waits for a forge that is in trouble. A no or an expiry need not wait for
+// it, and the time that a request is open does not count against it.
+func (s *step) rideOut(ctx context.Context, trouble error) (Outcome, error) {
+	if s.Try.Faults == 0 {
+		s.Try.Outage = time.Now()
 	}
-	if l.Try.Request != nil {
-		approved, next, err := approval.Await(ctx, job, v.state.Config, *l.Try.Request)
-		if !approved && !next.Waits() {
-			return next, err
+	if request := s.Try.request(); request != nil {
+		approved, o, err := s.await(ctx, *request)
+		if !approved && !o.Next.Waits() {
+			return o, err
 		}
 		if !approved {
-			l.Try.Outage = time.Now()
+			s.Try.Outage = time.Now()
 		}
 	}
-	if l.Try.Faults++; v.overdue(l.Try.Outage) {
-		return next, fmt.Errorf("%s was out of reach for longer than limits.checks_seconds: %w", target.Repo.Name, err)
+	s.Try.Faults++
+	if s.overdue(s.Try.Outage) {
+		return Outcome{}, fmt.Errorf("%s was out of reach for longer than limits.checks_seconds: %w", s.target.Repo.Name, trouble)
 	}
-	if busy, ok := errors.AsType[*forge.BusyError](err); ok {
-		return jobs.Wait(time.Until(busy.Until), "The forge's rate limit is reached; it goes on by itself."), nil
+	if busy, ok := errors.AsType[*forge.BusyError](trouble); ok {
+		return pending(jobs.Wait(time.Until(busy.Until), "The forge's rate limit is reached; it goes on by itself.")), nil
 	}
-	wait, reason := pollAfter[min(l.Try.Faults, len(pollAfter))-1], fmt.Sprintf("It keeps trying to reach %s: %v", target.Repo.Name, err)
-	if l.Try.Faults == 3 { // once, and not for a hiccup
-		return jobs.Poll(wait, reason).Telling(fmt.Sprintf("Session %s waits. %s", job.ID, reason)), nil
+	reason := fmt.Sprintf("It keeps trying to reach %s: %v", s.target.Repo.Name, trouble)
+	if s.Try.Faults == 3 { // once, and not for a hiccup
+		s.job.Tell(fmt.Sprintf("Session %s waits. %s", s.job.ID, reason))
 	}
-	return jobs.Poll(wait, reason), nil
+	return pending(jobs.Poll(pollAfter[min(s.Try.Faults, len(pollAfter))-1], reason)), nil
 }

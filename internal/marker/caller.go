@@ -1,6 +1,7 @@
 package marker
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -32,6 +33,23 @@ type Call struct {
 
 // IsAgent reports whether the marker is from an agent's answer.
 func (c Caller) IsAgent() bool { return c.Turn != "" }
+
+// MayControl reports whether the caller is the owner, or asked for the session.
+func (c Caller) MayControl(s store.Session) bool {
+	return c.Actor == c.Owner || c.Actor == s.Origin.Person
+}
+
+// Controlled returns a session that the caller may control.
+func (c Caller) Controlled(tx *store.Tx, id string) (store.Session, error) {
+	s, err := tx.Session(id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return s, fmt.Errorf("there is no session %s; `!status` lists those under way", id)
+	case err == nil && !c.MayControl(s):
+		return s, fmt.Errorf("only the owner, or whoever asked for session %s, controls it; ask %s", id, s.Origin.Person)
+	}
+	return s, err
+}
 
 // Say returns a post by the orchestrator at the place of the request.
 func (c Caller) Say(kind store.PostType, text string) store.Post {

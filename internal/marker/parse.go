@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // Command is a first line that is, or tries to be, a marker.
@@ -41,6 +42,17 @@ func (t *Table) Parse(text string) *Command {
 		cmd.Fault = fmt.Errorf("its form is `%s`", cmd.row.Usage)
 	}
 	return cmd
+}
+
+// ParseReply reads a person's reply to one of the hub's posts. It returns nil when
+// a reply to such a post is no command.
+func (t *Table) ParseReply(to store.Message, text string) *Command {
+	for _, r := range t.rows {
+		if r.Answers != "" && r.Answers == to.Type {
+			return t.Parse(fmt.Sprintf("!%s %s %s", r.name(), to.Session, text))
+		}
+	}
+	return nil
 }
 
 // summary is the start of text, fit to stand between backticks.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/bug"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -67,9 +68,12 @@ func (cmd *Command) Run(tx *store.Tx, c Caller) {
 	}
 }
 
-// Try runs a command, or undoes it and returns why it was refused.
+// Try runs a command, or undoes it and returns why it was refused. A handler
+// that panics has refused.
 func (cmd *Command) Try(tx *store.Tx, c Caller) error {
-	return tx.Try(func() error { return cmd.run(tx, c) })
+	return bug.Guard(func() error {
+		return tx.Try(func() error { return cmd.run(tx, c) })
+	})
 }
 
 // minCommandBytes is what an agent's marker may hold, however low message_bytes is.

@@ -1,117 +1,86 @@
 package pipeline
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
+	"sync"
 
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
-// form is the one tool call with which a role ends.
+// form is a tool call with which a role ends its run.
 type form[T any] struct {
 	spec tools.Spec[T]
 	help string
 }
 
 var (
-	briefForm   = form[Brief]{tools.Define[Brief]("SubmitBrief"), "Hand in the brief."}
-	risksForm   = form[risks]{tools.Define[risks]("SubmitRisks"), "Hand in the risks. An empty list is a fair answer."}
-	planForm    = form[plan.Plan]{tools.Define[plan.Plan]("SubmitPlan"), "Hand in the whole plan. Code lints it, and a reviewer judges it."}
-	verdictForm = form[verdict]{tools.Define[verdict]("SubmitVerdict"), "Hand in your verdict. An approval with a blocker counts as a rejection."}
-	workForm    = form[work]{tools.Define[work]("SubmitWork"), "Hand in your work. Code then compares the files with your scope and runs the checks."}
+	briefForm = form[build.Brief]{tools.Define[build.Brief]("SubmitBrief"), "Hand in the brief."}
+	risksForm = form[risks]{tools.Define[risks]("SubmitRisks"), "Hand in the risks. An empty list is a fair answer."}
+	planForm  = form[plan.Plan]{tools.Define[plan.Plan]("SubmitPlan"), "Hand in the whole plan. Code lints it, and a reviewer judges it."}
+	workForm  = form[build.Work]{tools.Define[build.Work]("SubmitWork"),
+		"Hand in your work. Code then compares the files with your scope and runs the checks."}
+	verdictForm = form[build.Verdict]{tools.Define[build.Verdict]("SubmitVerdict"),
+		"Hand in your verdict. An approval with a blocker counts as a rejection."}
+
+	askForm = form[build.Ask]{tools.Define[build.Ask]("AskOwner"),
+		"Ask what only the owner can decide, when a wrong guess would waste the work. This ends your run; you run again with the answer."}
+	declineForm = form[refusal]{tools.Define[refusal]("Decline"),
+		"End the whole build as failed, for good, because the task cannot be done honestly."}
 )
-
-// The sizes of a task.
-const (
-	trivial      = "trivial"
-	standard     = "standard"
-	architecture = "architecture"
-)
-
-// Brief is what the scout makes of a task.
-type Brief struct {
-	Size     string     `json:"size" jsonschema:"trivial, standard or architecture"`
-	Goal     string     `json:"goal" jsonschema:"one short imperative sentence, fit to be a commit's subject"`
-	Criteria []string   `json:"criteria" jsonschema:"what must hold when the task is done, each checkable"`
-	Plan     *plan.Plan `json:"plan,omitempty" jsonschema:"only for a trivial task: a plan with one todo"`
-}
-
-func (b Brief) check() error {
-	switch {
-	case !slices.Contains([]string{trivial, standard, architecture}, b.Size):
-		return fmt.Errorf("size is %q; it must be trivial, standard or architecture", b.Size)
-	case strings.TrimSpace(b.Goal) == "":
-		return errors.New("the goal is empty")
-	}
-	return nil
-}
-
-func (b Brief) String() string {
-	return fmt.Sprintf("Goal: %s\nSize: %s\nCriteria:\n%s", prose.Line(b.Goal, 500), b.Size, bullets(b.Criteria, 1000))
-}
 
 type risks struct {
 	Risks []string `json:"risks" jsonschema:"each a risk, with its evidence and what the plan should do about it"`
 }
 
-type work struct {
-	Summary    string   `json:"summary" jsonschema:"what you changed and why, and anything that a reviewer should know"`
-	NeedsFiles []string `json:"needs_files,omitempty" jsonschema:"only if the todo cannot be done within its files: the others that it needs. The plan is then amended"`
+type refusal struct {
+	Reason string `json:"reason" jsonschema:"for the owner: what you found, and what would make it possible"`
 }
 
-type verdict struct {
-	Verdict  string    `json:"verdict" jsonschema:"approve or reject"`
-	Findings []finding `json:"findings,omitempty"`
-}
-
-type finding struct {
-	Severity string `json:"severity" jsonschema:"blocker, important or advisory"`
-	Text     string `json:"text" jsonschema:"what is wrong, where, and what would put it right"`
-}
-
-const approve, reject, blocker = "approve", "reject", "blocker"
-
-func (v verdict) check() error {
-	if v.Verdict != approve && v.Verdict != reject {
-		return fmt.Errorf("verdict is %q; it must be approve or reject", v.Verdict)
-	}
-	for _, f := range v.Findings {
-		if !slices.Contains([]string{blocker, "important", "advisory"}, f.Severity) {
-			return fmt.Errorf("a severity is %q; it must be blocker, important or advisory", f.Severity)
-		}
+func (r refusal) check() error {
+	if strings.TrimSpace(r.Reason) == "" {
+		return errors.New("the reason is empty")
 	}
 	return nil
 }
 
-// sum is one verdict out of all that a run handed in. Any rejection stands.
-func sum(verdicts []verdict) verdict {
-	total := verdicts[0]
-	for _, v := range verdicts[1:] {
-		if total.Findings = append(total.Findings, v.Findings...); v.Verdict != approve {
-			total.Verdict = v.Verdict
+// maxRefused is how many hand-ins of one run may fail their check.
+const maxRefused = 3
+
+// tray receives the forms of one run. A provider may call tools from goroutines of its own.
+type tray struct {
+	mu       sync.Mutex
+	received int
+	refusals []error
+}
+
+// full reports whether the run is over.
+func (t *tray) full() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.received > 0 || len(t.refusals) >= maxRefused
+}
+
+// bind returns the form's tool, which puts in the tray what accept takes.
+func (f form[T]) bind(t *tray, accept func(context.Context, T) error) tools.Tool {
+	tool := f.spec.Bind(f.help, func(ctx context.Context, in T) (string, error) {
+		return "Recorded. Your run is over.", accept(ctx, in)
+	})
+	call := tool.Call
+	tool.Call = func(ctx context.Context, input json.RawMessage) (string, error) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		output, err := call(ctx, input)
+		if err != nil {
+			t.refusals = append(t.refusals, err)
+			return "", err
 		}
+		t.received++
+		return output, nil
 	}
-	return total
-}
-
-func (v verdict) approves() bool { return v.Verdict == approve && !v.blocks() }
-
-func (v verdict) blocks() bool {
-	return slices.ContainsFunc(v.Findings, func(f finding) bool { return f.Severity == blocker })
-}
-
-func (v verdict) String() string {
-	word := "Rejected."
-	if v.approves() {
-		word = "Approved."
-	}
-	lines := make([]string, len(v.Findings))
-	for i, f := range v.Findings {
-		lines[i] = f.Severity + ": " + f.Text
-	}
-	return strings.TrimSpace(word + "\n" + prose.Clip(bullets(lines, 2000), 16<<10))
+	return tool
 }

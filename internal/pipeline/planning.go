@@ -4,139 +4,114 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-	"time"
 
-	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/workspace"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// A check on the base only informs the reviewer, so it gets little time.
-const baseCheckTimeout = time.Minute
+// triage has the scout size the task. No other role reads the chat.
+func (s *step) triage(ctx context.Context, b build.Build) (build.Outcome, error) {
+	fullRoad := s.source.repo.Road == "full"
+	c := call{role: build.Scout, commit: b.Base, tools: readingTools, mayAsk: true}
+	c.prompt = section("The chat that led to this, oldest first", b.Chat) + s.background(b)
+	switch {
+	case fullRoad:
+		c.prompt += "\nBring no plan: in this repository a planner makes it.\n"
+	case b.Plan != nil:
+		c.prompt += section("Your plan", b.Plan.String()) + section("Why it comes back", b.Feedback) +
+			"\nHand in the whole brief again, with the plan amended.\n"
+	}
+	briefs, err := ask(ctx, s, c, briefForm, func(brief build.Brief) error {
+		if err := brief.Check(); err != nil || fullRoad || !brief.BringsPlan() {
+			return err
+		}
+		return s.lint(ctx, b, *brief.Plan)
+	})
+	return build.Briefed{Brief: briefs.last(), FullRoad: fullRoad}, err
+}
+
+// consult asks one adviser a step.
+func (s *step) consult(ctx context.Context, b build.Build) (build.Outcome, error) {
+	c := call{role: b.NextAdviser(), commit: b.Base, tools: readingTools}
+	c.prompt = s.background(b) + section("Why the plan so far must change", b.Feedback) + "\nName the risks that a plan for this must meet.\n"
+	switch c.role {
+	case build.Analyst:
+		err := s.job.View(ctx, func(tx *store.Tx) error {
+			recurring, err := recurringFailures(tx, s.source.repo.Name)
+			c.prompt += section("What has gone wrong here in three builds or more", prose.Bullets(recurring, 500))
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	case build.Searcher: // it can reach the web, so it gets no files or notes that it could leak
+		c = call{role: c.role, tools: []string{"WebFetch", "WebSearch"}, unbiased: true, prompt: assignment(b)}
+	}
+	found, err := ask(ctx, s, c, risksForm, func(risks) error { return nil })
+	return build.Advised{Role: c.role, Risks: found.last().Risks}, err
+}
+
+func (s *step) plan(ctx context.Context, b build.Build) (build.Outcome, error) {
+	c := call{role: build.Planner, prompt: s.background(b), commit: b.Head, tools: readingTools, builder: true, mayAsk: true}
+	if b.Plan != nil {
+		var done []string
+		for _, todo := range b.Plan.Todos {
+			if b.Todos[todo.ID].Done {
+				done = append(done, todo.ID)
+			}
+		}
+		c.prompt += section("The plan so far", b.Plan.String()) +
+			section("Todos that are done, and whose work is in your folder; keep them word for word", strings.Join(done, ", ")) +
+			section("Why it must change", b.Feedback) + "\nHand in the whole plan, amended.\n"
+	}
+	plans, err := ask(ctx, s, c, planForm, func(p plan.Plan) error { return s.lint(ctx, b, p) })
+	return build.Planned{Plan: plans.last()}, err
+}
 
 // lint also holds an amended plan to the work that is done.
-func (r *run) lint(ctx context.Context, p plan.Plan) error {
+func (s *step) lint(ctx context.Context, b build.Build, p plan.Plan) error {
 	if err := p.Lint(ctx, roles.Specialists()); err != nil {
 		return err
 	}
-	changes, err := r.ownChanges(ctx)
+	scope, err := s.source.widen(ctx, b, p.Scope(s.source.repo.Generated))
+	if err != nil {
+		return err
+	}
+	changes, err := s.source.changes(ctx, b)
 	for _, change := range changes {
-		if !p.Scope(r.repo.Generated).Allows(change.Path) {
+		if !scope.Allows(change.Path) {
 			err = errors.Join(err, fmt.Errorf("%s is already changed, so a todo must keep it among its files", change.Path))
 		}
 	}
 	return err
 }
 
-func (r *run) makePlan(ctx context.Context) error {
-	prompt := r.background()
-	if r.Plan != nil {
-		prompt += section("The plan so far", r.Plan.String()) + section("Todos that are done, and whose work is in your folder; keep them word for word", r.doneTodos()) +
-			section("Why it must change", r.Feedback) + "\nHand in the whole plan, amended.\n"
+// review first has code try the plan's checks on the base, and then momus judge the plan.
+func (s *step) review(ctx context.Context, b build.Build) (build.Outcome, error) {
+	if b.NeedsTrial() {
+		return s.tryOnBase(ctx, b)
 	}
-	c := call{role: "prometheus", prompt: prompt, commit: r.Head, tools: readingTools, builder: true}
-	plans, err := ask(ctx, r, c, planForm, func(p plan.Plan) error { return r.lint(ctx, p) })
-	if silent, ok := errors.AsType[*silentError](err); ok {
-		r.score(c.role, err)
-		return r.stop(lintGate, silent.Error())
+	c := call{role: build.Critic, prompt: s.background(b), commit: b.Head, tools: readingTools}
+	if b.Mode != build.ReviewPlan {
+		c.prompt += section("The plan to judge", b.Plan.String()) + section("Why it was changed", b.Feedback) +
+			section("Its checks, tried on the base; one that passes there proves nothing new", b.Trial)
 	}
-	if err != nil {
-		return err
-	}
-	r.Plan, r.Phase = &plans[len(plans)-1], reviewing
-	r.log(c.role, "plans %s, as %.12s", prose.Count(len(r.Plan.Todos), "todo"), r.Plan.Hash())
-	if r.Plan.Hash() == r.Approved {
-		r.Phase = executing
-		return r.stop(verifyGate, r.Feedback+"\nThe planner left the plan as it was.")
-	}
-	return nil
+	judgement, err := s.verdict(ctx, c)
+	return build.Reviewed{Judgement: judgement}, err
 }
 
-func (b *Build) doneTodos() string {
-	var done []string
-	for _, todo := range b.Plan.Todos {
-		if p := b.Todos[todo.ID]; p != nil && p.Done {
-			done = append(done, todo.ID)
+func (s *step) tryOnBase(ctx context.Context, b build.Build) (build.Outcome, error) {
+	checks, err := s.runChecks(ctx, b, b.Base, b.Checks())
+	lines, allPass := make([]string, len(checks)), true
+	for i, c := range checks {
+		lines[i] = fmt.Sprintf("`%s` already passes", c.script)
+		if !c.passed {
+			lines[i], allPass = prose.Ends(c.report, 400+2*len(c.script)), false
 		}
 	}
-	return strings.Join(done, ", ")
-}
-
-func (r *run) review(ctx context.Context) (jobs.Next, error) {
-	c := call{role: "momus", prompt: r.background(), commit: r.Head, tools: readingTools}
-	if r.Mode != reviewPlan {
-		tried, err := r.tryOnBase(ctx)
-		if err != nil {
-			return jobs.Next{}, err
-		}
-		c.prompt += section("The plan to judge", r.Plan.String()) + section("Why it was changed", r.Feedback) +
-			section("Its checks, tried on the base; one that passes there proves nothing new", tried)
-	}
-	v, err := r.judge(ctx, c)
-	if silent, ok := errors.AsType[*silentError](err); ok {
-		return jobs.Next{}, r.stop(reviewGate, silent.Error())
-	}
-	if err != nil {
-		return jobs.Next{}, err
-	}
-	r.log(c.role, "%s", prose.Line(v.String(), 300))
-	if r.Mode == reviewPlan {
-		return jobs.Done(fmt.Sprintf("Momus on the plan: %s\n\nRisks that metis sees:\n%s", v, bullets(r.Advice[0].Risks, 1000))), nil
-	}
-	if r.Brief.Size != trivial || r.Feedback != "" {
-		r.mark("prometheus", v.approves())
-	}
-	if !v.approves() {
-		r.Phase, r.Feedback = planning, "The reviewer: "+v.String()
-		if r.Loops.Rounds++; r.Loops.Rounds >= maxRounds {
-			return jobs.Next{}, r.stop(reviewGate, fmt.Sprintf("%s\nThat was round %d.", v, maxRounds))
-		}
-		return jobs.Again(), nil
-	}
-	if r.Mode == planOnly {
-		return jobs.Done(fmt.Sprintf("%s\n\nMomus: %s\nNothing was changed.", r.Plan, v)), nil
-	}
-	r.tell("has a reviewed plan of %s, and builds it.", prose.Count(len(r.Plan.Todos), "todo"))
-	r.adopt()
-	return jobs.Again(), nil
-}
-
-// adopt makes the plan the one to execute. Work on a todo that it keeps is kept.
-func (b *Build) adopt() {
-	b.Approved, b.Phase, b.Feedback, b.Loops.Rounds = b.Plan.Hash(), executing, "", 0
-	b.voidPasses()
-	for _, p := range b.Todos {
-		p.afresh()
-	}
-}
-
-// checks lists each of the plan's checks once.
-func (b *Build) checks() (scripts []string) {
-	for _, todo := range b.Plan.Todos {
-		scripts = appendNew(scripts, todo.Checks...)
-	}
-	return scripts
-}
-
-func (r *run) tryOnBase(ctx context.Context) (string, error) {
-	var lines []string
-	err := r.onBase(ctx, func(shell *workspace.Shell, _ *os.Root) error {
-		for _, script := range r.checks() {
-			ran, err := shell.Run(ctx, script, baseCheckTimeout)
-			if err != nil {
-				return err
-			}
-			outcome := "already passes"
-			if !ran.Passed() {
-				outcome = ran.Ending() + ": " + prose.Ends(ran.Output, 300)
-			}
-			lines = append(lines, fmt.Sprintf("`%s` %s", script, outcome))
-		}
-		return nil
-	})
-	return prose.Clip(bullets(lines, 1000), 2*notesBytes), err
+	return build.Tried{Report: prose.Clip(prose.Bullets(lines, 1000), 2*notesBytes), AllPass: allPass}, s.explainSetUp(err)
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/ratatoskr/ratatoskr/internal/guide"
 	"github.com/ratatoskr/ratatoskr/internal/openspec"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
@@ -21,53 +24,55 @@ const (
 )
 
 // prime fixes the base, and finds what would stop the build before it costs anything.
-func (r *run) prime(ctx context.Context) error {
-	mirror, err := r.mirrors.Fetch(ctx, r.repo)
-	if err != nil {
-		return err
+func (s *step) prime(ctx context.Context, b build.Build) (build.Outcome, error) {
+	ground, err := s.readBase(ctx, b)
+	if err != nil || b.Mode == build.ReviewPlan {
+		return build.Primed{Ground: ground}, err
 	}
-	if r.Base = mirror.Head(); r.Base == "" {
-		return fmt.Errorf("%s has no commits to build on; push a first one", r.repo.Name)
+	base, test := s.source.checkout(ctx, b, ground.Commit), cmp.Or(s.source.repo.Test, ground.Test)
+	if test == "" || b.Mode == build.PlanOnly {
+		err = s.workspaces.Run(ctx, base, workspace.ForAgents, func(*workspace.Shell, *os.Root) error { return nil })
+		return build.Primed{Ground: ground}, s.explainSetUp(err)
 	}
-	err = r.workspaces.Read(ctx, r.checkout(r.Base, "clean"), func(root *os.Root) (err error) {
-		_, r.Test = project.Detect(root.Name())
-		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-			if r.Guide, err = readStart(root.FS(), name, guideBytes); !errors.Is(err, fs.ErrNotExist) {
-				break
-			}
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if r.Change != "" {
-			if r.Task, err = r.readChange(root.FS(), mirror.Base); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil && r.Mode != reviewPlan {
-		err = r.onBase(ctx, func(*workspace.Shell, *os.Root) error { return nil })
+	primed := build.Primed{Ground: ground}
+	tested, err := s.workspaces.TestBase(ctx, base, test)
+	if !tested.Passed && !tested.Empty() && tested.Counts.Passed == 0 {
+		primed.Broken = prose.Ends(tested.Output, outputBytes/4)
 	}
-	if err != nil {
-		return err
-	}
-	r.Head, r.Phase, r.job.Kept = r.Base, triaging, "What it has done so far is kept."
-	if r.Mode == reviewPlan {
-		r.Phase = consulting
-	}
-	r.log("", "the base is %.12s, of %s", r.Base, mirror.Base)
-	return nil
+	return primed, s.explainSetUp(err)
 }
 
-// onBase runs fn in a checkout of the base that is set up.
-func (r *run) onBase(ctx context.Context, fn func(*workspace.Shell, *os.Root) error) error {
-	err := r.workspaces.Run(ctx, r.checkout(r.Base, "clean"), workspace.ForAgents, fn)
+// explainSetUp names the way forward for a set-up that fails on the base.
+func (s *step) explainSetUp(err error) error {
 	if setUp, ok := errors.AsType[*workspace.SetUpError](err); ok {
-		return fmt.Errorf("the set-up of %s fails on its base; mend that, or set its `setup` under repos in config.yml:\n%s", r.repo.Name, prose.Quote(setUp.Reason))
+		return fmt.Errorf("the set-up of %s fails on its base; mend that, or set its `setup` under repos in config.yml:\n%s",
+			s.source.repo.Name, prose.Quote(setUp.Reason))
 	}
 	return err
 }
+
+// readBase fetches the base branch, and reads its newest commit.
+func (s *step) readBase(ctx context.Context, b build.Build) (g build.Ground, err error) {
+	mirror, err := s.source.mirrors.Fetch(ctx, s.source.repo)
+	if err != nil {
+		return g, err
+	}
+	g.Commit, g.Branch = mirror.Head(), mirror.Base
+	if g.Commit == "" {
+		return g, fmt.Errorf("%s has no commits to build on; push a first one", s.source.repo.Name)
+	}
+	err = s.workspaces.Read(ctx, s.source.checkout(ctx, b, g.Commit), func(root *os.Root) (err error) {
+		_, g.Test = project.Detect(root.Name())
+		if g.Guide, err = guide.Read(root.FS(), nil, guideBytes); err == nil && b.Change != "" {
+			g.Task, err = readChange(root.FS(), b.Order, g.Branch)
+		}
+		return err
+	})
+	return g, err
+}
+
+// testCommand is the owner's or else the base's, so that no change can swap it.
+func (s *step) testCommand(b build.Build) string { return cmp.Or(s.source.repo.Test, b.Test) }
 
 func readStart(fsys fs.FS, name string, n int) (string, error) {
 	file, err := fsys.Open(name)
@@ -83,14 +88,15 @@ func readStart(fsys fs.FS, name string, n int) (string, error) {
 }
 
 // readChange returns an OpenSpec change as a task.
-func (r *run) readChange(fsys fs.FS, base string) (string, error) {
-	folder := "openspec/changes/" + r.Change
+func readChange(fsys fs.FS, o build.Order, base string) (string, error) {
+	folder := "openspec/changes/" + o.Change
 	if _, err := fs.Stat(fsys, folder); errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s of %s has no %s/; `!propose` the change first, or `!read changes %[2]s` to list those that there are", base, r.Repo, folder)
+		return "", fmt.Errorf("%s of %s has no %s/; `!propose` the change first, or `!read changes %[2]s` to list those that there are",
+			base, o.Repo, folder)
 	}
-	problems, err := openspec.Validate(fsys, r.Change)
+	problems, err := openspec.Validate(fsys, o.Change)
 	if err == nil && len(problems) > 0 {
-		err = fmt.Errorf("the change could not be archived once built, so amend it first with `!propose`:\n%s", bullets(problems, 500))
+		err = fmt.Errorf("the change could not be archived once built, so amend it first with `!propose`:\n%s", prose.Bullets(problems, 500))
 	}
 	if err != nil {
 		return "", err

@@ -1,12 +1,14 @@
 package pipeline
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/ratatoskr/ratatoskr/internal/coordinate"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -22,23 +24,31 @@ const (
 
 func roleStream(role roles.Role) string { return "role/" + role.Name + "/" + role.Hash() }
 
-// mark adds to a role's record whether its work held up.
-func (r *run) mark(name string, good bool) {
-	role, err := r.role(name)
-	if err != nil {
-		return // its file broke meanwhile, which its next run will say
-	}
-	entry := store.Entry{Stream: roleStream(role), Kind: missed, Actor: name, Text: r.job.ID}
-	if good {
+// scoring adds to a role's record whether its work held up.
+func scoring(state *home.State, session string, score build.Score) func(*store.Tx) error {
+	role, err := loadRole(state, score.Role)
+	entry := store.Entry{Stream: roleStream(role), Kind: missed, Actor: score.Role, Text: session}
+	if score.Held {
 		entry.Kind = held
 	}
-	r.effects = append(r.effects, func(tx *store.Tx) { tx.Log(entry) })
+	return func(tx *store.Tx) error {
+		if err == nil { // else its file has broken meanwhile, which its next run will say
+			tx.Log(entry)
+		}
+		return nil
+	}
 }
 
-// score marks whether a role handed in its form. A run that failed is not its fault.
-func (r *run) score(name string, err error) {
-	if _, silent := errors.AsType[*silentError](err); silent || err == nil {
-		r.mark(name, !silent)
+// reporting adds a verdict's blockers to the findings ledger.
+func reporting(work string, secrets []string, report build.Report) func(*store.Tx) error {
+	reporter := coordinate.Reporter{Mission: work, Worker: report.Run, Secrets: secrets}
+	return func(tx *store.Tx) error {
+		for _, text := range report.Blockers {
+			if _, err := reporter.Blocker(tx, text, coordinate.Citation{Kind: "git", Reference: report.Commit}); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }
 
@@ -71,17 +81,24 @@ func RecordOf(tx *store.Tx, role roles.Role) (Record, error) {
 
 func failureStream(repo string) string { return "failures/" + repo }
 
-// tripped remembers that a gate has failed in this repository.
-func (r *run) tripped(gate, detail string) {
-	entry := store.Entry{Stream: failureStream(r.repo.Name), Kind: "tripped", Actor: gate, Text: prose.Line(detail, 300), Data: strconv.Quote(r.job.Work)}
-	r.effects = append(r.effects, func(tx *store.Tx) { tx.Log(entry) })
+// remembering records that a gate has failed in a repository.
+func remembering(repo, work string, t build.Tripped) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		tx.Log(store.Entry{
+			Stream: failureStream(repo), Kind: "tripped", Actor: t.Gate, Text: prose.Line(t.Detail, 300), Data: strconv.Quote(work),
+		})
+		return nil
+	}
 }
 
 func recurringFailures(tx *store.Tx, repo string) (recurring []string, err error) {
 	entries, err := tx.Latest(failureStream(repo), remembered)
 	builds, last := map[string][]string{}, map[string]string{} // by gate
 	for _, e := range slices.Backward(entries) {
-		builds[e.Actor], last[e.Actor] = appendNew(builds[e.Actor], e.Data), e.Text
+		last[e.Actor] = e.Text
+		if !slices.Contains(builds[e.Actor], e.Data) {
+			builds[e.Actor] = append(builds[e.Actor], e.Data)
+		}
 	}
 	for _, gate := range slices.Sorted(maps.Keys(builds)) {
 		if n := len(builds[gate]); n >= recursAt {

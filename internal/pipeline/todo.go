@@ -5,119 +5,125 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"os"
+	"slices"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/guide"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
-	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 var workingTools = []string{"Read", "Grep", "Glob", "Edit", "Write", "Bash"}
 
-// attempt is one todo being carried out. Only it changes its Progress, through
-// run.change, so it can read that freely.
-type attempt struct {
-	*run
+// executor carries out one todo. Nothing else changes that todo's Progress meanwhile.
+type executor struct {
+	*step
 	todo plan.Todo
-	p    *Progress
-	role string
 }
 
-// carryOut has an executor work on a todo until it is done or stuck.
-func (r *run) carryOut(ctx context.Context, todo plan.Todo) error {
-	a := attempt{r, todo, r.Todos[todo.ID], cmp.Or(todo.Role, roles.Specialists()[0])}
-	for !a.p.Done && !a.p.Stuck {
-		if err := a.try(ctx); err != nil {
+func (e executor) progress() build.Progress { return e.journal.now().Todos[e.todo.ID] }
+
+// carryOut has the todo's role work until the todo is done or stuck, or the build waits for the owner.
+func (e executor) carryOut(ctx context.Context) error {
+	for {
+		if p := e.progress(); p.Done || p.Stuck || e.journal.now().WaitsForOwner() {
+			return nil
+		}
+		if err := e.try(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-func (a attempt) try(ctx context.Context) error {
-	bench, err := a.open(ctx)
+func (e executor) try(ctx context.Context) error {
+	worktree, err := e.open(ctx)
 	if err != nil {
 		return err
 	}
-	if a.p.Handed != nil {
-		return a.verify(ctx, bench, a.p.Handed)
+	b, p := e.journal.now(), e.progress()
+	if p.Handed != nil {
+		return e.verify(ctx, worktree, *p.Handed)
 	}
-	c := call{role: a.role, prompt: a.prompt(bench), part: fmt.Sprintf("todo-%d-%s", a.p.Tree, a.role), bench: bench, tools: workingTools, builder: true}
-	handed, err := ask(ctx, a.run, c, workForm, func(work) error { return nil })
-	if silent, ok := errors.AsType[*silentError](err); ok {
-		snapshot, err := bench.Commit(ctx, a.todo.Title)
-		if err != nil {
-			return err
-		}
-		return a.fail(ctx, snapshot, silent.Error())
+	role := build.Executor(e.todo)
+	c := call{
+		role: role, prompt: todoPrompt(b, e.todo, worktree.Scope), name: fmt.Sprintf("todo-%d-%s", p.Tree, role),
+		worktree: worktree, tools: workingTools, builder: true, mayAsk: true,
 	}
-	if err != nil {
-		_, keepErr := bench.Commit(context.WithoutCancel(ctx), a.todo.Title) // so that its branch has what there is
-		return errors.Join(err, keepErr)
+	if c.guide, err = readGuides(worktree.Dir, e.todo.Files); err != nil {
+		return err
 	}
-	return a.verify(ctx, bench, &handed[len(handed)-1])
+	handed, err := ask(ctx, e.step, c, workForm, func(build.Work) error { return nil })
+	if err == nil {
+		return e.verify(ctx, worktree, handed.last())
+	}
+	// However the run has ended, its branch is to have what there is.
+	snapshot, keepErr := worktree.Commit(context.WithoutCancel(ctx), e.todo.Title)
+	if why, silent := silence(err); silent && keepErr == nil {
+		return e.journal.save(ctx, build.TryFailed{Todo: e.todo, Commit: snapshot.Commit, Problem: why})
+	}
+	return cmp.Or(keepErr, err)
 }
 
-// open returns the todo's bench. Work that was begun under an earlier plan, or in
-// another home, moves on to what has been done since.
-func (a attempt) open(ctx context.Context) (*workspace.Worktree, error) {
-	err := a.change(ctx, func() error {
-		if a.p.Tree != 0 && !a.p.Moved && (a.p.Tries > 0 || a.p.Commit == "" || a.p.Handed != nil || a.p.From == a.Head) {
-			return nil
+// readGuides returns the guides of a checkout, with those on the way to files.
+func readGuides(dir string, files []string) (string, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	return guide.Read(root.FS(), files, guideBytes)
+}
+
+// open returns the todo's worktree, which is set up.
+func (e executor) open(ctx context.Context) (*workspace.Worktree, error) {
+	if e.journal.now().NeedsWorktree(e.todo.ID) {
+		if err := e.cut(ctx); err != nil {
+			return nil, err
 		}
-		a.Trees++
-		if branch, _ := a.treeOf(a.Trees); a.p.Tree != 0 && a.p.Commit != "" {
-			_, err := a.mirrors.Graft(ctx, a.repo, fence.Graft{Commit: a.p.Commit, Branch: branch, Base: a.Head, Head: a.Head, Message: a.todo.Title})
-			if _, conflict := errors.AsType[*fence.ConflictError](err); err != nil && !conflict {
-				return err
-			}
-			if err == nil {
-				a.discard(ctx, a.p.Tree)
-			} else {
-				a.p.Handed = nil
-			}
+	}
+	b, p := e.journal.now(), e.progress()
+	scope := e.todo.Scope(e.source.repo.Generated)
+	if e.todo.ID == build.ReworkID {
+		var err error
+		if scope, err = e.source.widen(ctx, b, scope); err != nil {
+			return nil, err
 		}
-		a.p.Tree, a.p.From, a.p.Litter, a.p.Moved = a.Trees, a.Head, nil, false
-		a.log(a.role, "starts on %s: %s", name(a.todo), prose.Line(a.todo.Title, 100))
-		if a.Head == a.Base {
-			a.job.Kept = fmt.Sprintf("Its work is kept on the branches %stodo-%s-* of %s.", fence.BranchPrefix, a.job.Work, a.mirrors.Dir(a.repo))
+	}
+	branch, dir := e.source.worktree(p.Tree)
+	checkout := workspace.Checkout{Repo: e.source.repo, Commit: p.From, Dir: dir, Approved: b.Allowed}
+	worktree, err := e.workspaces.Worktree(ctx, checkout, branch, scope)
+	if err != nil {
+		return nil, err
+	}
+	litter, err := worktree.Prepare(ctx, p.Litter)
+	if err != nil || len(litter) == len(p.Litter) {
+		return worktree, err
+	}
+	return worktree, e.journal.save(ctx, build.SetUp{Todo: e.todo, Litter: slices.Clone(litter)})
+}
+
+// cut gives the todo a new branch on the build's commit. Work that it began under an
+// earlier plan, or in another home, comes along if it still fits.
+func (e executor) cut(ctx context.Context) error {
+	old, moved := e.progress(), false
+	err := e.journal.decide(ctx, func(b build.Build) (build.Outcome, error) {
+		if old.Tree == 0 || old.Commit == "" {
+			return build.Opened{Todo: e.todo}, nil
 		}
-		return nil
+		branch, _ := e.source.worktree(b.Trees + 1)
+		_, err := e.source.mirrors.Graft(ctx, e.source.repo, fence.Graft{
+			Commit: old.Commit, Branch: branch, Base: b.Head, Head: b.Head, Message: e.todo.Title,
+		})
+		if _, conflict := errors.AsType[*fence.ConflictError](err); conflict {
+			return build.Opened{Todo: e.todo, Lost: true}, nil
+		}
+		moved = true
+		return build.Opened{Todo: e.todo}, err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && moved {
+		e.source.discard(ctx, old.Tree)
 	}
-	branch, dir := a.treeOf(a.p.Tree)
-	bench, err := a.workspaces.Worktree(ctx, workspace.Checkout{Repo: a.repo, Commit: a.p.From, Dir: dir}, branch, a.todo.Scope(a.repo.Generated))
-	if err != nil {
-		return nil, err
-	}
-	litter, err := bench.Prepare(ctx, a.p.Litter)
-	if err != nil || len(litter) == len(a.p.Litter) {
-		return bench, err
-	}
-	return bench, a.change(ctx, func() error { a.p.Litter = litter; return nil })
-}
-
-func (a attempt) prompt(bench *workspace.Worktree) string {
-	var others, excused []string
-	for _, other := range a.Plan.Todos {
-		if other.ID != a.todo.ID && a.todo.ID != reworkID {
-			others = append(others, other.Title)
-		}
-	}
-	for _, change := range a.Plan.TestChanges {
-		if bench.Scope.Allows(change.File) {
-			excused = append(excused, change.File+": "+change.Why)
-		}
-	}
-	return section("The goal of the whole build", a.Brief.Goal) +
-		section("Your todo", a.todo.Title+"\n\n"+a.todo.Instructions) +
-		section("The only files that you may change", bullets(a.todo.Files, 300)) +
-		section("The only existing tests that you may alter rather than add to", bullets(excused, 500)) +
-		section("The checks that code will run", strings.Join(a.todo.Checks, "\n")) +
-		section("Other todos, which are not yours", bullets(others, 200)) +
-		section("Why the last try did not pass", a.p.Problem)
+	return err
 }

@@ -5,61 +5,62 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // travels reports whether the build may go on in another home.
-func (r *run) travels() bool { return r.state.Database != "" && r.job.Portable }
+func (s *source) travels() bool { return s.state.Database != "" && s.job.Portable }
 
-// pack has a commit saved with the next checkpoint. While todos run, it needs the lock.
-func (r *run) pack(ctx context.Context, commit string) error {
-	if !r.travels() {
+// pack has a commit stored with the build's state.
+func (s *source) pack(ctx context.Context, commit string) error {
+	if !s.travels() {
 		return nil
 	}
-	data, err := r.mirrors.Bundle(ctx, r.repo, commit)
-	if err == nil {
-		r.effects = append(r.effects, func(tx *store.Tx) { tx.SaveBundle(r.job.Work, store.Bundle{Commit: commit, Data: data}) })
-	}
-	return err
-}
-
-// arrive brings a build that last ran in another home into this one's mirror.
-func (r *run) arrive(ctx context.Context) error {
-	if !r.travels() {
-		return nil
-	}
-	host, err := os.Hostname()
-	here := host + ":" + r.state.Dir
-	if err != nil || r.Place == here {
+	data, err := s.mirrors.Bundle(ctx, s.repo, commit)
+	if err != nil {
 		return err
 	}
-	if r.Base != "" {
-		if err := r.unpack(ctx); err != nil {
-			return fmt.Errorf("its work, from %s, could not be brought here: %w", r.Place, err)
-		}
-	}
-	for _, p := range r.Todos {
-		p.Moved = true
-	}
-	r.Place = here
+	s.job.Write(func(tx *store.Tx) error {
+		tx.SaveBundle(s.job.Work, store.Bundle{Commit: commit, Data: data})
+		return nil
+	})
 	return nil
 }
 
-func (r *run) unpack(ctx context.Context) error {
+// arrive brings a build that last ran in another home into this one's mirror. For any
+// other build it has no outcome.
+func (s *source) arrive(ctx context.Context, b build.Build) (build.Outcome, error) {
+	if !s.travels() {
+		return nil, nil
+	}
+	host, err := os.Hostname()
+	here := host + ":" + s.state.Dir
+	if err != nil || b.Place == here {
+		return nil, err
+	}
+	if b.Base != "" {
+		if err := s.unpack(ctx, b); err != nil {
+			return nil, fmt.Errorf("its work, from %s, could not be brought here: %w", b.Place, err)
+		}
+	}
+	return build.Arrived{Place: here}, nil
+}
+
+func (s *source) unpack(ctx context.Context, b build.Build) error {
 	var bundles []store.Bundle
-	err := r.job.View(ctx, func(tx *store.Tx) (err error) {
-		bundles, err = tx.Bundles(r.job.Work)
+	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
+		bundles, err = tx.Bundles(s.job.Work)
 		return err
 	})
 	if err == nil {
-		_, err = r.mirrors.Fetch(ctx, r.repo)
+		_, err = s.mirrors.Fetch(ctx, s.repo)
 	}
 	for i := 0; i < len(bundles) && err == nil; i++ {
-		err = r.mirrors.Unbundle(ctx, r.repo, bundles[i].Data)
+		err = s.mirrors.Unbundle(ctx, s.repo, bundles[i].Data)
 	}
-	if err != nil || r.Head == r.Base {
+	if err != nil || b.Head == b.Base {
 		return err
 	}
-	r.keep()
-	return r.mirrors.SetBranch(ctx, r.repo, r.branch(), r.Base, r.Head)
+	return s.mirrors.SetBranch(ctx, s.repo, s.branch(), b.Base, b.Head)
 }

@@ -4,155 +4,107 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/tools"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
 // verify judges what an executor has handed in, by its diff and the approved checks.
-func (a attempt) verify(ctx context.Context, bench *workspace.Worktree, handed *work) error {
-	snapshot, err := bench.Commit(ctx, a.todo.Title)
-	if err != nil {
-		return fmt.Errorf("git could not commit %s: %w", name(a.todo), err)
-	}
-	err = a.change(ctx, func() error {
-		if len(snapshot.Changes) == 0 {
-			a.p.Handed, a.p.Commit = handed, ""
-			return nil
-		}
-		if err := a.pack(ctx, snapshot.Commit); err != nil {
-			return err // before the state names a commit that another home cannot get
-		}
-		a.p.Handed, a.p.Commit = handed, snapshot.Commit
-		return nil
-	})
-	if err != nil {
+func (e executor) verify(ctx context.Context, worktree *workspace.Worktree, work build.Work) error {
+	if err := worktree.Settle(ctx); err != nil {
 		return err
 	}
-	outside, err := a.outside(ctx, snapshot.Changes, bench.Scope)
-	switch unchanged := len(snapshot.Changes) == 0; {
+	snapshot, err := worktree.Commit(ctx, e.todo.Title)
+	if err != nil {
+		return fmt.Errorf("git could not commit an executor's work: %w", err)
+	}
+	handedIn := build.HandedIn{Todo: e.todo, Work: work}
+	if len(snapshot.Changes) > 0 {
+		handedIn.Commit = snapshot.Commit
+	}
+	if err := e.journal.save(ctx, handedIn); err != nil {
+		return err
+	}
+
+	if len(work.NeedsFiles) > 0 {
+		return e.journal.save(ctx, build.NeedsFiles{Todo: e.todo, Commit: snapshot.Commit, Problem: fmt.Sprintf(
+			"Its executor needs %s, and says:\n%s", strings.Join(work.NeedsFiles, ", "), prose.Clip(work.Summary, 2000))})
+	}
+	problem, err := e.faultInDiff(ctx, worktree, snapshot)
+	if problem == "" && err == nil && len(snapshot.Changes) > 0 {
+		var wait build.Outcome
+		if wait, err = e.withheld(ctx, e.journal.now(), snapshot.Commit); wait != nil {
+			return e.journal.save(ctx, wait)
+		}
+		if err == nil {
+			problem, err = e.faultInChecks(ctx, worktree)
+		}
+	}
+	switch {
 	case err != nil:
 		return err
-	case len(a.p.Handed.NeedsFiles) > 0:
-		return a.change(ctx, func() error {
-			a.setBack(snapshot, fmt.Sprintf("Its executor needs %s, and says:\n%s", strings.Join(a.p.Handed.NeedsFiles, ", "), prose.Clip(a.p.Handed.Summary, 2000)))
-			a.p.Stuck = true
-			return nil
-		})
-	case snapshot.Commit == a.p.Failed:
-		return a.fail(ctx, snapshot, a.p.Problem)
-	case len(outside) > 0:
-		return a.fail(ctx, snapshot, "These changes are outside the todo's files:\n"+prose.Clip(bullets(outside, 300), outputBytes)+
-			"Undo them (git cannot write here: use `rm`, or `git show HEAD:path > path`), or name them in needs_files.")
-	case unchanged && (a.todo.ID == reworkID || a.p.Again):
-		return a.accept(ctx, snapshot)
-	case unchanged:
-		return a.fail(ctx, snapshot, strings.TrimSpace("The executor reported work, and no file has changed. "+ignored(snapshot)))
+	case problem != "":
+		return e.journal.save(ctx, build.TryFailed{Todo: e.todo, Commit: snapshot.Commit, Problem: problem})
 	}
-	for _, script := range a.todo.Checks {
-		ran, err := bench.Run(ctx, script, workspace.CommandTimeout)
-		if err != nil {
-			return err
-		}
-		if !ran.Passed() {
-			return a.fail(ctx, snapshot, "A check failed. "+prose.Ends(ran.String(), outputBytes))
-		}
-	}
-	return a.accept(ctx, snapshot)
+	return e.accept(ctx, snapshot)
 }
 
-func ignored(snapshot fence.Snapshot) string {
-	if len(snapshot.Ignored) == 0 {
-		return ""
+// faultInDiff says why the changes do not pass, if so.
+func (e executor) faultInDiff(ctx context.Context, worktree *workspace.Worktree, snapshot fence.Snapshot) (string, error) {
+	b, p := e.journal.now(), e.progress()
+	if snapshot.Commit == p.Failed {
+		return p.Problem, nil
 	}
-	return "What git ignores does not count: " + prose.Line(strings.Join(snapshot.Ignored, ", "), 500)
-}
-
-// outside names the changes that scope does not allow.
-func (r *run) outside(ctx context.Context, changes []fence.Change, scope tools.Scope) (faults []string, err error) {
-	for _, change := range changes {
-		switch {
-		case !scope.Allows(change.Path):
-			faults = append(faults, change.Path)
-		case r.Change != "" && strings.HasPrefix(change.Path, "openspec/"):
-			faults = append(faults, change.Path+" says what is to be built, and only code changes it")
-		case change.IsSubmodule():
-			faults = append(faults, change.Path+" is another repository")
-		case change.IsLink():
-			_, target, err := r.mirrors.Contents(ctx, r.repo, change)
-			if err != nil {
-				return nil, err
-			}
-			// With a "..", where a link leads would depend on the other links.
-			rest := strings.TrimLeft(target, "./")
-			resolved := path.Join(path.Dir(change.Path), target)
-			if path.IsAbs(target) || strings.Contains(rest, "..") || strings.HasPrefix(resolved, "..") || !scope.Allows(resolved) {
-				faults = append(faults, fmt.Sprintf("%s is a link to %s", change.Path, target))
-			}
+	outside, err := e.source.outside(ctx, snapshot.Changes, worktree.Scope)
+	if err != nil || len(outside) > 0 {
+		return fmt.Sprintf("These changes are outside the todo's files:\n%sUndo them, with `rm` or `git checkout %.12s -- path`, "+
+			"or name them in needs_files.", prose.Clip(prose.Bullets(outside, 300), outputBytes), p.From), err
+	}
+	if b.Repair != nil && e.todo.ID == build.ReworkID {
+		marked, err := worktree.Unresolved(ctx, b.Repair.Commit, b.Base, b.Conflicts)
+		if err != nil || len(marked) > 0 {
+			return "These files still have conflict markers:\n" + prose.Bullets(marked, 300), err
 		}
 	}
-	return faults, nil
+	switch {
+	case len(snapshot.Changes) > 0 || e.todo.ID == build.ReworkID || p.Again:
+		return "", nil
+	case len(snapshot.Ignored) > 0:
+		return "The executor reported work, and no file has changed. What git ignores does not count: " +
+			prose.Line(strings.Join(snapshot.Ignored, ", "), 500), nil
+	}
+	return "The executor reported work, and no file has changed.", nil
 }
 
-// fail counts a failed try. A tree that has failed before is not tried again.
-func (a attempt) fail(ctx context.Context, snapshot fence.Snapshot, problem string) error {
-	return a.change(ctx, func() error {
-		if a.p.Stuck = snapshot.Commit == a.p.Failed; a.p.Stuck {
-			problem += "\nThe next try changed nothing."
+// faultInChecks tells of the first of the todo's checks that fails, if any.
+func (e executor) faultInChecks(ctx context.Context, worktree *workspace.Worktree) (string, error) {
+	for _, script := range e.todo.Checks {
+		ran, err := worktree.Run(ctx, script, workspace.CommandTimeout)
+		if err != nil || !ran.Passed() {
+			return "A check failed. " + prose.Ends(ran.String(), outputBytes), err
 		}
-		a.setBack(snapshot, problem)
-		a.p.Stuck = a.p.Stuck || a.p.Tries >= maxTries
-		a.mark(a.role, false)
-		return nil
-	})
-}
-
-func (a attempt) setBack(snapshot fence.Snapshot, problem string) {
-	a.p.Tries++
-	a.p.Handed, a.p.Failed, a.p.Problem = nil, snapshot.Commit, problem
-	a.log("", "%s did not pass try %d: %s", name(a.todo), a.p.Tries, prose.Line(problem, 300))
+	}
+	return "", nil
 }
 
 // accept adds verified work to the build's commit.
-func (a attempt) accept(ctx context.Context, snapshot fence.Snapshot) error {
-	err := a.change(ctx, func() error {
-		if len(snapshot.Changes) > 0 {
-			err := a.graft(ctx, snapshot.Commit)
-			if conflict, ok := errors.AsType[*fence.ConflictError](err); ok {
-				a.setBack(snapshot, fmt.Sprintf("The work passed its checks, but meanwhile %v. Do it again on top of that; your folder now has it.", conflict))
-				a.p.Tree, a.p.Stuck = 0, a.p.Tries >= maxTries // its branch stays
-				return nil
-			}
-			if err != nil {
-				return err
-			}
-		} else if a.todo.ID == reworkID {
-			a.Loops.Stalled = a.Head
+func (e executor) accept(ctx context.Context, snapshot fence.Snapshot) error {
+	err := e.journal.decide(ctx, func(b build.Build) (build.Outcome, error) {
+		if len(snapshot.Changes) == 0 {
+			return build.Verified{Todo: e.todo, Head: b.Head}, nil
 		}
-		a.Notes = append(a.Notes, fmt.Sprintf("%s on %s: %s", a.role, name(a.todo), prose.Clip(a.p.Handed.Summary, 4000)))
-		a.p.Done, a.p.Handed, a.p.Problem = true, nil, ""
-		a.mark(a.role, len(snapshot.Changes) > 0 || a.p.Again)
-		a.log("", "%s is verified: %s changed", name(a.todo), prose.Count(len(snapshot.Changes), "file"))
-		return nil
+		head, err := e.source.graft(ctx, b, snapshot.Commit)
+		if conflict, ok := errors.AsType[*fence.ConflictError](err); ok {
+			return build.Clashed{Todo: e.todo, Commit: snapshot.Commit, Problem: fmt.Sprintf(
+				"The work passed its checks, but meanwhile %v. Do it again on top of that; your folder now has it.", conflict)}, nil
+		}
+		return build.Verified{Todo: e.todo, Head: head, Changed: len(snapshot.Changes)}, err
 	})
-	if err == nil && a.p.Done {
-		a.discard(ctx, a.p.Tree)
-	}
-	return err
-}
-
-func (r *run) graft(ctx context.Context, commit string) error {
-	title, body := r.dock.Describe(r.Brief.Goal, r.Plan.Summary)
-	head, err := r.mirrors.Graft(ctx, r.repo, fence.Graft{Commit: commit, Branch: r.branch(), Base: r.Base, Head: r.Head, Message: title + "\n\n" + body})
-	if err == nil && head != r.Head {
-		err = r.pack(ctx, head)
-	}
-	if err == nil {
-		r.moveHead(head)
+	if p := e.progress(); err == nil && p.Done {
+		e.source.discard(ctx, p.Tree)
 	}
 	return err
 }

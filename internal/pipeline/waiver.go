@@ -3,41 +3,13 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
-
-// stopError ends a build at a gate.
-type stopError struct {
-	gate, detail string
-	subject      string // the plan or commit for which the owner may waive it, if any
-}
-
-func (e *stopError) Error() string {
-	return fmt.Sprintf("it stopped at the gate %s, and nothing was merged.\n%s", e.gate, prose.Quote(e.detail))
-}
-
-func (e *stopError) waivable() bool { return e.subject != "" }
-
-func (r *run) stop(gate, detail string) error {
-	r.tripped(gate, detail)
-	stop := &stopError{gate: gate, detail: detail}
-	switch {
-	case r.Mode == planOnly && r.Plan != nil:
-		stop.detail += "\n\nThe last plan:\n" + r.Plan.String()
-	case r.Mode != toCode, gate == lintGate, gate == verifyGate: // past these there is nothing to go on with
-	case gate == reviewGate:
-		stop.subject = "the plan " + r.Plan.Hash()
-	default:
-		stop.subject = "the commit " + r.Head
-	}
-	return stop
-}
 
 // waiver is the state of a session that asks the owner to let a stopped build
 // pass one gate. It is apart from the build so that the failure is an outcome, and
@@ -48,32 +20,56 @@ type waiver struct {
 	Request approval.Request `json:"request"`
 }
 
-func (r *run) offerWaiver(tx *store.Tx, stop *stopError) error {
-	w := waiver{r.job.ID, stop.gate, approval.Request{
+func (w waiver) needless() string {
+	return fmt.Sprintf("Nothing is waived, and the request is void: session %s was resumed.", w.Build)
+}
+
+func (c *Conductor) offerWaiver(tx *store.Tx, stopped store.Session, offer build.Waiver) error {
+	w := waiver{stopped.ID, offer.Gate, approval.Request{
 		Kind:   store.ToWaive,
-		Action: fmt.Sprintf("The gate %s will be waived for %s, on record, and %s will go on.", stop.gate, stop.subject, r.job.Title),
-		Detail: fmt.Sprintf("Every other gate still holds. A `!no` with a reason sends it back to work; `ratatoskr sessions show %s` has the plan and the diff.", r.job.ID),
+		Action: fmt.Sprintf("The gate %s will be waived for %s, on record, and %s will go on.", offer.Gate, offer.Subject, stopped.Title),
+		Detail: fmt.Sprintf("Every other gate still holds. A `!no` with a reason sends it back to work; "+
+			"`ratatoskr sessions show %s` has the plan and the diff.", stopped.ID),
 	}}
-	_, err := r.waivers.Start(tx, "", store.Session{Title: fmt.Sprintf("waiver of %s for session %s", stop.gate, r.job.ID), Origin: r.job.Origin}, w)
+	title := fmt.Sprintf("waiver of %s for session %s", offer.Gate, stopped.ID)
+	_, err := c.waivers.Start(tx, "", store.Session{Title: title, Origin: stopped.Origin}, w)
 	return err
+}
+
+// withdrawWaivers ends the offers for a build that is resumed, and so their requests.
+func (c *Conductor) withdrawWaivers(tx *store.Tx, resumed store.Session) error {
+	open, err := tx.OpenSessions()
+	if err != nil {
+		return err
+	}
+	for _, s := range open {
+		w, _, err := c.waivers.State(s)
+		if err == nil && w.Build == resumed.ID {
+			err = jobs.Withdraw(tx, s, w.needless())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (jobs.Next, error) {
 	state := c.dock.Home.State()
-	var resumed bool
+	var resumed bool // as when this offer had expired, and was itself resumed later
 	err := job.View(ctx, func(tx *store.Tx) (err error) {
 		resumed, err = jobs.WasResumed(tx, w.Build)
 		return err
 	})
 	if err != nil || resumed {
-		return jobs.Stopped(fmt.Sprintf("No waiver is needed: session %s was resumed.", w.Build)), err
+		return jobs.Stopped(w.needless()), err
 	}
 	approved, next, err := approval.Await(ctx, job, state.Config, w.Request)
-	if err != nil || !approved && next.Waits() {
-		return next.Within(time.Minute), err // to see a resume
+	if err != nil || next.Waits() {
+		return next, err
 	}
-	objection, err := approval.Objection(ctx, job, w.Request)
-	if err != nil || !approved && objection == "" {
+	answer, err := approval.Find(ctx, job, w.Request)
+	if err != nil || !approved && answer.Reason == "" {
 		return next, err
 	}
 	text := fmt.Sprintf("The owner sent session %s back to work.", w.Build)
@@ -83,8 +79,9 @@ func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (
 	return jobs.Done(text).Then(func(tx *store.Tx) error {
 		post := store.Post{Origin: job.Origin, Type: store.Receipt}
 		err := tx.Try(func() error {
-			s, err := c.goOn(tx, job, state.Owner, w, objection)
-			post.Session, post.Text = s.ID, fmt.Sprintf("Session %s goes on from there (%s).", s.ID, s.Title)
+			s, err := c.goOn(tx, job, state.Owner, w, answer.Reason)
+			post.Session = s.ID
+			post.Text = fmt.Sprintf("Session %s goes on from there (%s). `!stop %[1]s` ends it.", s.ID, s.Title)
 			return err
 		})
 		if err != nil {
@@ -102,18 +99,13 @@ func (c *Conductor) goOn(tx *store.Tx, job *jobs.Job, owner string, w *waiver, o
 		return s, err
 	}
 	b, _, err := c.builds.State(s)
-	switch {
-	case err != nil:
+	if err != nil {
 		return s, err
-	case objection != "":
-		tx.Steer(s, owner, objection)
-	case w.Gate == reviewGate:
-		b.adopt()
-	default:
-		b.Gates[slices.IndexFunc(b.Gates, func(g Gate) bool { return g.Name == w.Gate })].Waived = true
 	}
-	if objection == "" {
-		b.Waivers = append(b.Waivers, fmt.Sprintf("%s, by the owner's signed yes in session %s", w.Gate, job.ID))
+	if objection != "" {
+		tx.Steer(s, owner, objection)
+	} else {
+		b, _ = build.Next(b, build.Waived{Gate: w.Gate, Session: job.ID}) // which has no effects
 	}
 	s.Origin = job.Origin
 	return c.builds.Resume(tx, owner, s, b)

@@ -92,3 +92,12 @@ func Fenced(language, text string) string {
 	}
 	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
+
+// Bullets lists items, each on one line of at most about n bytes.
+func Bullets(items []string, n int) string {
+	var b strings.Builder
+	for _, item := range items {
+		fmt.Fprintf(&b, "- %s\n", Line(item, n))
+	}
+	return b.String()
+}

@@ -3,8 +3,6 @@ package repos
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
@@ -15,10 +13,6 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
-
-// firstProgress is how long commands run before the chat sees a line of their output.
-// Each later line waits twice as long as the one before.
-const firstProgress = 30 * time.Second
 
 // sessions are the kinds of session behind `!repo`.
 type sessions struct {
@@ -80,25 +74,10 @@ func (s *sessions) verify(ctx context.Context, job *jobs.Job, name *string) (job
 	if err != nil {
 		return jobs.Next{}, err
 	}
-	checkout.Progress = sparseProgress(ctx, job)
+	checkout.Progress = job.ShowOutput(ctx)
 	verified, err := Verify(ctx, s.workspaces, checkout)
 	if err == nil && verified.Outcome != Passed {
 		err = errors.New(verified.String())
 	}
 	return jobs.Done(verified.String()), err
-}
-
-// sparseProgress returns a function that posts a few of the lines that it is given.
-func sparseProgress(ctx context.Context, job *jobs.Job) func(line string) {
-	began, due := time.Now(), firstProgress
-	return func(line string) {
-		took := time.Since(began)
-		if took < due {
-			return
-		}
-		due = 2 * took
-		// Progress is a courtesy. If the store is failing, the result will say so.
-		_ = job.Progress(ctx, fmt.Sprintf("Session %s (%s) is still working after %s:\n%s",
-			job.ID, job.Title, took.Round(time.Second), prose.Quote(prose.Line(line, 200))))
-	}
 }

@@ -82,7 +82,7 @@ func (s *sessions) try(ctx context.Context, job *jobs.Job, st *search) (jobs.Nex
 	if err != nil {
 		return jobs.Next{}, err
 	}
-	checkout.Repo, checkout.Progress = st.Suggested.onTrial(checkout.Repo), sparseProgress(ctx, job)
+	checkout.Repo, checkout.Progress = st.Suggested.onTrial(checkout.Repo), job.ShowOutput(ctx)
 	tested, err := s.workspaces.Try(ctx, checkout, "")
 	verified, err := judge(checkout, tested, err)
 	if err != nil {
@@ -100,7 +100,8 @@ func (s *sessions) try(ctx context.Context, job *jobs.Job, st *search) (jobs.Nex
 			maxTries, failed)
 	}
 	summary, _, _ := strings.Cut(failed.Finding, "\n")
-	return jobs.Again().Telling(fmt.Sprintf("Session %s goes back to its agent. %s", job.ID, summary)), nil
+	job.Tell(fmt.Sprintf("Session %s goes back to its agent. %s", job.ID, summary))
+	return jobs.Again(), nil
 }
 
 // offer asks the owner, and on a yes writes the commands.

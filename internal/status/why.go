@@ -13,8 +13,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// shortestID is how many digits of a message's id are enough to name it.
-const shortestID = 8
+// How many digits of a message's id, and of a commit's hash, are enough to name it.
+const shortestID, shortestHash = 8, 7
 
 // ErrUnknownID starts the error of Why for an id that names nothing.
 var ErrUnknownID = errors.New("nothing has the id")
@@ -50,12 +50,13 @@ func why(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-// Why returns the chain behind a session, an approval's code, or a message or
-// post, whose id may be cut short.
+// Why returns the chain behind a session, an approval's code, a commit, or a
+// message or post. The last three may be cut short.
 func Why(tx *store.Tx, id string) (Chain, error) {
 	cause, err := firstCause(tx, strings.ToLower(id))
 	if errors.Is(err, store.ErrNotFound) {
-		return Chain{}, fmt.Errorf("%w %q; give that of a session, an approval's code, or %d or more digits of a message's id", ErrUnknownID, prose.Line(id, 70), shortestID)
+		return Chain{}, fmt.Errorf("%w %q; give that of a session, an approval's code, %d or more digits of a commit "+
+			"that the hub made, or %d or more of a message's id", ErrUnknownID, prose.Line(id, 70), shortestHash, shortestID)
 	}
 	if err != nil {
 		return Chain{}, err
@@ -92,6 +93,9 @@ func firstCause(tx *store.Tx, id string) (string, error) {
 		return "", err
 	}
 	s, err := tx.Session(cmp.Or(request.Session, id))
+	if errors.Is(err, store.ErrNotFound) && len(id) >= shortestHash {
+		s, err = makerOf(tx, id)
+	}
 	if err == nil {
 		return s.Origin.Causes[0], nil
 	}
@@ -100,6 +104,19 @@ func firstCause(tx *store.Tx, id string) (string, error) {
 	}
 	m, err := tx.MessageStarting(id)
 	return cmp.Or(m.Cause, m.ID), err
+}
+
+// makerOf returns the session that made the commit whose hash starts with prefix.
+func makerOf(tx *store.Tx, prefix string) (store.Session, error) {
+	entries, err := tx.EntriesOnCommit(prefix)
+	if err != nil || len(entries) == 0 {
+		return store.Session{}, cmp.Or(err, store.ErrNotFound)
+	}
+	hash, _, _ := strings.Cut(entries[0].Text, " ")
+	if slices.ContainsFunc(entries, func(e store.Entry) bool { return !strings.HasPrefix(e.Text, hash) }) {
+		return store.Session{}, fmt.Errorf("%s is the start of more than one commit; give more of its digits", prefix)
+	}
+	return tx.Session(strings.TrimPrefix(entries[0].Stream, store.Session{}.Stream()))
 }
 
 func (c Chain) String() string {

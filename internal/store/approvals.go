@@ -10,13 +10,17 @@ const (
 	ToMerge ApprovalKind = "merge"
 	ToPush  ApprovalKind = "push"  // a build that changes what runs on a forge, or the fleet
 	ToWaive ApprovalKind = "waive" // a gate that stopped a build
+	ToSetUp ApprovalKind = "setup" // with credentials, from inputs that an agent has changed
 	ToClose ApprovalKind = "close"
 	ToRun   ApprovalKind = "marker" // an agent's, that no person asked for
 	ToSpend ApprovalKind = "spend"  // as much again as a session's cap
 )
 
 // Weighty reports whether a yes must name its request, or reply to it.
-func (k ApprovalKind) Weighty() bool { return k == ToMerge || k == ToPush || k == ToWaive }
+func (k ApprovalKind) Weighty() bool { return k.JudgesWork() || k == ToSetUp }
+
+// JudgesWork reports whether the request is about finished work, which a no can send back.
+func (k ApprovalKind) JudgesWork() bool { return k == ToMerge || k == ToPush || k == ToWaive }
 
 // ApprovalState is where a request stands.
 type ApprovalState string

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,27 +25,55 @@ const (
 // once, however many messages it took.
 func (tx *Tx) History(o Origin, upTo int64) (string, error) {
 	messages, err := tx.latest(o, upTo)
-	messages = slices.CompactFunc(messages, func(a, b Message) bool { return a.Gist != "" && a.Gist == b.Gist && a.Cause == b.Cause })
+	return render(slices.DeleteFunc(messages, o.causedBy), Origin{}), err
+}
+
+// Conversation renders, for a model, what has led up to work that starts now: the
+// latest messages at o's place in the order in which they came, without the hub's
+// receipts and requests. o's causes are left out, or else are whole and in their places.
+func (tx *Tx) Conversation(o Origin, withCauses bool) (string, error) {
+	messages, err := tx.latest(o, math.MaxInt64)
+	if err != nil {
+		return "", err
+	}
+	messages = slices.DeleteFunc(messages, func(m Message) bool {
+		return o.causedBy(m) || m.Type == Receipt || m.Type == Request
+	})
+	if !withCauses {
+		return render(messages, o), nil
+	}
+	causes, err := tx.Causes(o)
+	return render(append(messages, causes...), o), err
+}
+
+func (o Origin) causedBy(m Message) bool { return slices.Contains(o.Causes, m.ID) }
+
+// render keeps the latest messages that fit, and all of o's causes.
+func render(messages []Message, o Origin) string {
+	slices.SortFunc(messages, func(a, b Message) int { return cmp.Compare(a.Seq, b.Seq) })
+	messages = slices.CompactFunc(messages, func(a, b Message) bool {
+		return a.Gist != "" && a.Gist == b.Gist && a.Cause == b.Cause
+	})
 	var entries []string
-	room := historyBytes
+	room, cut := historyBytes, false
 	for _, m := range slices.Backward(messages) {
-		if slices.Contains(o.Causes, m.ID) {
-			continue
+		switch {
+		case o.causedBy(m):
+			entries = append(entries, m.Quoted())
+		case room > 0:
+			most := messageBytes
+			if m.Type == Result {
+				most = resultBytes
+			}
+			m.Content = prose.Clip(cmp.Or(m.Gist, m.Content), min(most, room))
+			text := m.Quoted()
+			entries, room = append(entries, text), room-len(text)
+		case !cut:
+			entries, cut = append(entries, "[earlier messages are left out]\n"), true
 		}
-		if room <= 0 {
-			entries = append(entries, "[earlier messages are left out]\n")
-			break
-		}
-		most := messageBytes
-		if m.Type == Result {
-			most = resultBytes
-		}
-		m.Content = prose.Clip(cmp.Or(m.Gist, m.Content), min(most, room))
-		text := m.Quoted()
-		entries, room = append(entries, text), room-len(text)
 	}
 	slices.Reverse(entries)
-	return strings.Join(entries, ""), err
+	return strings.Join(entries, "")
 }
 
 // Quoted is m under its author's name, in a form that its text cannot imitate.
@@ -75,6 +104,5 @@ func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 		}
 		list = append(list, lead...)
 	}
-	slices.SortFunc(list, func(a, b Message) int { return cmp.Compare(a.Seq, b.Seq) })
 	return list, nil
 }

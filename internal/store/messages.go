@@ -34,7 +34,9 @@ type Message struct {
 
 	// Of the hub's own posts:
 	Cause    string
+	Session  string // that it is about; empty in posts that an older version stored
 	Approval string // the code that it asks for
+	Question int    // the number of the one that it puts
 	Gist     string // of the whole post, of which this may be one part
 }
 
@@ -47,17 +49,23 @@ func (m Message) Origin() Origin {
 	return Origin{Channel: m.Channel, Thread: m.Thread, Person: m.Author, Causes: []string{m.ID}}
 }
 
-const selectMessage = `SELECT seq, id, channel, thread, parent, author, type, created_at, content, cause, approval, gist FROM messages `
+const selectMessage = `SELECT seq, id, channel, thread, parent, author, type, created_at, content,
+	cause, approval, gist, session, question FROM messages `
 
 func messageFields(m *Message) []any {
-	return []any{&m.Seq, &m.ID, &m.Channel, &m.Thread, &m.Parent, &m.Author, &m.Type, &m.CreatedAt, &m.Content, &m.Cause, &m.Approval, &m.Gist}
+	return []any{
+		&m.Seq, &m.ID, &m.Channel, &m.Thread, &m.Parent, &m.Author, &m.Type, &m.CreatedAt, &m.Content,
+		&m.Cause, &m.Approval, &m.Gist, &m.Session, &m.Question,
+	}
 }
 
 // AddMessage stores m and reports whether it is new.
 func (tx *Tx) AddMessage(m Message) bool {
-	return tx.exec(`INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content, cause, approval, gist)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO NOTHING`,
-		m.ID, m.Channel, m.Thread, m.Parent, m.Author, m.Type, m.CreatedAt, m.Content, m.Cause, m.Approval, m.Gist) == 1
+	return tx.exec(`INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content,
+			cause, approval, gist, session, question)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (id) DO NOTHING`,
+		m.ID, m.Channel, m.Thread, m.Parent, m.Author, m.Type, m.CreatedAt, m.Content,
+		m.Cause, m.Approval, m.Gist, m.Session, m.Question) == 1
 }
 
 // Message looks a message up by id.

@@ -14,19 +14,22 @@ const (
 	Result   PostType = "result"
 	Refusal  PostType = "refusal"
 	Request  PostType = "approval"
+	Question PostType = "question"
 	Notice   PostType = "notice"
 )
 
 // Post is something that the hub will say, at Origin's place.
 type Post struct {
-	Origin   Origin   `json:"origin"`
-	Type     PostType `json:"type"`
-	Author   string   `json:"author,omitempty"` // a handle; empty for the orchestrator
-	Session  string   `json:"session,omitempty"`
-	Outcome  State    `json:"outcome,omitempty"`
-	Approval string   `json:"approval,omitempty"`
-	Ring     bool     `json:"ring,omitempty"` // tag the owner
-	Text     string   `json:"text"`
+	Origin   Origin     `json:"origin"`
+	Type     PostType   `json:"type"`
+	Author   string     `json:"author,omitempty"` // a handle; empty for the orchestrator
+	Session  string     `json:"session,omitempty"`
+	Outcome  State      `json:"outcome,omitempty"`
+	Approval string     `json:"approval,omitempty"`
+	Question int        `json:"question,omitempty"` // its number within the session's work
+	Follows  []Followed `json:"follows,omitempty"`
+	Ring     bool       `json:"ring,omitempty"` // tag the owner
+	Text     string     `json:"text"`
 	// Gist, if set, is what History shows a model in place of a Text that is only for people.
 	Gist string `json:"gist,omitempty"`
 }
@@ -82,7 +85,7 @@ func (tx *Tx) Send(p Post, ev nostr.Event) {
 	isNew := tx.AddMessage(Message{
 		ID: ev.ID, Channel: p.Origin.Channel, Thread: p.Origin.Thread, Parent: p.Origin.Thread,
 		Author: p.Author, Type: p.Type, CreatedAt: int64(ev.CreatedAt), Content: ev.Content,
-		Cause: p.Origin.Cause(), Approval: p.Approval, Gist: p.Gist,
+		Cause: p.Origin.Cause(), Session: p.Session, Approval: p.Approval, Question: p.Question, Gist: p.Gist,
 	})
 	if isNew {
 		p.Text = "" // the event has it

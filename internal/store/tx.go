@@ -74,14 +74,18 @@ func (tx *Tx) statement(query string) (*sql.Stmt, error) {
 	return tx.sql.PrepareContext(tx.ctx, query)
 }
 
-// Try runs fn and, if it fails, undoes what it wrote.
+// Try runs fn and, if it fails or panics, undoes what it wrote.
 func (tx *Tx) Try(fn func() error) error {
 	tx.exec(`SAVEPOINT try`)
+	keep := false
+	defer func() {
+		if !keep {
+			tx.exec(`ROLLBACK TO SAVEPOINT try`)
+		}
+		tx.exec(`RELEASE SAVEPOINT try`)
+	}()
 	err := fn()
-	if err != nil {
-		tx.exec(`ROLLBACK TO SAVEPOINT try`)
-	}
-	tx.exec(`RELEASE SAVEPOINT try`)
+	keep = err == nil
 	return err
 }
 

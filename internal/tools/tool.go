@@ -47,6 +47,9 @@ func Define[In any](name string) Spec[In] {
 	})}
 }
 
+// Name is what a model calls the tool.
+func (s Spec[In]) Name() string { return s.name }
+
 // Bind returns the tool that passes checked input to run.
 func (s Spec[In]) Bind(description string, run func(context.Context, In) (string, error)) Tool {
 	call := func(ctx context.Context, input json.RawMessage) (string, error) {

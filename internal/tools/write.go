@@ -46,6 +46,17 @@ func (s Scope) Allows(name string) bool {
 	return slices.ContainsFunc(s, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
 }
 
+var literalGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// With returns the scope, and exactly these paths besides.
+func (s Scope) With(paths []string) Scope {
+	s = slices.Clip(s)
+	for _, path := range paths {
+		s = append(s, literalGlob.Replace(path))
+	}
+	return s
+}
+
 // Writing returns Edit and Write, for what scope allows in the working folder.
 func (r Root) Writing(scope Scope) []Tool {
 	where := " You can change only " + strings.Join(scope, ", ") + "."

@@ -10,8 +10,9 @@ import (
 )
 
 type mergeRequest struct {
-	SHA    string `json:"sha"`
-	Method string `json:"merge_method"`
+	SHA     string `json:"sha"`
+	Message string `json:"commit_message"`
+	Method  string `json:"merge_method"`
 }
 
 func (r *Repo) mergePull(t *thread, x exchange) {
@@ -44,13 +45,14 @@ func (r *Repo) merge(t *thread, request mergeRequest) (status int, message strin
 	if t.mergeable = new(tree != ""); tree == "" {
 		return http.StatusMethodNotAllowed, "Pull Request is not mergeable"
 	}
-	args := []string{"commit-tree", tree, "-m", fmt.Sprintf("%s (#%d)", t.issue.GetTitle(), t.issue.GetNumber()), "-p", base}
+	args := []string{"commit-tree", tree, "-m", fmt.Sprintf("%s (#%d)\n\n%s", t.issue.GetTitle(), t.issue.GetNumber(), request.Message), "-p", base}
 	if method == "merge" {
 		args = append(args, "-p", t.head)
 	}
 	if !r.move(t.base, base, r.line(args...)) {
 		return http.StatusMethodNotAllowed, "Base branch was modified. Review and try the merge again."
 	}
+	t.mergedAs = r.head(t.base)
 	t.issue.State, t.mergedAt, t.mergeable = new("closed"), r.tick(), nil
 	return http.StatusOK, ""
 }

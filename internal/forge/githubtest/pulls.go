@@ -16,6 +16,7 @@ type pullState struct {
 	lagging    string // the commit that is shown for head, if any
 	mergeable  *bool  // unknown until a merge is tried
 	mergedAt   *github.Timestamp
+	mergedAs   string
 }
 
 func (t *thread) isOpen() bool { return t.issue.GetState() == "open" }
@@ -49,9 +50,9 @@ func (t *thread) summary() github.PullRequest {
 	i := t.issue
 	return github.PullRequest{
 		Number: i.Number, Title: i.Title, Body: i.Body, State: i.State, User: i.User, UpdatedAt: i.UpdatedAt, HTMLURL: i.HTMLURL,
-		MergedAt: t.mergedAt,
-		Head:     &github.PullRequestBranch{Ref: &t.branch, SHA: new(cmp.Or(t.lagging, t.head))},
-		Base:     &github.PullRequestBranch{Ref: &t.base},
+		MergedAt: t.mergedAt, MergeCommitSHA: &t.mergedAs,
+		Head: &github.PullRequestBranch{Ref: &t.branch, SHA: new(cmp.Or(t.lagging, t.head))},
+		Base: &github.PullRequestBranch{Ref: &t.base},
 	}
 }
 

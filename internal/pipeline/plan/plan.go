@@ -37,7 +37,7 @@ type Todo struct {
 
 // TestChange lets one file past the test integrity gate.
 type TestChange struct {
-	File string `json:"file" jsonschema:"The exact path of one file, not a glob. It must also be in a todo's files."`
+	File string `json:"file" jsonschema:"The exact path of one file, not a glob. It must be one that a todo may change."`
 	Why  string `json:"why" jsonschema:"Why the task cannot be done with this file as it is. The reviewer judges this."`
 }
 

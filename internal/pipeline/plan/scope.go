@@ -13,7 +13,7 @@ import (
 // Scope returns the todo's files, the lock files that they imply, and the
 // generated files, which are written in the same way and open to every todo.
 func (t Todo) Scope(generated []string) tools.Scope {
-	return project.Scope(slices.Concat(t.Files, generated))
+	return project.Scope(slices.Concat(t.Files, project.WorkspaceLocks(t.Files), generated))
 }
 
 // Scope returns the union of the todos' scopes.
@@ -22,7 +22,7 @@ func (p Plan) Scope(generated []string) tools.Scope {
 	for _, t := range p.Todos {
 		files = append(files, t.Files...)
 	}
-	return project.Scope(append(files, generated...))
+	return project.Scope(slices.Concat(files, project.WorkspaceLocks(files), generated))
 }
 
 // Overlaps reports whether two todos may share a file. It never misses one, and

@@ -34,6 +34,15 @@ func (r Role) ModelOn(providers []config.Provider) (provider, model string) {
 	return "", "sonnet"
 }
 
+// OnShortRoad returns the role as it runs for a small task: on sonnet in place of opus.
+// A model that the owner has chosen stays, and so does the security reviewer's.
+func (r Role) OnShortRoad() Role {
+	if r.Model == "opus" && !r.ownModel && r.Name != "security-reviewer" {
+		r.Model = "sonnet"
+	}
+	return r
+}
+
 // spell puts a size in lower case and leaves an id alone.
 func spell(model string) string {
 	if size := strings.ToLower(model); slices.Contains(sizes, size) {

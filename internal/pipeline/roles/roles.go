@@ -29,7 +29,8 @@ type Role struct {
 	Prompt      string
 	Source      string // "built in", or the file's path in the handbook
 
-	denied []string
+	denied   []string
+	ownModel bool // the handbook's file names it
 }
 
 // Names returns every role, in the order of the phases.
@@ -56,7 +57,7 @@ func Load(book fs.FS, name string) (Role, error) {
 	if faults != nil {
 		return Role{}, broken(source, faults...)
 	}
-	r.Name, r.Source = name, source
+	r.Name, r.Source, r.ownModel = name, source, r.Model != "" && source != builtIn
 	if r.Model == "" && source != builtIn {
 		original, err := Load(nil, name)
 		r.Model = original.Model

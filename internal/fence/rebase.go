@@ -1,0 +1,108 @@
+package fence
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+)
+
+// Rebase is a worktree's commit that is to move onto another base.
+type Rebase struct {
+	Commit string
+	Onto   string
+	Branch string // ends in the result
+	Dir    string // whatever is there, such as the branch's worktree, is removed
+	// Without, if set, names an entry at the top of the tree whose changes are left behind.
+	Without string
+}
+
+// Rebase returns a commit on r.Onto with the change and the message of r.Commit. Where
+// the two did not merge it has git's conflict markers, and those paths are listed.
+func (m *Mirrors) Rebase(ctx context.Context, repo config.Repo, r Rebase) (commit string, conflicts []string, err error) {
+	err = m.locked(ctx, repo, func(s slot) error {
+		if commit, conflicts, err = s.rebase(ctx, r); err != nil {
+			return err
+		}
+		return s.setBranch(ctx, r.Branch, r.Onto, commit)
+	})
+	return commit, conflicts, err
+}
+
+// rebase needs the lock.
+func (s slot) rebase(ctx context.Context, r Rebase) (commit string, conflicts []string, err error) {
+	stage := s.staging(ctx)
+	old, work := r.Commit+"^", r.Commit
+	if r.Without != "" {
+		entries := slices.DeleteFunc(fields(stage.git("ls-tree", "-z", work)), func(entry string) bool {
+			return strings.HasSuffix(entry, "\t"+r.Without)
+		})
+		entries = append(entries, fields(stage.git("ls-tree", "-z", old, "--", r.Without))...)
+		work = stage.commit(stage.feed(strings.Join(append(entries, ""), "\x00"), "mktree", "-z"), old, "The work")
+	}
+	// The new base's tree stands on the old base, so that only this one commit's change
+	// is merged, also when the base's history was rewritten.
+	base := stage.commit(r.Onto+"^{tree}", old, "The new base")
+	if err := errors.Join(stage.err, removeWorktree(r.Dir)); err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = sandbox.RemoveAll(r.Dir) }()
+	merged, conflicts, err := s.merge(ctx, r.Dir, base, work, "The merge")
+	if err != nil {
+		return "", nil, err
+	}
+	commit = stage.commit(merged+"^{tree}", r.Onto, stage.git("log", "-1", "--format=%B", r.Commit))
+	return commit, conflicts, stage.err
+}
+
+// Since returns, as Patch does, what was done to a worktree's commit to make a later one.
+// What only comes from a newer base is left out, so a conflict shows as its markers and
+// their resolution. Whatever is at dir is replaced by scratch files.
+func (m *Mirrors) Since(ctx context.Context, repo config.Repo, earlier, later, dir string) (string, error) {
+	var change string
+	err := m.locked(ctx, repo, func(s slot) error {
+		stage := s.staging(ctx)
+		if base := stage.git("rev-parse", later+"^"); base != stage.git("rev-parse", earlier+"^") && stage.err == nil {
+			earlier, _, stage.err = s.rebase(ctx, Rebase{Commit: earlier, Onto: base, Dir: dir})
+		}
+		change = stage.commit(later+"^{tree}", earlier, "What was done since")
+		return stage.err
+	})
+	if err != nil {
+		return "", err
+	}
+	return m.Patch(ctx, repo, change)
+}
+
+// conflictMarkers are counted apart, since a row of equals signs also underlines a heading.
+var conflictMarkers = []string{`^<{7} `, "^={7}\r?$", `^>{7} `}
+
+// Unresolved returns those of a Rebase's conflicts that still have a marker in the
+// worktree's commit. Lines that the work before, or the new base, had already do not count.
+func (w *Worktree) Unresolved(ctx context.Context, before, base string, conflicts []string) (marked []string, err error) {
+	count := func(commit, marker, path string) int {
+		out, failure := w.slot.git(ctx, "--literal-pathspecs", "grep", "-h", "-c", "-E", "-e", marker, commit, "--", path)
+		if !saidNo(failure) {
+			err = errors.Join(err, failure)
+		}
+		n, _ := strconv.Atoi(out) // with no match there is no output
+		return n
+	}
+	for _, path := range conflicts {
+		if slices.ContainsFunc(conflictMarkers, func(marker string) bool {
+			now := count(headRef(w.Branch), marker, path)
+			if now == 0 {
+				return false
+			}
+			ours, theirs, shared := count(before, marker, path), count(base, marker, path), count(before+"^", marker, path)
+			return now > max(ours+theirs-shared, min(ours, theirs))
+		}) {
+			marked = append(marked, path)
+		}
+	}
+	return marked, err
+}

@@ -1,0 +1,183 @@
+package landing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/internal/approval"
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// How much of a diff, and of a check's output, a post shows.
+const diffBytes, outputBytes = 6 << 10, 8 << 10
+
+// Shown is a commit about which the owner has been asked.
+type Shown struct {
+	Commit string `json:"commit"`
+	Code   string `json:"code"`
+}
+
+// clearPush reports whether the commit may leave this machine. While that waits for
+// the owner, it also looks whether the commit still fits its base.
+func (s *step) clearPush(ctx context.Context) (bool, Outcome, error) {
+	if len(s.target.Guarded) == 0 {
+		return true, Outcome{}, nil
+	}
+	verdict, err := s.lander.Trial(ctx, s.Change, s.Try.Unpushed)
+	if o := s.outdatedBy(verdict, err); o.Kind == Outdated {
+		return false, o, nil
+	}
+	if err != nil {
+		return false, Outcome{}, err
+	}
+	s.Try.Unpushed = verdict
+	if s.Try.Push == nil {
+		diff, err := s.Forges.Mirrors.Patch(ctx, s.target.Repo, s.Change.Commit, s.target.Guarded...)
+		if err != nil {
+			return false, Outcome{}, err
+		}
+		s.Try.Push = &approval.Request{
+			Kind: store.ToPush, After: s.lastCode(),
+			Action: fmt.Sprintf("Commit %s will be pushed to %s as the branch %s.", s.Change.Commit, s.target.Repo.Name, s.Change.Branch),
+			Detail: "You are asked first because it changes CI configuration, or the handbook's definitions or skills:\n" +
+				prose.Quote(prose.Fenced("diff", prose.Clip(diff, outputBytes))),
+		}
+	}
+	return s.await(ctx, *s.Try.Push)
+}
+
+// consent reports whether nothing is wanted from the owner, or no longer. It
+// asks only once the checks have spoken, so that a yes is to what was checked.
+func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
+	why := s.Why
+	if why == "" && s.Try.Verdict.Light == forge.Unchecked {
+		why = "the repository has no checks"
+	}
+	if s.Try.Request == nil && (why == "" || s.Agreed || s.Try.Verdict.Light == forge.Amber) {
+		corrected, err := s.corrected(ctx)
+		return !corrected && err == nil, pending(jobs.Again()), err
+	}
+	if s.Try.Request == nil {
+		request, err := s.mergeRequest(ctx, why)
+		if err != nil {
+			return false, Outcome{}, err
+		}
+		s.Try.Request, s.Try.Polls = &request, 0
+	}
+	return s.await(ctx, *s.Try.Request)
+}
+
+func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, error) {
+	diff, err := s.Forges.Mirrors.Patch(ctx, s.target.Repo, s.Change.Commit, s.Focus...)
+	if err != nil {
+		return approval.Request{}, err
+	}
+	lead, err := s.difference(ctx)
+	return approval.Request{
+		Kind: store.ToMerge, After: s.lastCode(),
+		Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.", s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name),
+		Detail: fmt.Sprintf("%sYou are asked because %s. Checks: %s\n%s", lead, why, prose.Line(s.Try.Verdict.Detail, 200),
+			prose.Quote(s.Change.Title+"\n"+s.Evidence+prose.Fenced("diff", prose.Clip(diff, diffBytes)))),
+	}, err
+}
+
+func (l *Landing) lastCode() string {
+	if len(l.Shown) == 0 {
+		return ""
+	}
+	return l.Shown[len(l.Shown)-1].Code
+}
+
+// difference tells how the commit differs from the one that the owner has seen: the
+// last to which they gave an answer or, with none, the last that they were shown.
+func (s *step) difference(ctx context.Context) (string, error) {
+	var seen Shown
+	answered := false
+	err := s.job.View(ctx, func(tx *store.Tx) error {
+		for _, shown := range s.Shown {
+			a, err := tx.Approval(shown.Code)
+			if err != nil {
+				return err
+			}
+			hasAnswer := a.State == store.Approved || a.State == store.Denied
+			if a.Kind == store.ToMerge && (hasAnswer || !answered) {
+				seen, answered = shown, hasAnswer
+			}
+		}
+		return nil
+	})
+	if err != nil || seen.Commit == "" {
+		return "", err
+	}
+	if seen.Commit == s.Change.Commit {
+		return fmt.Sprintf("This is the same commit as in request %s.\n\n", seen.Code), nil
+	}
+	diff, err := s.Forges.Mirrors.Since(ctx, s.target.Repo, seen.Commit, s.Change.Commit, workdir(s.state.Config, s.job)+".since")
+	if err != nil {
+		return fmt.Sprintf("This takes the place of request %s. What differs cannot be shown, so read the whole diff: %v\n\n",
+			seen.Code, err), ctx.Err()
+	}
+	if diff == "" {
+		return fmt.Sprintf("This is the change of request %s, with nothing altered, on a newer base.\n\n", seen.Code), nil
+	}
+	return fmt.Sprintf("What differs from the diff that you saw in request %s:\n%s\n\n",
+		seen.Code, prose.Quote(prose.Fenced("diff", prose.Clip(diff, diffBytes)))), nil
+}
+
+// await reports whether the owner has approved r. Work that has been corrected is not
+// asked about, and does not go on whatever the answer was.
+func (s *step) await(ctx context.Context, r approval.Request) (bool, Outcome, error) {
+	if corrected, err := s.corrected(ctx); corrected || err != nil {
+		return false, pending(jobs.Again()), err
+	}
+	approved, next, err := approval.Await(ctx, s.job, s.state.Config, r)
+	if err != nil {
+		return false, Outcome{}, err
+	}
+	a, err := approval.Find(ctx, s.job, r)
+	if err != nil {
+		return false, Outcome{}, err
+	}
+	if shown := (Shown{s.Change.Commit, a.Code}); !slices.Contains(s.Shown, shown) {
+		s.Shown = append(slices.Clip(s.Shown), shown)
+	}
+	// A no with a reason is a correction, and may have come just now.
+	if corrected, err := s.corrected(ctx); corrected || err != nil {
+		return false, pending(jobs.Again()), err
+	}
+	return approved, awaiting(next), nil
+}
+
+// corrected reports whether a person has corrected the task since this commit was made.
+func (s *step) corrected(ctx context.Context) (bool, error) {
+	if s.target.Steered == nil {
+		return false, nil
+	}
+	steering, err := s.job.Steering(ctx)
+	return len(steering) > *s.target.Steered, err
+}
+
+// withdraw voids the request for a commit that is to be done again. A no that came
+// first stands, and takes the place of o.
+func (s *step) withdraw(ctx context.Context, o Outcome) (Outcome, error) {
+	request := s.Try.request()
+	if request == nil {
+		return o, nil
+	}
+	err := s.job.Update(ctx, func(tx *store.Tx) error {
+		tx.VoidApprovals(s.job.ID)
+		return nil
+	})
+	if err != nil {
+		return o, err
+	}
+	a, err := approval.Find(ctx, s.job, *request)
+	if err == nil && a.State == store.Denied {
+		_, o, err = s.await(ctx, *request)
+	}
+	return o, err
+}

@@ -1,0 +1,191 @@
+package landing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// step is one look at a landing, and what follows from it.
+type step struct {
+	*Dock
+	*Landing
+	job    *jobs.Job
+	state  *home.State
+	target Target
+	lander forge.Lander
+}
+
+func refuse(format string, args ...any) error {
+	return &forge.RefusedError{Reason: fmt.Sprintf(format, args...)}
+}
+
+func (s *step) commit() string { return prose.Head(s.Change.Commit, 12) }
+
+func (s *step) overdue(since time.Time) bool {
+	return time.Since(since) > time.Duration(s.state.Limits.ChecksSeconds)*time.Second
+}
+
+func (s *step) advance(ctx context.Context) (o Outcome, err error) {
+	if s.target.Repo, err = s.Forges.Upstream(ctx, s.target.Repo); err != nil {
+		return o, err
+	}
+	if s.lander, err = s.Forges.Lander(ctx, s.target.Repo, s.check); err != nil {
+		return o, err
+	}
+	if !s.Opened {
+		return s.open(ctx)
+	}
+	// Landings that tested at once would each undo the others' work by merging.
+	turn, _ := s.turns.LoadOrStore(s.target.Repo.Name, make(chan struct{}, 1))
+	select {
+	case turn.(chan struct{}) <- struct{}{}:
+		defer func() { <-turn.(chan struct{}) }()
+	case <-ctx.Done():
+		return o, ctx.Err()
+	}
+	pull, err := s.lander.Pull(ctx, s.Change, s.Number)
+	switch {
+	case err != nil:
+		return o, err
+	case pull.State == forge.Merged:
+		return s.cleanUp(ctx, pull.MergedAs), nil
+	case pull.State == forge.Closed:
+		return awaiting(jobs.Stopped(fmt.Sprintf("Not merged (%s): %s was closed by hand, or merged with other content "+
+			"or into another branch.", s.job.Title, s.Name()))), nil
+	case pull.Head != s.Change.Commit:
+		return o, forge.ErrHeadMoved
+	}
+	if o, err = s.judge(ctx); err != nil || o.Kind != Pending {
+		return o, err
+	}
+
+	unfinished := s.Try.Verdict.Light == forge.Amber
+	if s.ByHand && !unfinished {
+		s.Ready = true
+		return Outcome{Kind: Ready}, nil
+	}
+	if approved, o, err := s.consent(ctx); !approved {
+		o.Next = o.Next.Within(s.Try.pause())
+		return o, err
+	}
+	if unfinished {
+		reason := fmt.Sprintf("It waits for the checks on %s: %s", s.Name(), prose.Line(s.Try.Verdict.Detail, 200))
+		return pending(jobs.Poll(s.Try.pause(), reason)), nil
+	}
+	return s.merge(ctx)
+}
+
+// judge brings the verdict up to date. It is Pending unless that is against the commit.
+func (s *step) judge(ctx context.Context) (Outcome, error) {
+	repo := s.target.Repo
+	if commands := fmt.Sprintf("%q %q %t", repo.Setup, repo.Test, repo.Network); s.Try.Commands != commands {
+		s.Try.Commands, s.Try.Verdict = commands, forge.Verdict{}
+	}
+	verdict, err := s.lander.Verdict(ctx, s.Change, s.Try.Verdict, time.Now())
+	if o := s.outdatedBy(verdict, err); o.Kind == Outdated {
+		return o, nil
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.Try.Verdict = verdict
+	switch verdict.Light {
+	case forge.Green, forge.Unchecked:
+		s.Try.Since = time.Now()
+		return Outcome{}, nil
+	case forge.Amber:
+		if s.overdue(s.Try.Since) {
+			err = refuse("the checks on %s did not finish within limits.checks_seconds:\n%s", s.Name(), prose.Quote(verdict.Detail))
+		}
+		return Outcome{}, err
+	default:
+	}
+	detail := prose.Ends(verdict.Detail, outputBytes)
+	err = refuse("the checks on %s failed, so it was not merged:\n%s", s.Name(), prose.Quote(detail))
+	return Outcome{Kind: Red, Err: err, Detail: detail}, nil
+}
+
+// outdatedBy is Outdated if a verdict, or its error, shows that a moved base has undone the commit.
+func (s *step) outdatedBy(verdict forge.Verdict, err error) Outcome {
+	if conflict, ok := errors.AsType[*fence.ConflictError](err); ok {
+		return outdated("it is in conflict with %s over %s", s.Change.Base, prose.Line(strings.Join(conflict.Paths, ", "), 300))
+	}
+	if err != nil || verdict.Light != forge.Red || verdict.Tested == s.Change.Commit {
+		return Outcome{}
+	}
+	detail := prose.Ends(verdict.Detail, outputBytes)
+	o := outdated("%s has moved, and the checks on %s failed:\n%s", s.Change.Base, s.Name(), prose.Quote(detail))
+	o.Detail = detail
+	return o
+}
+
+func (s *step) open(ctx context.Context) (Outcome, error) {
+	if o, err := s.findStowaways(ctx); err != nil || o.Kind != Pending {
+		return o, err
+	}
+	if cleared, o, err := s.clearPush(ctx); !cleared {
+		o.Next = o.Next.Within(s.Try.pause())
+		return o, err
+	}
+	s.Try.Polls = 0
+	if err := s.refuseSecrets(ctx); err != nil {
+		return Outcome{}, err
+	}
+	if err := s.lander.Push(ctx, s.Change); err != nil {
+		return Outcome{}, err
+	}
+	s.Pushed = true
+	s.job.Kept = fmt.Sprintf("The branch %s is kept, in %s.", s.Change.Branch, s.target.Repo.Name)
+	pull, err := s.lander.Open(ctx, s.Change)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.Opened, s.Number, s.URL = true, pull.Number, pull.URL
+	s.job.Log(store.CommitEntry, "", fmt.Sprintf("%s is pushed, as %s", s.Change.Commit, s.Name()))
+	s.job.Tell(fmt.Sprintf("Session %s pushed %s as %s, and waits for its checks.", s.job.ID, s.commit(), s.Name()))
+	return pending(jobs.Again()), nil
+}
+
+// findStowaways keeps out commits that nobody has checked: those under ours that the
+// base no longer has. It is Pending if there are none.
+func (s *step) findStowaways(ctx context.Context) (Outcome, error) {
+	mirror, err := s.Forges.Mirrors.Fetch(ctx, s.target.Repo)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.Change.Base = cmp.Or(s.Change.Base, mirror.Base)
+	head, exists := mirror.Branches[s.Change.Base]
+	if !exists {
+		return outdated("%s no longer has the branch %s", s.target.Repo.Name, s.Change.Base), nil
+	}
+	stands, err := s.Forges.Mirrors.StandsOn(ctx, s.target.Repo, head, s.Change.Commit)
+	if err != nil || stands {
+		return Outcome{}, err
+	}
+	return outdated("%s no longer holds the commit from which the work was cut", s.Change.Base), nil
+}
+
+// refuseSecrets keeps a commit that holds a key on this machine, and leaves its
+// files as they are.
+func (s *step) refuseSecrets(ctx context.Context) error {
+	secrets := s.Secrets(s.state)
+	return s.Forges.Mirrors.Added(ctx, s.target.Repo, s.Change.Commit, func(path, line string) error {
+		text := strings.ToValidUTF8(path+"\n"+line, "")
+		if prose.Scrub(text, secrets) == text {
+			return nil
+		}
+		return refuse("%s holds a secret key, so nothing was pushed; ask anew without it, "+
+			"and replace that key if others have seen it", path)
+	})
+}

@@ -1,0 +1,167 @@
+package build
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/gate"
+)
+
+// The gates, by the names that people see.
+const (
+	lintGate   = "plan lint"
+	reviewGate = "plan review"
+	verifyGate = "verify"
+
+	IntegrityGate  = "test integrity"
+	ImportsGate    = "imports"
+	ComplianceGate = "plan compliance"
+	RegressionGate = "regression"
+	QAGate         = "QA"
+	QualityGate    = "quality"
+	FidelityGate   = "scope fidelity"
+	SecurityGate   = "security"
+	AuditGate      = "audit"
+)
+
+// codeGates run one after the other, cheap ones first, and before any reviewer is paid.
+var codeGates = []string{IntegrityGate, ImportsGate, ComplianceGate, RegressionGate, QAGate}
+
+// Reviewer names the role that judges a gate, or none for a gate that is code.
+func Reviewer(gate string) string {
+	return map[string]string{
+		QualityGate: "reviewer", FidelityGate: "oracle", SecurityGate: "security-reviewer", AuditGate: "auditor",
+	}[gate]
+}
+
+// Gate is a gate's word on one commit.
+type Gate struct {
+	Name string `json:"name"`
+	gate.Result
+	Role   string `json:"role,omitempty"`   // that judged, if it was not code
+	Commit string `json:"commit,omitempty"` // only in Earlier
+	Waived bool   `json:"waived,omitempty"`
+}
+
+// Open reports whether the commit may pass.
+func (g Gate) Open() bool { return g.Status == gate.Pass || g.Status == gate.Inert || g.Waived }
+
+// rejected reports whether a role, and not code, has failed the commit.
+func (g Gate) rejected() bool { return g.Role != "" && g.Status == gate.Fail }
+
+// Word is the gate's status, and whether it was waived.
+func (g Gate) Word() string {
+	if g.Waived {
+		return string(g.Status) + ", waived"
+	}
+	return string(g.Status)
+}
+
+func named(name string) func(Gate) bool { return func(g Gate) bool { return g.Name == name } }
+
+func find(gates []Gate, name string) (Gate, bool) {
+	if i := slices.IndexFunc(gates, named(name)); i >= 0 {
+		return gates[i], true
+	}
+	return Gate{}, false
+}
+
+// Gate returns a gate's word on Head, if it has spoken.
+func (b Build) Gate(name string) (Gate, bool) { return find(b.Gates, name) }
+
+// EarlierVerdict returns a reviewer's last word on another commit, if there is one.
+func (b Build) EarlierVerdict(name string) (Gate, bool) { return find(b.Earlier, name) }
+
+// reviews lists the gates on this commit that are a role's verdict.
+func (b Build) reviews() (names []string) {
+	if !b.Short() {
+		names = append(names, QualityGate, FidelityGate)
+	}
+	if b.Sensitive {
+		names = append(names, SecurityGate)
+	}
+	return append(names, AuditGate)
+}
+
+// DueGates names the gates to run now: the next one that is code or, once those are
+// open, all reviewers that have yet to speak.
+func (b Build) DueGates() []string {
+	for _, name := range codeGates {
+		g, spoken := b.Gate(name)
+		if !spoken {
+			return []string{name}
+		}
+		if !g.Open() {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(b.reviews(), func(name string) bool { return slices.ContainsFunc(b.Gates, named(name)) })
+}
+
+// Cleared reports whether every gate is open for Head.
+func (b Build) Cleared() bool { return len(b.DueGates()) == 0 && len(b.closedGates()) == 0 }
+
+// closedGates lists those that hold the commit back. The reviewers' count once code's are open.
+func (b Build) closedGates() (closed []Gate) {
+	for _, name := range slices.Concat(codeGates, b.reviews()) {
+		if g, spoken := b.Gate(name); spoken && !g.Open() {
+			closed = append(closed, g)
+			if g.Role == "" {
+				break
+			}
+		}
+	}
+	return closed
+}
+
+// waives matches the label of a gate's waiver.
+func waives(gate string) func(string) bool {
+	return func(label string) bool { return strings.HasPrefix(label, gate+", ") }
+}
+
+// voidGates drops the words on Head but those to keep. A waiver's label goes with its gate.
+func (t *transition) voidGates(keep func(Gate) bool) {
+	t.Gates = slices.DeleteFunc(t.Gates, func(g Gate) bool { return !keep(g) })
+	t.Waivers = slices.DeleteFunc(t.Waivers, func(label string) bool {
+		return !waives(reviewGate)(label) &&
+			!slices.ContainsFunc(t.Gates, func(g Gate) bool { return g.Waived && waives(g.Name)(label) })
+	})
+}
+
+// voidPasses has the commit judged anew, against a task or plan that has changed.
+// A role's rejection stands.
+func (t *transition) voidPasses() { t.voidGates(func(g Gate) bool { return g.Waived || g.rejected() }) }
+
+// moveHead voids every gate's word, unless the commit is the same.
+func (t *transition) moveHead(head string) {
+	if head == t.Head {
+		return
+	}
+	for _, g := range t.Gates {
+		if g.Role != "" && g.Status != gate.CouldNotRun {
+			g.Commit = t.Head
+			t.Earlier = append(slices.DeleteFunc(t.Earlier, named(g.Name)), g)
+		}
+	}
+	t.Head = head
+	t.voidGates(func(Gate) bool { return false })
+	t.do(Pack{head})
+}
+
+// Waived says that the owner has let the plan or commit past a gate that stopped the build.
+type Waived struct {
+	Gate    string
+	Session string // that holds the signed yes
+}
+
+func (o Waived) apply(t *transition) {
+	if o.Gate == reviewGate {
+		t.adoptPlan(nil)
+	} else if i := slices.IndexFunc(t.Gates, named(o.Gate)); i >= 0 {
+		t.Gates[i].Waived = true
+	} else {
+		return
+	}
+	t.Waivers = append(t.Waivers, fmt.Sprintf("%s, by the owner's signed yes in session %s", o.Gate, o.Session))
+}

@@ -1,0 +1,139 @@
+package build
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/gate"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// Inspected is what the paths that Head changes say about it.
+type Inspected struct {
+	Empty     bool // the executors have changed nothing
+	Sensitive bool // it needs the security reviewer
+}
+
+func (o Inspected) apply(t *transition) {
+	if o.Empty {
+		t.sendBack("The diff is empty: the base is as it would be with this work.")
+		t.stop(ComplianceGate, "The diff is empty: the work was undone, or the base has all of it by now.")
+		return
+	}
+	t.Inspected, t.Sensitive = t.Head, o.Sensitive
+	t.do(Name{t.Head})
+}
+
+// NeedsArchive reports whether the OpenSpec change has yet to be ticked and archived.
+func (b Build) NeedsArchive() bool { return b.Change != "" && b.Archived == nil }
+
+// Archived says that Head has the OpenSpec change ticked and archived.
+type Archived struct {
+	Head  string
+	Paths []string
+}
+
+func (o Archived) apply(t *transition) {
+	t.moveHead(o.Head)
+	t.Archived = o.Paths
+	t.log("", "the change %s is ticked and archived", t.Change)
+}
+
+// Checked is the word on Head of a gate that is code, or of one whose reviewer gave no verdict.
+type Checked struct {
+	Gate   string
+	Result gate.Result
+}
+
+func (o Checked) apply(t *transition) {
+	if role := Reviewer(o.Gate); role != "" {
+		t.do(Score{role, false})
+	}
+	t.addGate(o.Gate, o.Result)
+}
+
+// Judged is a reviewer's verdict on Head.
+type Judged struct {
+	Gate string
+	Judgement
+}
+
+func (o Judged) apply(t *transition) {
+	t.record(Reviewer(o.Gate), o.Judgement)
+	result := gate.Result{Status: gate.Pass, Detail: o.String()}
+	switch {
+	case !o.approves():
+		result.Status = gate.Fail
+	case o.Gate == AuditGate && slices.ContainsFunc(o.Providers, t.WroteOn):
+		result.Detail = "Not independent: a fresh context, but on a provider that wrote the code. " + result.Detail
+	case o.Gate == AuditGate:
+		result.Detail = "Independent: a fresh context, on another provider than wrote the code. " + result.Detail
+	}
+	t.addGate(o.Gate, result)
+}
+
+// addGate keeps the gates in their usual order, however the reviewers finish.
+func (t *transition) addGate(name string, result gate.Result) {
+	g := Gate{Name: name, Result: result, Role: Reviewer(name)}
+	order := slices.Concat(codeGates, t.reviews())
+	t.Gates = append(t.Gates, g)
+	slices.SortStableFunc(t.Gates, func(a, b Gate) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
+	t.log(g.Role, "%s on %.12s: %s. %s", name, t.Head, g.Status, prose.Line(g.Detail, 200))
+}
+
+// GatesRun says that no gate is due. The commit lands, goes back, or stops the build.
+type GatesRun struct{}
+
+func (GatesRun) apply(t *transition) {
+	if t.Inspected != t.Head || t.NeedsArchive() || len(t.DueGates()) > 0 {
+		return
+	}
+	closed := t.closedGates()
+	if len(closed) == 0 {
+		t.Phase = Landing
+		return
+	}
+	if first := closed[0]; first.Name == IntegrityGate && first.Status == gate.Fail && t.Repaired() && !t.Loops.Excusing {
+		t.Loops.Excusing = true
+		t.toPlanner("The work was moved onto a newer base, with tests that the plan could not know. If the task makes " +
+			"these changes necessary, list them in test_changes, and change no todo. If not, hand in the plan as it is.\n" + first.Detail)
+		t.log("", "the planner is asked about the tests that the repair has changed")
+		return
+	}
+	var failures []string
+	counters := map[*int]bool{}
+	for _, g := range closed {
+		returns := &t.Loops.Final
+		if g.Name == AuditGate {
+			returns = &t.Loops.Audit
+		}
+		if why := t.whyNotBack(g, *returns); why != "" {
+			t.stop(g.Name, why)
+			return
+		}
+		counters[returns] = true
+		failures = append(failures, fmt.Sprintf("The gate %s fails. %s", g.Name, g.Detail))
+	}
+	for returns := range counters {
+		*returns++
+	}
+	for _, g := range closed {
+		t.do(Tripped{g.Name, g.Detail})
+	}
+	t.countFailure()
+	t.sendBack(strings.Join(failures, "\n\n"))
+}
+
+// whyNotBack says why a closed gate stops the build, where it would else send the work back.
+func (t *transition) whyNotBack(g Gate, returns int) string {
+	switch {
+	case g.Status != gate.Fail:
+		return "It could not run. " + g.Detail
+	case t.Loops.Stalled == t.Head:
+		return g.Detail + "\nAn executor tried again, and nothing was changed."
+	case returns >= maxReturns:
+		return fmt.Sprintf("%s\nThe work has gone back %d times.", g.Detail, maxReturns)
+	}
+	return ""
+}

@@ -1,0 +1,109 @@
+package build
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/landing"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Prepared reports whether Landing is that of Head.
+func (b Build) Prepared() bool { return b.Landing != nil && b.Landing.Change.Commit == b.Head }
+
+// Landed is what a step of the landing came to.
+type Landed struct {
+	Landing landing.Landing
+	Outcome landing.Outcome
+	Repo    string // its name, for people
+}
+
+func (o Landed) apply(t *transition) {
+	l := o.Landing
+	t.Landing, t.Pushed, t.Shown = &l, l.OnRemote(), l.Shown
+	switch o.Outcome.Kind {
+	case landing.Pending, landing.Ended:
+		Held{o.Outcome.Next}.apply(t)
+	case landing.Merged:
+		t.finish(fmt.Sprintf("Merged into %s of %s, as %s", l.Change.Base, o.Repo, l.MergedAs()))
+	case landing.Ready:
+		t.finish(fmt.Sprintf("Ready in %s, and yours to merge (`merge: never`): %s. Checks: %s",
+			o.Repo, l.Name(), l.Try.Verdict.Light))
+	case landing.Red:
+		t.mendRed(o.Outcome)
+	case landing.Outdated:
+		t.startRepair(o.Outcome)
+	}
+}
+
+func (t *transition) finish(ending string) {
+	t.end(End{State: store.Done, Text: fmt.Sprintf("%s.\n%s\n%s",
+		ending, prose.Quote(prose.Line(t.Brief.Goal, 300)), strings.TrimSpace(t.Evidence(200)))})
+}
+
+// leaveLanding takes the commit off its way to the base. The next landing gathers its evidence anew.
+func (t *transition) leaveLanding() {
+	if t.Phase == Landing {
+		t.Landing = nil
+		t.do(VoidRequests{})
+	}
+}
+
+func (t *transition) mendRed(o landing.Outcome) {
+	if t.Loops.RedCI >= maxReturns || t.Loops.Stalled == t.Head {
+		t.fail(o.Err.Error())
+		return
+	}
+	t.Loops.RedCI++
+	t.do(Tripped{"CI", o.Detail})
+	t.countFailure()
+	t.tell("goes back to work, because the checks on %s failed.", t.Landing.Name())
+	t.sendBack("The checks on the pushed commit failed:\n" + o.Detail)
+}
+
+func (t *transition) startRepair(o landing.Outcome) {
+	if t.Loops.Repairs >= landing.MaxRepairs {
+		t.fail(o.GiveUp().Error())
+		return
+	}
+	t.Loops.Repairs++
+	t.tell("%s", o.Repairing())
+	t.log("", "repair %d of at most %d: %s", t.Loops.Repairs, landing.MaxRepairs, prose.Line(o.Err.Error(), 300))
+	t.leaveLanding()
+	t.Phase, t.Repair = Repairing, &Repair{Commit: t.Head, Failure: o.Detail}
+}
+
+// Rebased says that the work is on a new base, with conflict markers where it did not merge.
+// It has lost the archiving of its OpenSpec change.
+type Rebased struct {
+	Ground
+	Head      string
+	Conflicts []string
+}
+
+func (o Rebased) apply(t *transition) {
+	t.FirstBase = cmp.Or(t.FirstBase, t.Base)
+	t.standOn(o.Ground)
+	t.moveHead(o.Head)
+	t.Archived, t.Conflicts = nil, appendNew(t.Conflicts, o.Conflicts...)
+	t.Loops = loops{Repairs: t.Loops.Repairs, Failures: t.Loops.Failures}
+	t.log("", "the work is moved onto %.12s, with %s", t.Base, prose.Count(len(o.Conflicts), "conflict"))
+
+	why := "Other work has reached the base since, and your folder has both merged. Keep what each side " +
+		"set out to do. A test that came with the base may have to follow your change; a reviewer judges that."
+	if len(o.Conflicts) > 0 {
+		why += "\nThese files did not merge. Resolve git's conflict markers in them, where the base's side comes first. " +
+			"A file with no markers is binary, or one side has deleted or moved it:\n" + prose.Bullets(o.Conflicts, 300)
+	}
+	if t.Repair.Failure != "" {
+		why += "\nThe checks failed on the merged tree:\n" + t.Repair.Failure
+	}
+	if len(o.Conflicts) == 0 && t.Repair.Failure == "" {
+		t.Phase, t.Repair = Judging, nil
+		return
+	}
+	t.sendBack(why)
+	t.ReworkOf = "" // no gate has judged this commit, so one that fails it still sends it back
+}

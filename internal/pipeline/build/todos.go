@@ -1,0 +1,168 @@
+package build
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+)
+
+// ReworkID is that of the todo which mends a commit that came back. Lint lets no plan have it.
+const ReworkID = ""
+
+// Progress is how far one todo has come.
+type Progress struct {
+	Digest string `json:"digest"` // of what it was asked to do
+	Done   bool   `json:"done,omitempty"`
+	Again  bool   `json:"again,omitempty"` // an earlier form of it is done, so it may need no change
+
+	Tree   int      `json:"tree,omitempty"` // its worktree's number
+	From   string   `json:"from,omitempty"` // the commit that is cut from
+	Commit string   `json:"commit,omitempty"`
+	Litter []string `json:"litter,omitempty"`
+	Moved  bool     `json:"moved,omitempty"` // that worktree is in another home
+
+	Handed  *Work  `json:"handed,omitempty"` // and not yet verified
+	Tries   int    `json:"tries,omitempty"`
+	Failed  string `json:"failed,omitempty"`  // the commit of the last try
+	Problem string `json:"problem,omitempty"` // with that
+	Stuck   bool   `json:"stuck,omitempty"`   // only another plan can help
+}
+
+// Word is where a todo stands.
+func (p Progress) Word() string {
+	switch {
+	case p.Done:
+		return "done"
+	case p.Tree == 0 && p.Tries == 0:
+		return "waiting"
+	case p.Stuck:
+		return "stuck"
+	}
+	return "begun"
+}
+
+// AllTodos is the plan's, and after them any rework, whose files and checks are the whole plan's.
+func (b Build) AllTodos() []plan.Todo {
+	if b.Rework == "" {
+		return b.Plan.Todos
+	}
+	rework := plan.Todo{ID: ReworkID, Title: "Rework", Checks: b.Checks(), Instructions: fmt.Sprintf(
+		"This plan has been carried out, and its work is in your folder:\n\n%s\n\nIt has come back. Put this right:\n\n%s",
+		b.Plan, b.Rework)}
+	if b.Repair != nil {
+		rework.Instructions += "\n\nIf the plan has been amended for your sake, also do what is new in it."
+	}
+	for _, todo := range b.Plan.Todos {
+		rework.Files, rework.After = appendNew(rework.Files, todo.Files...), append(rework.After, todo.ID)
+	}
+	return append(slices.Clip(b.Plan.Todos), rework)
+}
+
+func todoName(id string) string {
+	if id == ReworkID {
+		return "the rework"
+	}
+	return "todo " + id
+}
+
+// Executor names the role that carries a todo out.
+func Executor(todo plan.Todo) string { return cmp.Or(todo.Role, roles.Specialists()[0]) }
+
+// Ready reports whether a todo can start beside those that are running: those that it
+// comes after are done, and it shares no file with one that runs.
+func (b Build) Ready(todo plan.Todo, running []plan.Todo) bool {
+	return b.MayWrite() && !b.WaitsForOwner() && !b.Todos[todo.ID].Done &&
+		!b.stuck() &&
+		!slices.ContainsFunc(todo.After, func(id string) bool { return !b.Todos[id].Done }) &&
+		!slices.ContainsFunc(running, func(other plan.Todo) bool { return other.ID == todo.ID || other.Overlaps(todo) })
+}
+
+func (b Build) stuck() bool {
+	return slices.ContainsFunc(b.AllTodos(), func(todo plan.Todo) bool { return b.Todos[todo.ID].Stuck })
+}
+
+// NeedsWorktree reports whether a todo has no worktree here, or one whose work began
+// under an earlier plan and must move on to what has been done since.
+func (b Build) NeedsWorktree(id string) bool {
+	p := b.Todos[id]
+	behind := p.Tries == 0 && p.Commit != "" && p.Handed == nil && p.From != b.Head
+	return p.Tree == 0 || p.Moved || behind
+}
+
+// trackTodos gives each todo its Progress. One that an amendment has changed is done again.
+func (t *transition) trackTodos() {
+	if t.Todos == nil {
+		t.Todos = map[string]Progress{}
+	}
+	for _, todo := range t.AllTodos() {
+		digest := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q", todo.Instructions, todo.Files)))
+		p := t.Todos[todo.ID]
+		if p.Digest != digest && p.Done {
+			p = Progress{Again: true}
+		}
+		p.Digest = digest
+		if t.Repair != nil && todo.ID != ReworkID {
+			p.Done = true // the commit may hold conflict markers, so only the rework can start from it
+		}
+		t.Todos[todo.ID] = p
+	}
+}
+
+func (t *transition) resetTries() {
+	for id, p := range t.Todos {
+		p.Tries, p.Failed, p.Stuck = 0, "", false
+		t.Todos[id] = p
+	}
+}
+
+// sendBack has an executor mend the commit.
+func (t *transition) sendBack(why string) {
+	t.leaveLanding()
+	delete(t.Todos, ReworkID)
+	t.Phase, t.Rework, t.ReworkOf = Executing, why, t.Head
+	t.log("", "back to execute: %s", prose.Line(why, 300))
+}
+
+// Executed says that no todo runs, and that none is Ready.
+type Executed struct{}
+
+func (Executed) apply(t *transition) {
+	var stuck []string
+	allDone := true
+	for _, todo := range t.AllTodos() {
+		p := t.Todos[todo.ID]
+		allDone = allDone && p.Done
+		if p.Stuck {
+			stuck = append(stuck, fmt.Sprintf("Not done: %s (%s). %s", todoName(todo.ID), todo.Title, p.Problem))
+		}
+	}
+	switch {
+	case t.WaitsForOwner():
+	case len(stuck) > 0:
+		t.amend(strings.Join(stuck, "\n\n"))
+	case allDone:
+		if t.Head == t.ReworkOf {
+			t.Loops.Stalled = t.Head
+		}
+		t.Phase, t.Rework, t.ReworkOf, t.Repair = Judging, "", "", nil
+		t.log("", "every todo is verified; the commit is %.12s", t.Head)
+	default:
+		t.fail("a todo is not done and cannot start, which is a bug in Ratatoskr; please report it")
+	}
+}
+
+func (t *transition) amend(why string) {
+	t.Loops.Amendments++
+	if t.Loops.Amendments > maxAmendments {
+		t.stop(verifyGate, fmt.Sprintf("%s\nThe plan has been amended %d times.", why, maxAmendments))
+		return
+	}
+	t.toPlanner(why)
+	t.log("", "the plan must be amended")
+}

@@ -1,0 +1,53 @@
+package pipeline
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
+	"github.com/ratatoskr/ratatoskr/internal/workspace"
+)
+
+// check is a command of a plan that has ended.
+type check struct {
+	script string
+	passed bool
+	report string // how it ended, and what it printed
+}
+
+// runChecks runs every script on a clean checkout of a commit. One that is the repository's
+// test command is not run again on a tree that has passed it.
+func (s *step) runChecks(ctx context.Context, b build.Build, commit string, scripts []string) ([]check, error) {
+	checkout, test := s.source.checkout(ctx, b, commit), s.testCommand(b)
+	cache, limit, runTests := workspace.ForGates, workspace.CommandTimeout, s.workspaces.TestOnce
+	if commit == b.Base { // where a check only informs the reviewer
+		cache, limit, runTests = workspace.ForAgents, time.Minute, s.workspaces.TestBase
+	}
+	var checks []check
+	if slices.Contains(scripts, test) {
+		tested, err := runTests(ctx, checkout, test)
+		if err != nil {
+			return nil, err
+		}
+		checks = append(checks, check{test, tested.Passed, tested.Output})
+	}
+	if len(checks) == len(scripts) {
+		return checks, nil
+	}
+	err := s.workspaces.Run(ctx, checkout, cache, func(shell *workspace.Shell, _ *os.Root) error {
+		for _, script := range scripts {
+			if script == test {
+				continue
+			}
+			ran, err := shell.Run(ctx, script, limit)
+			if err != nil {
+				return err
+			}
+			checks = append(checks, check{script, ran.Passed(), ran.String()})
+		}
+		return nil
+	})
+	return checks, err
+}
