@@ -18,7 +18,8 @@ var (
 func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 	place := at("repos", name)
 	if len(name) > 100 || !repoName.MatchString(name) {
-		f.fail(place, "%q cannot be a repository's name; give the bare name, with no slash or space, and put the rest in url", name)
+		f.fail(place, "%q cannot be a repository's name; give the bare name, with no slash or space, "+
+			"and put the rest in url", name)
 	}
 	switch {
 	case r.URL == "" && c.GitHub.Owner == "":

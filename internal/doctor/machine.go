@@ -31,7 +31,8 @@ func (e *exam) sandbox(ctx context.Context) {
 		e.note(area, Fault, "%v", err)
 		return
 	}
-	defer e.note("limits", OK, "For each command:\n%s", strings.Join(box.Enforcement(sandbox.LimitsOf(e.state.Limits)), "\n"))
+	limits := box.Enforcement(sandbox.LimitsOf(e.state.Limits))
+	defer e.note("limits", OK, "For each command:\n%s", strings.Join(limits, "\n"))
 	if box.Name() == "none" {
 		e.note(area, Warning, "There is none, so a repository's commands can read the hub's keys; remove `sandbox: none` from config.yml")
 		return

@@ -8,7 +8,8 @@ import (
 )
 
 // DiskAdvice tells the owner how to make room.
-const DiskAdvice = "free some: cache/ in the home can go while no session runs, and retention: in config.yml can be shorter"
+const DiskAdvice = "free some: cache/ in the home can go while no session runs, " +
+	"and retention: in config.yml can be shorter"
 
 // Disk is the file system that holds a home, in bytes.
 type Disk struct{ Free, Size uint64 }

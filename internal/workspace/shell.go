@@ -84,7 +84,9 @@ func services(repo config.Repo) []sandbox.Service {
 		patience := time.Duration(s.ReadySeconds) * time.Second
 		all = append(all, sandbox.Service{Name: name, Run: s.Run, Ready: s.Ready, Patience: patience})
 	}
-	slices.SortFunc(all, func(a, b sandbox.Service) int { return repo.Services[a.Name].Order - repo.Services[b.Name].Order })
+	slices.SortFunc(all, func(a, b sandbox.Service) int {
+		return repo.Services[a.Name].Order - repo.Services[b.Name].Order
+	})
 	return all
 }
 

@@ -70,7 +70,8 @@ func furnishCache(dir string, cargo []byte) error {
 		return ignoreAbsent(cache.Remove(cargoFile))
 	}
 	draft := "cargo/" + rand.Text() // another command may be reading the file
-	return errors.Join(cache.MkdirAll("cargo", 0o700), cache.WriteFile(draft, cargo, 0o600), cache.Rename(draft, cargoFile))
+	return errors.Join(cache.MkdirAll("cargo", 0o700), cache.WriteFile(draft, cargo, 0o600),
+		cache.Rename(draft, cargoFile))
 }
 
 func ignoreAbsent(err error) error {
