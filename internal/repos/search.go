@@ -115,7 +115,7 @@ func (s *sessions) offer(ctx context.Context, job *jobs.Job, repo config.Repo, s
 	}
 	cfg := s.home.State().Config
 	approved, next, err := approval.Await(ctx, job, cfg, approval.Request{
-		Kind:   store.ToRun,
+		Kind:   store.ToSetUp,
 		Action: fmt.Sprintf("These commands will be written to config.yml, for %s:\n%s", repo.Name, st.Suggested),
 		Detail: detail + "\n" + st.Worked,
 	})

@@ -10,7 +10,7 @@ const (
 	ToMerge ApprovalKind = "merge"
 	ToPush  ApprovalKind = "push"  // a build that changes what runs on a forge, or the fleet
 	ToWaive ApprovalKind = "waive" // a gate that stopped a build
-	ToSetUp ApprovalKind = "setup" // with credentials, from inputs that an agent has changed
+	ToSetUp ApprovalKind = "setup" // as an agent has written or changed it
 	ToClose ApprovalKind = "close"
 	ToRun   ApprovalKind = "marker" // an agent's, that no person asked for
 	ToSpend ApprovalKind = "spend"  // as much again as a session's cap
