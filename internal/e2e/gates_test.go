@@ -204,6 +204,14 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 		contains(t, h.up().build(dispatch, "done").Content, "The base is red", "old sore")
 		equal(t, "merged", o.changed(), "bye.sh")
 	})
+	t.Run("broken, which is told before any work", func(t *testing.T) {
+		h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "echo hello\n"), handIn)}.script)
+		h.listGreeter("auto", testenv.Files{"greet.sh": "no such command\n"})
+		got := h.up().owner.outcome("general", h.owner.say("general", dispatch))
+		contains(t, got.ofKind("progress")[0].Content, "the tests fail on the base", "not found")
+		contains(t, h.runsOf("scout")[0].Prompt, "It fails on the base", "not found")
+		equal(t, "the outcome of the task that mends it", got.last().tag("outcome"), "done")
+	})
 	t.Run("green since nothing runs", func(t *testing.T) {
 		h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "exit 0\n"), handIn)}.script)
 		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `echo 1..1; . ./greet.sh; echo "ok 1 - greets"`})
@@ -218,7 +226,7 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 	t.Run("flaky", func(t *testing.T) {
 		h := newHub(t, crew{}.script)
 		h.allow("mkdir")
-		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `mkdir -p "$XDG_CACHE_HOME"; ! mkdir "$XDG_CACHE_HOME/ran"`})
+		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `[ -e bye.sh ] || exit 0; mkdir -p "$XDG_CACHE_HOME"; ! mkdir "$XDG_CACHE_HOME/ran"`})
 		contains(t, h.up().build(dispatch, "done").Content, "regression: pass. Flaky")
 	})
 	t.Run("no tests but those that the build brings", func(t *testing.T) {

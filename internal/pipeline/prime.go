@@ -34,12 +34,21 @@ func (s *step) prime(ctx context.Context, b build.Build) (build.Outcome, error) 
 		err = s.workspaces.Run(ctx, base, workspace.ForAgents, func(*workspace.Shell, *os.Root) error { return nil })
 		return build.Primed{Ground: ground}, s.explainSetUp(err)
 	}
-	primed := build.Primed{Ground: ground}
-	tested, err := s.workspaces.TestBase(ctx, base, test)
-	if !tested.Passed && !tested.Empty() && tested.Counts.Passed == 0 {
-		primed.Broken = prose.Ends(tested.Output, outputBytes/4)
+	broken, err := s.testBase(ctx, base, test)
+	return build.Primed{Ground: ground, Broken: broken}, s.explainSetUp(err)
+}
+
+// testBase returns the output of tests that fail twice with none seen to pass. Against
+// such a base no regression can be told.
+func (s *step) testBase(ctx context.Context, base workspace.Checkout, test string) (broken string, err error) {
+	for range 2 {
+		tested, err := s.workspaces.TestBase(ctx, base, test)
+		if err != nil || tested.Passed || tested.Empty() || tested.Counts.Passed > 0 {
+			return "", err
+		}
+		broken = prose.Ends(tested.Output, outputBytes/4)
 	}
-	return primed, s.explainSetUp(err)
+	return broken, nil
 }
 
 // explainSetUp names the way forward for a set-up that fails on the base.

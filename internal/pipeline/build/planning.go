@@ -37,7 +37,8 @@ func (o Primed) apply(t *transition) {
 	t.log("", "the base is %.12s, of %s", t.Base, o.Branch)
 	t.Broken = o.Broken
 	if o.Broken != "" {
-		t.tell("finds that no test passes on the base, so only a change that mends them can merge. `!stop %s` ends it.\n%s",
+		t.tell("finds that the tests fail on the base, and that none can be seen to pass. Only a change that mends them "+
+			"can merge; `!stop %s` ends it.\n%s",
 			t.Session, prose.Quote(o.Broken))
 	}
 }
