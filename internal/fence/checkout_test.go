@@ -256,3 +256,18 @@ func BenchmarkCheckout(b *testing.B) {
 		})
 	}
 }
+
+// Git runs in the worktree, and looks for git-lfs on its PATH.
+func TestARelativeFolderOnPathDoesNotLeadIntoAWorktree(t *testing.T) {
+	w, ran := startWork(t, testenv.Repo(t, nil)), filepath.Join(t.TempDir(), "ran")
+	sh(t, w.Dir, `mkdir bin; printf '#!/bin/sh\n: >`+ran+`\n' | tee git-lfs >bin/git-lfs; chmod +x git-lfs bin/git-lfs
+		echo '*.bin filter=lfs' >.gitattributes; echo 1 >a.bin`)
+	path := os.Getenv("PATH")
+	for _, folder := range []string{"", ".", "./bin"} {
+		t.Setenv("PATH", folder+":"+path)
+		_, _ = w.Commit(t.Context(), "Work") // it fails where git-lfs is not installed
+		if os.Remove(ran) == nil {
+			t.Errorf("with %q on PATH, the hub ran a program of the worktree", folder)
+		}
+	}
+}

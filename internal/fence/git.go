@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -127,7 +128,7 @@ func runGit(ctx context.Context, attr syscall.SysProcAttr, env []string, input s
 	var stdout output
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(gitSettings, args)...)
-	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), gitEnv, env)
+	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), []string{absolutePath()}, gitEnv, env)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if input != "" {
 		cmd.Stdin = strings.NewReader(input)
@@ -155,11 +156,19 @@ func runGit(ctx context.Context, attr syscall.SysProcAttr, env []string, input s
 	return "", err
 }
 
-// passedOn is what git gets of the hub's environment, by prefix: how to find its
+// absolutePath is the hub's PATH without its relative and empty entries. Git runs in
+// worktrees, where those would lead it to an agent's programs.
+func absolutePath() string {
+	dirs := filepath.SplitList(os.Getenv("PATH"))
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
+	return "PATH=" + strings.Join(dirs, ":")
+}
+
+// passedOn is what else git gets of the hub's environment, by prefix: how to find its
 // settings and reach a server. A repository's hook may see it, so it holds none
 // of the hub's secrets, and nothing that aims git at another repository.
 var passedOn = []string{
-	"PATH=", "HOME=", "USER=", "LOGNAME=", "TMPDIR=", "TZ=", "XDG_", "DBUS_SESSION_", "SSH_AUTH_SOCK=", "KRB5",
+	"HOME=", "USER=", "LOGNAME=", "TMPDIR=", "TZ=", "XDG_", "DBUS_SESSION_", "SSH_AUTH_SOCK=", "KRB5",
 	"HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", "SSL_CERT_", "CURL_CA_BUNDLE=",
 	"GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_CONFIG_", "GIT_EXEC_PATH=",
 }
