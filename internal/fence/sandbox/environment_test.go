@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/registry"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
@@ -29,12 +30,16 @@ func getsItsSettings(f *fixture) {
 
 func leavesNoCredential(f *fixture) {
 	const token = "made-up-token-1"
+	// A set-up leaves this one when the hub is killed during it.
+	testenv.Write(f, f.Cache, testenv.Files{"earlier": token})
+	time.Sleep(20 * time.Millisecond) // files are stamped by a coarse clock
 	f.Registries = registry.Settings{Env: []string{"TOKEN=" + token}, Secrets: []string{token, "admin"}}
 	r := f.run(`echo "admin $TOKEN"; printf %s made-up; sleep 0.05; echo -token-1
 		mkdir "$GOPATH"; echo "a${TOKEN}b" >"$GOPATH/log"; chmod 400 "$GOPATH/log"; touch -t 200101010000 "$GOPATH/log"
 		{ head -c 1048585 /dev/zero; echo $TOKEN; } >large; ln -s "$TOKEN" link; mkfifo pipe; exit 1`)
 	stars := strings.Repeat("*", len(token))
-	if want := fmt.Sprintf("admin %s\n%[1]s\n\n[A credential was blanked in large, link, go/log.]\n", stars); r.Output != want {
+	want := fmt.Sprintf("admin %s\n%[1]s\n\n[A credential was blanked in large, link, earlier, go/log.]\n", stars)
+	if r.Output != want {
 		f.Errorf("got %q, want %q", r.Output, want)
 	}
 	must(f, filepath.WalkDir(f.home, func(path string, entry fs.DirEntry, err error) error {

@@ -23,6 +23,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,8 +93,11 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
 	}
 
 	result, err := s.runJob(ctx, c, j)
-	held, blankErr := j.output.secrets.blankFiles([]string{j.dir, j.cache}, j.since)
-	if blankErr != nil {
+	inDir, dirErr := j.output.secrets.blankFiles(j.dir, j.since)
+	// The cache's older files count too: a hub that was killed has not blanked its command's.
+	inCache, cacheErr := j.output.secrets.blankFiles(j.cache, 0)
+	held := slices.Concat(inDir, inCache)
+	if blankErr := errors.Join(dirErr, cacheErr); blankErr != nil {
 		return Result{}, fmt.Errorf("cannot make sure that it left no credential behind: %w", blankErr)
 	}
 	if len(held) > 0 {

@@ -55,14 +55,14 @@ func (s secrets) begun(text []byte) int {
 	return longest
 }
 
-// blankFiles blanks the secrets in all that was written in the folders since a
+// blankFiles blanks the secrets in all that was written in a folder since a
 // time, and returns the files that held one. An error means that one may be left.
-func (s secrets) blankFiles(dirs []string, since int64) (held []string, err error) {
+func (s secrets) blankFiles(dir string, since int64) (held []string, err error) {
 	if len(s) == 0 {
 		return nil, nil
 	}
 	buffer := make([]byte, 1<<20+len(s[0]))
-	err = walkWritten(dirs, since, func(f written) error {
+	err = walkWritten([]string{dir}, since, func(f written) error {
 		found, err := s.blankEntry(f, buffer)
 		if found {
 			held = append(held, f.name)
