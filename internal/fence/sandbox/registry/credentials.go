@@ -30,10 +30,13 @@ var (
 func (r *reader) admit(source, key, value string) (string, bool) {
 	listed := slices.Contains(r.listed, source)
 	if filepath.IsAbs(source) {
-		var ok bool
-		if value, listed, ok = r.expand(value, listed); !ok {
-			return "", false
+		expanded, nowListed, ok := r.expand(value, listed)
+		if !ok {
+			// An address passes with its variables unfilled, or the tool would turn to a public registry.
+			bare, _ := splitAddress(value)
+			return bare, strings.Contains(value, "://") && !secretKey.MatchString(key)
 		}
+		value, listed = expanded, nowListed
 	}
 	bare, secrets := splitAddress(value)
 	whole := value != "" && (secretKey.MatchString(key) || privateKey.MatchString(key))
@@ -58,7 +61,7 @@ func (r *reader) admit(source, key, value string) (string, bool) {
 }
 
 // expand fills in the variables that a file's setting names. Any of them may be a
-// credential, so the setting passes only if the file is listed, or all of them are.
+// credential, so the result passes only if the file is listed, or all of them are.
 func (r *reader) expand(value string, fileListed bool) (expanded string, listed, ok bool) {
 	listed, ok = fileListed, true
 	expanded = reference.ReplaceAllStringFunc(value, func(text string) string {

@@ -119,13 +119,24 @@ func TestACredentialPassesOnlyWhenListed(t *testing.T) {
 
 func TestAFileThatNamesAVariable(t *testing.T) {
 	home := newUser(t, testenv.Files{".npmrc": "//a.test/:_authToken=${ACME}\nregistry=https://a.test/${ACME}/\n"}, "ACME="+token)
-	if s := read(t); strings.Contains(given(s), "a.test") || !slices.Contains(s.Withheld, "ACME") {
+	s := read(t)
+	if got := given(s); !strings.Contains(got, `registry="https://a.test/${ACME}/"`) ||
+		strings.Contains(got, "_authToken") || !slices.Contains(s.Withheld, "ACME") {
 		t.Errorf("unlisted: got %s, withheld %q", given(s), s.Withheld)
 	}
 	for _, item := range []string{"ACME", home + "/.npmrc"} {
 		if s := read(t, item); strings.Count(string(s.Files[".npmrc"]), token) != 2 || !slices.Contains(s.Secrets, token) {
 			t.Errorf("with %s: got %s", item, given(s))
 		}
+	}
+}
+
+func TestAnAddressPassesWithoutALoginFromAVariable(t *testing.T) {
+	newUser(t, testenv.Files{".npmrc": "registry=https://me:${ACME}@a.test/\nproxy=${ACME}"}, "ACME="+token)
+	got := given(read(t))
+	if !strings.Contains(got, `registry="https://a.test/"`) || strings.Contains(got, "ACME") ||
+		strings.Contains(got, token) {
+		t.Errorf("got %q", got)
 	}
 }
 
