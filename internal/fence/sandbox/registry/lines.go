@@ -25,13 +25,14 @@ func (r *reader) each(files []string, parse func(file, text string) error) error
 		}
 		r.known = append(r.known, file)
 		data, err := os.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) ||
+			errors.Is(err, syscall.EISDIR) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("read a package tool's settings: %w", err)
 		}
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		if err != nil || parse(file, string(data)) != nil {
+		if err != nil || strings.TrimSpace(string(data)) != "" && parse(file, string(data)) != nil {
 			return fmt.Errorf("%s does not parse, so the registries that it names are unknown; mend or remove it", file)
 		}
 	}

@@ -140,6 +140,14 @@ func TestAnAddressPassesWithoutALoginFromAVariable(t *testing.T) {
 	}
 }
 
+// A container's mount of a file that does not exist is a folder.
+func TestABlankFileOrAFolderHasNoSettings(t *testing.T) {
+	newUser(t, testenv.Files{mavenFile: "\uFEFF\r\n", ".npmrc/a": ""})
+	if s := read(t); s.Files[mavenFile] != nil {
+		t.Errorf("got %s", given(s))
+	}
+}
+
 func TestACertificateIsReadableAndAKeyOnlyWhenListed(t *testing.T) {
 	home := newUser(t, testenv.Files{".npmrc": "cafile=~/ca.pem\n//a.test/:keyfile=~/key.pem", "ca.pem": "", "key.pem": ""})
 	if got := read(t).Readable; !slices.Contains(got, home+"/ca.pem") || slices.Contains(got, home+"/key.pem") {
