@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -48,9 +49,11 @@ func (c *Config) repoURL(f *file, name, url string) string {
 	return f.path("repos."+name+".url", url)
 }
 
+// checkSetupInputs refuses a glob that could match nothing, so that a change to its files would go unseen.
 func checkSetupInputs(f *file, place string, globs []string) {
 	for _, glob := range globs {
-		if !filepath.IsLocal(glob) {
+		if !filepath.IsLocal(glob) || slices.Contains(strings.Split(glob, "/"), "..") || strings.Contains(glob, `\`) ||
+			strings.Count(glob, "{") != strings.Count(glob, "}") {
 			f.fail(place, "%q must be a path or a glob inside the repository, such as requirements/*.txt", glob)
 		}
 	}

@@ -31,6 +31,9 @@ func TestARepositorysEnvironment(t *testing.T) {
 func TestFaultsInARepositorysEnvironment(t *testing.T) {
 	for setting, want := range map[string]string{
 		"setup_inputs: ../x":                                   "inside the repository",
+		"setup_inputs: [a, b/../c]":                            "inside the repository",
+		`setup_inputs: [a, 'b\c']`:                             "inside the repository",
+		"setup_inputs: [a, '{b,c']":                            "inside the repository",
 		"setup_credentials: [A, TOKEN=sesame]":                 "item 2 must be the name of a variable",
 		"env: {A-B: x}":                                        "env.A-B: cannot be a variable's name",
 		"env: {HOME: /root}":                                   "private folder",

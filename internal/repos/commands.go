@@ -3,11 +3,11 @@ package repos
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"unicode"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
@@ -32,8 +32,8 @@ func (c commands) check() error {
 	}
 	for _, input := range c.Inputs {
 		faults = append(faults, checkLine("an entry of setup_inputs", input))
-		if !filepath.IsLocal(input) {
-			faults = append(faults, fmt.Errorf("setup_inputs: %.100q is not inside the repository", input))
+		if err := project.CheckPath(input); err != nil {
+			faults = append(faults, fmt.Errorf("setup_inputs: %.100q %w", input, err))
 		}
 	}
 	return errors.Join(faults...)

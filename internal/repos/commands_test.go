@@ -17,7 +17,8 @@ func TestWhatAnAgentMaySuggest(t *testing.T) {
 		{commands{Setup: "true\ntest: make", Test: "make"}, "line break"},
 		{commands{Setup: "true", Test: "make \u202e kcehc"}, "invisible"},
 		{commands{Setup: strings.Repeat("x", commandBytes+1), Test: "make"}, "keep it within"},
-		{commands{Setup: "true", Inputs: []string{"../x"}, Test: "make"}, "not inside"},
+		{commands{Setup: "true", Inputs: []string{"../x"}, Test: "make"}, "outside the repository"},
+		{commands{Setup: "true", Inputs: []string{"{a,b"}, Test: "make"}, "not a valid glob"},
 		{commands{Setup: "true", Inputs: slices.Repeat([]string{"x"}, maxInputs+1), Test: "make"}, "at most"},
 	} {
 		err := tt.commands.check()
