@@ -15,13 +15,20 @@ var locks = map[string][]string{
 	"pnpm-workspace.yaml": {"pnpm-lock.yaml"},
 	"pyproject.toml":      {"uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"},
 	"Pipfile":             {"Pipfile.lock"},
-	"requirements.in":     {"requirements.txt"},
 	"setup.py":            nil,
 	"setup.cfg":           nil,
 	"Cargo.toml":          {"Cargo.lock"},
 	"pom.xml":             nil,
 	"Gemfile":             {"Gemfile.lock"},
 	"composer.json":       {"composer.lock"},
+}
+
+// locksOf returns the names of a manifest's lock files.
+func locksOf(manifest string) []string {
+	if stem, ok := strings.CutSuffix(path.Base(manifest), ".in"); ok && IsManifest(manifest) {
+		return []string{stem + ".txt"}
+	}
+	return locks[path.Base(manifest)]
 }
 
 // sharedLocks are those that can serve a whole workspace.
@@ -41,13 +48,21 @@ func WorkspaceLocks(files []string) (found []string) {
 	return found
 }
 
+// IsLock reports whether a path is a file that only a package manager writes.
+func IsLock(name string) bool {
+	for _, files := range locks {
+		if slices.Contains(files, path.Base(name)) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsManifest reports whether a path is a manifest of dependencies or a lock file.
 func IsManifest(name string) bool {
 	dir, base := path.Split(name)
-	for manifest, files := range locks {
-		if base == manifest || slices.Contains(files, base) {
-			return true
-		}
+	if _, listed := locks[base]; listed || IsLock(name) {
+		return true
 	}
 	ext := path.Ext(base)
 	return ext == ".gemspec" ||

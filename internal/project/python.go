@@ -1,11 +1,11 @@
 package project
 
 import (
-	"github.com/pelletier/go-toml/v2"
-
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 )
 
 const activate = ". .venv/bin/activate"
@@ -60,8 +60,8 @@ func pythonProject(f folder) part {
 		// Only Poetry 1 has the flag, and needs it to leave the other packages as they are.
 		p.Update = and("(poetry lock --no-update 2>/dev/null || poetry lock)", p.Install)
 	default:
-		if wanted := f.pipArguments(manifest, pytest); len(wanted) > 0 {
-			p.Install = "python3 -m venv .venv && .venv/bin/pip install " + strings.Join(wanted, " ")
+		if install := f.pipInstall(manifest, pytest); install != "" {
+			p.Install, p.Compile = and("python3 -m venv .venv", install), f.pipCompile()
 		}
 	}
 	python := "python3"
@@ -80,7 +80,7 @@ func pythonProject(f folder) part {
 func (f folder) pythonInputs() []string {
 	inputs := append([]string{
 		"**/{pyproject.toml,setup.py,setup.cfg}", "{uv,poetry}.{lock,toml}", "tox.ini", ".python-version",
-		"constraints*.txt",
+		"constraints*.txt", "*requirements*.in", "requirements/*.in",
 		"VERSION*", "hatch_build.py", "build.py",
 	}, requirementFile...)
 	// An editable install follows the sources, except for its version and what it has compiled.

@@ -82,8 +82,10 @@ func (p pyproject) poetryOptions() string {
 		options("--with", forTests(slices.Collect(maps.Keys(p.Tool.Poetry.Group))))
 }
 
-// pipArguments names the project itself, what it needs and what its tests need.
-func (f folder) pipArguments(manifest pyproject, pytest bool) (words []string) {
+// pipInstall installs the project itself, what it needs and what its tests need.
+func (f folder) pipInstall(manifest pyproject, pytest bool) string {
+	const install = ".venv/bin/pip install "
+	var commands, words []string
 	extras := manifest.extras()
 	if _, listed, ok := strings.Cut(f.read("setup.py")+f.read("setup.cfg"), "extras_require"); ok {
 		for _, m := range extraForTests.FindAllStringSubmatch(listed, -1) {
@@ -111,7 +113,11 @@ func (f folder) pipArguments(manifest pyproject, pytest bool) (words []string) {
 		more = f.toxRequirements()
 	}
 	for _, name := range append(f.glob("requirements.txt"), files...) {
-		words = append(words, "-r", quote(name))
+		if f.hasHashes(name) { // pip would then want a hash for all else in the same command
+			commands = append(commands, install+"-r "+quote(name))
+		} else {
+			words = append(words, "-r", quote(name))
+		}
 	}
 	for _, requirement := range more {
 		words = append(words, quote(requirement))
@@ -119,7 +125,45 @@ func (f folder) pipArguments(manifest pyproject, pytest bool) (words []string) {
 	if pytest && !slices.Contains(words, "pytest") { // it is seldom among what a project needs to run
 		words = append(words, "pytest")
 	}
-	return words
+	if len(words) > 0 {
+		commands = append(commands, install+strings.Join(words, " "))
+	}
+	return and(commands...)
+}
+
+func (f folder) hasHashes(requirements string) bool {
+	return strings.Contains(f.read(requirements), "--hash=")
+}
+
+// pipCompile returns, for each list of requirements such as requirements.in, the command that pins them in the
+// .txt file beside it. The compiler is the one that the file names. Both keep the pins that still fit.
+func (f folder) pipCompile() map[string]string {
+	commands := map[string]string{}
+	for _, pinned := range f.glob(requirementFile...) {
+		source := strings.TrimSuffix(pinned, ".txt") + ".in"
+		if !f.has(source) {
+			continue
+		}
+		text := f.read(pinned)
+		// pip-tools stays out of .venv, where tests could come to depend on it.
+		command := `python3 -m venv "$TMPDIR/pip-tools" && "$TMPDIR/pip-tools/bin/pip" install -q pip-tools && ` +
+			`"$TMPDIR/pip-tools/bin/pip-compile"`
+		if strings.Contains(text, "uv pip compile") {
+			command = "uv pip compile"
+		} else if !strings.Contains(text, "\n--index-url") { // the owner's mirror is no part of the repository
+			command += " --no-emit-index-url"
+		}
+		for _, flag := range []string{"--allow-unsafe", "--strip-extras", "--no-annotate", "--universal"} {
+			if strings.Contains(text, " "+flag) {
+				command += " " + flag
+			}
+		}
+		if f.hasHashes(pinned) {
+			command += " --generate-hashes"
+		}
+		commands[source] = command + " -q " + quote(source) + " -o " + quote(pinned)
+	}
+	return commands
 }
 
 func (p pyproject) testGroups() (requirements []string) {

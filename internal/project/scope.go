@@ -44,7 +44,7 @@ func Scope(files []string) tools.Scope {
 			add(glob)
 			add(glob + "/**")
 		}
-		for _, lock := range locks[base] {
+		for _, lock := range locksOf(glob) {
 			add(dir + lock)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,8 @@ type SetUp struct {
 	Update string
 	// Tidy runs in place of Update once the work is done, when it is known what the code uses.
 	Tidy string
+	// Compile has, by manifest, a command that runs before Update or Tidy only if that manifest was edited.
+	Compile map[string]string
 	// Prepare is the part of Install that builds from the sources. It runs again on a copy of Install's result.
 	Prepare string
 
@@ -35,6 +38,12 @@ func (s *SetUp) add(dir string, other SetUp) {
 	s.Update = and(s.Update, within(dir, update))
 	s.Tidy = and(s.Tidy, within(dir, cmp.Or(other.Tidy, update)))
 	s.Prepare = and(s.Prepare, within(dir, other.Prepare))
+	for manifest, command := range other.Compile {
+		if s.Compile == nil {
+			s.Compile = map[string]string{}
+		}
+		s.Compile[path.Join(dir, manifest)] = within(dir, command)
+	}
 	under := func(dir string, names []string) (paths []string) {
 		for _, name := range names {
 			if name = path.Join(dir, name); fs.ValidPath(name) {
@@ -47,6 +56,19 @@ func (s *SetUp) add(dir string, other SetUp) {
 	s.Importers = append(s.Importers, under(literal(dir), other.Importers)...)
 	s.Builds = append(s.Builds, under(dir, other.Builds)...)
 	s.Scratch = append(s.Scratch, under(dir, other.Scratch)...)
+}
+
+// Relock returns the command that brings the lock files up to date with the edited manifests, and installs
+// what they name. It is final once the work is done.
+func (s SetUp) Relock(edited []string, final bool) string {
+	var commands []string
+	for _, manifest := range slices.Sorted(slices.Values(edited)) {
+		commands = append(commands, s.Compile[manifest])
+	}
+	if final {
+		return and(append(commands, s.Tidy)...)
+	}
+	return and(append(commands, s.Update)...)
 }
 
 // installed are the names of what a package manager makes, as opposed to a build script.

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path"
+	"path/filepath"
 	"testing"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -199,4 +201,27 @@ func TestACMakeProjectWhoseMakeTargetIsADemo(t *testing.T) {
 		changed: "a.c",
 		breaks:  files{"a.c": "int main(void) { return 1; }\n"}, broken: "n",
 	}.run(t, config.Repo{})
+}
+
+// standIn puts a script on PATH in a package manager's place.
+func standIn(t *testing.T, name, script string) {
+	dir := filepath.Join(t.TempDir(), "bin")
+	check(t, os.Mkdir(dir, 0o755))
+	check(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+func TestAnEditToALockFileAloneIsObeyed(t *testing.T) {
+	standIn(t, "poetry", `case $1 in lock) echo relocked > poetry.lock;; install) mkdir -p .venv; cp poetry.lock .venv;; esac`)
+	r := newRig(t, config.Repo{}, files{"pyproject.toml": "", "poetry.lock": "old\n"})
+	c := r.at(r.base)
+	tree := r.open(c, "pyproject.toml")
+	r.inTree(tree, "echo new > poetry.lock")
+	check(t, tree.Settle(t.Context()))
+	const show = "cat poetry.lock .venv/poetry.lock"
+	same(t, "the lock file and what is installed", r.inTree(tree, show), "new\nnew")
+	tree = r.open(c, "pyproject.toml")
+	same(t, "after a restart", r.inTree(tree, show), "new\nnew")
+	r.inTree(tree, "echo '# more' > pyproject.toml")
+	same(t, "after an edit to the manifest", r.inTree(tree, show), "relocked\nrelocked")
 }

@@ -136,16 +136,16 @@ func (w *Workspaces) Withheld(ctx context.Context, c Checkout) (inputs []string,
 	return inputs, err
 }
 
-// relockApproved brings the lock files of the approved commit up to date, with
+// relockApproved runs the script that brings the approved commit's lock files up to date, with
 // credentials, if its inputs have that key. The result is kept under the key of the
 // new lock files, so that the commit which has them needs no second approval.
-func (w *Workspaces) relockApproved(ctx context.Context, c Checkout, key string) (k *kept, err error) {
+func (w *Workspaces) relockApproved(ctx context.Context, c Checkout, key, script string) (k *kept, err error) {
 	c.Commit = c.Approved
 	err = w.installing(ctx, c, func(s *slot) error {
 		if !s.setUp.isKept() || s.setUp.key(s.state.Sources) != key {
 			return nil
 		}
-		if err := s.runSetUp(ctx, s.setUp.Tidy, true); err != nil {
+		if err := s.runSetUp(ctx, script, true); err != nil {
 			return err
 		}
 		relocked := sources{}

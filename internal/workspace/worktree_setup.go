@@ -31,8 +31,9 @@ func (t *Worktree) Prepare(ctx context.Context, litter []string) ([]string, erro
 			covers := func(entry string) bool {
 				return entry == name || strings.HasSuffix(entry, "/") && strings.HasPrefix(name, entry)
 			}
-			t.edited = t.edited || project.IsManifest(name) && !slices.Contains(t.Litter, name) &&
-				slices.ContainsFunc(before, covers)
+			if !slices.Contains(t.Litter, name) && slices.ContainsFunc(before, covers) {
+				t.noteEdit(name)
+			}
 		}
 		if err := t.install(ctx, root); err != nil {
 			return err
@@ -106,7 +107,7 @@ func (t *Worktree) watch(root *os.Root) (sources, error) {
 		}
 		return path.Base(name) != "go.work.sum" &&
 			(project.IsManifest(name) || tools.Scope(t.setUp.Inputs).Allows(name) ||
-				t.edited && tools.Scope(t.setUp.Importers).Allows(name))
+				t.relocks() && tools.Scope(t.setUp.Importers).Allows(name))
 	})
 }
 
@@ -139,10 +140,10 @@ func (t *Worktree) findKept(ctx context.Context, root *os.Root, files sources) (
 	}
 	maps.DeleteFunc(files, func(name string, _ source) bool { return slices.Contains(t.Litter, name) })
 	key := t.setUp.key(files)
-	if t.edited && t.c.Approved != "" {
-		return t.w.relockApproved(ctx, t.c, key)
+	if t.approved() {
+		return t.w.relockApproved(ctx, t.c, key, t.script(true))
 	}
-	if t.edited {
+	if len(t.edited) > 0 {
 		return nil, nil
 	}
 	k := t.w.readKept(t.c.Repo, key)
@@ -163,15 +164,26 @@ func exists(root *os.Root, name string) bool {
 	return err == nil
 }
 
+func (t *Worktree) noteEdit(name string) {
+	if project.IsManifest(name) && !slices.Contains(t.edited, name) {
+		t.edited = append(t.edited, name)
+	}
+}
+
+// approved reports whether the agent's edits may be those that the owner has allowed credentials.
+func (t *Worktree) approved() bool { return len(t.edited) > 0 && t.c.Approved != "" }
+
+// relocks reports whether the lock files must follow a manifest. An edit to lock files alone is obeyed.
+func (t *Worktree) relocks() bool {
+	return slices.ContainsFunc(t.edited, func(name string) bool { return !project.IsLock(name) })
+}
+
 // script leaves the lock files alone until a manifest is edited.
 func (t *Worktree) script(final bool) string {
-	switch {
-	case !t.edited:
+	if !t.relocks() {
 		return t.setUp.Install
-	case final:
-		return t.setUp.Tidy
 	}
-	return t.setUp.Update
+	return t.setUp.Relock(t.edited, final)
 }
 
 // runSetUp never has credentials, since the agent can have written anything here.
@@ -206,15 +218,14 @@ func (t *Worktree) follow(ctx context.Context, final bool) error {
 		if len(changed) > 0 {
 			t.setUp = setUpOf(t.c.Repo, t.Dir)
 		}
-		if slices.ContainsFunc(changed, project.IsManifest) {
-			t.edited = true
+		for _, name := range changed {
+			t.noteEdit(name)
 		}
-		approved := t.edited && t.c.Approved != ""
 		swept := t.kept != nil && !t.kept.exists() // perhaps with the downloads
 		switch {
-		case swept, len(changed) > 0 && approved:
+		case swept, len(changed) > 0 && t.approved():
 			return t.install(ctx, root)
-		case len(changed) > 0, final && t.edited && !approved && t.setUp.Tidy != t.setUp.Update:
+		case len(changed) > 0, final && !t.approved() && t.script(true) != t.script(false):
 			return t.runSetUp(ctx, root, t.script(final))
 		case final && t.setUp.Prepare != "":
 			return t.runSetUp(ctx, root, t.setUp.Prepare)
