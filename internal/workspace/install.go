@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
@@ -54,7 +56,7 @@ func (s *slot) install(ctx context.Context) (*kept, error) {
 		}
 	}
 	if origin != "" && s.setUp.key(s.state.Sources) == key && s.w.readKept(s.c.Repo, key) == nil {
-		if _, err := s.installAs(ctx, key, true); err != nil {
+		if err := s.installTrusted(ctx, key); err != nil {
 			return nil, err
 		}
 		if k := find(key); k != nil {
@@ -72,6 +74,26 @@ func (s *slot) install(ctx context.Context) (*kept, error) {
 		return nil, err
 	}
 	return s.installAs(ctx, digest(key, tree), origin == commit)
+}
+
+// installTrusted keeps the result of the trusted commit that is checked out. If the gates set up the same tree
+// before it was trusted, and credentials would make no difference, that result now serves other commits too.
+func (s *slot) installTrusted(ctx context.Context, key string) error {
+	tree, err := s.w.mirrors.Tree(ctx, s.c.Repo, s.c.Commit)
+	if err != nil {
+		return err
+	}
+	earlier := s.w.readKept(s.c.Repo, digest(key, tree))
+	if earlier == nil || len(s.c.Repo.SetupCredentials) > 0 {
+		_, err := s.installAs(ctx, key, true)
+		return err
+	}
+	// A link leaves the result in place for whoever is copying it.
+	link := s.w.cachePath(s.c.Repo, keptDir, key)
+	if err := sandbox.RemoveAll(link); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Base(earlier.dir), link)
 }
 
 func (s *slot) installAs(ctx context.Context, key string, trusted bool) (*kept, error) {

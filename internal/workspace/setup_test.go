@@ -43,6 +43,18 @@ func TestASetUpRunsOnceForItsInputs(t *testing.T) {
 	same(t, "set-ups", r.count("setups"), 2)
 }
 
+func TestTheSetUpOfATreeServesOthersOnceItHasLanded(t *testing.T) {
+	r := newRig(t, installer, installed)
+	same(t, "before it lands", r.inGate(r.at(r.change(files{"wanted": "two"})), "cat deps/a/have"), "two")
+	testenv.Commit(t, r.repo.URL, "Land", files{"wanted": "two"})
+	mirror, err := r.mirrors.Fetch(t.Context(), r.repo)
+	check(t, err)
+	r.base = mirror.Head()
+	same(t, "a later change", r.inGate(r.at(r.change(files{"main": "new"})), "cat deps/link/have"), "two")
+	same(t, "a worktree", r.inTree(r.open(r.at(r.base)), "cat deps/link/have"), "two")
+	same(t, "set-ups", r.count("setups"), 1)
+}
+
 func TestTheOwnersSetUpIsNotKeptWithoutItsInputs(t *testing.T) {
 	r := newRig(t, config.Repo{Setup: installer.Setup}, installed)
 	r.inGate(r.at(r.base), "true")
@@ -93,6 +105,17 @@ func TestACleanCheckoutKeepsThePathsAndTimesOfUnchangedFiles(t *testing.T) {
 	for name := range before {
 		same(t, name+" is newer", after[name].After(before[name]), name != "same")
 	}
+}
+
+func TestAResultHoldsWhereverItsCommandIsNamed(t *testing.T) {
+	r := newRig(t, config.Repo{}, files{"main": ""})
+	command := tally("runs")
+	for _, setting := range []string{"", command} { // a landing puts the detected command in the settings
+		r.repo.Test = setting
+		_, err := r.TestOnce(t.Context(), r.at(r.base), command)
+		check(t, err)
+	}
+	same(t, "runs", r.count("runs"), 1)
 }
 
 func TestATreeIsTestedOnce(t *testing.T) {

@@ -125,6 +125,8 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 // resultFile is where the result of a command on some trees or commits is remembered.
 // It is another after a change to the repository's settings or to a toolchain.
 func (w *Workspaces) resultFile(repo config.Repo, command string, ids ...string) string {
+	// The command decides a result, whether it is the owner's or was detected.
+	command, repo.Test = cmp.Or(command, repo.Test), ""
 	return w.cachePath(repo, resultsDir, digest(repo, w.home.State().Sandbox, toolchains(), command, ids))
 }
 
