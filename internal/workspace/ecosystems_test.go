@@ -109,6 +109,20 @@ func TestAGoWorkspaceWithItsTestsInASecondModule(t *testing.T) {
 	}.run(t, config.Repo{Env: goProxy(t)})
 }
 
+func TestAGoModuleIsTidiedAtTheEnd(t *testing.T) {
+	const mod, test = "module a\n\ngo 1.22\n", "package a\nimport \"testing\"\nfunc TestN(t *testing.T) { if N != 2 { t.Fail() } }\n"
+	walk{
+		programs: []string{"go"},
+		base:     files{"go.mod": mod, "a.go": "package a\nconst N = 2\n", "a_test.go": test},
+		counts:   "1 passed, 0 failed, 0 skipped",
+		edits: []files{
+			{"go.mod": mod + "\nrequire example.com/two v1.0.0 // indirect\n"}, // until it is tidied
+			{"a.go": "package a\nimport \"example.com/two\"\nconst N = two.Two\n"},
+		},
+		changed: "a.go go.mod go.sum", packages: "New packages: example.com/two.",
+	}.run(t, config.Repo{Env: goProxy(t)})
+}
+
 func TestASetUpThatRewritesACommittedSumIsNoPartOfTheWork(t *testing.T) {
 	r := newRig(t, config.Repo{Setup: "echo more >> go.work.sum; echo more >> go.sum"}, files{"go.work": "", "go.work.sum": "", "go.sum": ""})
 	tree := r.open(r.at(r.base), "go.work", "main")
