@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -13,7 +14,7 @@ import (
 
 // foldersOnTheWay returns the top folder and each that holds one of a todo's files,
 // with every folder before those inside it. A folder or a pattern stands for the
-// files that it covers.
+// files that it covers, but not for installed packages, whose guides are strangers' words.
 func foldersOnTheWay(checkout fs.FS, files []string) ([]string, error) {
 	folders := map[string]bool{}
 	addAbove := func(name string) {
@@ -28,7 +29,9 @@ func foldersOnTheWay(checkout fs.FS, files []string) ([]string, error) {
 	}
 	for _, glob := range project.Scope(files) {
 		err := doublestar.GlobWalk(checkout, glob, func(name string, _ fs.DirEntry) error {
-			addAbove(name)
+			if !slices.ContainsFunc(strings.Split(name, "/"), project.IsInstalled) {
+				addAbove(name)
+			}
 			return nil
 		}, doublestar.WithNoFollow())
 		if err != nil {

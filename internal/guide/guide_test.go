@@ -71,7 +71,11 @@ func TestRead(t *testing.T) {
 		"brackets":   {nested, "web/[id]/x.js api/", "AGENTS.md top api/AGENTS.md api web/AGENTS.md web web/[id]/AGENTS.md id"},
 		"a pattern":  {nested, "{api,web}/**/*.js", "AGENTS.md top web/AGENTS.md web"},
 		"a folder":   {testenv.Files{"a/b/c/AGENTS.md": "c", "d/AGENTS.md": "d"}, "a/", "a/b/c/AGENTS.md c"},
-		"siblings":   {testenv.Files{"a/AGENTS.md": "same", "a/b/AGENTS.md": "same", "c/AGENTS.md": "same"}, ".", "a/AGENTS.md same c/AGENTS.md same"},
+		"installed": {
+			testenv.Files{"a/AGENTS.md": "a", "a/node_modules/x/CLAUDE.md": "x", "a/node_modules/x/x.js": "", ".venv/y/AGENTS.md": "y"},
+			". **/*.js", "a/AGENTS.md a",
+		},
+		"siblings": {testenv.Files{"a/AGENTS.md": "same", "a/b/AGENTS.md": "same", "c/AGENTS.md": "same"}, ".", "a/AGENTS.md same c/AGENTS.md same"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			text, err := Read(checkout(t, c.files), strings.Fields(c.todo), 4000)
