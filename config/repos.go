@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -14,6 +13,8 @@ var (
 	remoteURL = regexp.MustCompile(`^[^/]+:`)
 	// These would make git run a program or take an option.
 	unsafeURL = regexp.MustCompile(`^(-|[\w+.-]+::)`)
+	// No source is in the user's home, above the checkout or in .git, and a backslash separates nothing.
+	outsideSources = regexp.MustCompile(`(?i)^(~|\{)/|(^|[/{,])(\.\.|\.git)($|[/,}])|\\`)
 )
 
 func (c *Config) readRepo(f *file, name string, r Repo) Repo {
@@ -52,7 +53,7 @@ func (c *Config) repoURL(f *file, name, url string) string {
 // checkSetupInputs refuses a glob that could match nothing, so that a change to its files would go unseen.
 func checkSetupInputs(f *file, place string, globs []string) {
 	for _, glob := range globs {
-		if !filepath.IsLocal(glob) || slices.Contains(strings.Split(glob, "/"), "..") || strings.Contains(glob, `\`) ||
+		if !filepath.IsLocal(glob) || outsideSources.MatchString(glob) ||
 			strings.Count(glob, "{") != strings.Count(glob, "}") {
 			f.fail(place, "%q must be a path or a glob inside the repository, such as requirements/*.txt", glob)
 		}
