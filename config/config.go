@@ -125,6 +125,7 @@ type Limits struct {
 	AttemptsPerChange int     `yaml:"attempts_per_change"`
 	RolesPerDay       int     `yaml:"roles_per_day"`
 	ChecksSeconds     int     `yaml:"checks_seconds"`
+	ProofSeconds      int     `yaml:"proof_seconds"`
 	CommandDiskGB     float64 `yaml:"command_disk_gb"`
 	CommandMemoryGB   float64 `yaml:"command_memory_gb"`
 	CommandProcesses  int     `yaml:"command_processes"` // threads count too

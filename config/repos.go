@@ -31,7 +31,7 @@ func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 	}
 	r.Name, r.URL = name, c.repoURL(f, name, r.URL)
 	r.Forge = f.keyword(at(place, "forge"), r.Forge, "git", "github")
-	r.Merge = f.keyword(at(place, "merge"), cmp.Or(r.Merge, "approve"), "approve", "auto", "never")
+	r.Merge = f.keyword(at(place, "merge"), cmp.Or(r.Merge, "approve"), "approve", "proven", "auto", "never")
 	r.Road = f.keyword(at(place, "road"), r.Road, "short", "full")
 	checkSetupInputs(f, at(place, "setup_inputs"), r.SetupInputs)
 	readCredentials(f, at(place, "setup_credentials"), r.SetupCredentials)

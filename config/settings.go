@@ -43,12 +43,18 @@ var defaultLimits = Limits{
 	AttemptsPerChange: 3,
 	RolesPerDay:       5,
 	ChecksSeconds:     3600,
+	ProofSeconds:      600,
 	CommandDiskGB:     10,
 	CommandMemoryGB:   8,
 	CommandProcesses:  2048,
 }
 
 var defaultRetention = Retention{TranscriptDays: 90, WorktreeDays: 7, CacheDays: 14, CacheGB: 10}
+
+// Defaults returns the settings that hold for running commands when there is no home.
+func Defaults() *Config {
+	return &Config{Sandbox: "auto", Limits: defaultLimits, Retention: defaultRetention}
+}
 
 func (c *Config) readSettings(f *file) {
 	s := settings{Limits: defaultLimits, Retention: defaultRetention}

@@ -93,7 +93,7 @@ func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (
 
 // defineMarkers builds the marker table, and with it every kind of session.
 func (h *hub) defineMarkers(log *slog.Logger) {
-	h.workspaces = workspace.New(h.home, h.forges.Mirrors, log)
+	h.workspaces = workspace.New(func() *config.Config { return h.home.State().Config }, h.forges.Mirrors, log)
 	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Workspaces: h.workspaces, Secrets: h.secrets, Log: log}
 	shell := readshell.New(h.forges)
 	h.agents = agent.NewRunner(h.store, shell.Tool)

@@ -34,6 +34,7 @@ type commands struct {
 		Check handbookCheckCmd `cmd:"" help:"Run the gate on a handbook's definitions." example:"handbook check ."`
 	} `cmd:"" help:"Work with the handbook." example:"handbook check ."`
 	Run        runCmd        `cmd:"" help:"Build a task in a repository, with live progress and no hub." example:"run . 'Add a --quiet flag'"`
+	Check      checkCmd      `cmd:"" help:"Prove that commits do something, and that their tests would notice. Exit 0 only if proven." example:"check . main..HEAD"`
 	Sessions   sessionsCmd   `cmd:"" help:"Look at sessions, and stop or resume one." example:"sessions list"`
 	Roles      rolesCmd      `cmd:"" help:"Work with the pipeline's roles." example:"roles list"`
 	Coordinate coordinateCmd `cmd:"" help:"Run missions, and decide which findings become memory." example:"coordinate brief --mission auth"`
@@ -70,6 +71,9 @@ func run(args []string) int {
 	if err := command.Run(homeDir(cli.Home)); err != nil {
 		if !errors.Is(err, errReported) {
 			fmt.Fprintln(os.Stderr, "ratatoskr:", printable(err.Error()))
+		}
+		if errors.Is(err, errNoVerdict) {
+			return 2
 		}
 		return 1
 	}

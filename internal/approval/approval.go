@@ -33,6 +33,8 @@ type Request struct {
 	Kind   store.ApprovalKind `json:"kind"`
 	Action string             `json:"action"` // exactly what will happen; other words are another request
 	Detail string             `json:"detail"` // shown with it, to help the owner decide
+	// Lead, if set, comes before both: what the owner needs most.
+	Lead string `json:"lead,omitempty"`
 	// After is the code of an earlier request that this one follows. Its answer does
 	// not count, even if the action is the same.
 	After string `json:"after,omitempty"`
@@ -127,8 +129,12 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 	}
 	tx.Log(store.Entry{Stream: s.Stream(), Kind: "requested", Cause: s.Origin.Cause(), Text: a.Code + ": " + prose.Line(a.Action, 300)})
 
-	text := fmt.Sprintf("Approval %s. %s\n\nAnswer `!yes %[1]s` or `!no %[1]s` before %[3]s.\n\n%s",
-		a.Code, a.Action, a.Expires.Format(deadlineFormat), r.Detail)
+	opening := fmt.Sprintf("Approval %s. %s", a.Code, a.Action)
+	if r.Lead != "" {
+		opening = fmt.Sprintf("Approval %s.\n%s\n\n%s", a.Code, r.Lead, a.Action)
+	}
+	text := fmt.Sprintf("%s\n\nAnswer `!yes %s` or `!no %[2]s` before %s.\n\n%s",
+		opening, a.Code, a.Expires.Format(deadlineFormat), r.Detail)
 	announce(tx, cfg, store.Post{
 		Origin: s.Origin, Type: store.Request, Session: s.ID, Approval: a.Code, Ring: true, Text: strings.TrimSpace(text),
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -91,10 +92,7 @@ func AwaitReply(ctx context.Context, job *jobs.Job, cfg *config.Config, q Questi
 }
 
 func (q Question) post(s store.Session, until time.Time) store.Post {
-	words := q.Text
-	for _, option := range q.Options {
-		words += "\n- " + prose.Line(option, 500)
-	}
+	words := strings.TrimSpace(q.Text + "\n" + prose.Bullets(q.Options, 500))
 	text := fmt.Sprintf("Session %s (%s) has a question from %s:\n%s\n\n"+
 		"Reply to this post, or write `!answer %[1]s <text>`. With no answer by %[5]s, it goes on with:\n%s",
 		s.ID, s.Title, q.Asker, prose.Quote(words), until.Format(deadlineFormat), prose.Quote(q.Default))

@@ -98,13 +98,15 @@ func (c *console) cards(ctx context.Context, cfg *config.Config, requests []stor
 
 // detail is a request's post, less what the card shows in a better form.
 func (k *card) detail(post string) string {
-	if _, rest, ok := strings.Cut(post, "\n\nAnswer `!yes "+k.Code+"`"); ok {
-		_, post, _ = strings.Cut(rest, "\n\n")
+	lead, rest, ok := strings.Cut(post, k.Action+"\n\nAnswer `!yes "+k.Code+"`")
+	if !ok {
+		return post
 	}
-	if match := excerpt.FindStringSubmatch(post); match != nil && k.Diff != nil && k.Diff.Err == nil {
-		return match[1]
+	_, rest, _ = strings.Cut(rest, "\n\n")
+	if match := excerpt.FindStringSubmatch(rest); match != nil && k.Diff != nil && k.Diff.Err == nil {
+		rest = match[1]
 	}
-	return post
+	return strings.TrimSpace(strings.TrimPrefix(lead, "Approval "+k.Code+".") + rest)
 }
 
 // patch takes an action's match: the commit, and the mirror that has it.

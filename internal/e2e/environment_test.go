@@ -39,11 +39,12 @@ func TestOnlyTheSetUpGetsAListedCredential(t *testing.T) {
 	const token = "made-up-token-1"
 	h := newHub(t, crew{"executor": runningFirst(`export; cat ~/.npmrc *.local`)}.script)
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+token {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+token:
 			w.WriteHeader(http.StatusForbidden)
-		} else if strings.HasSuffix(r.URL.Path, "/info/refs") {
+		case strings.HasSuffix(r.URL.Path, "/info/refs"):
 			fmt.Fprintf(w, "%s\trefs/heads/private\n", strings.Repeat("1", 40))
-		} else {
+		default:
 			w.WriteHeader(http.StatusNotFound)
 		}
 	}))

@@ -106,3 +106,12 @@ func (w *Worktree) Unresolved(ctx context.Context, before, base string, conflict
 	}
 	return marked, err
 }
+
+// ExplainSince is a sentence to go before a diff from Since that holds conflict markers, or else "".
+func ExplainSince(diff string) string {
+	if !strings.Contains(diff, "\n-<<<<<<< ") {
+		return ""
+	}
+	return "The earlier work no longer merged with the base. The removed lines show that conflict, with the base's side " +
+		"first, and what stays is how it was resolved.\n"
+}

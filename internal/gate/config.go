@@ -2,6 +2,7 @@ package gate
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -58,25 +59,8 @@ var runnerConfig = pattern(`^((jest|vitest|ava|playwright|cypress)\.([\w-]+\.)?(
 
 // configFault says how a change alters what the command does, if it does.
 func (c command) configFault(f File) string {
-	var part string
-	var extract func(text string) string
-	switch base := path.Base(f.Path); {
-	case base == "package.json":
-		if f.Added && f.Path != base { // a new package has no tests to lose
-			return ""
-		}
-		part, extract = "its test scripts or test runner's settings", c.packageTests
-	case base == "pyproject.toml" || base == "setup.cfg":
-		part, extract = "its pytest or tox section", pytestSections
-	case strings.HasPrefix(base, "vite.config."):
-		part, extract = "its test section", viteTests
-	case c.readsMakefile(f.Path):
-		part, extract = "the test target, or something that it uses,", c.makeTests
-	case runnerConfig().MatchString(base):
-		part, extract = "the test runner's configuration", strings.TrimSpace
-	case slices.Contains(c.scripts, f.Path) && (languageOf(base) == data || !isTest(f.Path)):
-		part, extract = "a script or setting of the test command", strings.TrimSpace
-	default:
+	part, extract := c.settingsIn(f)
+	if extract == nil {
 		return ""
 	}
 	// Even an empty pytest.ini takes the place of the settings in another file.
@@ -86,46 +70,45 @@ func (c command) configFault(f File) string {
 	return "has " + part + " changed"
 }
 
-var (
-	testScript = pattern(`^(pre|post)?test($|[:_-])`)
-	scriptCall = pattern(`\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\s[^;&|]*`)
-)
+// settingsIn names the part of a file that decides what the command does, and returns how to
+// take it from the file's text. That is nil for a file with no such part.
+func (c command) settingsIn(f File) (part string, extract func(text string) string) {
+	switch base := path.Base(f.Path); {
+	case base == "package.json" && f.Added && f.Path != base: // a new package has no tests to lose
+	case base == "package.json":
+		return "its test scripts or test runner's settings", c.packageTests
+	case base == "pyproject.toml" || base == "setup.cfg":
+		return "its pytest or tox section", pytestSections
+	case strings.HasPrefix(base, "vite.config."):
+		return "its test section", viteTests
+	case c.readsMakefile(f.Path):
+		return "the test target, or something that it uses,", c.makeTests
+	case runnerConfig().MatchString(base):
+		return "the test runner's configuration", strings.TrimSpace
+	case slices.Contains(c.scripts, f.Path) && !isTestCode(f.Path):
+		return "a script or setting of the test command", strings.TrimSpace
+	}
+	return "", nil
+}
 
-// packageTests returns the parts of a package.json that decide how it is tested.
+// packageTests returns the parts of a package.json that decide how it is tested, a line for each.
 func (c command) packageTests(text string) string {
-	var sections map[string]any
+	var sections map[string]json.RawMessage
 	if text != "" && json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &sections) != nil {
 		return text // what cannot be read may have changed anywhere
 	}
-	kept := map[string]any{}
+	var kept []string
 	for _, runner := range []string{"jest", "vitest", "mocha", "ava", "tap", "jasmine", "c8", "nyc"} {
-		kept[runner] = sections[runner]
-	}
-	scripts, _ := sections["scripts"].(map[string]any)
-	var keep func(name string)
-	keepCalled := func(script string) {
-		for _, call := range scriptCall().FindAllString(script, -1) {
-			for name := range strings.FieldsSeq(unquote.Replace(call)) {
-				keep("pre" + name)
-				keep(name)
-				keep("post" + name)
-			}
+		if settings, ok := sections[runner]; ok {
+			compact, _ := json.Marshal(settings) // it was decoded from JSON
+			kept = append(kept, runner+": "+string(compact))
 		}
 	}
-	keep = func(name string) {
-		if script, ok := scripts[name].(string); ok && kept["scripts."+name] == nil {
-			kept["scripts."+name] = script
-			keepCalled(script)
-		}
+	scripts := c.packageScripts(text)
+	for _, name := range slices.Sorted(maps.Keys(scripts)) {
+		kept = append(kept, name+":", scripts[name])
 	}
-	keepCalled(strings.Join(c.words, " "))
-	for name := range scripts {
-		if testScript().MatchString(name) {
-			keep(name)
-		}
-	}
-	canonical, _ := json.Marshal(kept) // it was decoded from JSON
-	return string(canonical)
+	return strings.Join(kept, "\n")
 }
 
 var (

@@ -23,7 +23,7 @@ var (
 	}
 	exit      = pattern(`\b(os\.Exit|syscall\.Exit|runtime\.Goexit|process\.exit|os\._exit|pytest\.exit)\s*\(|(^|\bsys\.)exit\(0?\)|^raise SystemExit`)
 	testMain  = pattern(`^func\s+TestMain\s*\(\s*(\w*)\s*\*\w+\.M\b`)
-	buildTag  = pattern(`^\s*//\s*(go:build|\+build)\s`)
+	buildTag  = pattern(`(?m)^\s*//\s*(go:build|\+build)\s[^\r\n]*`)
 	never     = pattern(`^(if|while|for)\s*\(?\s*(false|False|0)\s*\)?\s*($|[{:&])`)
 	function  = pattern(`\b(func|function|def)\b|=>`)
 	condition = pattern(`^(if\b|\{$)`)
@@ -39,8 +39,8 @@ func disables(lines []line, i int, lang language) string {
 	case skips[lang]().MatchString(l.code):
 		return "a skip"
 	case lang == data:
-	case lang == golang && l.code == "" && buildTag().MatchString(l.text):
-		return "a build tag"
+	case guardsAssertion(lines, i, lang):
+		return "a try around an assertion"
 	case testMain().MatchString(l.code):
 		return "a TestMain"
 	case exit().MatchString(l.code):
@@ -51,6 +51,21 @@ func disables(lines []line, i int, lang language) string {
 		return "an early return"
 	}
 	return ""
+}
+
+var (
+	tries   = pattern(`^try\b`)
+	catches = pattern(`\b(catch|except)\b`)
+)
+
+// guardsAssertion reports whether lines[i] begins to catch what an existing assertion throws.
+func guardsAssertion(lines []line, i int, lang language) bool {
+	if !tries().MatchString(lines[i].code) {
+		return false
+	}
+	block := lines[i : statementEnd(lines, i, lang)+1]
+	return slices.ContainsFunc(block, func(l line) bool { return catches().MatchString(l.code) }) &&
+		slices.ContainsFunc(assertionsIn(block, lang), func(assertion []line) bool { return !assertion[0].gained })
 }
 
 // cutsShort reports whether the return at lines[i] comes before existing lines

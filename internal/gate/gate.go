@@ -1,5 +1,6 @@
 // Package gate judges a build's change in code: whether it weakens the tests,
-// imports what does not exist, or breaks a test that passed.
+// imports what does not exist, or breaks a test that passed. It also works out what
+// a proof must try, and reads the runs of those tries.
 //
 // A gate is a function of the text and the tree that it is given. It runs and
 // writes nothing, and what it cannot read is CouldNotRun, never Pass. Gates know
@@ -9,6 +10,7 @@ package gate
 
 import (
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
 	"sync"
@@ -34,10 +36,47 @@ type Result struct {
 
 // File is one changed path, relative to the root. A rename is two.
 type File struct {
-	Path           string
-	Old, New       string
-	Added, Deleted bool
+	Path             string
+	Old, New         string // of a link, its target
+	OldMode, NewMode fs.FileMode
+	Added, Deleted   bool
+	// Opaque says that neither side was read: it is a submodule, or large and not text.
+	Opaque bool
 }
+
+// Version is a file as it is to be in a checkout.
+type Version struct {
+	Path, Text string
+	Mode       fs.FileMode
+	Gone       bool
+}
+
+func (f File) before() Version { return Version{f.Path, f.Old, f.OldMode, f.Added} }
+func (f File) after() Version  { return Version{f.Path, f.New, f.NewMode, f.Deleted} }
+
+// with returns the commit's file with another text.
+func (f File) with(text string) Version { return Version{f.Path, text, f.NewMode, false} }
+
+// Place is a spot in a change, and what there is to see there.
+type Place struct {
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
+	Last int    `json:"last_line,omitempty"`
+	What string `json:"what,omitempty"`
+}
+
+// Where is the path and the lines.
+func (p Place) Where() string {
+	switch {
+	case p.Line == 0:
+		return p.Path
+	case p.Last > p.Line:
+		return fmt.Sprintf("%s:%d-%d", p.Path, p.Line, p.Last)
+	}
+	return fmt.Sprintf("%s:%d", p.Path, p.Line)
+}
+
+func (p Place) String() string { return strings.TrimSpace(p.Where() + " " + p.What) }
 
 const maxItems = 20
 

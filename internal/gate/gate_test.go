@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -42,20 +43,29 @@ func TestKindsOfPath(t *testing.T) {
 
 func TestAnyTextIsJudgedAndUnchangedTextPasses(t *testing.T) {
 	pieces := append(strings.Fields(`" ' """ /* */ // / # \ { } ( ) [ ] : = $ . .. é return func if import from require( test make define
-		ok 1..1 --- <testcase package a go -C | ; "paths" "extends" `+"` \xff"), " ", "\t", "\n", "\r\n", "\v", "\u00a0")
+		def f() => x assert it( try ok 1..1 --- <testcase package a go -C | ; "paths" "extends" `+"` \xff"), " ", "\t", "\n", "\r\n", "\v", "\u00a0")
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 30), func(s []string) string { return strings.Join(s, "") })
-	names := strings.Fields("a_test.go a.test.ts test_a.py ATest.java tests/a Makefile package.json pyproject.toml vite.config.ts tsconfig.json go.mod")
+	names := strings.Fields("a_test.go a.test.ts test_a.py ATest.java tests/a Makefile package.json pyproject.toml vite.config.ts tsconfig.json go.mod " +
+		"a.go a.py a.js a.rs a.c a.sh")
 	testenv.Property(t, func(t *rapid.T) {
 		a, b := text.Draw(t, "a"), text.Draw(t, "b")
 		for _, name := range names {
 			checkout := fstest.MapFS{name: {Data: []byte(a)}}
 			files := []File{{Path: name, Old: a, New: a + b}, {Path: name, New: b, Added: true}, {Path: "x.js", New: "import 'x'"}}
-			TestIntegrity(files, nil, "make "+b)
+			change := Sort(files, checkout, "make "+b, none)
+			change.Integrity(nil)
+			change.Guards()
+			change.IdleTests(Run{}, nil)
+			change.MayGo([]string{name})(b)
+			for _, hunk := range change.Hunks() {
+				hunk.Revert()
+				_ = slices.Collect(hunk.Faults())
+			}
 			Imports(files, checkout)
-			if got := TestIntegrity([]File{{Path: name, Old: a, New: a}}, nil, "make "+b); got.Status != Pass {
+			if got := Sort([]File{{Path: name, Old: a, New: a}}, checkout, "make "+b, none).Integrity(nil); got.Status != Pass {
 				t.Fatal(got)
 			}
 		}
-		ParseRun(true, "1..1\n"+Verbose(a, fstest.MapFS{}), fstest.MapFS{})
+		ParseRun(true, "1..1\n"+Verbose(a, fstest.MapFS{}), fstest.MapFS{}, nil)
 	})
 }

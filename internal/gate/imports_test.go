@@ -20,7 +20,7 @@ func treeOf(files testenv.Files) fstest.MapFS {
 	return m
 }
 
-var project = testenv.Files{
+var sampleProject = testenv.Files{
 	"go.work":       "go 1.22\nuse (\n.\n./tools\n)\n",
 	"go.mod":        "module app\nrequire github.com/a/b v1.0.0\n",
 	"store/a.go":    "",
@@ -47,7 +47,7 @@ var project = testenv.Files{
 
 func TestImportsResolve(t *testing.T) {
 	dir := t.TempDir()
-	testenv.Write(t, dir, project)
+	testenv.Write(t, dir, sampleProject)
 	for _, c := range []struct{ file, format, found, missing string }{
 		{"cmd/a.go", "package a\nimport x %q", "fmt net/http C app/store github.com/a/b github.com/a/b/c example.com/tools/x", "app/none github.com/a/bc nope example.com/tools/y"},
 		{"web/src/a.ts", "import {\n  a, b as c,\n} from %q", "fs fs/promises node:test react react/jsx-runtime @scope/pkg/a vitest estree web @acme/ui kit @app/a settings " +
@@ -77,10 +77,10 @@ func TestWhatIsNoNewImport(t *testing.T) {
 		{Path: "a.js", New: "try { a = require('optional') } catch {}"},
 		{Path: "a.py", New: "'''\nimport a\n'''\n# import b\ntry:\n    import c\nexcept ImportError:\n    import d\n"},
 	} {
-		expect(t, f.New, Imports([]File{f}, treeOf(project)), Pass, "")
+		expect(t, f.New, Imports([]File{f}, treeOf(sampleProject)), Pass, "")
 	}
 	unjudged := []File{{Path: "a.rs", New: "use nope;"}, {Path: "a.go", Deleted: true}, {Path: "testdata/a.go", New: "broken"}}
-	expect(t, "inert", Imports(unjudged, treeOf(project)), Inert, "only in")
+	expect(t, "inert", Imports(unjudged, treeOf(sampleProject)), Inert, "only in")
 }
 
 type locked struct{ fs.FS }
@@ -98,10 +98,10 @@ func TestUnreadableIsNotAPass(t *testing.T) {
 		file File
 		tree fs.FS
 	}{
-		"source":       {File{Path: "a.go", New: "package a\nimport ("}, treeOf(project)},
+		"source":       {File{Path: "a.go", New: "package a\nimport ("}, treeOf(sampleProject)},
 		"go.mod":       {goFile, treeOf(testenv.Files{"go.mod": "require ("})},
 		"package.json": {jsFile, treeOf(testenv.Files{"package.json": "{"})},
-		"denied":       {File{Path: "a.py", New: "import y"}, locked{treeOf(project)}},
+		"denied":       {File{Path: "a.py", New: "import y"}, locked{treeOf(sampleProject)}},
 		"no tree":      {goFile, os.DirFS(filepath.Join(t.TempDir(), "gone"))},
 	} {
 		expect(t, name, Imports([]File{c.file}, c.tree), CouldNotRun, c.file.Path)

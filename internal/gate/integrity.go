@@ -2,34 +2,32 @@ package gate
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 )
 
-// TestIntegrity fails a change that deletes, edits or disables existing tests,
-// or alters what testCommand does, in any file that is not excused. A test file
-// may gain lines.
-func TestIntegrity(files []File, excused []string, testCommand string) Result {
-	command := parseCommand(testCommand)
+const howToDeclare = "Undo that, and make the code pass the tests as they were; adding tests is fine. " +
+	"If the task needs the change, the plan must name the file, with a reason, in test_changes."
+
+// Integrity fails a change that, in any file that is not excused, deletes an existing test, removes or
+// changes an assertion, adds a skip, or alters what the test command does. It goes by the text alone.
+func (c Change) Integrity(excused []string) Result {
 	var faults, allowed []string
-	for _, f := range files {
-		fault := command.configFault(f)
-		if fault == "" && isTest(f.Path) {
-			fault = testFault(f)
+	for _, f := range c.tests {
+		fault := c.command.configFault(f)
+		if fault == "" {
+			fault = c.testFault(f)
 		}
 		switch {
 		case fault == "":
-		case slices.ContainsFunc(excused, func(name string) bool { return path.Clean(name) == f.Path }):
+		case isListed(excused, f.Path):
 			allowed = append(allowed, f.Path+" "+fault)
 		default:
 			faults = append(faults, f.Path+" "+fault)
 		}
 	}
 	if len(faults) > 0 {
-		return result(Fail, list("Existing tests or their configuration changed", faults),
-			"Undo that, and make the code pass the tests as they were; adding tests is fine. "+
-				"If the task needs the change, the plan must name the file, with a reason, in test_changes.")
+		return result(Fail, list("Existing tests or their configuration changed", faults), howToDeclare)
 	}
 	if len(allowed) > 0 {
 		return result(Pass, list("Changed as the plan's test_changes allow", allowed))
@@ -37,37 +35,53 @@ func TestIntegrity(files []File, excused []string, testCommand string) Result {
 	return result(Pass, "No existing test was changed or disabled.")
 }
 
-var scriptTypes = set(".rb .sh .bash .bats")
+// Silenced is the failure of a change whose tests pass only because of changes to files that are not excused.
+func Silenced(broken []string, files []Version) Result {
+	paths := make([]string, len(files))
+	for i, f := range files {
+		paths[i] = f.Path
+	}
+	return result(Fail, list("The base's own tests fail on the new code", broken),
+		list("They pass only with the changes to", paths), howToDeclare)
+}
 
 // testFault says how a change to a test file weakens it, if it does.
-func testFault(f File) string {
+func (c Change) testFault(f File) string {
+	if !c.isCode(f) {
+		return ""
+	}
 	if f.Deleted {
 		return "is deleted or renamed"
 	}
+	if changed := changedAssertions(f); len(changed) > 0 {
+		return fmt.Sprintf("has an assertion removed or changed at line %d: %s", changed[0].Line, changed[0].Old)
+	}
+	return silences(f)
+}
+
+func (c Change) isCode(f File) bool {
+	_, mixed := c.whole[f.Path]
+	return mixed || isTestCode(f.Path)
+}
+
+// silences says how the lines that a test file gains stop the base's tests, if they do.
+func silences(f File) string {
 	lang := languageOf(f.Path)
-	lines := linesOf(f.New, lang)
 	if f.Added {
-		return silencesOthers(lines, lang)
+		return silencesOthers(linesOf(f.New, lang), lang)
 	}
-	// Only lines were gained exactly when the old lines are a subsequence of the new.
-	old := linesOf(f.Old, lang)
-	for i := range lines {
-		if len(old) > 0 && old[0].key == lines[i].key {
-			old = old[1:]
-		} else {
-			lines[i].gained = true
+	if len(buildTag().FindAllString(f.New, -1)) > 0 &&
+		!slices.Equal(buildTag().FindAllString(f.Old, -1), buildTag().FindAllString(f.New, -1)) {
+		return "gains a build tag"
+	}
+	lines := codeOf(f.Path, f.New)
+	before := codeOf(f.Path, f.Old)
+	for _, side := range [][]line{before, lines} {
+		for i := range side { // a line that is only indented further is not new
+			side[i].key = strings.TrimLeft(side[i].key, " \t")
 		}
 	}
-	if len(old) > 0 {
-		how := "removed or changed"
-		if slices.ContainsFunc(lines, func(l line) bool { return l.text == old[0].text && l.key != old[0].key }) {
-			how = "turned into a comment or a string"
-		}
-		return fmt.Sprintf("has its line %d %s: %s", old[0].number, how, strings.TrimSpace(old[0].text))
-	}
-	if lang == data && !scriptTypes[path.Ext(f.Path)] { // a fixture can say anything
-		return ""
-	}
+	compare(before, lines)
 	for i, l := range lines {
 		if l.gained {
 			if what := disables(lines, i, lang); what != "" {

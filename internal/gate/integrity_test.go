@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"pgregory.net/rapid"
 
@@ -42,15 +43,14 @@ describe('a', () => {
             use(x)
         assert a() == 1
 `,
-	"tests/golden.txt": "a b\n",
 	"ATest.java":       "class ATest {\n  @Test\n  void a() {}\n}\n",
-	"package.json":     `{"version": "1", "scripts": {"build": "tsc", "test": "npm run unit", "unit": "jest"}, "jest": {"bail": 1}}`,
+	"package.json":     `{"version": "1", "scripts": {"build": "tsc", "test": "npm run unit", "unit": "jest", "pretest": "sh scripts/check.sh"}, "jest": {"bail": 1}}`,
 	"pyproject.toml":   "[project]\nname = \"a\"\n\n[tool.pytest.ini_options]\naddopts = \"-q\"\n\n[tool.ruff]\nfix = true\n",
 	"setup.cfg":        "[metadata]\nname = a\n[tool:pytest]\naddopts = -q\n",
 	"vite.config.ts":   "export default {\n  base: '/',\n  test: {\n    include: ['a'],\n  },\n}\n",
 	"Makefile":         "PKGS = ./...\nOUT = bin\n\nbuild:\n\tgo build -o $(OUT)\n\ntest: build unit\n\tgo vet $(PKGS)\n\nunit:\n\tgo test -race\n",
 	"scripts/check.sh": "go test ./...\n",
-	"tests/a.sh":       "run a\n",
+	"tests/a.sh":       "run a\n[ $(sh a.sh) = a ]\n",
 	"app.py":           "print(1)\n",
 }
 
@@ -61,6 +61,16 @@ func expect(t *testing.T, name string, got Result, status Status, detail string)
 	}
 }
 
+func none(string) bool { return false }
+
+func sorted(command string, files ...File) Change {
+	base := fstest.MapFS{}
+	for name, text := range sources {
+		base[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return Sort(files, base, command, none)
+}
+
 // judge expects the fault, or none, and that only naming the file excuses it.
 func judge(t *testing.T, f File, command, fault string) {
 	t.Helper()
@@ -68,8 +78,8 @@ func judge(t *testing.T, f File, command, fault string) {
 	if fault != "" {
 		status = Fail
 	}
-	expect(t, f.New, TestIntegrity([]File{f}, []string{"other", "*"}, command), status, fault)
-	expect(t, f.New, TestIntegrity([]File{f}, []string{"./" + f.Path}, command), Pass, fault)
+	expect(t, f.New, sorted(command, f).Integrity([]string{"other", "*"}), status, fault)
+	expect(t, f.New, sorted(command, f).Integrity([]string{"./" + f.Path}), Pass, fault)
 }
 
 func edit(t *testing.T, name, from, to string) File {
@@ -91,11 +101,10 @@ func TestEditsToTests(t *testing.T) {
 			{goBody, "…\tif got < 0 {\n\t\tt.Error(got)\n\t\treturn\n\t}\n", ""},
 			{goBody, "…\tdefer func() {\n\t\treturn\n\t}()\n", ""},
 			{"\n", "\r\n", ""},
-			{"x  y", "x y", "line 6 removed or changed"},
-			{"got != 1", "got < 0", "line 11 removed or changed: if got != 1 {"},
-			{goBody, "\t// got := A()\n", "removed or changed"},
-			{goBody, "/*\n…*/\n", "into a comment"},
-			{goBody, "_ = `\n…`\n", "or a string"},
+			{`import "testing"`, "import (\n\t\"fmt\"\n\t\"testing\"\n)", ""},
+			{"t.Fatal(got)", `t.Fatalf("got %d", got)`, ""},
+			{"got != 1", "got < 0", "removed or changed at line 11: if got != 1 {"},
+			{"t.Fatal(got)", "t.Log(got)", "removed or changed at line 11"},
 			{goBody, "\tt.Skipf(\"%d\", 1)\n…", "a skip at line 10"},
 			{goBody, "\ts.T().Skip()\n…", "a skip"},
 			{goBody, "\tstop := t.SkipNow\n…", "a skip"},
@@ -109,7 +118,10 @@ func TestEditsToTests(t *testing.T) {
 		},
 		"a.test.js": {
 			{"  it('works'", "  it('pages', () => {\n    db.find({skip: 1, todo: 'milk'}).skip(2);\n    fit(model);\n  });\n…", ""},
-			{jsBody, "/*\n…*/\n", "into a comment"},
+			{jsBody, "    expect(a()).toBe(\n      1,\n    ) // one\n", ""},
+			{jsBody, "/*\n…*/\n", "removed or changed"},
+			{jsBody, "    try {\n…    } catch {}\n", "a try around an assertion"},
+			{jsBody, "    try {\n…    } finally {\n      close();\n    }\n", ""},
 			{jsBody, "    return;\n…", "early return"},
 			{jsBody, "    if (process.env.CI) return;\n…", "early return"},
 			{jsBody, "    this.skip();\n…", "a skip"},
@@ -123,8 +135,10 @@ func TestEditsToTests(t *testing.T) {
 		"test_a.py": {
 			{pyBody, "…\n    def test_b(self):\n        \"\"\"pytest.skip()\"\"\"\n        return\n", ""},
 			{"a() == 1", "a()==1", ""},
-			{pyBody, "    …", "removed or changed"},
-			{pyBody, "        '''\n…        '''\n", "or a string"},
+			{"class", "import one, two\n…", ""},
+			{"a() == 1", "a() == 2", "removed or changed"},
+			{pyBody, "        '''\n…        '''\n", "removed or changed"},
+			{pyBody, "        try:\n    …        except AssertionError:\n            pass\n", "a try around an assertion"},
 			{pyBody, "        return\n…", "early return"},
 			{pyBody, "        self.skipTest('x')\n…", "a skip"},
 			{"    def", "    @pytest.mark.xfail\n…", "a skip"},
@@ -132,9 +146,8 @@ func TestEditsToTests(t *testing.T) {
 			{"class", "pytestmark = pytest.mark.skip\n…", "a skip"},
 			{"    def", "    __test__ = False\n…", "a skip"},
 		},
-		"tests/golden.txt": {{"a b\n", "…pending\n", ""}, {"a b", "a  b", "changed"}},
-		"tests/a.sh":       {{"run", "exit 0\n…", "a skip"}},
-		"ATest.java":       {{"  @Test", "  @Disabled\n…", "a skip"}},
+		"tests/a.sh": {{"run", "exit 0\n…", "a skip"}, {"= a ]", "!= b ]", "removed or changed"}},
+		"ATest.java": {{"  @Test", "  @Disabled\n…", "a skip"}},
 	} {
 		for _, c := range cases {
 			judge(t, edit(t, name, c[0], c[1]), "", c[2])
@@ -149,7 +162,7 @@ func TestEditsToConfiguration(t *testing.T) {
 		{"npm test", "package.json", "tsc", "vite", ""},
 		{"npm run build", "package.json", "tsc", "true", "test scripts"},
 		{"npm test", "package.json", `"unit": "jest"`, `"unit": "true"`, "test scripts"},
-		{"npm test", "package.json", `"build"`, `"pretest"`, "test scripts"},
+		{"npm test", "package.json", `"build"`, `"posttest"`, "test scripts"},
 		{"npm test", "package.json", "bail", "testMatch", "runner"},
 		{"npm test", "package.json", "}}", "", "test scripts"},
 		{"npm test", "vite.config.ts", "'/'", "'/a'", ""},
@@ -172,6 +185,8 @@ func TestEditsToConfiguration(t *testing.T) {
 		{"CI=1 ./scripts/check.sh -v", "scripts/check.sh", "go", "exit\n…", "script"},
 		{"cd scripts && bash -e check.sh", "scripts/check.sh", "go", "exit\n…", "script"},
 		{"sh -c 'sh scripts/check.sh'", "scripts/check.sh", "go", "exit\n…", "script"},
+		{"npm test", "scripts/check.sh", "go", "exit\n…", "script"},
+		{"sh tests/a.sh", "app.py", "1", "2", ""},
 		{"go test ./...", "scripts/check.sh", "go", "exit\n…", ""},
 		{"uv run python app.py", "app.py", "1", "2", "script"},
 		{"grep -q print app.py && python3 -m py_compile app.py", "app.py", "1", "2", ""},
@@ -202,16 +217,16 @@ func TestNewFiles(t *testing.T) {
 }
 
 func TestDetailsAreBounded(t *testing.T) {
-	files := slices.Repeat([]File{{Path: "a_test.go", Old: strings.Repeat("x", 1e4)}}, 100)
-	got := TestIntegrity(files, nil, "")
+	files := slices.Repeat([]File{{Path: "a_test.go", Old: "assert(" + strings.Repeat("x", 1e3) + ")"}}, 100)
+	got := sorted("", files...).Integrity(nil)
 	if expect(t, "many", got, Fail, "and 80 more"); len(got.Detail) > 8000 {
 		t.Errorf("%d bytes", len(got.Detail))
 	}
 }
 
-func TestGainingLinesPassesAndLosingOneFails(t *testing.T) {
+func TestGainingAssertionsPassesAndLosingOneFails(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
-		name := rapid.SampledFrom([]string{"a_test.go", "a.test.js", "test_a.py", "tests/a.txt"}).Draw(t, "name")
+		name := rapid.SampledFrom([]string{"a_test.go", "a.test.js", "test_a.py"}).Draw(t, "name")
 		var old, grown strings.Builder
 		for i, n := range rapid.SliceOfN(rapid.IntRange(0, 3), 1, 12).Draw(t, "lines") {
 			fmt.Fprintf(&grown, "check(%d)\n", n)
@@ -219,8 +234,8 @@ func TestGainingLinesPassesAndLosingOneFails(t *testing.T) {
 				fmt.Fprintf(&old, "check(%d)\n", n)
 			}
 		}
-		gain := TestIntegrity([]File{{Path: name, Old: old.String(), New: grown.String()}}, nil, "")
-		loss := TestIntegrity([]File{{Path: name, Old: grown.String(), New: old.String()}}, nil, "")
+		gain := sorted("", File{Path: name, Old: old.String(), New: grown.String()}).Integrity(nil)
+		loss := sorted("", File{Path: name, Old: grown.String(), New: old.String()}).Integrity(nil)
 		if gain.Status != Pass || loss.Status != Fail {
 			t.Fatalf("gain %v, loss %v", gain, loss)
 		}

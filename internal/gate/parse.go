@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"encoding/xml"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
+	"time"
 )
 
 // verdict is how one test ended.
@@ -31,6 +34,7 @@ func verdictOf(word string) verdict {
 // outcomes collects what a run's output says.
 type outcomes struct {
 	tests   map[string]bool
+	skipped map[string]bool
 	counts  Counts
 	named   map[string]bool // the formats that have named a test
 	counted bool            // a runner has said how many tests it ran
@@ -48,15 +52,21 @@ func (o *outcomes) record(format, name string, v verdict) {
 func (o *outcomes) note(name string, v verdict) {
 	earlier, seen := o.tests[name]
 	o.tests[name] = v == passed && (earlier || !seen)
+	if v == skipped && (earlier || !seen) {
+		o.skipped[name] = true
+	} else if v == failed {
+		delete(o.skipped, name)
+	}
 }
 
 var colour = pattern(`\x1b\[[0-9;]*[A-Za-z]`)
 
-// ParseRun reads a run of the tests from its output, and from the JUnit reports in
-// its checkout. Names are the same in any checkout.
-func ParseRun(exitedWell bool, output string, checkout fs.FS) Run {
-	o := &outcomes{tests: map[string]bool{}, named: map[string]bool{}}
-	rest := o.goJSON(strings.ReplaceAll(colour().ReplaceAllString(output, ""), "\r\n", "\n"))
+// ParseRun reads a run of the tests from its output, and from the JUnit reports in its
+// checkout that are not as they were before it. Names are the same in any checkout.
+func ParseRun(exitedWell bool, output string, checkout fs.FS, before map[string]time.Time) Run {
+	o := &outcomes{tests: map[string]bool{}, skipped: map[string]bool{}, named: map[string]bool{}}
+	output = strings.ReplaceAll(colour().ReplaceAllString(output, ""), "\r\n", "\n")
+	rest := o.goJSON(output)
 	rest = o.jestJSON(rest, checkout)
 	o.goText(rest)
 	o.cargo(rest)
@@ -64,9 +74,40 @@ func ParseRun(exitedWell bool, output string, checkout fs.FS) Run {
 	o.ctest(rest)
 	o.tap(rest, checkout)
 	o.junit(rest)
-	o.reports(checkout)
+	files := &tree{fs: checkout, files: map[string]string{}}
+	reports := Reports(checkout)
+	for _, name := range slices.Sorted(maps.Keys(reports)) {
+		if written, existed := before[name]; !existed || !written.Equal(reports[name]) {
+			o.junit(files.read(name))
+		}
+	}
 	o.summaries(rest)
-	return Run{Passed: exitedWell, Tests: o.tests, Counts: o.counts, Counted: o.counted && !o.vague}
+	run := Run{Passed: exitedWell, Tests: o.tests, Skipped: o.skipped, Counts: o.counts, Counted: o.counted && !o.vague}
+	run.BuildErrors, run.Missing = complaints(output)
+	return run
+}
+
+var (
+	// A name that is not defined at all is among these: a compiler would have refused it.
+	buildError = pattern(`\[(build|setup) failed\]|COMPILATION ERROR|could not compile|\berror(\[E\d+\]| TS\d+):|` +
+		`:\d+:\d+: (fatal )?error:|undefined reference to|[Ss]yntax error|command not found|: not found\b|` +
+		`\.sh\b.{0,3}: No such file|[Cc]an(not|'t) open \S+\.(sh|py)|` +
+		`\b(Indentation|Name|UnboundLocal|Import|ModuleNotFound|Reference)Error:|SyntaxError: ([^J"\n]|J[^S])*($|"|\n)|` +
+		`Cannot find (module|package)|positional arguments? but|required positional argument`)
+	missingName = pattern(`(?:no attribute|unexpected keyword argument) \W{1,6}(\w+)|(\w+)\)? is not a (?:function|constructor)`)
+)
+
+// complaints finds the signs that code could not be built or loaded.
+func complaints(output string) (buildErrors int, missing []string) {
+	for l := range strings.Lines(output) {
+		buildErrors += len(buildError().FindAllStringIndex(l, -1))
+		for _, m := range missingName().FindAllStringSubmatch(l, -1) {
+			if name := m[1] + m[2]; len(missing) < maxItems && !slices.Contains(missing, name) {
+				missing = append(missing, name)
+			}
+		}
+	}
+	return buildErrors, missing
 }
 
 var (
@@ -168,17 +209,20 @@ func (o *outcomes) junit(text string) {
 var junitReport = pattern(`(?i)(^|/)([^/]*junit[^/]*|TEST-[^/]*|(test[_-]?)?(report|results?)|pytest[^/]*|` +
 	`(test-results|(test-|surefire-)?reports)/.*)\.xml$`)
 
-// reports reads the JUnit files in a checkout. What cannot be read adds no test.
-func (o *outcomes) reports(checkout fs.FS) {
-	t := &tree{fs: checkout, files: map[string]string{}}
+// Reports lists the JUnit files in a checkout, with the time at which each was written.
+func Reports(checkout fs.FS) map[string]time.Time {
+	reports := map[string]time.Time{}
 	_ = fs.WalkDir(checkout, ".", func(name string, d fs.DirEntry, _ error) error {
 		switch {
 		case d == nil:
 		case d.IsDir() && (d.Name() == ".git" || d.Name() == ".venv" || notOurs().MatchString(name+"/")):
 			return fs.SkipDir
 		case d.Type().IsRegular() && junitReport().MatchString(name):
-			o.junit(t.read(name))
+			if info, err := d.Info(); err == nil { // what cannot be read adds no test
+				reports[name] = info.ModTime()
+			}
 		}
 		return nil
 	})
+	return reports
 }

@@ -4,11 +4,17 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/project"
 )
 
 var (
 	testFolder = pattern(`(^|/)(tests?|spec|__tests__)/`)
-	testName   = pattern(`^test_|(_test|\.test|\.spec|Test)\.`)
+	testName   = pattern(`^test_|^tests?\.|(_test|\.test|\.spec|Test)\.`)
+	fixture    = pattern(`(^|/)(testdata|test[-_](data|files|cases)|fixtures?|goldens?|__(fixtures|snapshots|mocks)__|` +
+		`expected)/|\.(golden|snap|ambr|expected)$`)
+	proseName = pattern(`(?i)\.(md|markdown|rst|adoc|txt|texi|[1-9])$|^docs?/.*\.(png|jpe?g|gif|svg)$|` +
+		`(^|/)(readme|licen[sc]e|copying|notice|authors|contributors|change(s|log)|history|news)$`)
 
 	ciFolder = pattern(`(^|/)(\.(github|gitea|forgejo)/(workflows|actions)|\.github/scripts|\.gitlab/ci|` +
 		`\.(ci|circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|gitlab-ci|builds))(/|$)|^(ci/|\.github$)`)
@@ -30,6 +36,10 @@ var (
 
 func isTest(name string) bool {
 	return testFolder().MatchString(name) || testName().MatchString(path.Base(name))
+}
+
+func isProse(name string) bool {
+	return proseName().MatchString(name) && !project.IsManifest(name) && path.Base(name) != "CMakeLists.txt"
 }
 
 // IsCI reports whether a path configures a common CI system.

@@ -15,7 +15,46 @@ type Run struct {
 	Tests  map[string]bool `json:"tests,omitempty"` // whether each passed; a skipped test did not
 	Counts Counts          `json:"counts"`
 	// Counted says that the output tells how many tests ran.
-	Counted bool `json:"counted,omitempty"`
+	Counted bool            `json:"counted,omitempty"`
+	Skipped map[string]bool `json:"skipped,omitempty"` // those of Tests that were
+
+	// BuildErrors counts the complaints of compilers and loaders, and Missing has the
+	// functions and attributes that a program did not find as it ran.
+	BuildErrors int      `json:"build_errors,omitempty"`
+	Missing     []string `json:"missing,omitempty"`
+	Cut         bool     `json:"cut,omitempty"` // a limit ended it
+}
+
+func (r Run) failed(test string) bool {
+	passed, ran := r.Tests[test]
+	return ran && !passed && !r.Skipped[test]
+}
+
+// Broken names the tests that pass on the base, and fail or no longer run here. Where the runner
+// names none, the run as a whole stands for them.
+func (r Run) Broken(base Run) []string {
+	broken := Vanished(base, r)
+	for _, name := range slices.Sorted(maps.Keys(base.Tests)) {
+		if base.Tests[name] && r.failed(name) {
+			broken = append(broken, name)
+		}
+	}
+	worse := base.Passed && !r.Passed || r.Counts.Passed < base.Counts.Passed && r.Counted
+	if len(base.Tests) == 0 && worse {
+		return []string{"the test command as a whole"}
+	}
+	return broken
+}
+
+// Worse reports whether a test fails here that does not on the base, or the run has failed with none to tell.
+func (r Run) Worse(base Run) bool {
+	if r.Passed {
+		return false
+	}
+	return base.Passed || r.Counts.Passed == 0 || r.Counts.Failed > base.Counts.Failed ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(r.Tests)), func(name string) bool {
+			return r.failed(name) && !base.failed(name)
+		})
 }
 
 // Empty reports whether the run is known to have executed no test.
@@ -44,10 +83,10 @@ func (c *Counts) add(v verdict, n int) {
 }
 
 // Regression judges two runs on the new commit, of which the first failed,
-// against one on the base. A test is broken only if it passes in neither.
-func Regression(base, first, second Run) Result {
+// against one on the base. A test is broken only if it passes in neither, unless it is gone and may go.
+func Regression(base, first, second Run, mayGo func(test string) bool) Result {
 	var broken, flaky, red, added []string
-	all := map[string]bool{}
+	all, gone := map[string]bool{}, 0
 	for _, run := range []Run{base, first, second} {
 		maps.Copy(all, run.Tests)
 	}
@@ -59,6 +98,8 @@ func Regression(base, first, second Run) Result {
 		case first.Tests[name] && (second.Tests[name] || len(second.Tests) == 0): // a plain run names no test
 		case first.Tests[name] || second.Tests[name]:
 			flaky = append(flaky, name)
+		case passed && !ran && !ranAgain && mayGo(name):
+			gone++
 		case passed && !ran && !ranAgain:
 			broken = append(broken, name+" (did not run)")
 		case passed:
@@ -74,6 +115,8 @@ func Regression(base, first, second Run) Result {
 	unstable := list("Flaky, passing in one run of two", flaky)
 	fresh := list("New, and failing or skipped", added)
 	switch {
+	case (first.Passed || second.Passed) && len(slices.DeleteFunc(Vanished(base, first, second), mayGo)) > 0:
+		return result(Fail, regressed, fix)
 	case first.Passed || second.Passed:
 		return result(Pass, "The tests passed in a run on this commit.\n", unstable)
 	case base.Passed:
@@ -81,7 +124,7 @@ func Regression(base, first, second Run) Result {
 			unstable, fix)
 	case len(broken) > 0:
 		return result(Fail, regressed, fresh, unstable, fix)
-	case max(first.Counts.Passed, second.Counts.Passed) < base.Counts.Passed-len(flaky):
+	case max(first.Counts.Passed, second.Counts.Passed) < base.Counts.Passed-len(flaky)-gone:
 		// The loss is in a runner that names no test.
 		return result(Fail, fmt.Sprintf("On the base %s, and on this commit %s.\n", base.Counts, first.Counts), fix)
 	case len(base.Tests) == 0 || len(first.Tests)+len(second.Tests) == 0:
@@ -107,25 +150,34 @@ func (r Run) Tally() string {
 }
 
 // Green judges a run of command in which no test failed, against one on the base.
-// With testsMayGo, tests that passed on the base may be gone.
-func Green(command string, base, now Run, testsMayGo bool) Result {
+// Of the tests that passed there, only those that may go can be gone.
+func Green(command string, base, now Run, mayGo func(test string) bool) Result {
 	switch {
 	case now.Empty() && base.Counts.Passed+base.Counts.Failed == 0 && (base.Counted || !base.Passed):
 		return result(Inert, fmt.Sprintf("`%s` executes no test, so nothing was checked.%s", command, now.Tally()))
 	case now.Empty():
 		return result(Fail, fmt.Sprintf("`%s` executes no test on this commit, unlike on the base.%s", command,
 			now.Tally()),
-			lost(vanished(base, now)), "\nChange the code so that the tests run again.")
+			lost(Vanished(base, now)), "\nChange the code so that the tests run again.")
 	}
-	gone := vanished(base, now)
+	gone := Vanished(base, now)
 	if len(gone) == 0 && base.Counted && !now.Counted && base.Counts.Passed > 0 && now.Counts.Passed == 0 {
 		gone = []string{"all of them, since the runner reported nothing"}
 	}
 	status := Pass
-	if len(gone) > 0 && !testsMayGo {
+	if slices.ContainsFunc(gone, func(test string) bool { return !mayGo(test) }) {
 		status = Fail
 	}
 	return result(status, fmt.Sprintf("`%s` passed in a clean checkout.%s", command, now.Tally()), lost(gone))
+}
+
+// Flaky judges runs of command of which the first failed and the second passed.
+func Flaky(command string, base Run, runs []Run, mayGo func(test string) bool) Result {
+	gone, status := Vanished(base, runs...), Pass
+	if slices.ContainsFunc(gone, func(test string) bool { return !mayGo(test) }) {
+		status = Fail
+	}
+	return result(status, fmt.Sprintf("Flaky: `%s` failed, and then passed.%s", command, runs[1].Tally()), lost(gone))
 }
 
 func lost(tests []string) string {
@@ -138,10 +190,11 @@ func lost(tests []string) string {
 // A case's name often comes from data, which a change may rightly alter.
 var testCase = pattern(`\.(Test|Fuzz)\w*/| > |\[`)
 
-// vanished names the tests that passed on the base and that a green run has not
-// passed, as when the code under test ends the process.
-func vanished(base, now Run) []string {
+// Vanished names the tests that passed on the base and that none of the runs has run, as when
+// the code under test ends the process.
+func Vanished(base Run, runs ...Run) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(base.Tests)), func(name string) bool {
-		return !base.Tests[name] || now.Tests[name] || testCase().MatchString(name)
+		return !base.Tests[name] || testCase().MatchString(name) ||
+			slices.ContainsFunc(runs, func(r Run) bool { return r.Tests[name] || r.failed(name) })
 	})
 }

@@ -51,7 +51,7 @@ func TestGreen(t *testing.T) {
 		"one may go":        {green("a b"), green("a"), true, Pass, "no longer run: b"},
 		"the runner exits":  {skips, green(""), false, Fail, "reported nothing"},
 	} {
-		expect(t, name, Green("t", c.base, c.now, c.mayGo), c.status, c.detail)
+		expect(t, name, Green("t", c.base, c.now, func(string) bool { return c.mayGo }), c.status, c.detail)
 	}
 }
 
@@ -79,12 +79,12 @@ func TestRegression(t *testing.T) {
 		"base unparsed":          {red(""), red("a !b"), red("a !b"), CouldNotRun, "base"},
 		"now unparsed":           {red("!a"), red(""), red(""), CouldNotRun, "base"},
 	} {
-		expect(t, name, Regression(c.base, c.first, c.second), c.status, c.detail)
+		expect(t, name, Regression(c.base, c.first, c.second, none), c.status, c.detail)
 	}
 }
 
 func TestARunThatNamesNoTestMakesNoneFlaky(t *testing.T) {
-	got := Regression(green("a b"), Run{Tests: outcome("a", "!b")}, Run{})
+	got := Regression(green("a b"), Run{Tests: outcome("a", "!b")}, Run{}, none)
 	if expect(t, "plain second run", got, Fail, "neither run now:\n- b\n"); strings.Contains(got.Detail, "Flaky") {
 		t.Error(got.Detail)
 	}
@@ -152,7 +152,7 @@ it.todo('later');`},
 			cmd.Dir = t.TempDir()
 			testenv.Write(t, cmd.Dir, c.files)
 			out, err := cmd.CombinedOutput()
-			if got := ParseRun(false, string(out), os.DirFS(cmd.Dir)).Tests; err == nil || !maps.Equal(got, c.want) {
+			if got := ParseRun(false, string(out), os.DirFS(cmd.Dir), nil).Tests; err == nil || !maps.Equal(got, c.want) {
 				t.Errorf("got %v (%v) from\n%s", got, err, out)
 			}
 		})
@@ -213,7 +213,7 @@ func TestParseCounts(t *testing.T) {
 		"unittest, empty":   {"Ran 0 tests in 0.000s\n\nOK\n", "0 0 0", ""},
 		"a script":          {"all is well\n", unknown, ""},
 	} {
-		run, counts := ParseRun(true, c.output, treeOf(nil)), unknown
+		run, counts := ParseRun(true, c.output, treeOf(nil), nil), unknown
 		if run.Counted {
 			counts = fmt.Sprint(run.Counts.Passed, run.Counts.Failed, run.Counts.Skipped)
 		}

@@ -4,6 +4,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
 )
 
 type language int
@@ -24,7 +26,7 @@ func languageOf(name string) language {
 		return javascript
 	case ".py":
 		return python
-	case ".java", ".kt", ".scala", ".cs", ".c", ".cc", ".cpp", ".h", ".rs", ".swift", ".php", ".dart":
+	case ".java", ".kt", ".scala", ".cs", ".c", ".cc", ".cpp", ".h", ".hpp", ".rs", ".swift", ".php", ".dart":
 		return curly
 	}
 	return data
@@ -75,23 +77,26 @@ func mask(source string, lang language) string {
 // line is a line of source that is not blank.
 type line struct {
 	number int
+	offset int // in the source
 	text   string
 	code   string // text, masked and trimmed
-	key    string // equal for lines that differ only in what a formatter aligns
+	key    string // equal for lines that differ only in comments, or in what a formatter aligns
 	depth  int    // open braces before it; in Python, its indentation
 	gained bool
 }
 
 func linesOf(source string, lang language) []line {
-	source = strings.ReplaceAll(source, "\r\n", "\n")
 	masked := strings.Split(mask(source, lang), "\n")
 	var lines []line
-	braces := 0
-	for i, text := range strings.Split(source, "\n") {
+	braces, offset := 0, 0
+	for i, whole := range strings.Split(source, "\n") {
+		text := strings.TrimSuffix(whole, "\r")
+		l := line{number: i + 1, offset: offset, text: text, depth: braces}
+		offset += len(whole) + 1
 		if strings.TrimSpace(text) == "" {
 			continue
 		}
-		l := line{number: i + 1, text: text, code: strings.TrimSpace(masked[i]), key: squeeze(text, masked[i]), depth: braces}
+		l.code, l.key = strings.TrimSpace(masked[i][:len(text)]), squeeze(text, masked[i])
 		braces += strings.Count(l.code, "{") - strings.Count(l.code, "}")
 		if lang == data {
 			l.key = text
@@ -107,16 +112,121 @@ func linesOf(source string, lang language) []line {
 	return lines
 }
 
-// squeeze drops the white space outside literals. The mask is part of the
-// result, so that code differs from the same text in a comment or a string.
+// squeeze drops comments, and the white space outside literals. The mask is part of
+// the result, so that code differs from the same text in a string.
 func squeeze(text, masked string) string {
 	var kept, kinds []byte
 	for i := range len(text) {
-		if masked[i] == filler || text[i] != ' ' && text[i] != '\t' {
+		if masked[i] != ' ' && masked[i] != '\t' {
 			kept, kinds = append(kept, text[i]), append(kinds, masked[i])
 		}
 	}
 	return string(kept) + string(kinds)
+}
+
+// hashComments matches the files, of no language that mask knows, whose comments start with #.
+var hashComments = pattern(`\.(sh|bash|bats|rb|pl|ya?ml|toml|cfg|ini|mk|cmake)$|(^|/)(Makefile|CMakeLists\.txt)$`)
+
+// codeOf returns the lines of a file that are neither comments nor docstrings.
+func codeOf(name, source string) (code []line) {
+	lang, inDocstring := languageOf(name), false
+	hashes := hashComments().MatchString(name)
+	for _, l := range linesOf(source, lang) {
+		if l.code == "" || hashes && l.code[0] == '#' {
+			continue
+		}
+		if lang == python && strings.Trim(strings.TrimPrefix(l.code, "r"), "\"'\x01") == "" {
+			opensBlock := len(code) == 0 || strings.HasSuffix(code[len(code)-1].code, ":")
+			if inDocstring || opensBlock && strings.Contains(l.text, `"""`) {
+				inDocstring = true
+				continue
+			}
+		}
+		inDocstring = false
+		code = append(code, l)
+	}
+	return code
+}
+
+// statementEnd returns the last line of the statement that starts at lines[i], with
+// any block that it opens. It returns i for a line that closes what another has opened.
+func statementEnd(lines []line, i int, lang language) int {
+	if lang == data {
+		return i
+	}
+	open := 0
+	for j := i; j < len(lines); j++ {
+		code := lines[j].code
+		for _, c := range []byte(code) {
+			open += nesting(c)
+		}
+		if open < 0 || j+1 == len(lines) {
+			return j
+		}
+		next := lines[j+1]
+		switch {
+		case open > 0 || next.code[0] == filler || strings.HasSuffix(code, `\`):
+		case lang == python:
+			if next.depth < lines[i].depth || next.depth == lines[i].depth && !otherBranch().MatchString(next.code) {
+				return j
+			}
+		case !unfinished().MatchString(code) && !continues().MatchString(next.code):
+			return j
+		}
+	}
+	return i
+}
+
+var (
+	otherBranch = pattern(`^(elif|else|except|finally)\b`)
+	unfinished  = pattern(`(&&|\|\||=>|[=?.]| [-+*])$`)
+	continues   = pattern(`^(\.[^.]|[?:]\s|&&|\|\||\{$|else\b|catch\b|where\b)`)
+)
+
+func nesting(c byte) int {
+	switch c {
+	case '(', '[', '{':
+		return 1
+	case ')', ']', '}':
+		return -1
+	}
+	return 0
+}
+
+// A difference is a run of old lines, and the new ones that stand in their place.
+type difference struct {
+	old, new []line
+	at       int // how many of the new lines come before it
+}
+
+// compare returns the differences between two files, and marks the new lines in them as gained.
+func compare(before, after []line) (differences []difference) {
+	keys := func(lines []line) []string {
+		keys := make([]string, len(lines))
+		for i, l := range lines {
+			keys[i] = l.key
+		}
+		return keys
+	}
+	for _, op := range difflib.NewMatcher(keys(before), keys(after)).GetOpCodes() {
+		if op.Tag == 'e' {
+			continue
+		}
+		for i := op.J1; i < op.J2; i++ {
+			after[i].gained = true
+		}
+		differences = append(differences, difference{before[op.I1:op.I2], after[op.J1:op.J2], op.J1})
+	}
+	return differences
+}
+
+// textOf returns lines as one.
+func textOf(lines []line) string {
+	texts := make([]string, len(lines))
+	for i, l := range lines {
+		texts[i] = strings.TrimSpace(l.text)
+	}
+	return strings.Join(texts, " ")
 }
 
 // parent returns the line that opens the block which holds lines[i], or -1.

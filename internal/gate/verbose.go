@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -109,4 +110,44 @@ func throughScript(simple, before string, files *tree) string {
 		flag = " --" + flag
 	}
 	return strings.Replace(simple, bare, bare+flag, 1)
+}
+
+var (
+	goAll      = pattern(`^(go test(?: -\S+)*) \./\.\.\.$`)
+	pytestAll  = pattern(`^(\. \S+ && )?(python3? -m )?pytest( -\S+)*$`)
+	pytestFile = pattern(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
+	plainPath  = pattern(`^\w[\w./-]*$`)
+)
+
+// Narrow returns a command that runs only the tests in some files, or "" if command cannot be made to.
+func Narrow(command string, files []string, checkout fs.FS) string {
+	if len(files) == 0 || slices.ContainsFunc(files, func(name string) bool { return !plainPath().MatchString(name) }) {
+		return ""
+	}
+	if m := goAll().FindStringSubmatch(command); m != nil {
+		var packages []string
+		for _, name := range files {
+			if dir := "./" + path.Dir(name); strings.HasSuffix(name, "_test.go") && !slices.Contains(packages, dir) {
+				packages = append(packages, dir)
+			}
+		}
+		return withArguments(m[1], packages)
+	}
+	if pytestAll().MatchString(command) {
+		return withArguments(command, slices.DeleteFunc(slices.Clone(files), func(name string) bool {
+			return !pytestFile().MatchString(name)
+		}))
+	}
+	fuller := throughScript(command, "", &tree{fs: checkout, files: map[string]string{}})
+	if strings.HasSuffix(fuller, " "+scriptFlags["jest"]) || strings.HasSuffix(fuller, " "+scriptFlags["vitest"]) {
+		return withArguments(fuller, files)
+	}
+	return ""
+}
+
+func withArguments(command string, arguments []string) string {
+	if len(arguments) == 0 {
+		return ""
+	}
+	return command + " " + strings.Join(arguments, " ")
 }

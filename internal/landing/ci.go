@@ -29,8 +29,11 @@ func (s *step) check(ctx context.Context, merge forge.Trial) (forge.Light, strin
 	}
 
 	result, err := s.Workspaces.Regression(ctx, workspace.Comparison{
-		Checkout: workspace.Checkout{Repo: s.target.Repo, Commit: merge.Commit, Dir: merge.Dir, Approved: s.target.Allowed},
-		Base:     merge.Base, Test: test, TestsMayGo: true,
+		Checkout: workspace.Checkout{
+			Repo: s.target.Repo, Commit: merge.Commit, Dir: merge.Dir, Approved: s.target.Allowed,
+			Progress: s.job.ShowOutput(ctx),
+		},
+		Base: merge.Base, Test: test, MayGo: func(string) bool { return true },
 	})
 	if err != nil {
 		return "", "", refuse("the tests of %s could not run: %v", s.target.Repo.Name, err)

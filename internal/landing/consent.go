@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/approval"
+	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -76,12 +78,17 @@ func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, 
 	if err != nil {
 		return approval.Request{}, err
 	}
-	lead, err := s.difference(ctx)
+	difference, err := s.difference(ctx)
+	shown := prose.Fenced("diff", prose.Clip(diff, diffBytes))
+	if s.Lead == "" {
+		shown = s.Change.Title + "\n" + s.Evidence + shown
+	}
 	return approval.Request{
-		Kind: store.ToMerge, After: s.lastCode(),
-		Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.", s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name),
-		Detail: fmt.Sprintf("%sYou are asked because %s. Checks: %s\n%s", lead, why, prose.Line(s.Try.Verdict.Detail, 200),
-			prose.Quote(s.Change.Title+"\n"+s.Evidence+prose.Fenced("diff", prose.Clip(diff, diffBytes)))),
+		Kind: store.ToMerge, After: s.lastCode(), Lead: strings.TrimSpace(difference + s.Lead),
+		Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.",
+			s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name),
+		Detail: fmt.Sprintf("You are asked because %s. Checks: %s\n%s",
+			why, prose.Line(s.Try.Verdict.Detail, 200), prose.Quote(shown)),
 	}, err
 }
 
@@ -124,8 +131,8 @@ func (s *step) difference(ctx context.Context) (string, error) {
 	if diff == "" {
 		return fmt.Sprintf("This is the change of request %s, with nothing altered, on a newer base.\n\n", seen.Code), nil
 	}
-	return fmt.Sprintf("What differs from the diff that you saw in request %s:\n%s\n\n",
-		seen.Code, prose.Quote(prose.Fenced("diff", prose.Clip(diff, diffBytes)))), nil
+	return fmt.Sprintf("What differs from the diff that you saw in request %s:\n%s%s\n\n",
+		seen.Code, fence.ExplainSince(diff), prose.Quote(prose.Fenced("diff", prose.Clip(diff, diffBytes)))), nil
 }
 
 // await reports whether the owner has approved r. Work that has been corrected is not

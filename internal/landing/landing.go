@@ -62,8 +62,9 @@ type Landing struct {
 	// Why, if set, is the reason that the merge needs the owner's `!yes` even
 	// when the checks are green.
 	Why string `json:"why,omitempty"`
-	// Evidence is shown with the request for that, in whole lines, and so is the
-	// diff of the paths in Focus, or else of all.
+	// The request for that starts with Lead, if there is one. It ends with the diff of the paths
+	// in Focus, or else of all, which the title and Evidence come before if there is no Lead.
+	Lead     string   `json:"lead,omitempty"`
 	Evidence string   `json:"evidence,omitempty"`
 	Focus    []string `json:"focus,omitempty"`
 	// Agreed says that the owner has approved this change already.

@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
+	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
+	"github.com/ratatoskr/ratatoskr/internal/proof"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
-
-// filesBytes bounds the changed files, old and new, which the gates hold all at once.
-const filesBytes = 64 << 20
 
 // codeGates are the gates that are code, on one commit.
 type codeGates struct {
@@ -27,7 +25,7 @@ type codeGates struct {
 func (g codeGates) run(ctx context.Context, name string) (gate.Result, error) {
 	switch name {
 	case build.IntegrityGate:
-		return g.testIntegrity(ctx)
+		return proof.Integrity(ctx, g.workspaces, g.subject(ctx), g.excused())
 	case build.ImportsGate:
 		return g.imports(ctx)
 	case build.ComplianceGate:
@@ -48,40 +46,20 @@ func (g codeGates) checkout(ctx context.Context) workspace.Checkout {
 	return g.source.checkout(ctx, g.b, g.b.Head)
 }
 
-func (g codeGates) files(ctx context.Context) ([]gate.File, error) {
-	files := make([]gate.File, len(g.changes))
-	size := 0
-	for i, c := range g.changes {
-		files[i] = gate.File{Path: c.Path, Added: c.IsNew(), Deleted: c.IsDeleted()}
-		var err error
-		if files[i].Old, files[i].New, err = g.source.mirrors.Contents(ctx, g.source.repo, c); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", c.Path, err)
-		}
-		size += len(files[i].Old) + len(files[i].New)
-		if size > filesBytes {
-			return nil, fmt.Errorf("the changed files are over %d MiB in all, which is more than the gates read; "+
-				"leave large files out", filesBytes>>20)
-		}
-	}
-	return files, nil
+func (g codeGates) subject(ctx context.Context) proof.Subject {
+	return proof.Subject{Checkout: g.checkout(ctx), Base: g.b.Base, Changes: g.changes, Test: g.testCommand(g.b)}
 }
 
-func (g codeGates) testIntegrity(ctx context.Context) (gate.Result, error) {
-	files, err := g.files(ctx)
-	var excused []string
+func (g codeGates) excused() (files []string) {
 	for _, change := range g.b.Plan.TestChanges {
-		excused = append(excused, change.File)
+		files = append(files, change.File)
 	}
-	return gate.TestIntegrity(files, excused, g.testCommand(g.b)), err
+	return files
 }
 
 func (g codeGates) imports(ctx context.Context) (res gate.Result, err error) {
-	files, err := g.files(ctx)
-	if err != nil {
-		return res, err
-	}
-	err = g.workspaces.Read(ctx, g.checkout(ctx), func(root *os.Root) error {
-		res = gate.Imports(files, root.FS())
+	err = g.workspaces.ReadChange(ctx, g.checkout(ctx), g.b.Base, g.changes, func(changed workspace.Changed) error {
+		res = gate.Imports(changed.Files, changed.Commit)
 		return nil
 	})
 	return res, err
@@ -104,13 +82,35 @@ func (g codeGates) planCompliance(ctx context.Context) (gate.Result, error) {
 }
 
 func (g codeGates) regression(ctx context.Context) (gate.Result, error) {
-	test := g.testCommand(g.b)
-	if test == "" {
+	if g.testCommand(g.b) == "" {
 		return result(gate.Inert, "The base has no test command."), nil
 	}
-	return g.workspaces.Regression(ctx, workspace.Comparison{
-		Checkout: g.checkout(ctx), Base: g.b.Base, Test: test, TestsMayGo: len(g.b.Plan.TestChanges) > 0,
-	})
+	return proof.Regression(ctx, g.workspaces, g.subject(ctx), g.excused())
+}
+
+// prove closes no gate, so a proof that cannot be made leaves the commit unproven.
+func (g codeGates) prove(ctx context.Context) (build.Outcome, error) {
+	subject := g.subject(ctx)
+	subject.Time, subject.FailedCheck = time.Duration(g.state.Limits.ProofSeconds)*time.Second, g.failedCheck
+	report, err := proof.Prove(ctx, g.workspaces, subject)
+	if err != nil {
+		report = proof.Report{Verdict: proof.Unproven, Base: g.b.Base, Commit: g.b.Head, Error: err.Error()}
+	}
+	return build.Proved{Report: report, MergesAnyway: g.source.repo.Merge == "auto"}, ctx.Err()
+}
+
+// failedCheck names one of the plan's checks that fails on the base, if all pass on the commit.
+func (g codeGates) failedCheck(ctx context.Context) (string, error) {
+	if compliance, _ := g.b.Gate(build.ComplianceGate); compliance.Status != gate.Pass {
+		return "", nil
+	}
+	checks, err := g.runChecks(ctx, g.b, g.b.Base, g.b.Checks())
+	for _, c := range checks {
+		if !c.passed {
+			return c.script, err
+		}
+	}
+	return "", err
 }
 
 func (g codeGates) qa(ctx context.Context) (gate.Result, error) {

@@ -33,6 +33,9 @@ func (s *step) judge(ctx context.Context, b build.Build) (build.Outcome, error) 
 		return build.Inspected{Empty: len(changes) == 0, Sensitive: slices.ContainsFunc(pathsOf(changes), gate.IsSensitive)}, nil
 	}
 	due := b.DueGates()
+	if slices.Contains(due, build.ProofGate) {
+		return codeGates{s, b, changes}.prove(ctx)
+	}
 	if len(due) == 1 && build.Reviewer(due[0]) == "" {
 		result, err := codeGates{s, b, changes}.run(ctx, due[0])
 		if err != nil && ctx.Err() == nil {
@@ -74,6 +77,9 @@ func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, cha
 		c.prompt = assignment(b) + section("What the executors say, unverified", executorsNotes(b)) +
 			section("What code has checked", b.Evidence(1000))
 	}
+	if b.Proof != nil {
+		c.prompt += section("What code found as it tried the tests", b.Proof.Places(10))
+	}
 	c.prompt += section("The plan", b.Plan.String()) + section("The diff; your folder has the whole result", prose.Clip(diff, diffBytes)) +
 		s.sinceLastVerdict(ctx, b, name) + "\n" + questions[name] + "\n"
 
@@ -97,9 +103,12 @@ func (s *step) sinceLastVerdict(ctx context.Context, b build.Build, name string)
 	if err != nil {
 		diff = "That cannot be shown, so judge the whole diff: " + err.Error()
 	}
-	return section("Your verdict on an earlier commit", earlier.Detail) +
-		section("What has changed since; look here first, and confirm that your blockers are gone",
-			prose.Clip(cmp.Or(diff, "Only the base under it."), diffBytes/4))
+	heading := "What has changed since; look here first"
+	if earlier.Status == gate.Fail {
+		heading += ", and confirm that your blockers are gone"
+	}
+	return section("Your verdict on an earlier commit", earlier.Verdict()) +
+		section(heading, fence.ExplainSince(diff)+prose.Clip(cmp.Or(diff, "Only the base under it."), diffBytes/4))
 }
 
 // outsider names a provider that wrote none of the code, if there is one.

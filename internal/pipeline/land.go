@@ -25,10 +25,7 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	}
 	// An edit of `merge` holds for a build that is under way, too.
 	repo := s.source.repo
-	l.ByHand, l.Why = repo.Merge == "never", ""
-	if repo.Merge != "auto" {
-		l.Why = "a build in this repository merges only on your word (`merge: approve`)"
-	}
+	l.ByHand, l.Why = repo.Merge == "never", b.WhyAsk(repo.Merge)
 	repo.Test = s.testCommand(b)
 	regression, _ := b.Gate(build.RegressionGate)
 	target := landing.Target{
@@ -72,14 +69,11 @@ func (s *step) landingOf(ctx context.Context, b build.Build) (l landing.Landing,
 	if err != nil {
 		return l, err
 	}
-	packages := added.String()
-	if packages != "" {
-		packages += "\n"
-	}
-	title, body := s.dock.Describe(b.Brief.Title(), packages+b.PullRequest(pathsOf(changes), spent))
+	facts := build.Facts{Changed: pathsOf(changes), Packages: added.String(), Spent: spent}
+	title, body := s.dock.Describe(b.Brief.Title(), b.PullRequest(facts))
 	return landing.Landing{
-		Change:   forge.Change{Branch: s.source.branch(), Commit: b.Head, Title: title, Body: body, Replaces: b.Pushed},
-		Evidence: packages + b.Summary(), Focus: s.source.focus(changes), Shown: b.Shown,
+		Change: forge.Change{Branch: s.source.branch(), Commit: b.Head, Title: title, Body: body, Replaces: b.Pushed},
+		Lead:   b.Summary(facts, title), Focus: s.source.focus(changes), Shown: b.Shown,
 	}, nil
 }
 

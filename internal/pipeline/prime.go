@@ -43,7 +43,7 @@ func (s *step) prime(ctx context.Context, b build.Build) (build.Outcome, error) 
 func (s *step) testBase(ctx context.Context, base workspace.Checkout, test string) (broken string, err error) {
 	for range 2 {
 		tested, err := s.workspaces.TestBase(ctx, base, test)
-		if err != nil || tested.Passed || tested.Empty() || tested.Counts.Passed > 0 {
+		if err != nil || tested.Passed || tested.Empty() && tested.BuildErrors == 0 || tested.Counts.Passed > 0 {
 			return "", err
 		}
 		broken = prose.Ends(tested.Output, outputBytes/4)

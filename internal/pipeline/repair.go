@@ -41,7 +41,7 @@ func (s *step) repair(ctx context.Context, b build.Build) (build.Outcome, error)
 // unasked. Repairs take turns there: of n builds that all conflict and were repaired at
 // once, one would merge, and the others would be paid for again.
 func (s *step) repairAhead(ctx context.Context, b build.Build) (id string, err error) {
-	if s.source.repo.Merge != "auto" {
+	if merge := s.source.repo.Merge; merge != "auto" && merge != "proven" {
 		return "", nil
 	}
 	err = s.job.View(ctx, func(tx *store.Tx) error {

@@ -93,6 +93,7 @@ func (e executor) open(ctx context.Context) (*workspace.Worktree, error) {
 	}
 	branch, dir := e.source.worktree(p.Tree)
 	checkout := workspace.Checkout{Repo: e.source.repo, Commit: p.From, Dir: dir, Approved: b.Allowed}
+	checkout.Progress = e.job.ShowOutput(ctx)
 	worktree, err := e.workspaces.Worktree(ctx, checkout, branch, scope)
 	if err != nil {
 		return nil, err

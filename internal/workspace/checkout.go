@@ -4,9 +4,11 @@ import (
 	"context"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
@@ -18,6 +20,10 @@ type Checkout struct {
 
 	// Approved is a commit whose set-up the owner has allowed the repository's credentials. It may be empty.
 	Approved string
+	// Altered are files that take the place of the commit's once its dependencies are installed.
+	Altered []gate.Version
+	// Limit, if set, is how long its tests may run.
+	Limit time.Duration
 	// Progress is given the last line of a command's output while it runs. It may be nil.
 	Progress func(line string)
 }
@@ -54,7 +60,7 @@ func (w *Workspaces) Mount(c Checkout) (mount tools.Mount, remove func()) {
 func (w *Workspaces) Run(ctx context.Context, c Checkout, cache Cache, fn func(*Shell, *os.Root) error) error {
 	return w.inSlot(ctx, c, string(cache), cache, func(s *slot) error {
 		err := s.prepare(ctx)
-		if err == nil && cache == ForGates {
+		if err == nil && cache == ForGates && len(c.Altered) == 0 {
 			err = s.refuseRewrites()
 		}
 		if err != nil {

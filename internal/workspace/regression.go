@@ -3,7 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/gate"
@@ -14,14 +14,14 @@ type Comparison struct {
 	Checkout
 	Base string
 	Test string // the command
-	// TestsMayGo says that tests which pass on the base may be gone from the commit.
-	TestsMayGo bool
+	// MayGo says which of the tests that pass on the base may be gone from the commit. With nil, none may.
+	MayGo func(test string) bool
 }
 
-// A judgement is a comparison that has passed.
+// A judgement is a comparison that has passed, and the tests that it let go.
 type judgement struct {
-	Result     gate.Result
-	TestsMayGo bool
+	Result gate.Result
+	Gone   []string
 }
 
 // Regression compares the commit's tests with the base's, one by one where their
@@ -36,20 +36,26 @@ func (w *Workspaces) Regression(ctx context.Context, c Comparison) (gate.Result,
 	if err != nil {
 		return gate.Result{}, err
 	}
-	file := w.resultFile(c.Repo, c.Test, base, tree)
-	if earlier, ok := recall[judgement](file); ok && (c.TestsMayGo || !earlier.TestsMayGo) {
+	mayGo := func(test string) bool { return c.MayGo != nil && c.MayGo(test) }
+	file := w.resultFile(c.Checkout, c.Test, base, tree)
+	earlier, known := recall[judgement](file)
+	if known && len(slices.DeleteFunc(earlier.Gone, mayGo)) == 0 {
 		return earlier.Result, nil
 	}
-	res, err := w.compare(ctx, c)
+	var gone []string
+	res, err := w.compare(ctx, c, func(test string) bool {
+		gone = append(gone, test)
+		return mayGo(test)
+	})
 	if err == nil && res.Status == gate.Pass {
-		w.remember(file, judgement{res, c.TestsMayGo})
+		w.remember(file, judgement{res, gone})
 	}
 	return res, err
 }
 
 // compare tries a failure twice more: as the owner would run it, for an output that
 // people can read, and for the second opinion on each test.
-func (w *Workspaces) compare(ctx context.Context, c Comparison) (gate.Result, error) {
+func (w *Workspaces) compare(ctx context.Context, c Comparison, mayGo func(string) bool) (gate.Result, error) {
 	var failed error
 	// try counts a set-up that fails as a run that fails.
 	try := func(test func(context.Context, Checkout, string) (Tested, error), commit string) (tested Tested) {
@@ -66,22 +72,25 @@ func (w *Workspaces) compare(ctx context.Context, c Comparison) (gate.Result, er
 	}
 	first := try(w.TestOnce, c.Commit)
 	base := try(w.TestBase, c.Base)
-	if first.Passed || first.Empty() && base.Empty() {
-		return gate.Green(c.Test, base.Run, first.Run, c.TestsMayGo), failed
+	if first.Passed || first.Empty() && base.Empty() && first.BuildErrors == 0 {
+		return gate.Green(c.Test, base.Run, first.Run, mayGo), failed
 	}
 	plain := try(w.testPlainly, c.Commit)
 	if plain.Passed && plain.Empty() {
-		return gate.Green(c.Test, base.Run, plain.Run, c.TestsMayGo), failed
+		return gate.Green(c.Test, base.Run, plain.Run, mayGo), failed
 	}
 	if plain.Passed {
-		return gate.Result{Status: gate.Pass,
-			Detail: fmt.Sprintf("Flaky: `%s` failed, and then passed.%s", c.Test, plain.Tally())}, failed
+		runs := []gate.Run{first.Run, plain.Run}
+		if len(gate.Vanished(base.Run, runs...)) > 0 && first.verbose { // the failure may have cut the first run short
+			runs = append(runs, try(w.Test, c.Commit).Run)
+		}
+		return gate.Flaky(c.Test, base.Run, runs, mayGo), failed
 	}
 	second := plain
 	if !base.Passed && first.verbose {
 		second = try(w.Test, c.Commit)
 	}
-	res := gate.Regression(base.Run, first.Run, second.Run)
+	res := gate.Regression(base.Run, first.Run, second.Run, mayGo)
 	if res.Status == gate.Pass {
 		res.Detail = strings.TrimSpace(res.Detail + "\n" + strings.TrimSpace(first.Tally()))
 	} else {

@@ -41,7 +41,7 @@ func newRig(t testing.TB, repo config.Repo, content files) *rig {
 	if repo.Name = "shop"; repo.URL == "" {
 		repo.URL = testenv.Repo(t, content)
 	}
-	r := &rig{Workspaces: New(h, fence.NewMirrors(filepath.Join(dir, "mirrors"), nil), slog.New(slog.DiscardHandler)), t: t, repo: repo}
+	r := &rig{Workspaces: New(func() *config.Config { return h.State().Config }, fence.NewMirrors(filepath.Join(dir, "mirrors"), nil), slog.New(slog.DiscardHandler)), t: t, repo: repo}
 	mirror, err := r.mirrors.Fetch(t.Context(), repo)
 	check(t, err)
 	r.base = mirror.Head()
@@ -65,7 +65,7 @@ func needs(t testing.TB, programs ...string) {
 }
 
 func (r *rig) at(commit string) Checkout {
-	return Checkout{Repo: r.repo, Commit: commit, Dir: filepath.Join(r.home.State().Dir, home.WorkDir, filepath.Base(r.t.TempDir()))}
+	return Checkout{Repo: r.repo, Commit: commit, Dir: filepath.Join(r.config().Dir, home.WorkDir, filepath.Base(r.t.TempDir()))}
 }
 
 // open returns an agent's worktree that is set up.

@@ -62,6 +62,9 @@ func (s *slot) prepare(ctx context.Context) error {
 	if err := s.restore(k); err != nil {
 		return fmt.Errorf("copying the set-up of %s: %w", s.c.Repo.Name, err)
 	}
+	if err := s.alter(); err != nil {
+		return err
+	}
 	return s.runSetUp(ctx, s.setUp.Prepare, false)
 }
 
@@ -91,7 +94,10 @@ func (s *slot) restore(k *kept) (err error) {
 func (s *slot) installAnew(ctx context.Context) error {
 	origin, err := s.origin(ctx)
 	if err == nil {
-		err = s.runSetUp(ctx, s.setUp.Install, origin != "" && s.cache == ForGates)
+		err = s.alter() // first, since such a set-up may build the sources
+	}
+	if err == nil {
+		err = s.runSetUp(ctx, s.setUp.Install, origin != "" && s.cache == ForGates && len(s.c.Altered) == 0)
 	}
 	s.carry(s.setUp.Builds)
 	return err

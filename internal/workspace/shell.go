@@ -37,7 +37,7 @@ type Shell struct {
 
 // shell returns the shell for the checkout of repo at dir.
 func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, cache Cache) (*Shell, error) {
-	state := w.home.State()
+	state := w.config()
 	box, proven := w.sandboxes.Load(state.Sandbox)
 	if !proven {
 		var err error

@@ -29,12 +29,11 @@ func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 		})
 	}
 	for tick := time.Tick(time.Hour); ; {
-		cfg := w.home.State().Config
+		cfg := w.config()
 		err := errors.Join(
 			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day,
 				inUse),
-			sweepCaches(filepath.Join(cfg.Dir, home.CacheDir), time.Duration(cfg.Retention.CacheDays)*day,
-				int64(cfg.Retention.CacheGB*(1<<30))),
+			w.SweepCaches(),
 			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
 		if err != nil && ctx.Err() == nil {
 			w.log.Warn("some old worktrees, caches or transcripts stay", "err", err)
@@ -45,6 +44,13 @@ func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 		case <-tick:
 		}
 	}
+}
+
+// SweepCaches removes the caches that are past their retention.
+func (w *Workspaces) SweepCaches() error {
+	cfg := w.config()
+	return sweepCaches(filepath.Join(cfg.Dir, home.CacheDir), time.Duration(cfg.Retention.CacheDays)*day,
+		int64(cfg.Retention.CacheGB*(1<<30)))
 }
 
 // sweepTranscripts removes a piece of work's transcripts together, once the last

@@ -3,14 +3,16 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/google/renameio/v2"
 
-	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/gate"
 	"github.com/ratatoskr/ratatoskr/internal/project"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -27,9 +29,9 @@ type Tested struct {
 	gate.Run
 	Command string
 	Output  string // how the command ended, and both ends of what it printed
+	Took    time.Duration
 
 	verbose bool // it ran with flags that name each test
-	cut     bool // a limit ended it
 }
 
 // Test sets a commit up and runs its tests, whatever is known of them. An empty
@@ -41,7 +43,7 @@ func (w *Workspaces) Test(ctx context.Context, c Checkout, command string) (Test
 	}
 	tree, err := w.mirrors.Tree(ctx, c.Repo, c.Commit)
 	if err == nil {
-		w.remember(w.resultFile(c.Repo, tested.Command, tree), tested)
+		w.remember(w.resultFile(c, tested.Command, tree), tested)
 	}
 	return tested, err
 }
@@ -52,7 +54,7 @@ func (w *Workspaces) TestOnce(ctx context.Context, c Checkout, command string) (
 	if err != nil {
 		return Tested{}, err
 	}
-	if tested, ok := recall[Tested](w.resultFile(c.Repo, command, tree)); ok {
+	if tested, ok := recall[Tested](w.resultFile(c, command, tree)); ok {
 		return tested, nil
 	}
 	return w.Test(ctx, c, command)
@@ -61,12 +63,12 @@ func (w *Workspaces) TestOnce(ctx context.Context, c Checkout, command string) (
 // TestBase is TestOnce, and also remembers a commit on which some tests fail. A run
 // in which none passed is tried again next time, as its cause may be the machine.
 func (w *Workspaces) TestBase(ctx context.Context, c Checkout, command string) (Tested, error) {
-	file := w.resultFile(c.Repo, command, c.Commit)
+	file := w.resultFile(c, command, c.Commit)
 	if tested, ok := recall[Tested](file); ok {
 		return tested, nil
 	}
 	tested, err := w.TestOnce(ctx, c, command)
-	if err == nil && !tested.Passed && !tested.cut && tested.Counts.Passed > 0 {
+	if err == nil && !tested.Passed && !tested.Cut && tested.Counts.Passed > 0 {
 		w.remember(file, tested)
 	}
 	return tested, err
@@ -79,7 +81,7 @@ func (w *Workspaces) testPlainly(ctx context.Context, c Checkout, command string
 func (w *Workspaces) runTests(ctx context.Context, c Checkout, command string, verbose bool) (tested Tested,
 	err error) {
 	err = w.Run(ctx, c, ForGates, func(shell *Shell, root *os.Root) error {
-		tested, err = shell.test(ctx, root, command, verbose)
+		tested, err = shell.test(ctx, root, command, verbose, c.Limit)
 		return err
 	})
 	return tested, err
@@ -95,14 +97,15 @@ func (w *Workspaces) Try(ctx context.Context, c Checkout, command string) (teste
 		if err := s.refuseRewrites(); err != nil {
 			return err
 		}
-		tested, err = s.shell.test(ctx, s.root, command, true)
+		tested, err = s.shell.test(ctx, s.root, command, true, c.Limit)
 		return err
 	})
 	return tested, err
 }
 
 // test runs the tests in the shell's checkout, which is root.
-func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose bool) (Tested, error) {
+func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose bool,
+	limit time.Duration) (Tested, error) {
 	if command = cmp.Or(command, s.repo.Test); command == "" {
 		command = project.Inspect(root.Name()).Test
 	}
@@ -114,20 +117,27 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 		script = gate.Verbose(command, root.FS())
 	}
 	s.command.MaxOutput = reportBytes
-	ran, err := s.Run(ctx, script, 0)
-	return Tested{
-		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS()), Command: command,
-		Output:  prose.Ends(ran.String(), outputBytes),
-		verbose: script != command, cut: ran.TimedOut || ran.Stopped != "",
-	}, err
+	// A report that is there already is a committed one, and tells nothing of this run.
+	reports, start := gate.Reports(root.FS()), time.Now()
+	ran, err := s.Run(ctx, script, limit)
+	tested := Tested{
+		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS(), reports), Command: command,
+		Output: prose.Ends(ran.String(), outputBytes), Took: time.Since(start), verbose: script != command,
+	}
+	tested.Cut = ran.TimedOut || ran.Stopped != ""
+	return tested, err
 }
 
 // resultFile is where the result of a command on some trees or commits is remembered.
 // It is another after a change to the repository's settings or to a toolchain.
-func (w *Workspaces) resultFile(repo config.Repo, command string, ids ...string) string {
+func (w *Workspaces) resultFile(c Checkout, command string, ids ...string) string {
+	repo := c.Repo
+	for _, file := range c.Altered { // in hex, since JSON would make one of all bytes that are not text
+		ids = append(ids, fmt.Sprintf("%q %x %v %t", file.Path, sha256.Sum256([]byte(file.Text)), file.Mode, file.Gone))
+	}
 	// The command decides a result, whether it is the owner's or was detected.
 	command, repo.Test = cmp.Or(command, repo.Test), ""
-	return w.cachePath(repo, resultsDir, digest(repo, w.home.State().Sandbox, toolchains(), command, ids))
+	return w.cachePath(repo, resultsDir, digest(repo, w.config().Sandbox, toolchains(), command, ids))
 }
 
 // recall takes a result that cannot be read for one that is not known.

@@ -15,8 +15,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
-	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
 // outputBytes is how much of a command's output a message quotes.
@@ -24,14 +24,14 @@ const outputBytes = 8 << 10
 
 // Workspaces makes the checkouts and worktrees of one home. It is safe for concurrent use.
 type Workspaces struct {
-	home    *home.Home
+	config  func() *config.Config
 	mirrors *fence.Mirrors
 	log     *slog.Logger
 
 	sandboxes sync.Map // from setting to *sandbox.Sandbox
 }
 
-// New returns the workspaces of a home, without any I/O.
-func New(h *home.Home, mirrors *fence.Mirrors, log *slog.Logger) *Workspaces {
-	return &Workspaces{home: h, mirrors: mirrors, log: log}
+// New returns the workspaces of the home whose present settings cfg gives, without any I/O.
+func New(cfg func() *config.Config, mirrors *fence.Mirrors, log *slog.Logger) *Workspaces {
+	return &Workspaces{config: cfg, mirrors: mirrors, log: log}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
+	"github.com/ratatoskr/ratatoskr/internal/proof"
 )
 
 // Phase is where a build stands.
@@ -137,6 +138,9 @@ type Build struct {
 	Waivers   []string `json:"waivers,omitempty"` // each starts with its gate's name and a comma
 	Uses      []Use    `json:"uses,omitempty"`
 
+	Proof         *proof.Report `json:"proof,omitempty"`           // on Head
+	AskedForTests bool          `json:"asked_for_tests,omitempty"` // untested hunks have gone back, which they do once
+
 	Landing *landing.Landing `json:"landing,omitempty"`
 	Pushed  string           `json:"pushed,omitempty"` // the commit on the remote branch
 	Shown   []landing.Shown  `json:"shown,omitempty"`  // the requests for it and for earlier ones
@@ -151,7 +155,7 @@ type loops struct {
 	RedCI      int    `json:"red_ci,omitempty"`
 	Repairs    int    `json:"repairs,omitempty"`
 	Failures   int    `json:"failures,omitempty"`
-	Excusing   bool   `json:"excusing,omitempty"` // the planner was asked about tests that came with a new base
+	Excusing   bool   `json:"excusing,omitempty"` // the planner was asked about tests that the plan does not excuse
 	Stalled    string `json:"stalled,omitempty"`  // a commit that rework left as it was
 }
 

@@ -70,7 +70,7 @@ type Finding struct {
 	Text     string `json:"text" jsonschema:"what is wrong, where, and what would put it right"`
 }
 
-const approve, reject, blocker = "approve", "reject", "blocker"
+const approve, reject, blocker, advisory = "approve", "reject", "blocker", "advisory"
 
 // Check says what keeps a verdict from being read.
 func (v Verdict) Check() error {
@@ -78,7 +78,7 @@ func (v Verdict) Check() error {
 		return fmt.Errorf("verdict is %q; it must be approve or reject", v.Verdict)
 	}
 	for _, f := range v.Findings {
-		if !slices.Contains([]string{blocker, "important", "advisory"}, f.Severity) {
+		if !slices.Contains([]string{blocker, "important", advisory}, f.Severity) {
 			return fmt.Errorf("a severity is %q; it must be blocker, important or advisory", f.Severity)
 		}
 	}
@@ -121,7 +121,7 @@ func (v Verdict) String() string {
 type Ask struct {
 	Question string   `json:"question" jsonschema:"complete in itself, for a person who has not seen the code"`
 	Options  []string `json:"options,omitempty"`
-	Default  string   `json:"default" jsonschema:"the answer that is taken if none comes"`
+	Default  string   `json:"default" jsonschema:"the answer that is taken if none comes; if no guess is safe, say to decline the task"`
 }
 
 // Check says what keeps a question from being put.

@@ -19,6 +19,7 @@ const (
 	ComplianceGate = "plan compliance"
 	RegressionGate = "regression"
 	QAGate         = "QA"
+	ProofGate      = "proof"
 	QualityGate    = "quality"
 	FidelityGate   = "scope fidelity"
 	SecurityGate   = "security"
@@ -26,7 +27,7 @@ const (
 )
 
 // codeGates run one after the other, cheap ones first, and before any reviewer is paid.
-var codeGates = []string{IntegrityGate, ImportsGate, ComplianceGate, RegressionGate, QAGate}
+var codeGates = []string{IntegrityGate, ImportsGate, ComplianceGate, RegressionGate, QAGate, ProofGate}
 
 // Reviewer names the role that judges a gate, or none for a gate that is code.
 func Reviewer(gate string) string {
@@ -42,10 +43,20 @@ type Gate struct {
 	Role   string `json:"role,omitempty"`   // that judged, if it was not code
 	Commit string `json:"commit,omitempty"` // only in Earlier
 	Waived bool   `json:"waived,omitempty"`
+
+	Findings []Finding `json:"findings,omitempty"` // the role's
 }
 
-// Open reports whether the commit may pass.
-func (g Gate) Open() bool { return g.Status == gate.Pass || g.Status == gate.Inert || g.Waived }
+// Open reports whether the commit may pass. The proof's status is its verdict, which
+// stops nothing: it decides whether the owner is asked.
+func (g Gate) Open() bool {
+	return g.Status == gate.Pass || g.Status == gate.Inert || g.Waived || g.Name == ProofGate
+}
+
+// Verdict is what a role said, without what code has added.
+func (g Gate) Verdict() string {
+	return strings.TrimPrefix(strings.TrimPrefix(g.Detail, independent), notIndependent)
+}
 
 // rejected reports whether a role, and not code, has failed the commit.
 func (g Gate) rejected() bool { return g.Role != "" && g.Status == gate.Fail }
@@ -99,8 +110,13 @@ func (b Build) DueGates() []string {
 	return slices.DeleteFunc(b.reviews(), func(name string) bool { return slices.ContainsFunc(b.Gates, named(name)) })
 }
 
-// Cleared reports whether every gate is open for Head.
-func (b Build) Cleared() bool { return len(b.DueGates()) == 0 && len(b.closedGates()) == 0 }
+// Cleared reports whether every gate is open for Head. An older version stored builds with no proof.
+func (b Build) Cleared() bool {
+	return !slices.ContainsFunc(slices.Concat(codeGates, b.reviews()), func(name string) bool {
+		g, spoken := b.Gate(name)
+		return name != ProofGate && (!spoken || !g.Open())
+	})
+}
 
 // closedGates lists those that hold the commit back. The reviewers' count once code's are open.
 func (b Build) closedGates() (closed []Gate) {
@@ -122,7 +138,16 @@ func waives(gate string) func(string) bool {
 
 // voidGates drops the words on Head but those to keep. A waiver's label goes with its gate.
 func (t *transition) voidGates(keep func(Gate) bool) {
+	for _, g := range t.Gates {
+		if !keep(g) && g.Role != "" && g.Status != gate.CouldNotRun {
+			g.Commit = t.Head
+			t.Earlier = append(slices.DeleteFunc(t.Earlier, named(g.Name)), g)
+		}
+	}
 	t.Gates = slices.DeleteFunc(t.Gates, func(g Gate) bool { return !keep(g) })
+	if _, kept := t.Gate(ProofGate); !kept {
+		t.Proof = nil
+	}
 	t.Waivers = slices.DeleteFunc(t.Waivers, func(label string) bool {
 		return !waives(reviewGate)(label) &&
 			!slices.ContainsFunc(t.Gates, func(g Gate) bool { return g.Waived && waives(g.Name)(label) })
@@ -138,14 +163,8 @@ func (t *transition) moveHead(head string) {
 	if head == t.Head {
 		return
 	}
-	for _, g := range t.Gates {
-		if g.Role != "" && g.Status != gate.CouldNotRun {
-			g.Commit = t.Head
-			t.Earlier = append(slices.DeleteFunc(t.Earlier, named(g.Name)), g)
-		}
-	}
-	t.Head = head
 	t.voidGates(func(Gate) bool { return false })
+	t.Head = head
 	t.do(Pack{head})
 }
 

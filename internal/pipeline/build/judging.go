@@ -50,8 +50,14 @@ func (o Checked) apply(t *transition) {
 	if role := Reviewer(o.Gate); role != "" {
 		t.do(Score{role, false})
 	}
-	t.addGate(o.Gate, o.Result)
+	t.addGate(Gate{Name: o.Gate, Result: o.Result})
 }
+
+// The labels of an audit.
+const (
+	independent    = "Independent: a fresh context, on another provider than wrote the code. "
+	notIndependent = "Not independent: a fresh context, but on a provider that wrote the code. "
+)
 
 // Judged is a reviewer's verdict on Head.
 type Judged struct {
@@ -66,20 +72,20 @@ func (o Judged) apply(t *transition) {
 	case !o.approves():
 		result.Status = gate.Fail
 	case o.Gate == AuditGate && slices.ContainsFunc(o.Providers, t.WroteOn):
-		result.Detail = "Not independent: a fresh context, but on a provider that wrote the code. " + result.Detail
+		result.Detail = notIndependent + result.Detail
 	case o.Gate == AuditGate:
-		result.Detail = "Independent: a fresh context, on another provider than wrote the code. " + result.Detail
+		result.Detail = independent + result.Detail
 	}
-	t.addGate(o.Gate, result)
+	t.addGate(Gate{Name: o.Gate, Result: result, Findings: o.Findings})
 }
 
 // addGate keeps the gates in their usual order, however the reviewers finish.
-func (t *transition) addGate(name string, result gate.Result) {
-	g := Gate{Name: name, Result: result, Role: Reviewer(name)}
+func (t *transition) addGate(g Gate) {
+	g.Role = Reviewer(g.Name)
 	order := slices.Concat(codeGates, t.reviews())
 	t.Gates = append(t.Gates, g)
 	slices.SortStableFunc(t.Gates, func(a, b Gate) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
-	t.log(g.Role, "%s on %.12s: %s. %s", name, t.Head, g.Status, prose.Line(g.Detail, 200))
+	t.log(g.Role, "%s on %.12s: %s. %s", g.Name, t.Head, g.Status, prose.Line(g.Detail, 200))
 }
 
 // GatesRun says that no gate is due. The commit lands, goes back, or stops the build.
@@ -94,11 +100,8 @@ func (GatesRun) apply(t *transition) {
 		t.Phase = Landing
 		return
 	}
-	if first := closed[0]; first.Name == IntegrityGate && first.Status == gate.Fail && t.Repaired() && !t.Loops.Excusing {
-		t.Loops.Excusing = true
-		t.toPlanner("The work was moved onto a newer base, with tests that the plan could not know. If the task makes " +
-			"these changes necessary, list them in test_changes, and change no todo. If not, hand in the plan as it is.\n" + first.Detail)
-		t.log("", "the planner is asked about the tests that the repair has changed")
+	if first := closed[0]; first.Name == IntegrityGate && first.Status == gate.Fail && !t.Loops.Excusing {
+		t.askToExcuse(first.Detail)
 		return
 	}
 	var failures []string
@@ -123,6 +126,18 @@ func (GatesRun) apply(t *transition) {
 	}
 	t.countFailure()
 	t.sendBack(strings.Join(failures, "\n\n"))
+}
+
+// askToExcuse has the planner decide about changed tests that the plan does not list.
+func (t *transition) askToExcuse(detail string) {
+	why := "The work changes existing tests that the plan does not list."
+	if t.Repaired() {
+		why = "The work was moved onto a newer base, with tests that the plan could not know."
+	}
+	t.Loops.Excusing = true
+	t.toPlanner(why + " If the task makes these changes necessary, list their files in test_changes, and change no todo. " +
+		"If not, hand in the plan as it is, and an executor will undo them.\n" + detail)
+	t.log("", "the planner is asked about the tests that have changed")
 }
 
 // whyNotBack says why a closed gate stops the build, where it would else send the work back.

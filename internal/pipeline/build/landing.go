@@ -40,7 +40,15 @@ func (o Landed) apply(t *transition) {
 
 func (t *transition) finish(ending string) {
 	t.end(End{State: store.Done, Text: fmt.Sprintf("%s.\n%s\n%s",
-		ending, prose.Quote(prose.Line(t.Brief.Goal, 300)), strings.TrimSpace(t.Evidence(200)))})
+		ending, prose.Quote(prose.Line(t.Brief.Goal, 300)+t.corrected()), strings.TrimSpace(t.Evidence(200)))})
+}
+
+// corrected warns that the goal is the one from before a person changed the task.
+func (b Build) corrected() string {
+	if b.Steered == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nThat was the first goal, and %s followed.", prose.Count(b.Steered, "correction"))
 }
 
 // leaveLanding takes the commit off its way to the base. The next landing gathers its evidence anew.

@@ -55,12 +55,12 @@ func (w *world) runSession() {
 	w.take(Resumed{fmt.Sprint("session", w.sessions)})
 	for unhelped := 0; w.result == nil; unhelped++ {
 		w.must(unhelped < mostOutcomes, "a loop does not end")
-		switch {
-		case w.chance(0.004):
+		switch w.rand.IntN(250) {
+		case 0:
 			return // a stop, after which all that was taken is stored
-		case w.chance(0.004):
+		case 1:
 			w.corrections, unhelped = append(w.corrections, "Do it otherwise."), 0
-		case w.chance(0.004):
+		case 2:
 			w.take(Arrived{w.name("home")})
 		default:
 			w.take(w.work())
@@ -76,7 +76,7 @@ func (w *world) answer() {
 	switch waiver := w.result.Waiver; {
 	case w.chance(0.3):
 		w.corrections = append(w.corrections, "The gate is right.")
-	case w.chance(0.3):
+	case w.chance(0.25): // the owner only resumes it
 	case waiver.Gate == reviewGate:
 		w.must(waiver.Subject == "the plan "+w.b.Plan.Hash(), "the waiver is for %s", waiver.Subject)
 		w.reviewed[w.b.Plan.Hash()] = true

@@ -1,12 +1,10 @@
 package build
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // Evidence lists each gate's word on the commit, in about n bytes each.
@@ -30,42 +28,6 @@ func (b Build) defaults() string {
 				prose.Quote(prose.Line(q.Question, 300)+"\nDefault: "+prose.Line(q.Answer, 300)))
 		}
 	}
-	return text.String()
-}
-
-// Summary is what the owner is shown with a request to merge.
-func (b Build) Summary() string {
-	text := b.defaults()
-	if b.Loops.Stalled == b.Head && len(b.Notes) > 0 {
-		text += "It went back to work, and nothing was changed. From " + prose.Line(b.Notes[len(b.Notes)-1], 1000) + "\n"
-	}
-	text += b.Evidence(200)
-	if b.Change != "" {
-		text += "Not shown below: code has ticked and archived openspec/changes/" + b.Change + ".\n"
-	}
-	return text
-}
-
-// PullRequest is the body of the pull request. What code has found comes first, so a
-// long plan cannot crowd it out.
-func (b Build) PullRequest(changed []string, spent store.Cost) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "## Evidence\n\nFor commit %s.\n\n%s\nCost: %s.\n\n", b.Head, b.Evidence(1000), spent)
-	if defaults := b.defaults(); defaults != "" {
-		text.WriteString(defaults + "\n")
-	}
-	text.WriteString("## Capabilities\n\n| Role | Runs | Provider | Declared | Used |\n|---|---|---|---|---|\n")
-	list := func(items []string) string { return cmp.Or(strings.Join(items, ", "), "none") }
-	for _, u := range b.Uses {
-		fmt.Fprintf(&text, "| %s | %d | %s | %s | %s |\n", u.Role, u.Runs, list(u.Providers), list(u.Declared), list(u.Used))
-	}
-	var declared []string
-	for _, todo := range b.Plan.Todos {
-		declared = appendNew(declared, todo.Files...)
-	}
-	files := fmt.Sprintf("Files declared: %s\nFiles changed:  %s", prose.Line(list(declared), 2000), prose.Line(list(changed), 2000))
-	fmt.Fprintf(&text, "\n%s\n## Plan\n\nWritten by a model.\n\n%s\n",
-		prose.Fenced("", files), prose.Fenced("", b.Brief.String()+"\n"+b.Plan.String()))
 	return text.String()
 }
 

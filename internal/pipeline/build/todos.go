@@ -55,8 +55,8 @@ func (b Build) AllTodos() []plan.Todo {
 	rework := plan.Todo{ID: ReworkID, Title: "Rework", Checks: b.Checks(), Instructions: fmt.Sprintf(
 		"This plan has been carried out, and its work is in your folder:\n\n%s\n\nIt has come back. Put this right:\n\n%s",
 		b.Plan, b.Rework)}
-	if b.Repair != nil {
-		rework.Instructions += "\n\nIf the plan has been amended for your sake, also do what is new in it."
+	if b.Repair != nil && b.Loops.Amendments > 0 {
+		rework.Instructions += "\n\nAlso do whatever the plan above asks that your folder lacks."
 	}
 	for _, todo := range b.Plan.Todos {
 		rework.Files, rework.After = appendNew(rework.Files, todo.Files...), append(rework.After, todo.ID)

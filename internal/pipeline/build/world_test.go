@@ -15,6 +15,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
+	"github.com/ratatoskr/ratatoskr/internal/proof"
 )
 
 // world plays everything around a build, at random: the roles, the gates, git, the
@@ -30,25 +31,29 @@ type world struct {
 	sessions, names int
 	corrections     []string
 	fullRoad        bool
+	restless        bool // the base never stands still long enough
+	clumsy          bool // no executor's work passes
 
 	// What the world has seen for itself.
-	reviewed  map[string]bool // plans that passed review or were waived, by hash
-	passed    map[string]bool // by commit and gate
-	waived    map[string]bool // likewise
-	sensitive map[string]bool // by commit
-	marked    map[string]bool // commits with conflict markers
-	heeded    int             // corrections that the last executor or reviewer was told of
-	result    *End            // of the present session
-	endings   map[string]int  // how often each kind was reached
+	reviewed  map[string]bool          // plans that passed review or were waived, by hash
+	passed    map[string]bool          // by commit and gate
+	waived    map[string]bool          // likewise
+	sensitive map[string]bool          // by commit
+	marked    map[string]bool          // commits with conflict markers
+	proofs    map[string]proof.Verdict // by commit
+	heeded    int                      // corrections that the last executor or reviewer was told of
+	result    *End                     // of the present session
+	endings   map[string]int           // how often each kind was reached
 }
 
 func newWorld(t *testing.T, seed uint64, endings map[string]int) *world {
 	w := &world{
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), endings: endings,
 		reviewed: map[string]bool{}, passed: map[string]bool{}, waived: map[string]bool{},
-		sensitive: map[string]bool{}, marked: map[string]bool{},
+		sensitive: map[string]bool{}, marked: map[string]bool{}, proofs: map[string]proof.Verdict{},
 	}
 	w.luck, w.fullRoad = oneOf(w, 0.5, 0.8, 0.95), w.chance(0.2)
+	w.clumsy, w.restless = w.chance(0.03), w.chance(0.05)
 	w.b = New(Order{
 		Task: "a task", Mode: oneOf(w, ToCode, ToCode, ToCode, ToCode, ToCode, ToCode, PlanOnly, ReviewPlan),
 		Change: oneOf(w, "", "", "a-change"), Wake: "odin", Typed: w.chance(0.5),
@@ -187,7 +192,7 @@ func (w *world) execute() Outcome {
 		w.heeded = len(w.corrections)
 		return cmp.Or[Outcome](w.mishap("an executor", true), HandedIn{Todo: todo, Commit: w.name("work")})
 	}
-	if !w.lucky() {
+	if !w.lucky() || w.clumsy {
 		try := Try{Todo: todo, Commit: oneOf(w, p.Commit, cmp.Or(p.Failed, p.Commit)), Problem: "It fails."}
 		return oneOf[Outcome](w, TryFailed(try), TryFailed(try), NeedsFiles(try), Clashed(try))
 	}
@@ -212,11 +217,14 @@ func (w *world) judge() Outcome {
 	}
 	name := oneOf(w, due...)
 	key := b.Head + " " + name
+	if name == ProofGate {
+		return w.prove()
+	}
 	if Reviewer(name) == "" || w.chance(0.03) {
 		status := oneOf(w, gate.Fail, gate.Fail, gate.CouldNotRun)
 		if Reviewer(name) != "" {
 			status = gate.CouldNotRun
-		} else if w.lucky() || w.lucky() {
+		} else if w.chance(w.luck * (2 - w.luck)) {
 			status = oneOf(w, gate.Pass, gate.Inert)
 		}
 		w.passed[key] = status == gate.Pass || status == gate.Inert
@@ -227,6 +235,15 @@ func (w *world) judge() Outcome {
 	j := w.verdict()
 	w.passed[key], w.passed["rejected "+key] = len(j.Findings) == 0, len(j.Findings) > 0
 	return Judged{name, j}
+}
+
+func (w *world) prove() Outcome {
+	report := proof.Report{Verdict: oneOf(w, proof.Proven, proof.Unproven, proof.GuardsChanged, proof.Failed)}
+	if report.Verdict != proof.Proven && w.chance(0.5) {
+		report.Untested = []proof.Untested{{Tried: true}}
+	}
+	w.proofs[w.b.Head] = report.Verdict
+	return Proved{report, w.chance(0.3)}
 }
 
 // land checks, as a merge could follow at once, that the commit may merge.
@@ -244,6 +261,8 @@ func (w *world) land() Outcome {
 		w.must(w.passed[key] || w.waived[key], "%s lands, and the gate %s is not open", b.Head, name)
 		w.must(slices.ContainsFunc(b.Waivers, waives(name)) == w.waived[key], "the label of %s's waiver is wrong: %q", name, b.Waivers)
 	}
+	w.must(w.proofs[b.Head] != "", "%s lands with no proof made", b.Head)
+	w.must((b.WhyAsk("proven") == "") == (w.proofs[b.Head] == proof.Proven), "%s is %s", b.Head, w.proofs[b.Head])
 	w.must(b.Cleared(), "the conductor would refuse to land it")
 	w.must(w.heeded == len(w.corrections), "it lands with a correction that no executor was told of")
 	w.must(b.Change == "" || b.Archived != nil, "it lands with its change not archived")
@@ -255,7 +274,7 @@ func (w *world) land() Outcome {
 		landing.Outcome{Kind: landing.Outdated, Err: errors.New("it fails when merged"), Detail: "FAIL"},
 		landing.Outcome{Kind: landing.Red, Err: errors.New("it fails"), Detail: "FAIL"},
 	)
-	if w.chance(w.luck / 3) {
+	if w.chance(w.luck/3) && !w.restless {
 		o.Outcome = oneOf(w, landing.Outcome{Kind: landing.Merged}, landing.Outcome{Kind: landing.Merged},
 			landing.Outcome{Kind: landing.Ready}, landing.Outcome{Kind: landing.Ended, Next: jobs.Stopped("No.")})
 		o.Landing.Merged = o.Outcome.Kind == landing.Merged

@@ -25,8 +25,8 @@ func TestScope(t *testing.T) {
 		{".", "a .github/b", ".git/config a/.Git/b ../a ."},
 		{"../x /y", "", "x y ../x /y"},
 		{"go.mod", "go.sum", "a/go.sum yarn.lock"},
-		{"web/package.json", "web/yarn.lock web/pnpm-lock.yaml web/bun.lock web/package-lock.json", "yarn.lock"},
-		{"crates/*/Cargo.toml", "crates/a/Cargo.lock", "Cargo.lock"},
+		{"web/package.json", "web/yarn.lock web/pnpm-lock.yaml web/bun.lock web/package-lock.json yarn.lock", "api/yarn.lock package.json"},
+		{"crates/*/Cargo.toml", "crates/a/Cargo.lock Cargo.lock", "tools/Cargo.lock"},
 		{"pyproject.toml Gemfile composer.json", "uv.lock poetry.lock Gemfile.lock composer.lock", "go.sum"},
 		{"go.sum", "go.sum", "go.mod"},
 	} {

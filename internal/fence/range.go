@@ -1,0 +1,54 @@
+package fence
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+)
+
+// Range fetches the commits of git's A..B. It returns B, and the commit at which B leaves A.
+// In a repository on this machine the names mean what they mean there.
+func (m *Mirrors) Range(ctx context.Context, repo config.Repo, revisions string) (base, commit string, err error) {
+	from, to, isRange := strings.Cut(revisions, "..")
+	if !isRange {
+		return "", "", fmt.Errorf("%q is no range of commits; write one such as main..HEAD, or HEAD~1..HEAD", revisions)
+	}
+	err = m.locked(ctx, repo, func(s slot) error {
+		if _, err := s.fetch(ctx); err != nil {
+			return err
+		}
+		if base, err = s.find(ctx, cmp.Or(from, "HEAD")); err != nil {
+			return err
+		}
+		if commit, err = s.find(ctx, cmp.Or(strings.TrimPrefix(to, "."), "HEAD")); err != nil {
+			return err
+		}
+		base, err = s.git(ctx, "merge-base", base, commit)
+		if saidNo(err) {
+			return fmt.Errorf("the two ends of %s share no history; in a shallow clone, fetch more of it", revisions)
+		}
+		return err
+	})
+	return base, commit, err
+}
+
+// find returns the commit that a name stands for, which the mirror then has.
+func (s slot) find(ctx context.Context, name string) (commit string, err error) {
+	verify := []string{"rev-parse", "--verify", "--quiet", "--end-of-options"}
+	dir, local := localPath(s.remote.url)
+	if local {
+		commit, err = usersGit(ctx, nil, append(append([]string{"-C", dir}, verify...), name+"^{commit}")...)
+	} else if commit, err = s.git(ctx, append(verify, tracking+name+"^{commit}")...); saidNo(err) {
+		commit, err = s.git(ctx, append(verify, name+"^{commit}")...)
+	}
+	if saidNo(err) {
+		return "", fmt.Errorf("%s has no commit %q; in a shallow clone, fetch more of its history", s.name, name)
+	}
+	if err == nil && local {
+		err = s.fetchFrom(ctx, s.remote, commit) // it need not be on a branch
+	}
+	return commit, err
+}
