@@ -45,6 +45,9 @@ func mavenParts(top folder) (parts []part) {
 // cmakeBuild is not called build, which is often a folder of the authors' own.
 const cmakeBuild = "cmake-build"
 
+// cmakeOffline has CMake use what the set-up fetched. In a copy at another path, it would fetch all again.
+const cmakeOffline = "FETCHCONTENT_FULLY_DISCONNECTED"
+
 var (
 	cmakeProject = regexp.MustCompile(`(?im)^\s*project\s*\(`)
 	cmakeTests   = regexp.MustCompile(`(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))`)
@@ -62,7 +65,7 @@ func cmakeParts(top folder) (parts []part) {
 		if !p.hasTests || f.dir != "." && !cmakeProject.MatchString(text) {
 			continue
 		}
-		configure := []string{"cmake -S . -B " + cmakeBuild}
+		configure := []string{"cmake -S . -B " + cmakeBuild + " -U " + cmakeOffline}
 		for _, m := range cmakeOption.FindAllStringSubmatch(text, -1) {
 			if !cmakeOtherTests.MatchString(m[1]) {
 				configure = append(configure, "-D"+m[1]+"=ON")
@@ -70,7 +73,7 @@ func cmakeParts(top folder) (parts []part) {
 		}
 		p.Install = strings.Join(slices.Compact(configure), " ")
 		// Configuring again finds new sources where the project lists them by a glob.
-		p.test = and("cmake -DFETCHCONTENT_UPDATES_DISCONNECTED=ON "+cmakeBuild, "cmake --build "+cmakeBuild+" -j 4",
+		p.test = and("cmake -D"+cmakeOffline+"=ON "+cmakeBuild, "cmake --build "+cmakeBuild+" -j 4",
 			"ctest --test-dir "+cmakeBuild+" --output-on-failure")
 		p.Inputs, p.Builds = []string{"**/CMakeLists.txt", "**/*.cmake"}, []string{cmakeBuild}
 		parts = append(parts, p)

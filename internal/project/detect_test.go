@@ -68,7 +68,7 @@ func TestDetect(t *testing.T) {
 		"Cargo":     {files{"Cargo.toml": "[workspace]", "Cargo.lock": "", "a/Cargo.toml": ""}, "cargo fetch --locked", "cargo test --no-fail-fast --workspace"},
 		"Maven":     {files{"pom.xml": "", "a/pom.xml": "", "a/src/test/ATest.java": ""}, mavenInstall, "mvn -B -o -fae test"},
 		"CMake": {files{"CMakeLists.txt": "option(A_BUILD_TESTS \"\" OFF)\noption(A_FUZZ_TESTS \"\" OFF)\nenable_testing()"},
-			"cmake -S . -B cmake-build -DA_BUILD_TESTS=ON", "cmake -DFETCHCONTENT_UPDATES_DISCONNECTED=ON cmake-build && " +
+			"cmake -S . -B cmake-build -U FETCHCONTENT_FULLY_DISCONNECTED -DA_BUILD_TESTS=ON", "cmake -DFETCHCONTENT_FULLY_DISCONNECTED=ON cmake-build && " +
 				"cmake --build cmake-build -j 4 && ctest --test-dir cmake-build --output-on-failure"},
 	} {
 		if got := inspect(t, c.files); got.SetUp.Install != c.setup || got.Test != c.test {

@@ -217,6 +217,26 @@ func TestACMakeProjectWhoseMakeTargetIsADemo(t *testing.T) {
 	}.run(t, config.Repo{})
 }
 
+func TestACMakeProjectFetchesANewDependency(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		archive := zip.NewWriter(w)
+		defer archive.Close()
+		if file, err := archive.Create("two/two.h"); err == nil {
+			fmt.Fprintln(file, "#define TWO 2")
+		}
+	}))
+	t.Cleanup(server.Close)
+	const lists = "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nenable_testing()\nadd_executable(a a.c)\nadd_test(NAME n COMMAND a)\n"
+	fetches := "include(FetchContent)\nFetchContent_Declare(two URL " + server.URL + "/two.zip)\nFetchContent_MakeAvailable(two)\ninclude_directories(${two_SOURCE_DIR})\n"
+	walk{
+		programs: []string{"cmake", "ctest", "cc", "make"},
+		base:     files{"CMakeLists.txt": lists, "a.c": "int main(void) { return 0; }\n"},
+		counts:   "1 passed, 0 failed, 0 skipped",
+		edits:    []files{{"CMakeLists.txt": lists + fetches, "a.c": "#include <two.h>\nint main(void) { return TWO - 2; }\n"}},
+		changed:  "CMakeLists.txt a.c", packages: "New packages: two.",
+	}.run(t, config.Repo{})
+}
+
 // standIn puts a script on PATH in a package manager's place.
 func standIn(t *testing.T, name, script string) {
 	dir := filepath.Join(t.TempDir(), "bin")
