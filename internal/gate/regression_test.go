@@ -179,7 +179,7 @@ func TestParseFixtures(t *testing.T) {
 		"unnamed TAP":     {"ok 1\r\nnot ok 2\r\nok 3 - c # time=1ms\r\n1..3\r\nok  \tm\t0.1s\n", nil, outcome("1", "!2", "c")},
 		"a plain go test": {"ok  \tm\t0.1s\nFAIL\tm/b\n", nil, nil},
 	} {
-		if got := ParseRun(false, c.output, treeOf(c.files)).Tests; !maps.Equal(got, c.want) {
+		if got := ParseRun(false, c.output, treeOf(c.files), nil).Tests; !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

@@ -45,6 +45,9 @@ func mavenParts(top folder) (parts []part) {
 // cmakeBuild is not called build, which is often a folder of the authors' own.
 const cmakeBuild = "cmake-build"
 
+// BuiltMark is a file that a test command touches in a compiler's folder, between the build and the tests.
+const BuiltMark = ".built"
+
 // cmakeOffline has CMake use what the set-up fetched. In a copy at another path, it would fetch all again.
 const cmakeOffline = "FETCHCONTENT_FULLY_DISCONNECTED"
 
@@ -74,7 +77,7 @@ func cmakeParts(top folder) (parts []part) {
 		p.Install = strings.Join(slices.Compact(configure), " ")
 		// Configuring again finds new sources where the project lists them by a glob.
 		p.test = and("cmake -D"+cmakeOffline+"=ON "+cmakeBuild, "cmake --build "+cmakeBuild+" -j 4",
-			"ctest --test-dir "+cmakeBuild+" --output-on-failure")
+			"touch "+cmakeBuild+"/"+BuiltMark, "ctest --test-dir "+cmakeBuild+" --output-on-failure")
 		p.Inputs, p.Builds = []string{"**/CMakeLists.txt", "**/*.cmake"}, []string{cmakeBuild}
 		parts = append(parts, p)
 	}

@@ -33,13 +33,17 @@ func TestDetect(t *testing.T) {
 		files       files
 		setup, test string
 	}{
-		"nothing":          {files{"README": ""}, "", ""},
-		"no make target":   {files{"Makefile": "test := 1\ntest ::= 2\ntest-e2e:\n"}, "", ""},
-		"make alone":       {files{"Makefile": "all:\r\ntest: all\r\n"}, "", "make test"},
-		"Go":               {files{"go.mod": "", "a_test.go": "", "examples/x/go.mod": "", "examples/x/a_test.go": ""}, download, goTest},
-		"make runs Go":     {files{"go.mod": "", "a_test.go": "", "Makefile": "test: unit\nunit:\n\t$(GO) test -race ./...\n"}, download, "make test"},
-		"make runs a demo": {files{"go.mod": "", "a_test.go": "", "Makefile": "test:\n\tgo run ./demo\nunit:\n\tgo test\n"}, download, each("make test", goTest)},
-		"make needs more":  {files{"go.mod": "", "a_test.go": "", "Makefile": "test: lint\n\tgo test\nlint:\n\tgolangci-lint run\n"}, download, goTest},
+		"nothing":               {files{"README": ""}, "", ""},
+		"no make target":        {files{"Makefile": "test := 1\ntest ::= 2\ntest-e2e:\n"}, "", ""},
+		"make alone":            {files{"Makefile": "all:\r\ntest: all\r\n"}, "", "make test"},
+		"Go":                    {files{"go.mod": "", "a_test.go": "", "examples/x/go.mod": "", "examples/x/a_test.go": ""}, download, goTest},
+		"make runs Go":          {files{"go.mod": "", "a_test.go": "", "Makefile": "test: unit\nunit:\n\t$(GO) test -race ./...\n"}, download, "make test"},
+		"make runs a demo":      {files{"go.mod": "", "a_test.go": "", "Makefile": "test:\n\tgo run ./demo\nunit:\n\tgo test\n"}, download, each("make test", goTest)},
+		"make needs more":       {files{"go.mod": "", "a_test.go": "", "Makefile": "test: lint\n\tgo test\nlint:\n\tgolangci-lint run\n"}, download, goTest},
+		"make only mentions Go": {files{"go.mod": "", "a_test.go": "", "Makefile": "test:\n\tcargo test\n\n# unit runs go test\nunit:\n"}, download, each("make test", goTest)},
+		"make only lints":       {files{"package.json": tested, "Makefile": "test:\n\tnode_modules/.bin/eslint .\n"}, npm, each("make test", "npm test")},
+		"a linter's needs above a project": {files{"requirements.txt": "flake8", "api/setup.py": "", "api/test_a.py": "def test_a(): pass"},
+			"(cd api && " + pip + "-e . pytest)", "(cd api && " + python + "pytest)"},
 		"go.work": {files{"go.work": "use (\n./a\n./b\n)\n", "a/go.mod": "", "a/a.go": "", "b/go.mod": "", "b/b_test.go": "", "c/go.mod": "", "c/c_test.go": ""},
 			"(cd a && go mod download) && (cd b && go mod download) && (cd c && GOWORK=off go mod download)",
 			each("(cd a && go test ./...)", "(cd b && go test ./...)", "(cd c && GOWORK=off go test ./...)")},
@@ -69,7 +73,7 @@ func TestDetect(t *testing.T) {
 		"Maven":     {files{"pom.xml": "", "a/pom.xml": "", "a/src/test/ATest.java": ""}, mavenInstall, "mvn -B -o -fae test"},
 		"CMake": {files{"CMakeLists.txt": "option(A_BUILD_TESTS \"\" OFF)\noption(A_FUZZ_TESTS \"\" OFF)\nenable_testing()"},
 			"cmake -S . -B cmake-build -U FETCHCONTENT_FULLY_DISCONNECTED -DA_BUILD_TESTS=ON", "cmake -DFETCHCONTENT_FULLY_DISCONNECTED=ON cmake-build && " +
-				"cmake --build cmake-build -j 4 && ctest --test-dir cmake-build --output-on-failure"},
+				"cmake --build cmake-build -j 4 && touch cmake-build/.built && ctest --test-dir cmake-build --output-on-failure"},
 	} {
 		if got := inspect(t, c.files); got.SetUp.Install != c.setup || got.Test != c.test {
 			t.Errorf("%s: got %q and %q, want %q and %q", name, got.SetUp.Install, got.Test, c.setup, c.test)
@@ -86,6 +90,8 @@ func TestASetUpKnowsItsInputs(t *testing.T) {
 		{files{"package.json": `{"workspaces": ["[p]"], "dependencies": {"x": "file:lib/x"}}`, "p/package.json": tested},
 			"package.json .npmrc yarn.lock p/package.json lib/x/index.js patches/a.patch", "index.js p/index.js"},
 		{files{"setup.py": "", "a/__init__.py": "__version__ = '1'", "b/__init__.py": ""}, "setup.py a/__init__.py requirements/base.txt", "b/__init__.py a/a.c"},
+		{files{"requirements.txt": "-r base.txt\n-e ./b", "base.txt": "./libs/a", "libs/a/setup.py": "", "b/setup.py": ""}, "base.txt libs/a/a.py", "b/b.py"},
+		{files{"uv.lock": "", "pyproject.toml": "a = { path = \"a\" }\nb = { path = \"b\", editable = true }", "a/setup.py": "", "b/setup.py": ""}, "a/a.py", "b/b.py"},
 		{files{"setup.py": "ext_modules=[]"}, "a/a.c", "a/a.py"},
 	} {
 		inputs := inspect(t, c.files).SetUp.Inputs

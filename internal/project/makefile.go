@@ -7,9 +7,10 @@ import (
 )
 
 var (
-	makeRule = regexp.MustCompile(`(?m)^([^\s:=#][^:=#\n]*)::?((?:[^=:\n].*)?(?:\n(?:\t.*|#.*|if.*|else.*|` +
+	makeRule = regexp.MustCompile(`(?m)^([^\s:=#][^:=#\n]*)::?((?:[^=:\n].*)?(?:\n(?:\t.*|if.*|else.*|` +
 		`endif.*)?)*)$`)
-	makeCall = regexp.MustCompile(`(?:\bmake|\$[({]MAKE[)}]) +(.*)`)
+	makeComment = regexp.MustCompile(`(?m)(^|[ \t]+)#.*`)
+	makeCall    = regexp.MustCompile(`(?:\bmake|\$[({]MAKE[)}]) +(.*)`)
 	// These need the network, or a program that no set-up installs.
 	beyondTests = regexp.MustCompile(`\b(docker|tox|nox|golangci-lint|golint|staticcheck|gotestsum|curl|wget|` +
 		`(go|pip3?|npm|yarn|pnpm|poetry|cargo) (install|get|ci)|uv (sync|run)|mvnw?)\b`)
@@ -22,7 +23,8 @@ type makeTarget string
 func (f folder) makeTest() (target makeTarget, found bool) {
 	rules := map[string]string{}
 	text := f.read("GNUmakefile") + f.read("makefile") + f.read("Makefile")
-	for _, m := range makeRule.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
+	text = makeComment.ReplaceAllString(strings.ReplaceAll(text, "\\\n", " "), "")
+	for _, m := range makeRule.FindAllStringSubmatch(text, -1) {
 		for name := range strings.FieldsSeq(m[1]) {
 			rules[name] += m[2] + "\n"
 		}
@@ -32,7 +34,6 @@ func (f folder) makeTest() (target makeTarget, found bool) {
 		rule := rules[used[i]]
 		target += makeTarget(rule)
 		names, _, _ := strings.Cut(rule, "\n")
-		names, _, _ = strings.Cut(names, "#")
 		for _, call := range makeCall.FindAllStringSubmatch(rule, -1) {
 			names += " " + call[1]
 		}
@@ -57,7 +58,7 @@ func (t makeTarget) join(parts []part) []part {
 			joined[0].test = and(p.activate, joined[0].test)
 		}
 		covered := p.dir == "." && slices.ContainsFunc(p.runners, func(runner string) bool {
-			return strings.Contains(string(t), runner)
+			return regexp.MustCompile(`\b` + regexp.QuoteMeta(runner)).MatchString(string(t))
 		})
 		if p.hasTests && !covered {
 			joined = append(joined, p)

@@ -117,8 +117,8 @@ var (
 
 func nodePackage(f folder, manifest packageJSON, members []string) part {
 	tool := f.packageManager(manifest.PackageManager)
-	p := part{dir: f.dir, runners: []string{tool.name + " test", tool.name + " run test", "node_modules/.bin/",
-		"node --test"}}
+	p := part{dir: f.dir, runners: []string{tool.name + " test", tool.name + " run test", "node --test",
+		"jest", "vitest", "mocha", "_mocha", "bin/ava", "bin/tap", "jasmine"}}
 	p.Install, p.Update = tool.install, tool.update
 	p.Inputs = []string{
 		"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".npmrc",

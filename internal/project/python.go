@@ -3,6 +3,7 @@ package project
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -29,6 +30,9 @@ var (
 
 func pythonParts(top folder) (parts []part) {
 	found := top.outermost(pythonManifests...)
+	if len(found) == 1 && found[0].dir == "." && len(top.glob("pyproject.toml", "setup.py", "setup.cfg")) == 0 {
+		found = top.innerPythonProjects()
+	}
 	if len(found) == 0 && len(top.glob("test_*.py", "{test,tests}/test_*.py")) > 0 {
 		found = []folder{top}
 	}
@@ -36,6 +40,55 @@ func pythonParts(top folder) (parts []part) {
 		parts = append(parts, pythonProject(f))
 	}
 	return parts
+}
+
+// innerPythonProjects is for a root that has only requirements. If all tests belong to projects
+// further in, those requirements are for tools, such as a linter.
+func (f folder) innerPythonProjects() []folder {
+	below := f
+	below.files = slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return name == "requirements.txt" })
+	inner := below.outermost(pythonManifests...)
+	isOutside := func(test string) bool {
+		return !slices.ContainsFunc(inner, func(p folder) bool { return strings.HasPrefix(test, p.dir+"/") })
+	}
+	if len(inner) == 0 || len(f.localPackages()) > 0 || slices.ContainsFunc(f.glob(pythonTests...), isOutside) {
+		return []folder{f}
+	}
+	return inner
+}
+
+var (
+	includedFile = regexp.MustCompile(`(?m)^\s*(?:-[rc]|--requirement|--constraint)[ =]*([^\s#]+)`)
+	localPackage = regexp.MustCompile(`(?m)^\s*(?:[\w.-]+ *@ *)?(?:file:)?(\.{1,2}/[^\s#\[;]+|\w[\w.-]*/[\w./-]+)|` +
+		`\b(?:path|directory) *= *"([^"]+)"(?:[^\n]*\b(?:editable|develop) *= *(true))?`)
+)
+
+// requirementFiles returns the lists of requirements, and those that they include.
+func (f folder) requirementFiles() []string {
+	files := f.glob(requirementFile...)
+	for i := 0; i < len(files); i++ {
+		for _, m := range includedFile.FindAllStringSubmatch(f.read(files[i]), -1) {
+			if name := path.Join(path.Dir(files[i]), m[1]); f.has(name) && !slices.Contains(files, name) {
+				files = append(files, name)
+			}
+		}
+	}
+	return files
+}
+
+// localPackages returns the folders and archives that are installed as a copy, which does not follow its source.
+func (f folder) localPackages() (paths []string) {
+	for _, name := range append(f.requirementFiles(), "pyproject.toml") {
+		for _, m := range localPackage.FindAllStringSubmatch(f.read(name), -1) {
+			local := path.Clean(m[1] + m[2])
+			isPackage := f.has(local+"/pyproject.toml") || f.has(local+"/setup.py") ||
+				f.has(local) && slices.Contains([]string{".whl", ".gz", ".zip"}, path.Ext(local))
+			if isPackage && m[3] == "" && local != "." {
+				paths = append(paths, local)
+			}
+		}
+	}
+	return paths
 }
 
 func pythonProject(f folder) part {
@@ -83,6 +136,9 @@ func (f folder) pythonInputs() []string {
 		"constraints*.txt", "*requirements*.in", "requirements/*.in",
 		"VERSION*", "hatch_build.py", "build.py",
 	}, requirementFile...)
+	for _, name := range slices.Concat(f.requirementFiles(), f.localPackages()) {
+		inputs = append(inputs, literal(name), literal(name)+"/**")
+	}
 	// An editable install follows the sources, except for its version and what it has compiled.
 	for _, name := range f.glob("{*,src/*}/{__init__,__about__,__version__,_version,version}.py") {
 		if pythonVersion.MatchString(f.read(name)) && !pythonVersion.MatchString(f.read("pyproject.toml")) {

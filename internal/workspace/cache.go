@@ -1,10 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -63,12 +62,27 @@ func (w *Workspaces) lockSetUp(ctx context.Context, repo config.Repo) (*flock.Fl
 // touch tells the sweep that something was used. If that fails, it is only swept sooner.
 func touch(name string) { _ = os.Chtimes(name, time.Time{}, time.Now()) }
 
-// lend adds what the set-up has downloaded to the agents' cache, once for each kept result.
-// Nothing ever moves the other way.
+// downloadFolders are those of a cache that tests need, and that a command such as `go clean -modcache` removes.
+var downloadFolders = []string{"go/pkg/mod/cache/download", "cargo/registry", "cargo/git", "maven/repository/org"}
+
+// downloads returns those of folders that a cache has.
+func (w *Workspaces) downloads(repo config.Repo, cache Cache, folders []string) []string {
+	return slices.DeleteFunc(slices.Clone(folders), func(name string) bool {
+		_, err := os.Lstat(w.cachePath(repo, string(cache), name))
+		return err != nil
+	})
+}
+
+func (w *Workspaces) hasDownloads(repo config.Repo, cache Cache, k *kept) bool {
+	return len(w.downloads(repo, cache, k.Downloads)) == len(k.Downloads)
+}
+
+// lend adds what the set-up has downloaded to the agents' cache: once for each kept result, and
+// again if a command has removed it. Nothing ever moves the other way.
 func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept) error {
 	done := filepath.Join(k.dir, "lent")
-	if _, err := os.Stat(done); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if _, err := os.Stat(done); err == nil && w.hasDownloads(repo, ForAgents, k) {
+		return nil
 	}
 	lock, err := w.lockSetUp(ctx, repo)
 	if err != nil {
@@ -117,13 +131,23 @@ func place(dir string) string {
 	return resolved
 }
 
-// toolchains changes when a compiler or an interpreter is replaced, after which
-// what was installed or tested with the old one does not count.
-func toolchains() (stamps []string) {
+// toolchains changes when a compiler or an interpreter is replaced, or a version manager
+// is set to another. What was installed or tested with the old one then does not count.
+func toolchains() []string {
+	var files, stamps []string
 	for _, name := range []string{"go", "node", "python3", "cargo", "java", "cmake", "cc"} {
 		program, _ := exec.LookPath(name) // or there is nothing to stat
-		if info, err := os.Stat(program); err == nil {
-			stamps = append(stamps, fmt.Sprint(program, info.Size(), info.ModTime().Unix()))
+		files = append(files, program)
+	}
+	user, _ := os.UserHomeDir() // likewise
+	files = append(files,
+		filepath.Join(cmp.Or(os.Getenv("RUSTUP_HOME"), user+"/.rustup"), "settings.toml"),
+		filepath.Join(cmp.Or(os.Getenv("RUSTUP_HOME"), user+"/.rustup"), "toolchains"),
+		filepath.Join(cmp.Or(os.Getenv("PYENV_ROOT"), user+"/.pyenv"), "version"),
+		user+"/.tool-versions", user+"/.config/mise/config.toml", os.Getenv("JAVA_HOME"))
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			stamps = append(stamps, fmt.Sprint(file, info.Size(), info.ModTime().Unix()))
 		}
 	}
 	return stamps

@@ -24,6 +24,8 @@ type kept struct {
 	Inputs  string             // the key of the inputs that it was made from
 	Made    []string           // the files and folders that the set-up added
 	Rewrote map[string]rewrite // the commit's files that it changed
+	// Downloads are the folders of the gates' cache without which the result is of no use.
+	Downloads []string
 
 	// A virtual environment, an editable install and a CMake cache name the places where they were made.
 	Checkout, Cache string
@@ -38,7 +40,7 @@ type rewrite struct{ Before, After string }
 // readKept returns the result that is kept under key, or nil.
 func (w *Workspaces) readKept(repo config.Repo, key string) *kept {
 	k := &kept{dir: w.cachePath(repo, keptDir, key)}
-	if readGob(filepath.Join(k.dir, "record"), k) != nil {
+	if readGob(filepath.Join(k.dir, "record"), k) != nil || !w.hasDownloads(repo, ForGates, k) {
 		return nil
 	}
 	touch(k.dir)
@@ -69,6 +71,7 @@ func (s *slot) keep(key string, trusted bool) (*kept, error) {
 	k := &kept{ID: rand.Text(), Inputs: s.setUp.key(s.state.Sources), Rewrote: map[string]rewrite{},
 		dir: s.w.cachePath(s.c.Repo, keptDir, key)}
 	k.Checkout, k.Cache = place(s.shell.command.Dir), place(s.w.cachePath(s.c.Repo, string(s.cacheFor(trusted))))
+	k.Downloads = s.w.downloads(s.c.Repo, ForGates, downloadFolders)
 	made, err := s.state.Sources.additions(s.root)
 	if err != nil {
 		return nil, err

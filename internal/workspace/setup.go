@@ -34,7 +34,7 @@ func (u setUp) isInput(name string) bool { return !u.isKept() || tools.Scope(u.I
 
 // key names all that decides the result.
 func (u setUp) key(files sources) string {
-	return digest(u.Install, u.repo.Env, u.repo.URL, toolchains(), files.hashes(u.isInput))
+	return digest(u.Install, u.repo.Env, u.repo.URL, u.repo.SetupCredentials, toolchains(), files.hashes(u.isInput))
 }
 
 // SetUpError says that a commit's set-up ran, and left no checkout that can be used.

@@ -46,7 +46,7 @@ func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, ca
 		}
 		w.sandboxes.Store(state.Sandbox, box)
 	}
-	registries, err := registry.Read(ctx, nil)
+	registries, err := registry.ReadWithout(ctx, repo.SetupCredentials)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +101,11 @@ func (s *Shell) runSetUp(ctx context.Context, script string, credentials bool) (
 		if command.Registries, err = registry.Read(ctx, s.repo.SetupCredentials); err != nil {
 			return Ran{}, err
 		}
+		// The repository's `env` may give its tests a placeholder under the same name.
+		command.Env = slices.DeleteFunc(slices.Clone(command.Env), func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return slices.Contains(s.repo.SetupCredentials, name)
+		})
 	}
 	ran, err := s.run(ctx, command)
 	if err == nil && !ran.Passed() {

@@ -5,7 +5,9 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
+	"github.com/ratatoskr/ratatoskr/internal/project"
 )
 
 // A slot is a folder in which one clean checkout after another is made. Compilers
@@ -143,11 +146,37 @@ func (s *slot) clear() (untouched sources) {
 	}
 	_ = os.Mkdir(s.path("aside"), 0o700)
 	for _, name := range carried {
-		if isFolder(root, name) {
+		if isFolder(root, name) && dropTestOutput(root, name) == nil {
 			_ = os.Rename(s.path(s.checkoutPath(), name), s.path("aside", digest(name)))
 		}
 	}
 	return untouched
+}
+
+// dropTestOutput removes what tests have written in a compiler's folder, since a later
+// commit's tests could pass on it. That is Cargo's folder for them, and all that is newer than a build.
+func dropTestOutput(root *os.Root, dir string) error {
+	if path.Base(dir) == "target" {
+		return remove(root, dir+"/tmp")
+	}
+	mark := dir + "/" + project.BuiltMark
+	built, err := root.Lstat(mark)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	err = fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil && stampOf(info).Changed > built.ModTime().UnixNano() {
+			err = root.Remove(name)
+		}
+		return err
+	})
+	return errors.Join(err, root.RemoveAll(mark))
 }
 
 // isFolder reports whether name is a folder, with no link on the way to it.

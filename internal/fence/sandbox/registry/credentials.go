@@ -39,6 +39,9 @@ func (r *reader) admit(source, key, value string) (string, bool) {
 		value, listed = expanded, nowListed
 	}
 	bare, secrets := splitAddress(value)
+	if slices.Contains(r.private, source) && len(secrets) == 0 {
+		bare, secrets = splitPath(bare)
+	}
 	whole := value != "" && (secretKey.MatchString(key) || privateKey.MatchString(key))
 	if whole && secretKey.MatchString(key) {
 		secrets = append(secrets, forms(value)...)
@@ -116,16 +119,42 @@ func secretsOf(value string) []string {
 		return secrets
 	}
 	if strings.Contains(value, "://") || len(paths(value)) > 0 {
-		return nil
+		_, secrets := splitPath(value)
+		return secrets
 	}
 	return forms(value)
+}
+
+var (
+	addressPath = regexp.MustCompile(`(://[^/\s]+)(/[^\s,|]*)`)
+	pathToken   = regexp.MustCompile(`^[\w-]*(\d[\w-]*[A-Za-z]|[a-z][A-Z])[\w-]*$`)
+)
+
+// splitPath takes what looks like a token out of the paths of the addresses in value: a part
+// of 12 signs or more that mixes letters with digits, or small letters with capitals.
+func splitPath(value string) (bare string, secrets []string) {
+	bare = addressPath.ReplaceAllStringFunc(value, func(text string) string {
+		m := addressPath.FindStringSubmatch(text)
+		parts := strings.Split(m[2], "/")
+		for i, part := range parts {
+			if len(part) >= 12 && pathToken.MatchString(part) {
+				secrets, parts[i] = append(secrets, part), "withheld"
+			}
+		}
+		return m[1] + strings.Join(parts, "/")
+	})
+	return bare, secrets
 }
 
 // forms returns a credential as it is, as HTTP sends it, and without a user's name or a scheme before it.
 func forms(credential string) []string {
 	all := []string{credential, base64.StdEncoding.EncodeToString([]byte(credential))}
-	if _, password, ok := strings.Cut(credential, ":"); ok {
+	user, password, isLogin := strings.Cut(credential, ":")
+	if isLogin {
 		all = append(all, password)
+	}
+	if isLogin && len(user) >= 12 && pathToken.MatchString(user) { // a token can stand for the user's name
+		all = append(all, user)
 	}
 	return append(all, credential[strings.LastIndexByte(credential, ' ')+1:])
 }

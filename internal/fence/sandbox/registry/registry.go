@@ -32,13 +32,23 @@ type Settings struct {
 // Read returns the settings for a command with network. Listed are the names of
 // variables, and the absolute paths of files, whose credentials may pass.
 func Read(ctx context.Context, listed []string) (Settings, error) {
-	r := &reader{listed: listed, Settings: Settings{Files: map[string][]byte{}}}
+	return (&reader{listed: listed, private: listed}).read(ctx)
+}
+
+// ReadWithout returns the settings for a command that gets no credential. That a variable
+// or a file is listed only tells that its addresses may have one in their paths.
+func ReadWithout(ctx context.Context, listed []string) (Settings, error) {
+	return (&reader{private: listed}).read(ctx)
+}
+
+func (r *reader) read(ctx context.Context) (Settings, error) {
+	r.Files = map[string][]byte{}
 	r.home, _ = os.UserHomeDir() // a user with no home has only the system's files
 	err := errors.Join(
 		r.goEnv(), r.npm(), r.yarn(), r.yarnBerry(), r.pip(), r.uv(), r.poetry(), r.cargo(), r.maven(), r.git(ctx),
 		r.logins())
 	r.variables() // last, because a variable wins over a file
-	for _, item := range listed {
+	for _, item := range r.listed {
 		if filepath.IsAbs(item) && !slices.Contains(r.known, item) {
 			err = errors.Join(err, fmt.Errorf("`setup_credentials` lists %s, which is not a package tool's file of "+
 				"this user; docs/sandbox.md names those", item))
@@ -73,9 +83,10 @@ func (s Settings) Offline() Settings {
 // A reader gathers the settings of one user.
 type reader struct {
 	Settings
-	listed []string
-	home   string
-	known  []string // every file that was looked for
+	listed  []string
+	private []string // the variables and files that are known to hold a credential
+	home    string
+	known   []string // every file that was looked for
 }
 
 func (r *reader) setenv(name, value string) { r.Env = append(r.Env, name+"="+value) }

@@ -185,3 +185,19 @@ func TestRefusalsNameTheFileAndQuoteNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestATokenInThePathOrTheUserOfAListedAddressIsACredential(t *testing.T) {
+	const secret = "madeup0token1"
+	newUser(t, nil, "UV_INDEX_URL=https://a.test/"+secret+"/simple", "ACME=https://a.test/"+secret+"2/simple",
+		"PIP_INDEX_URL=https://"+secret+"3:x-oauth-basic@a.test")
+	listed := []string{"UV_INDEX_URL", "ACME", "PIP_INDEX_URL"}
+	for _, want := range []string{secret, secret + "2", secret + "3"} {
+		if s := read(t, listed...); !slices.Contains(s.Secrets, want) || !strings.Contains(given(s), want) {
+			t.Errorf("the set-up does not get %s as a secret: %q", want, s.Secrets)
+		}
+	}
+	s, err := ReadWithout(t.Context(), listed)
+	if err != nil || strings.Contains(given(s), secret) || !strings.Contains(given(s), "UV_INDEX_URL=https://a.test/") {
+		t.Error(given(s), err)
+	}
+}
