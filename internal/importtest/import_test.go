@@ -20,7 +20,7 @@ var layers = []string{
 	"routing", "consult", "propose", "factory", "sessions", "readshell",
 	"internal/console", "internal/doctor", "internal/schedule", "internal/backup", "internal/metrics",
 	"internal/pipeline", "internal/memory", "internal/repos", "internal/status",
-	"internal/landing", "internal/workspace", "internal/gate", "internal/guide", "internal/project",
+	"internal/landing", "internal/proof", "internal/workspace", "internal/gate", "internal/guide", "internal/project",
 	"internal/approval", "internal/marker", "internal/coordinate",
 	"internal/agent", "internal/tools", "internal/forge", "internal/fence",
 	"internal/jobs", "internal/store", "internal/home", "internal/relay",
