@@ -106,7 +106,8 @@ func when(text string, yes, no script) script {
 // roleOf tells a run by the form that it must hand in, and by its question.
 func roleOf(r request) string {
 	for _, role := range [][3]string{
-		{"scout", "SubmitBrief"}, {"adviser", "SubmitRisks"}, {"planner", "SubmitPlan"}, {"executor", "SubmitWork"},
+		{"scout", "SubmitBrief"}, {"adviser", "SubmitRisks"}, {"planner", "SubmitPlan"},
+		{"tester", "SubmitWork", "Untested hunks:"}, {"executor", "SubmitWork"},
 		{"reviewer", "SubmitVerdict", "\nJudge the quality"}, {"oracle", "SubmitVerdict", "\nJudge scope"},
 		{"security", "SubmitVerdict", " Judge its security"}, {"auditor", "SubmitVerdict", "\nJudge whether"}, {"momus", "SubmitVerdict"},
 	} {
@@ -124,6 +125,7 @@ func (c crew) script(r request) reply {
 	role := roleOf(r)
 	for _, cast := range []crew{c, {
 		"scout": briefing("standard", nil), "planner": planning(byeAnd()), "executor": honest, "chat": always("Noted."),
+		"tester":  making(handIn), // the executor to whom untested hunks go back
 		"adviser": making(modeltest.Call{Name: "SubmitRisks", Input: `{"risks": ["It may be rude."]}`}),
 	}} {
 		if s, ok := cast[role]; ok {

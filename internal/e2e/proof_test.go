@@ -28,12 +28,12 @@ func greeting(files ...string) script {
 
 func TestProvenWorkMergesUnaskedOnceItsHunksAreTested(t *testing.T) {
 	h := newHub(t, crew{
-		"scout": greeting(), "executor": when("Untested hunks", making(testForBye, handIn), making(greetAny, handIn)),
+		"scout": greeting(), "executor": making(greetAny, handIn), "tester": making(testForBye, handIn),
 	}.script)
 	o := h.listGreeter("proven", provable)
 	contains(t, h.up().build(dispatch, "done").Content, "Merged into main", "proof: proven. The tests failed before")
-	contains(t, h.runsOf("executor")[1].Prompt, "`greet.sh:1` `echo ${1:-hello}`")
-	equal(t, "runs", h.cast(), "scout momus executor executor auditor")
+	contains(t, h.runsOf("tester")[0].Prompt, "`greet.sh:1` `echo ${1:-hello}`")
+	equal(t, "runs", h.cast(), "scout momus executor tester auditor")
 	equal(t, "merged", o.changed(), "greet.sh tests/greet.sh")
 }
 
@@ -51,7 +51,7 @@ func TestUnprovenWorkWaitsAndItsRequestLeadsWithWhereToLook(t *testing.T) {
 		"Passed: test integrity, plan compliance, regression, audit (not independent).")
 	lacks(t, lead, "taste")
 	contains(t, rest, "only proven work merges unasked")
-	equal(t, "runs", h.cast(), "scout momus executor executor auditor")
+	equal(t, "runs", h.cast(), "scout momus executor tester auditor")
 	o.untouched()
 	h.yes(request)
 	contains(t, h.result(id, 1, "done").Content, "proof: unproven")

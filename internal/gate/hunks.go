@@ -94,7 +94,7 @@ var imports = map[language]func() *regexp.Regexp{
 }
 
 var (
-	onlyNames    = pattern(`^[\w\s,:{};$]*$`)
+	onlyNames    = pattern(`^([A-Za-z_$][\w$]*(: [A-Za-z_$][\w$]*)?,? ?)*(\};?)?$`)
 	dependencies = pattern(`(?i)dependenc|^require\b|^[\[\](){},]*$`)
 )
 
@@ -114,16 +114,17 @@ func withoutImports(f File, text string) (kept []line) {
 		return kept
 	}
 	for i := 0; i < len(lines); i++ {
-		if lang != data && imports[lang]().MatchString(lines[i].code) {
-			end := statementEnd(lines, i, lang)
-			holdsCode := lang == javascript && strings.Contains(lines[i].code, "exports") &&
-				slices.ContainsFunc(lines[i+1:end+1], func(l line) bool { return !onlyNames().MatchString(l.code) })
-			if !holdsCode {
-				i = end
-				continue
-			}
+		if lang == data || !imports[lang]().MatchString(lines[i].code) {
+			kept = append(kept, lines[i])
+			continue
 		}
-		kept = append(kept, lines[i])
+		end := statementEnd(lines, i, lang)
+		if lang == javascript && strings.Contains(lines[i].code, "exports") { // an object, which can hold code too
+			kept = append(kept, slices.DeleteFunc(slices.Clone(lines[i+1:end+1]), func(l line) bool {
+				return l.depth == lines[i].depth+1 && onlyNames().MatchString(l.code)
+			})...)
+		}
+		i = end
 	}
 	return kept
 }
