@@ -29,7 +29,8 @@ func TestAWaitingBuildIsRepairedAndAsksAgain(t *testing.T) {
 	contains(t, h.runsOf("executor")[1].Prompt, "- CHANGELOG.md")
 	lead, whole, _ := strings.Cut(second.Content, "You are asked because")
 	contains(t, lead, "What differs from the diff that you saw in request "+first.tag("approval"), "-<<<<<<< ", "->>>>>>> ")
-	contains(t, whole, "+- Carts.", "regression: pass", "audit: pass")
+	contains(t, lead, "no longer merged with the base", "Passed: test integrity, plan compliance, regression, audit")
+	contains(t, whole, "+- Carts.")
 	lacks(t, whole, "<<<<<<<")
 	contains(t, h.runsOf("auditor")[1].Prompt, "What has changed since", "-<<<<<<< ")
 	contains(t, h.owner.ask("!yes "+first.tag("approval"), "refusal").text(), "is void")
@@ -73,7 +74,7 @@ func TestARenameIsRepairedForANewCallerOnEitherForge(t *testing.T) {
 
 			second := h.nth(id, "approval", 2)
 			contains(t, h.runsOf("executor")[1].Prompt, "calls/new.sh is broken")
-			lead, _, _ := strings.Cut(second.Content, "You are asked because")
+			lead, _, _ := strings.Cut(second.Content, "It changes")
 			contains(t, lead, "calls/new.sh")
 			lacks(t, lead, "calls/old.sh")
 			equal(t, "merged on the first yes", o.git("show", "main:lib.sh")+"\n", library["lib.sh"])
@@ -92,7 +93,7 @@ func TestARepairCanHaveItsPlanAmended(t *testing.T) {
 	excusing.TestChanges = []plan.TestChange{{File: "calls/new_test.sh", Why: "It calls the old name."}}
 	c := choreCrew()
 	repair := c["executor"]
-	c["planner"] = when("list them in test_changes", planning(excusing), planning(planOf(rename, news)))
+	c["planner"] = when("list their files in test_changes", planning(excusing), planning(planOf(rename, news)))
 	c["executor"] = when("- NEWS.md", making(write("NEWS.md", "Renamed.\n"), handIn), when("did not merge", func(r request) reply {
 		return making(repair(r).Calls[0], modeltest.Call{Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`})(r)
 	}, repair))

@@ -25,5 +25,5 @@ func TestBuildsShareOneSetUpAndTestEachTreeOnce(t *testing.T) {
 	}
 	equal(t, "set-ups", count("gates", "setups"), 1)
 	equal(t, "set-ups in the agents' cache, which has a copy", count("agents", "setups"), 1)
-	equal(t, "runs of the tests, on three trees", count("gates", "runs"), 3)
+	equal(t, "runs of the tests, on three trees and for the proof of two hunks", count("gates", "runs"), 5)
 }
