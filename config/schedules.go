@@ -79,11 +79,16 @@ func readCron(f *file, place, text string) cron.Schedule {
 		f.fail(place, "must hold only the times; give the zone as timezone")
 		return nil
 	}
-	times, err := cron.ParseStandard(strings.ToLower(strings.Join(strings.Fields(text), " ")))
+	fields := strings.Fields(strings.ToLower(text))
+	if len(fields) == 5 {
+		fields[4] = sundayAsZero(fields[4])
+	}
+	times, err := cron.ParseStandard(strings.Join(fields, " "))
 	every, isEvery := times.(cron.ConstantDelaySchedule)
 	switch {
 	case err != nil:
-		f.fail(place, `%v; give minute, hour, day, month and weekday (0 is Sunday) in quotes, such as "30 7 * * 1-5"`, err)
+		f.fail(place, `%v; give minute, hour, day, month and weekday (0 or 7 is Sunday) in quotes, `+
+			`such as "30 7 * * 1-5"`, err)
 	case isEvery && every.Delay < time.Minute:
 		f.fail(place, "%q is too often; the shortest is \"@every 1m\"", text)
 	case times.Next(time.Now()).IsZero():

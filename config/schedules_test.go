@@ -23,6 +23,12 @@ func TestWhenAScheduleIsDue(t *testing.T) {
 	for _, tt := range []struct{ cron, zone, from, want string }{
 		{"30 7 * * MON-FRI", "Asia/Tokyo", "2026-01-01T23:00:00Z", "05 07:30 JST, 06 07:30 JST, 07 07:30 JST"},
 		{"@every 90m", "UTC", "2026-01-01T00:10:00Z", "01 01:40 UTC, 01 03:10 UTC, 01 04:40 UTC"},
+		{"0 8 * * 7", "UTC", "2026-01-01T00:00:00Z", "04 08:00 UTC, 11 08:00 UTC, 18 08:00 UTC"},
+		{"0 8 * * 6-7,2", "UTC", "2026-01-01T00:00:00Z", "03 08:00 UTC, 04 08:00 UTC, 06 08:00 UTC"},
+		{"0 8 * * Sat-Sun", "UTC", "2026-01-01T00:00:00Z", "03 08:00 UTC, 04 08:00 UTC, 10 08:00 UTC"},
+		{"0 8 * * 1-7/3", "UTC", "2026-01-01T00:00:00Z", "01 08:00 UTC, 04 08:00 UTC, 05 08:00 UTC"},
+		{"0 8 * * 2-7/3", "UTC", "2026-01-01T00:00:00Z", "02 08:00 UTC, 06 08:00 UTC, 09 08:00 UTC"},
+		{"0 8 7 * *", "UTC", "2026-01-01T00:00:00Z", "07 08:00 UTC, 07 08:00 UTC, 07 08:00 UTC"},
 		// The clocks skip an hour, and then repeat one.
 		{"30 2 * * *", "Europe/Amsterdam", "2026-03-28T00:00:00Z", "28 02:30 CET, 29 03:30 CEST, 30 02:30 CEST"},
 		{"30 2 * * *", "America/New_York", "2026-03-07T00:00:00Z", "07 02:30 EST, 08 01:30 EST, 09 02:30 EDT"},
