@@ -87,7 +87,8 @@ func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Ne
 	agent, live := state.Agent(name)
 	switch {
 	case r.Update:
-		return f.settle(ctx, fmt.Sprintf("The role %s is updated, as %s.", name, r.Landing.MergedAs()))
+		result := fmt.Sprintf("The role %s is updated, as %s.", name, r.Landing.MergedAs())
+		return f.settle(ctx, result+overlap(agent, state.Fleet()))
 	case !live:
 		return jobs.Wait(time.Minute, fmt.Sprintf("The definition of %s is merged, but it does not run yet; `!status` names the problem, and it starts once that is solved.", name)), nil
 	}
@@ -95,7 +96,7 @@ func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Ne
 	if len(agent.Channels) > 0 {
 		result += " It is a member of #" + strings.Join(agent.Channels, ", #") + "."
 	}
-	return f.settle(ctx, result)
+	return f.settle(ctx, result+overlap(agent, state.Fleet()))
 }
 
 func reason(job *jobs.Job) string {

@@ -164,3 +164,10 @@ func TestARepeatedRoleUpdateDoesNotReadItsOwnHalfWrittenFile(t *testing.T) {
 	h.write("work/"+failed.tag("session")+"/docs/agents/scribe.md", "") // as a kill during the write leaves it
 	contains(t, h.owner.ask("!resume "+failed.tag("session"), "receipt, odin result").text(), "would stay as it is")
 }
+
+func TestANewRoleThatRepeatsAMandateIsToldWhose(t *testing.T) {
+	h := newHub(t, nil).up()
+	spec := strings.Replace(scribeSpec, "Keeps the minutes.", "Gives a verdict, with evidence, on a pull request.", 1)
+	result := h.owner.ask("!role\n"+spec, "receipt, progress, odin result").last()
+	contains(t, result.Content, "scribe is live", "Its mandate repeats that of reviewer.")
+}
