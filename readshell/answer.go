@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
@@ -28,6 +29,10 @@ type Answer struct {
 	Issues       *forge.List[forge.Issue]       `json:"issues,omitempty"`
 	Issue        *forge.IssueDetail             `json:"issue,omitempty"`
 	Checks       *forge.Checks                  `json:"checks,omitempty"`
+	Tags         *forge.List[forge.Tag]         `json:"tags,omitempty"`
+	Commit       *forge.CommitDetail            `json:"commit,omitempty"`
+	Diff         *forge.Diff                    `json:"diff,omitempty"`
+	Blame        *forge.List[fence.BlamedLine]  `json:"blame,omitempty"`
 	// Note says why this repository has no such thing to look at.
 	Note string `json:"note,omitempty"`
 }
@@ -57,6 +62,14 @@ func (a Answer) String() string {
 		return paragraphs(a.Repo+" "+issueLine(a.Issue.Issue), a.Issue.URL, discussionText(a.Issue.Discussion))
 	case a.Checks != nil:
 		return checksText("Checks"+of, *a.Checks)
+	case a.Tags != nil:
+		return section("Tags"+of, *a.Tags, tagLine)
+	case a.Commit != nil:
+		return paragraphs(a.Repo+" "+commitLine(a.Commit.Commit), quote(a.Commit.Message), diffText(a.Commit.Diff))
+	case a.Diff != nil:
+		return paragraphs("Changes"+of+":", diffText(*a.Diff))
+	case a.Blame != nil:
+		return blameText("Blame"+of, *a.Blame)
 	}
 	return a.Repo + ": " + a.Note + "."
 }

@@ -13,25 +13,33 @@ import (
 // lookup is one question. The table of them gives dispatch, checks and help.
 type lookup struct {
 	name  string
-	arg   string                // what the optional argument is
+	arg   string                // what the argument is
 	valid func(arg string) bool // nil when it takes none
-	run   func(ctx context.Context, f forge.Forge, a *Answer) error
+	// A lookup asks the forge, or the archive. One that has both asks the archive for a range.
+	run      func(ctx context.Context, f forge.Forge, a *Answer) error
+	past     func(ctx context.Context, past forge.Archive, a *Answer) error
+	needsArg bool
 }
 
 var lookups = []lookup{
-	{"log", "branch", isRef, readLog},
-	{"branches", "", nil, readBranches},
-	{"changes", "", nil, readChanges},
-	{"prs", "number, or branch on plain git", isRef, readPullRequests},
-	{"issues", "number", isNumber, readIssues},
-	{"checks", "PR number, branch or commit", isRef, readChecks},
+	{name: "log", arg: "branch, tag or range v1..v2", valid: isRefOrRange, run: readLog, past: readRange},
+	{name: "branches", run: readBranches},
+	{name: "changes", run: readChanges},
+	{name: "prs", arg: "number, or branch on plain git", valid: isRef, run: readPullRequests},
+	{name: "issues", arg: "number", valid: isNumber, run: readIssues},
+	{name: "checks", arg: "PR number, branch or commit", valid: isRef, run: readChecks},
+	{name: "tags", past: readTags},
+	{name: "diff", arg: "commit or range", valid: isRefOrRange, past: readDiff},
+	{name: "blame", arg: "path or path:10-40", valid: isFileAndLines, past: readBlame, needsArg: true},
 }
 
 func usage() string {
 	forms := make([]string, len(lookups))
 	for i, l := range lookups {
 		forms[i] = l.name
-		if l.arg != "" {
+		if l.needsArg {
+			forms[i] += " <" + l.arg + ">"
+		} else if l.arg != "" {
 			forms[i] += " [" + l.arg + "]"
 		}
 	}

@@ -25,7 +25,7 @@ func (s *Shell) Marker(h *home.Home, runner *jobs.Runner) marker.Row {
 	})
 	return marker.Row{
 		Usage: "!read <lookup> <repo> [arg…]",
-		Help:  "Looks at a repository: log, branches, changes, prs, issues or checks.",
+		Help:  "Looks at a repository: log, branches, changes, prs, issues, checks, tags, diff or blame.",
 		Who:   marker.People,
 		Run: func(tx *store.Tx, c marker.Call) error {
 			r := request{c.Args[0], c.Args[1], c.Args[2]}

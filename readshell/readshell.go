@@ -1,5 +1,5 @@
-// Package readshell answers six fixed questions about a repository: log,
-// branches, changes, prs, issues and checks.
+// Package readshell answers fixed questions about a repository: log,
+// branches, changes, prs, issues, checks, tags, diff and blame.
 //
 // A caller gives a lookup, a repository's bare name and at most one argument.
 // Where that repository is follows from the configuration alone, and nothing is
@@ -41,10 +41,7 @@ func (s *Shell) Read(ctx context.Context, cfg *config.Config, lookup, repo, arg 
 		return Answer{}, err
 	}
 	answer := Answer{Lookup: q.lookup.name, Repo: q.repo.Name, Arg: q.arg}
-	f, err := s.forges.Open(ctx, q.repo)
-	if err == nil {
-		err = q.lookup.run(ctx, f, &answer)
-	}
+	err = s.look(ctx, q, &answer)
 	switch {
 	case errors.Is(err, forge.ErrNoTracker):
 		return Answer{Lookup: q.lookup.name, Repo: q.repo.Name, Arg: q.arg, Note: err.Error()}, nil
@@ -54,11 +51,31 @@ func (s *Shell) Read(ctx context.Context, cfg *config.Config, lookup, repo, arg 
 	return answer, nil
 }
 
+func (s *Shell) look(ctx context.Context, q query, answer *Answer) error {
+	if q.asksArchive() {
+		past, err := s.forges.Archive(ctx, q.repo)
+		if err != nil {
+			return err
+		}
+		return q.lookup.past(ctx, past, answer)
+	}
+	f, err := s.forges.Open(ctx, q.repo)
+	if err != nil {
+		return err
+	}
+	return q.lookup.run(ctx, f, answer)
+}
+
 // query is a request that passed every check.
 type query struct {
 	lookup lookup
 	repo   config.Repo
 	arg    string
+}
+
+func (q query) asksArchive() bool {
+	_, _, isRange := cutRange(q.arg)
+	return q.lookup.run == nil || isRange
 }
 
 func parse(cfg *config.Config, name, repo, arg string) (q query, err error) {
@@ -72,11 +89,15 @@ func parse(cfg *config.Config, name, repo, arg string) (q query, err error) {
 	}
 	q.arg = strings.TrimPrefix(strings.TrimSpace(arg), "#")
 	switch {
-	case q.arg == "":
+	case q.arg == "" && !q.lookup.needsArg:
 	case q.lookup.valid == nil:
 		return q, fmt.Errorf("%s takes nothing after the repository: leave out %q", q.lookup.name, arg)
 	case !q.lookup.valid(q.arg):
 		return q, fmt.Errorf("%s takes a %s, and %q is none", q.lookup.name, q.lookup.arg, arg)
+	}
+	if _, listed := cfg.Repos[q.repo.Name]; !listed && q.asksArchive() {
+		return q, fmt.Errorf("tags, ranges, diff and blame read the hub's own copy, and it keeps one only of a listed "+
+			"repository (%s): the owner can add %s with `!repo add <path or url>`", listedRepos(cfg), repo)
 	}
 	return q, nil
 }

@@ -79,9 +79,9 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 
 type readCmd struct {
 	reporting
-	Lookup string `arg:"" help:"log, branches, changes, prs, issues or checks."`
+	Lookup string `arg:"" help:"log, branches, changes, prs, issues, checks, tags, diff or blame."`
 	Repo   string `arg:"" help:"A repository's bare name."`
-	Arg    string `arg:"" optional:"" help:"A branch, or the number of a PR or an issue."`
+	Arg    string `arg:"" optional:"" help:"A branch, tag, commit or range; the number of a PR or an issue; or a path."`
 }
 
 func (c *readCmd) Run(ctx context.Context, dir homeDir) error {

@@ -22,7 +22,7 @@ import (
 // Forge is one repository. It serves one goroutine for one piece of work: on
 // plain git it shows the repository as it was when opened.
 type Forge interface {
-	// Log lists the newest commits of a branch or commit, or of the base for "".
+	// Log lists the newest commits of a branch, tag or commit, or of the base for "".
 	Log(ctx context.Context, ref string) (List[Commit], error)
 	// Branches lists the branches by name.
 	Branches(ctx context.Context) (List[Branch], error)
@@ -76,7 +76,11 @@ func (f *Forges) Open(ctx context.Context, repo config.Repo) (Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openPlain(repo, mirror)
+	git, err := openPlain(repo, mirror)
+	if err != nil {
+		return nil, err
+	}
+	return git, nil
 }
 
 // Upstream returns the repository from which work on repo is cut, and to which it

@@ -68,7 +68,7 @@ func (g *gitHub) log(ctx context.Context, ref string, n int) (List[Commit], erro
 }
 
 func unknownRef(ref string) error {
-	return fmt.Errorf("there is no branch or commit %q: `branches` lists the branches", ref)
+	return fmt.Errorf("there is no branch or commit %q: `branches` lists the branches, and `tags` the tags", ref)
 }
 
 func commitFromGitHub(c *github.RepositoryCommit) Commit {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +30,7 @@ type plain struct {
 	absent  []plumbing.Hash // the parents at which a shallow history ends
 }
 
-func openPlain(repo config.Repo, mirror fence.Mirror) (Forge, error) {
+func openPlain(repo config.Repo, mirror fence.Mirror) (*plain, error) {
 	objects := filesystem.NewStorage(osfs.New(mirror.Dir), cache.NewObjectLRU(8*cache.MiByte))
 	p := &plain{repo: repo, mirror: mirror, objects: objects}
 	shallow, err := objects.Shallow()
@@ -48,14 +49,24 @@ func openPlain(repo config.Repo, mirror fence.Mirror) (Forge, error) {
 	return p, nil
 }
 
-// resolve finds a branch's newest commit, or a commit by the start of its
-// hash. For "" it gives that of the base, or nil in an empty repository.
+// resolve finds the commit of a branch or a tag, or one by the start of its
+// hash. For "" and HEAD it gives that of the base, or nil in an empty repository.
 func (p *plain) resolve(ref string) (*object.Commit, error) {
+	if ref == "HEAD" {
+		ref = ""
+	}
 	if ref == "" && p.mirror.Base == "" {
 		return nil, nil
 	}
 	if hash, ok := p.mirror.Branches[cmp.Or(ref, p.mirror.Base)]; ok {
 		return object.GetCommit(p.objects, plumbing.NewHash(hash))
+	}
+	tag, err := p.objects.Reference(plumbing.NewTagReferenceName(ref))
+	if err == nil {
+		return p.peel(tag.Hash())
+	}
+	if !errors.Is(err, plumbing.ErrReferenceNotFound) {
+		return nil, err
 	}
 	prefix, err := hex.DecodeString(ref[:len(ref)&^1])
 	if err != nil || len(ref) < shortSHA {

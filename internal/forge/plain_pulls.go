@@ -14,15 +14,15 @@ import (
 // maxDiffedBytes bounds the files that are compared, as that is done in memory.
 const maxDiffedBytes = 1 << 20
 
-// history is every commit of the base.
+// history is a commit and all before it.
 type history struct {
 	order []plumbing.Hash // newest first
 	has   map[plumbing.Hash]bool
 }
 
-func (p *plain) baseHistory(ctx context.Context) (history, error) {
+func (p *plain) historyOf(ctx context.Context, ref string) (history, error) {
 	h := history{has: map[plumbing.Hash]bool{}}
-	head, err := p.resolve("")
+	head, err := p.resolve(ref)
 	if err != nil {
 		return h, err
 	}
@@ -34,7 +34,7 @@ func (p *plain) baseHistory(ctx context.Context) (history, error) {
 }
 
 func (p *plain) PullRequests(ctx context.Context) (List[PullRequest], error) {
-	base, err := p.baseHistory(ctx)
+	base, err := p.historyOf(ctx, "")
 	if err != nil {
 		return List[PullRequest]{}, err
 	}
@@ -71,19 +71,11 @@ func (p *plain) PullRequest(ctx context.Context, branch string) (PullRequestDeta
 	if err != nil {
 		return PullRequestDetail{}, err
 	}
-	base, err := p.baseHistory(ctx)
+	base, err := p.historyOf(ctx, "")
 	if err != nil {
 		return PullRequestDetail{}, err
 	}
-	var own []*object.Commit
-	parents := map[plumbing.Hash]bool{}
-	err = p.walk(ctx, tip, base.has, func(c *object.Commit) bool {
-		own = append(own, c)
-		for _, parent := range c.ParentHashes {
-			parents[parent] = true
-		}
-		return true
-	})
+	own, fork, err := p.beyond(ctx, base, tip)
 	if err != nil {
 		return PullRequestDetail{}, err
 	}
@@ -97,13 +89,27 @@ func (p *plain) PullRequest(ctx context.Context, branch string) (PullRequestDeta
 		detail.State = "merged"
 		return detail, nil
 	}
-	// The branch left the base at the newest commit that it builds on.
-	var fork plumbing.Hash
+	detail.Diff, err = p.diff(ctx, fork, tip.Hash)
+	return detail, err
+}
+
+// beyond returns the commits up to tip that base lacks, newest first, and where they left
+// it: at its newest commit that they build on.
+func (p *plain) beyond(ctx context.Context, base history, tip *object.Commit) (
+	own []*object.Commit, fork plumbing.Hash, err error,
+) {
+	parents := map[plumbing.Hash]bool{}
+	err = p.walk(ctx, tip, base.has, func(c *object.Commit) bool {
+		own = append(own, c)
+		for _, parent := range c.ParentHashes {
+			parents[parent] = true
+		}
+		return true
+	})
 	if i := slices.IndexFunc(base.order, func(h plumbing.Hash) bool { return parents[h] }); i >= 0 {
 		fork = base.order[i]
 	}
-	detail.Diff, err = p.diff(ctx, fork, tip.Hash)
-	return detail, err
+	return own, fork, err
 }
 
 // tree returns a commit's tree. For the zero hash it is empty.
