@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
@@ -93,6 +94,7 @@ func (r *Runner) Run(ctx context.Context, cfg *config.Config, t Task) (Result, e
 			return Result{}, err
 		}
 	}
+	t.System += "\n\nToday is " + time.Now().Format("Monday 2 January 2006") + "."
 	var paused *PausedError
 	for i, p := range providers {
 		var result Result
