@@ -11,10 +11,8 @@ import (
 
 // conclude records a turn's one outcome: its answer and marker, or why it has none.
 func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err error) {
-	for _, id := range t.ids {
-		if !tx.EndTurn(id) {
-			return // the last try was committed, though its reply was lost
-		}
+	for _, part := range t.parts {
+		tx.EndTurn(part)
 	}
 	log := func(kind, cause, text string) {
 		tx.Log(store.Entry{Stream: t.Origin.Stream(), Kind: kind, Actor: t.Agent, Cause: cause, Text: text})

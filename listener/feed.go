@@ -2,6 +2,7 @@ package listener
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -81,19 +82,46 @@ func (l *Listener) followChannels(ctx context.Context, state *home.State) error 
 func (l *Listener) follow(ctx context.Context, f *feed) {
 	l.furnish(ctx, f.channel)
 	l.parts.Relay.Follow(ctx, f.reader, relay.Feed{
-		Channel: f.channel,
-		Since:   f.resumeAt,
-		Deliver: func(events []nostr.Event) error { return l.receive(ctx, f, events) },
+		Channel:    f.channel,
+		Amendments: true,
+		Since:      f.resumeAt,
+		Deliver:    func(events []nostr.Event) error { return l.receive(ctx, f, events) },
 		State: func(err error) {
 			wasLive := f.live.Swap(err == nil)
 			switch {
 			case err == nil && !wasLive:
 				l.outbox.hurry(f.channel)
+			case isRejected(err):
+				l.background.Go(func() { l.regain(ctx, f) })
 			case err != nil && wasLive && ctx.Err() == nil:
 				l.parts.Log.Warn("lost the relay; reconnecting", "channel", f.channel, "err", err)
 			}
 		},
 	})
+}
+
+// regain answers a relay's refusal to show a channel. It may have lost the channel,
+// which is then made again. Otherwise only a person can help, and the owner is told.
+func (l *Listener) regain(ctx context.Context, f *feed) {
+	l.rosters.forget(f.channel)
+	l.furnish(ctx, f.channel)
+	refusal := l.parts.Relay.MayRead(ctx, f.reader, f.channel)
+	if !isRejected(refusal) {
+		return
+	}
+	state := l.parts.Home.State()
+	channel, _ := state.ChannelByID(f.channel)
+	escalation, _ := state.Channel(state.Escalation)
+	text := fmt.Sprintf("Nothing in #%s is heard, because %v. Check its id in channels.yml, "+
+		"and have its admin add %s (%s). The hub keeps trying.", channel.Name, refusal, f.reader.Name, f.reader.Key.Npub())
+	l.parts.Log.Warn(text)
+	err := l.update(ctx, func(tx *store.Tx) error {
+		tx.Post(store.Post{Type: store.Notice, Ring: true, Text: text}.In(escalation.ID))
+		return nil
+	})
+	if err != nil {
+		l.parts.Log.Error("cannot store a notice", "err", err)
+	}
 }
 
 // resumeAt is where a catch-up starts. For a channel that was only just added

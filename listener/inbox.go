@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,8 +31,12 @@ func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) e
 	state := l.parts.Home.Refresh(ctx) // a key revoked a moment ago has no rights
 	cursor, stored, anyNew := f.cursor.Load(), f.stored, false
 	err := l.update(ctx, func(tx *store.Tx) error {
-		for i := range events {
-			isNew, err := l.take(tx, state, f, &events[i])
+		for i := range deletionsFirst(events) {
+			take := l.take
+			if events[i].Kind != nostr.KindSimpleGroupChatMessage {
+				take = amend
+			}
+			isNew, err := take(tx, state, f, &events[i])
 			if err != nil {
 				return err
 			}
@@ -56,22 +61,38 @@ func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) e
 	return nil
 }
 
-// take stores one event and, if it is new and counts, acts on it.
+// take stores one message and, if it is new and counts, acts on it.
 func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Event) (isNew bool, err error) {
 	author, known := state.Author(ev.PubKey)
-	m := store.Message{ID: ev.ID, Channel: f.channel, Author: author.Handle, CreatedAt: int64(ev.CreatedAt), Content: ev.Content}
+	m := store.Message{
+		ID: ev.ID, Channel: f.channel, Author: author.Handle,
+		CreatedAt: int64(ev.CreatedAt), Content: readable(state, ev),
+	}
 	if m.Thread, m.Parent, err = place(tx, f.channel, ev); err != nil {
 		return false, err
 	}
-	limit := state.Limits.MessageBytes
+	parent, err := tx.Message(m.Parent)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return false, err
+	}
+	deleted, err := tx.WasDeleted(m)
+	if err != nil {
+		return false, err
+	}
+	var command *marker.Command
 	switch {
 	case !known || !author.Active:
 		m.Type, m.Content = store.Ignored, ""
-	case len(m.Content) > limit:
-		m.Content = fmt.Sprintf("[a message of %d bytes, too long to read]", len(ev.Content))
-	}
-	if m.Type == "" && author.Role != config.Person && author.Role != config.Program {
+	case deleted:
+		m.Type, m.Content = store.Deleted, ""
+	case author.Role != config.Person && author.Role != config.Program:
 		m.Type = store.Answer
+	default:
+		command = l.command(state, ev, parent)
+		m.Command = command != nil
+		if m.Quotes, err = quotes(tx, m, ev, m.Author == state.Owner); err != nil {
+			return false, err
+		}
 	}
 	if !tx.AddMessage(m) {
 		return false, nil
@@ -91,11 +112,7 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 	}
 
 	caller := marker.Caller{State: state, Actor: m.Author, Origin: m.Origin(), Signed: ev}
-	parent, err := tx.Message(m.Parent)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return false, err
-	}
-	command := l.command(state, ev, parent)
+	limit := state.Limits.MessageBytes
 	switch {
 	case command == nil && author.Role == config.Program:
 		unanswered(tx, m, "an outside program starts no turn; it can only give commands")
@@ -113,69 +130,55 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 	return true, nil
 }
 
+// readable is the text that is stored for an event.
+func readable(state *home.State, ev *nostr.Event) string {
+	if len(ev.Content) > state.Limits.MessageBytes {
+		return fmt.Sprintf("[a message of %d bytes, too long to read]", len(ev.Content))
+	}
+	return ev.Content
+}
+
 // command returns the command that an event is or, as a reply that names no agent,
 // stands for. It is nil for a message that is for an agent.
 func (l *Listener) command(state *home.State, ev *nostr.Event, parent store.Message) *marker.Command {
-	if command := l.parts.Table.Parse(ev.Content); command != nil || parent.ID == "" {
+	if command := l.parts.Table.ParseTyped(state.Config, ev.Content); command != nil || parent.ID == "" {
 		return command
 	}
-	if agents, absent := addressed(state, ev.Content, relay.Tags(ev, "p"), ""); len(agents)+len(absent) > 0 {
+	if !named(state, ev.Content, relay.Tags(ev, "p")).nobody() {
 		return nil
 	}
 	return l.parts.Table.ParseReply(parent, ev.Content)
 }
 
-// place returns the thread that an event is in, and the message it replies to.
-func place(tx *store.Tx, channel string, ev *nostr.Event) (thread, parent string, err error) {
-	for _, tag := range ev.Tags {
-		if len(tag) < 4 || tag[0] != "e" || !nostr.IsValid32ByteHex(tag[1]) {
-			continue
-		}
-		switch tag[3] {
-		case "root":
-			thread = tag[1]
-		case "reply":
-			parent = tag[1]
-		}
-	}
-	if parent == "" {
-		// Clients show a lone root, and a quote, at the top level.
-		if quoted := relay.Tag(ev, "q"); nostr.IsValid32ByteHex(quoted) {
-			return "", quoted, nil
-		}
-		return "", thread, nil
-	}
-	if thread == "" {
-		m, err := tx.Message(parent)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return "", "", err
-		}
-		if m.Channel == channel {
-			thread = m.Thread
-		}
-	}
-	return cmp.Or(thread, parent), parent, nil
-}
-
 // ask queues a turn for each agent that should answer m.
 func ask(tx *store.Tx, c marker.Caller, m, parent store.Message, tagged []string) error {
 	channel, _ := c.ChannelByID(m.Channel)
-	agents, absent := answerers(c.State, channel, m.Content, tagged, parent.Author)
+	to, err := answerers(tx, c.State, m, parent, tagged)
+	if err != nil {
+		return err
+	}
+	agents := to.agents
 	tx.Log(store.Entry{Stream: c.Origin.Stream(), Kind: "message", Actor: m.Author, Cause: m.ID,
 		Text: "for " + cmp.Or(strings.Join(agents, ", "), "nobody")})
-	for _, who := range absent {
+	for _, who := range to.absent {
 		if who == channel.DefaultAgent {
 			who += ", who answers in this channel,"
 		}
 		tx.Post(failure(c, who+" is not running. `!status` says why."))
 	}
-	if len(agents)+len(absent) == 0 {
+	if len(to.unknown) > 0 {
+		tx.Post(failure(c, noSuchAgent(c.State, to.unknown)))
+	}
+	if to.nobody() {
 		unanswered(tx, m, fmt.Sprintf("no agent answers in #%s; mention one, as @name, or set its default_agent in channels.yml", channel.Name))
 	}
 	if len(agents) > store.MaxTurns {
 		c.Refuse(tx, fmt.Sprintf("Not asked: %s, because %v. Ask them in another message.",
 			strings.Join(agents[store.MaxTurns:], ", "), store.ErrTooManyTurns))
 		agents = agents[:store.MaxTurns]
+	}
+	if asked := slices.Concat(agents, to.absent); len(asked) > 0 {
+		tx.SetAsked(m.ID, asked)
 	}
 	turns := make([]store.Turn, len(agents))
 	for i, handle := range agents {

@@ -85,6 +85,9 @@ func (l *Listener) Run(ctx context.Context) {
 	l.turns = newLanes(ctx, &l.background, l.parts.Log, l.runNextTurns)
 	l.outbox = newLanes(ctx, &l.background, l.parts.Log, l.sendNext)
 	defer l.background.Wait()
+	if l.parts.Home.State().Relay != "" { // the embedded relay refuses direct messages itself
+		l.background.Go(func() { l.turnAwayDirectMessages(ctx) })
+	}
 
 	var applied *home.State
 	for {

@@ -83,13 +83,18 @@ func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (string, error) {
 			fmt.Fprintf(&b, "- %s\n", s)
 		}
 	}
+	var request string
+	for _, m := range causes {
+		request += m.Quoted()
+	}
+	if t.Kind == store.Woken {
+		b.WriteString("\n# The earlier request, which was acted on and is not to be done again\n" + request)
+		request = ""
+	}
 	if history != "" {
 		b.WriteString("\n# History, oldest first\n" + history)
 	}
-	b.WriteString("\n# To answer now\n")
-	for _, m := range causes {
-		b.WriteString(m.Quoted())
-	}
+	b.WriteString("\n# To answer now\n" + request)
 	if t.Note != "" {
 		b.WriteString("\n" + t.Note + "\n")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/relay"
 )
 
 // roster is who the hub knows to be in a channel on the relay.
@@ -53,10 +54,7 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 	defer r.mu.Unlock()
 	if r.members == nil {
 		// Adding someone who is a member already could take their role away.
-		members, err := client.Members(ctx, owner, id)
-		if isRejected(err) || err == nil && len(members) == 0 {
-			err = l.tolerate(channel, client.CreateChannel(ctx, owner, id, channel.Name, channel.Purpose))
-		}
+		members, err := l.establish(ctx, owner, channel)
 		if err != nil {
 			return err
 		}
@@ -72,6 +70,27 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 		r.members = append(r.members, key)
 	}
 	return nil
+}
+
+// establish creates a channel that the relay does not show, and returns the members
+// of one that it does. A channel that the hub has created is made private.
+func (l *Listener) establish(ctx context.Context, owner relay.Identity, channel config.Channel) ([]string, error) {
+	client := l.parts.Relay
+	found, err := client.Describe(ctx, owner, channel.ID)
+	missing := isRejected(err) || err == nil && len(found.Members) == 0
+	if missing {
+		err = client.CreateChannel(ctx, owner, channel.ID, channel.Name, channel.Purpose)
+	}
+	if missing && err == nil {
+		found, err = client.Describe(ctx, owner, channel.ID)
+		if isRejected(err) {
+			err = nil // the relay need not describe a channel to make it private
+		}
+	}
+	if err == nil && (found.Privacy == relay.Open || found.Privacy == relay.Unstated && missing) {
+		err = client.Seclude(ctx, owner, channel.ID, channel.Name, channel.Purpose, missing)
+	}
+	return found.Members, l.tolerate(channel, err)
 }
 
 // Furnish brings a channel on the relay in line with the settings: its standing

@@ -19,12 +19,14 @@ import (
 const (
 	lookahead   = 64 // queued turns that are searched for ones to take together
 	maxTogether = 16 // messages in one turn
+
+	watchEvery = 200 * time.Millisecond
 )
 
 // turn is one model run, for one or more of the store's turns.
 type turn struct {
 	store.Turn
-	ids []int64
+	parts []store.Turn
 }
 
 // nextTurns returns what runs now, given the head of a channel's queue: the
@@ -32,16 +34,16 @@ type turn struct {
 // in one place.
 func nextTurns(queue []store.Turn) []turn {
 	head := queue[0]
-	now := []turn{{head, []int64{head.ID}}}
+	now := []turn{{head, []store.Turn{head}}}
 	for _, t := range queue[1:] {
 		first := &now[0]
 		switch {
 		case t.Kind != head.Kind:
 		case t.Kind == store.Consulted && t.Position == head.Position:
-			now = append(now, turn{t, []int64{t.ID}})
-		case t.Kind == store.Asked && t.Agent == head.Agent && len(first.ids) < maxTogether &&
+			now = append(now, turn{t, []store.Turn{t}})
+		case t.Kind == store.Asked && t.Agent == head.Agent && len(first.parts) < maxTogether &&
 			t.Origin.Person == head.Origin.Person && t.Origin.Thread == head.Origin.Thread:
-			first.ids = append(first.ids, t.ID)
+			first.parts = append(first.parts, t)
 			first.Origin.Causes = slices.Concat(first.Origin.Causes, t.Origin.Causes)
 		}
 	}
@@ -86,6 +88,9 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 	if err != nil && ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
+	if errors.Is(err, errEnded) {
+		return 0, nil // those of its parts that are still owed run again
+	}
 	if paused, ok := errors.AsType[*agent.PausedError](err); ok {
 		giveBack()
 		// A timer stands still while the machine sleeps, so look again in time.
@@ -101,8 +106,12 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 	for {
 		caller := t.caller(l.parts.Home.Refresh(ctx)) // rights may have changed meanwhile
 		storeErr := l.update(ctx, func(tx *store.Tx) error {
-			conclude(tx, caller, t, answer, err)
-			return nil
+			// It may have been stopped, or the last try was committed though its reply was lost.
+			owed, storeErr := tx.Owed(t.parts...)
+			if owed {
+				conclude(tx, caller, t, answer, err)
+			}
+			return storeErr
 		})
 		if storeErr == nil {
 			return 0, nil
@@ -132,6 +141,9 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 	if person, _ := state.Identity(t.Origin.Person); !person.Active {
 		return marker.Answer{}, refusal{fmt.Errorf("%s is no longer active in identities.yml", t.Origin.Person)}
 	}
+	if l.hasEnded(ctx, t) { // while it waited for its place
+		return marker.Answer{}, errEnded
+	}
 	if t.Kind == store.Woken {
 		// The result that woke it enters the history when it is signed.
 		if err := l.update(ctx, func(*store.Tx) error { return nil }); err != nil {
@@ -153,9 +165,15 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, fmt.Errorf(
 		"it timed out after %d s, which is limits.turn_seconds; send the message again, or ask for a session", seconds))
 	defer cancel()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
 	l.background.Go(func() { l.showTyping(ctx, state, t) })
+	l.background.Go(func() { l.watch(ctx, t, end) })
 
 	result, err := l.parts.Agents.Run(ctx, state.Config, task)
+	if errors.Is(context.Cause(ctx), errEnded) {
+		return marker.Answer{}, errEnded
+	}
 	if err != nil {
 		return marker.Answer{}, err
 	}
@@ -171,6 +189,28 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 		return answer, errors.New("the model's answer was empty; send the message again")
 	}
 	return answer, nil
+}
+
+// errEnded is why a turn that was stopped, or whose message was deleted, has no answer.
+var errEnded = errors.New("the turn has ended")
+
+// watch ends the model's run when its turn has left the store. That only saves money:
+// the transaction that would record the answer looks for itself.
+func (l *Listener) watch(ctx context.Context, t turn, end context.CancelCauseFunc) {
+	for tick := time.Tick(watchEvery); ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+		case <-tick:
+			if l.hasEnded(ctx, t) {
+				end(errEnded)
+			}
+		}
+	}
+}
+
+func (l *Listener) hasEnded(ctx context.Context, t turn) bool {
+	owed, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) (bool, error) { return tx.Owed(t.parts...) })
+	return err == nil && !owed
 }
 
 // showTyping is best effort. A quick answer is its own sign of life.

@@ -75,6 +75,10 @@ func choose(tx *store.Tx, o store.Origin, text string) ([]passage, error) {
 	if err != nil {
 		return nil, err
 	}
+	causes = slices.DeleteFunc(causes, func(m store.Message) bool { return m.Type == store.Deleted })
+	if len(causes) == 0 {
+		return nil, fmt.Errorf("%s has deleted the message, so there is nothing to route", o.Person)
+	}
 	if text == "" {
 		var whole []passage
 		for _, m := range causes {

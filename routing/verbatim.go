@@ -12,7 +12,7 @@ import (
 )
 
 // excerpt finds text in message, on word boundaries and whatever its case,
-// spacing or Unicode form. It returns the message's own characters there,
+// spacing, Unicode form, or style of quotes and dashes. It returns the message's own characters there,
 // widened to whole sentences so that no "not" is left behind.
 func excerpt(message, text string) (string, bool) {
 	haystack, origin := fold(message)
@@ -33,6 +33,13 @@ func excerpt(message, text string) (string, bool) {
 	}
 }
 
+// typewriter undoes what keyboards do to quotation marks and dashes, and models undo unasked.
+var typewriter = strings.NewReplacer(
+	"’", "'", "‘", "'", "‚", "'", "ʼ", "'", "´", "'", "′", "'",
+	"“", `"`, "”", `"`, "„", `"`, "«", `"`, "»", `"`,
+	"‐", "-", "‑", "-", "–", "-", "—", "-", "−", "-",
+)
+
 // fold returns text in the form in which it is compared. For each offset in
 // that, origin has the offset in text, or -1 inside a character.
 func fold(text string) (folded string, origin []int) {
@@ -40,7 +47,7 @@ func fold(text string) (folded string, origin []int) {
 	caser := cases.Fold()
 	for at := 0; at < len(text); {
 		n := max(norm.NFKC.NextBoundaryInString(text[at:], true), 1)
-		piece := norm.NFKC.String(caser.String(norm.NFKC.String(text[at : at+n])))
+		piece := norm.NFKC.String(caser.String(norm.NFKC.String(typewriter.Replace(text[at : at+n]))))
 		if strings.TrimSpace(piece) == "" {
 			piece = " "
 		}

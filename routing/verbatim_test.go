@@ -31,6 +31,8 @@ func TestExcerpt(t *testing.T) {
 		{"Open the cafe\u0301.", "CAFÉ", "Open the cafe\u0301."},
 		{"Die Straße.", "STRASSE", "Die Straße."},
 		{"你好。今天不要部署。再见。", "部署", "今天不要部署。"},
+		{"Hi. Don’t ship “it” – yet.", `Don't ship "it" - yet`, "Don’t ship “it” – yet."},
+		{"Don't ship...", "don’t ship…", "Don't ship..."},
 		{"undeployed. Now deploy", "deploy", "Now deploy"},
 		{"redeploy today", "deploy today", ""},
 		{"the cafe\u0301", "cafe", ""},

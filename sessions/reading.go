@@ -70,7 +70,7 @@ func (s *sessions) read(ctx context.Context, job *jobs.Job, r *reading) (jobs.Ne
 	}
 	if t.Wake {
 		return jobs.Done(text).Waking(store.Turn{Agent: r.Agent, Note: fmt.Sprintf(
-			"Session %s, which followed from this, has ended, and its result is in the history. "+
+			"Session %s, which followed from the earlier request, has ended, and its result is in the history. "+
 				"Say what it means for %s and what should happen next, without repeating it.", job.ID, job.Origin.Person)}), nil
 	}
 	return jobs.Done(text), nil

@@ -76,9 +76,9 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Run:   s.steer,
 	}, {
 		Usage: "!stop [id|all]",
-		Help:  "Stops a session that you asked for; the owner can stop any.",
+		Help:  "Stops a session that you asked for, or with no id the turn that is running; the owner can stop any.",
 		Who:   marker.People | marker.Programs,
-		Run:   s.stop,
+		Run:   s.stopWork,
 	}, {
 		Usage: "!resume <id>",
 		Help:  "Goes on with a session that stopped or failed, or asks again for an approval that expired.",

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -82,7 +83,8 @@ func (r record) verify(cfg *config.Config, spent map[string]bool) error {
 	if code(r.Request.Action, r.Request.Nonce) != r.Request.Code {
 		return errors.New("its code is not that of its action")
 	}
-	words := strings.Fields(r.Answer.Content)
+	plain, _ := marker.Plain(r.Answer.Content)
+	words := strings.Fields(plain)
 	if len(words) == 0 || !strings.EqualFold(words[0], "!yes") {
 		return errors.New("its answer is no `!yes`")
 	}

@@ -14,7 +14,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",.:;`", r) }
+const punctuation = ",.:;`，。、：；"
+
+func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(punctuation, r) }
 
 func codes(text string) []string {
 	list := strings.FieldsFunc(strings.ToLower(text), separates)
@@ -26,7 +28,7 @@ func codes(text string) []string {
 func firstWord(text string) (word, rest string) {
 	text = strings.TrimLeftFunc(text, separates)
 	end := strings.IndexFunc(text+" ", separates)
-	return strings.ToLower(text[:end]), strings.TrimLeftFunc(strings.TrimLeft(text[end:], ",.:;`"), unicode.IsSpace)
+	return strings.ToLower(text[:end]), strings.TrimLeftFunc(strings.TrimLeft(text[end:], punctuation), unicode.IsSpace)
 }
 
 // codeAndReason splits what follows `!no`. Both are optional, so it refuses a

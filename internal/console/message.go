@@ -66,7 +66,9 @@ func (c *console) dress(ctx context.Context, cfg *config.Config, m *message) (er
 	switch {
 	case m.Approval != "" && strings.Contains(m.Content, "Approval "+m.Approval+". "): // and not a later part of a long one
 		m.Card, err = c.card(ctx, cfg, m.Approval, false)
-	case m.Type == "" && c.Table.Parse(m.Content) != nil:
+	case m.Type == store.Deleted:
+		m.Body, err = markdown("*This message was deleted.*")
+	case m.Type == "" && m.EditedAt == 0 && c.Table.ParseTyped(cfg, m.Content) != nil:
 		m.Command = strings.TrimSpace(m.Content)
 	default:
 		m.Body, err = markdown(c.scrub(m.Content))

@@ -41,14 +41,24 @@ func (e *exam) relay(ctx context.Context, url string, running bool) {
 	if all {
 		e.note(relayArea, OK, "%s lets in all %d of the hub's keys", url, 1+len(s.Fleet()))
 	}
-	whole := 0
+	whole, private := 0, 0
 	for _, channel := range s.Channels {
-		if !channel.Archived && e.members(ctx, client, channel) {
+		if channel.Archived {
+			continue
+		}
+		found, shown := e.describe(ctx, client, channel)
+		if shown && e.members(channel, found.Members) {
 			whole++
+		}
+		if e.private(channel, found.Privacy, shown) {
+			private++
 		}
 	}
 	if whole > 0 {
 		e.note(relayArea, OK, "The members are complete in %s", prose.Count(whole, "channel"))
+	}
+	if private > 0 {
+		e.note(relayArea, OK, "Only members can read or join %s", prose.Count(private, "channel"))
 	}
 }
 
@@ -68,9 +78,10 @@ func (e *exam) signIn(ctx context.Context, client *relay.Client, handle, channel
 	defer cancel()
 	signer, _ := e.state.Signer(handle)
 	_, err := client.Members(ctx, signer, channel)
+	_, refused := errors.AsType[*relay.RejectedError](err)
 	_, keptOut := errors.AsType[*relay.SignInError](err)
 	switch {
-	case err == nil, !keptOut && strings.Contains(err.Error(), "the relay says: "):
+	case err == nil, refused, !keptOut && strings.Contains(err.Error(), "the relay says: "):
 		return true
 	case keptOut:
 		e.note(relayArea, Fault, "%v", err)
@@ -80,17 +91,36 @@ func (e *exam) signIn(ctx context.Context, client *relay.Client, handle, channel
 	return false
 }
 
-// members reports whether all who belong in a channel are in it.
-func (e *exam) members(ctx context.Context, client *relay.Client, channel config.Channel) bool {
+// describe reports whether the relay shows a channel's members.
+func (e *exam) describe(ctx context.Context, client *relay.Client, channel config.Channel) (relay.Channel, bool) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	orchestrator, _ := e.state.Signer(e.state.Orchestrator())
-	members, err := client.Members(ctx, orchestrator, channel.ID)
-	if err != nil || len(members) == 0 {
+	found, err := client.Describe(ctx, orchestrator, channel.ID)
+	if err != nil || len(found.Members) == 0 {
 		e.note(relayArea, Warning, "It shows no members of #%s. The hub creates a channel that is missing; if this one exists, check its id in channels.yml, and have its admin add %s (%s)",
 			channel.Name, orchestrator.Name, orchestrator.Key.Npub())
-		return false
+		return found, false
 	}
+	return found, true
+}
+
+// private reports whether the relay says that a channel is for its members alone.
+func (e *exam) private(channel config.Channel, privacy relay.Privacy, shown bool) bool {
+	switch {
+	case privacy == relay.Open:
+		e.note(relayArea, Warning, "#%s is not private: others on the relay can read or join it. "+
+			"When it starts, the hub closes a channel that it has created; "+
+			"otherwise make it private and closed in your client", channel.Name)
+	case privacy == relay.Unstated && shown:
+		e.note(relayArea, Warning, "It does not say whether #%s is private; ask its admin who can read it", channel.Name)
+	}
+	return privacy == relay.Private
+}
+
+// members reports whether all who belong in a channel are in it.
+func (e *exam) members(channel config.Channel, members []string) bool {
+	orchestrator, _ := e.state.Signer(e.state.Orchestrator())
 	var missing []string
 	for _, key := range append(e.state.Members(channel.ID), orchestrator.Key.Public()) {
 		if id, _ := e.state.Author(key); !slices.Contains(members, key) {

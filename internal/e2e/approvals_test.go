@@ -172,7 +172,7 @@ func TestAWokenTurnsMarkerBecomesARequest(t *testing.T) {
 			return reply{Text: "The page says: " + r.Prompt}
 		case !strings.Contains(asked(r), "has ended"):
 			return reply{Text: "!sessie scout " + strings.TrimPrefix(asked(r), "owner:\n> ")}
-		case strings.Contains(asked(r), "nonsense"):
+		case strings.Contains(r.Prompt, "nonsense"):
 			return reply{Text: "!sessie nowhere look"}
 		}
 		return reply{Text: "!channel leaks architect Somewhere new\n\nThe page suggests a channel."}

@@ -151,7 +151,7 @@ func TestReplaysAndForgeriesStartNothing(t *testing.T) {
 	genuine := h.owner.sign("general", "delivered the same way", time.Now())
 	deliver(genuine)
 	h.owner.expect(genuine.ID, "odin answer")
-	lacks(t, h.lastCall().Prompt, "forged", "edited", "unknown channel", "research it")
+	lacks(t, h.lastCall().Prompt, "forged", "unknown channel", "research it")
 
 	h.kill()
 	h.up() // the catch-up is a replay too

@@ -248,6 +248,7 @@ func TestAHomeMovesToPostgreSQL(t *testing.T) {
 	h.up().yes(request)
 	h.owner.outcome("general", id)
 	equal(t, "merged", o.changed(), "bye.sh")
+	h.owner.ask("What did I say?", "odin answer")
 	contains(t, h.lastCall().Prompt, "Remember the acorns")
 
 	copied := filepath.Join(t.TempDir(), "copy")

@@ -3,6 +3,7 @@ package marker
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -16,25 +17,35 @@ const shortPreamble = 300
 type Answer struct {
 	Command *Command // from the first line, if that tries to be a marker
 	Text    string   // what is posted under the agent's name
-	Stray   string   // the first marker that starts a later line; it never runs
+	Stray   string   // the first marker that stands further on; it never runs
 
 	afterPreamble bool // Stray follows a short preamble and is in no code block
 }
 
 // Read takes an agent's answer apart. Only its first non-empty line can run,
-// with an argument that ends at the first blank line.
+// with an argument that ends at the first blank line outside a code block.
 func (t *Table) Read(text string) Answer {
 	text = strings.TrimSpace(text)
 	first, later, _ := strings.Cut(text, "\n")
 	head, body := cutParagraph(text)
-	if r, _ := t.lookup(text); r != nil && r.Cut != nil {
+	var unclosed error
+	switch r, _ := t.lookup(text); {
+	case r == nil:
+	case r.Cut != nil:
 		_, body = r.Cut(later)
 		body = strings.TrimSpace(body)
 		head = strings.TrimSuffix(text, body)
 		later = "\n" + body // a line of the argument is no stray marker
+	default:
+		head, body, unclosed = r.cutArgument(text)
+		if strings.Contains(head, "```") || strings.Contains(head, "~~~") {
+			later = "\n" + body
+		}
 	}
 	a := Answer{Command: t.Parse(head), Text: body}
 	switch {
+	case unclosed != nil:
+		a.Command.Fault = unclosed
 	case a.Command == nil && t.decorated(first):
 		a.Command = &Command{line: summary(first), Fault: errors.New("a marker is plain text, with no backticks or bold around it")}
 		a.Text = strings.TrimSpace(later)
@@ -45,11 +56,13 @@ func (t *Table) Read(text string) Answer {
 	}
 
 	var fence prose.Fence
-	fence.Feed(first)
-	preamble := len(first)
+	preamble := 0
+	if a.Command == nil {
+		later = text // its first line may end in a marker, too
+	}
 	for line := range strings.Lines(later) {
-		if r, _ := t.lookup(strings.TrimSpace(line)); r != nil {
-			a.Stray = summary(line)
+		if r, stray := t.stray(strings.TrimSpace(line)); r != nil {
+			a.Stray = summary(stray)
 			a.afterPreamble = a.Command == nil && r.forAgents() && preamble <= shortPreamble && !fence.Open()
 			break
 		}
@@ -57,6 +70,27 @@ func (t *Table) Read(text string) Answer {
 		preamble += len(line)
 	}
 	return a
+}
+
+// setApart is a line that ends in backticks or bold which are all of it, or follow a
+// sentence. Inside a sentence a marker is only being shown.
+var setApart = regexp.MustCompile("(?:^(?:[-*] )?|[.!?:…] +|[。！？：] *)" +
+	"(?:[*_]*`(![^`]+)`[*_]*|\\*\\*(![^*]+)\\*\\*)[.。]?$")
+
+// stray returns the marker that line starts with, or that it sets apart as if to run it.
+func (t *Table) stray(line string) (*row, string) {
+	if r, _ := t.lookup(line); r != nil {
+		return r, line
+	}
+	match := setApart.FindStringSubmatch(line)
+	if match == nil {
+		return nil, ""
+	}
+	marker := match[1] + match[2]
+	if cmd := t.Parse(marker); cmd != nil && cmd.Fault == nil && cmd.row.forAgents() && !usageParam.MatchString(marker) {
+		return cmd.row, marker
+	}
+	return nil, ""
 }
 
 func cutParagraph(text string) (head, rest string) {

@@ -49,7 +49,7 @@ func (t *Table) Parse(text string) *Command {
 func (t *Table) ParseReply(to store.Message, text string) *Command {
 	for _, r := range t.rows {
 		if r.Answers != "" && r.Answers == to.Type {
-			return t.Parse(fmt.Sprintf("!%s %s %s", r.name(), to.Session, text))
+			return t.Parse(fmt.Sprintf("!%s %s %s", r.name(), to.Session, withoutQuote(text)))
 		}
 	}
 	return nil
@@ -93,7 +93,7 @@ func (t *Table) unknown(text string) error {
 func cutWords(text string, words []string) (string, bool) {
 	for _, want := range words {
 		var word string
-		if word, text = cutWord(strings.TrimLeft(text, " \t")); !strings.EqualFold(word, want) {
+		if word, text = cutWord(strings.TrimLeft(text, " \t\u00a0\u3000")); !strings.EqualFold(word, want) {
 			return "", false
 		}
 	}
@@ -109,6 +109,18 @@ func cutWord(text string) (word, rest string) {
 
 // parse returns the arguments in text, or nil if it does not fit the form.
 func (r *row) parse(text string) []string {
+	args := r.split(text)
+	if last := len(args) - 1; last >= 0 && r.params[last].rest && r.Cut == nil {
+		args[last], _ = unfenced(args[last])
+		if args[last] == "" && !r.params[last].optional {
+			return nil
+		}
+	}
+	return args
+}
+
+// split is parse, but leaves the fence around an argument.
+func (r *row) split(text string) []string {
 	args := make([]string, len(r.params))
 	for i, p := range r.params {
 		raw := text
@@ -140,5 +152,5 @@ func (r *row) parse(text string) []string {
 }
 
 func name(word string) string {
-	return strings.ToLower(strings.TrimRight(strings.TrimLeft(word, "#@"), ":,"))
+	return strings.ToLower(strings.TrimRight(strings.TrimLeft(word, "#@"), closing))
 }

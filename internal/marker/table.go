@@ -91,7 +91,8 @@ func (t *Table) Instructions(c Caller) string {
 		offer += "In this turn a marker runs only after the owner's `!yes`, which code asks for.\n"
 	}
 	return "To act, make a marker the very first line of your answer: plain text, with no preamble, backticks or bold. " +
-		"One marker an answer. Its argument ends at the first blank line, and what follows is posted as your answer. " +
+		"One marker an answer. Its argument ends at the first blank line, and what follows is posted as your answer; " +
+		"put an argument of several paragraphs in a code block. " +
 		"Code checks the marker and posts a receipt or a refusal, so never say that something is done. " +
 		"Most answers need no marker. You have these and no others:\n" + offer
 }

@@ -6,12 +6,18 @@ import (
 	"strings"
 )
 
-// RejectedError is a final no to an event: sending it again changes nothing.
+// RejectedError is a final no to an event or a query: sending it again changes nothing.
 type RejectedError struct {
 	Reason string
+	query  bool
 }
 
-func (e *RejectedError) Error() string { return "the relay rejected the event: " + e.Reason }
+func (e *RejectedError) Error() string {
+	if e.query {
+		return "the relay refused the query: " + e.Reason
+	}
+	return "the relay rejected the event: " + e.Reason
+}
 
 // SignInError is a relay's refusal of a key. Someone has to act, after which
 // the same call works.
@@ -49,6 +55,16 @@ func refusedAs(err error, prefixes ...string) bool {
 func publishError(err error) error {
 	if reason, ok := errors.AsType[refusal](err); ok && !refusedAs(err, "rate-limited:", "error:", "auth-required:") {
 		return &RejectedError{Reason: string(reason)}
+	}
+	return err
+}
+
+// queryError is publishError for a relay's CLOSED. A relay also closes subscriptions
+// when it shuts down or sheds load, so only a reason that says no is final.
+func queryError(err error) error {
+	reason, _ := errors.AsType[refusal](err)
+	if refusedAs(err, "restricted:", "blocked:", "invalid:", "unsupported:") {
+		return &RejectedError{Reason: string(reason), query: true}
 	}
 	return err
 }

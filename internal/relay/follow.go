@@ -17,6 +17,8 @@ import (
 // goroutine that called Follow.
 type Feed struct {
 	Channel string
+	// Amendments has deletions and edits delivered among the messages.
+	Amendments bool
 	// Since returns where each catch-up starts, overlap included. The zero time
 	// asks for the newest page only.
 	Since func() time.Time
@@ -25,6 +27,14 @@ type Feed struct {
 	// State, if set, gets nil when the feed has caught up and is live, and an
 	// error when it is lost or fails in a new way.
 	State func(err error)
+}
+
+func (f Feed) kinds() []int {
+	kinds := []int{nostr.KindSimpleGroupChatMessage}
+	if f.Amendments {
+		kinds = append(kinds, nostr.KindDeletion, nostr.KindSimpleGroupDeleteEvent, wire.KindEdit)
+	}
+	return kinds
 }
 
 const (
@@ -58,7 +68,7 @@ func (c *Client) Follow(ctx context.Context, as Identity, f Feed) {
 		if err == nil {
 			continue
 		}
-		fl.report(err)
+		fl.report(queryError(err))
 		select {
 		case <-ctx.Done():
 		case <-c.ctx.Done():
@@ -75,7 +85,7 @@ func jitter(d time.Duration) time.Duration { return d - rand.N(d/4) }
 // replacement, because subscriptions go deaf without notice.
 func (f *follower) run(ctx context.Context, conn *conn) error {
 	filter := nostr.Filter{
-		Kinds: []int{nostr.KindSimpleGroupChatMessage},
+		Kinds: f.kinds(),
 		Tags:  nostr.TagMap{"h": {f.Channel}},
 		Limit: wire.MaxPage,
 	}
@@ -127,9 +137,12 @@ func (f *follower) run(ctx context.Context, conn *conn) error {
 // each. An id counts only after Verify, or a forgery could mask the original.
 func (f *follower) fresh(events []*nostr.Event) []nostr.Event {
 	var fresh []nostr.Event
-	taken := map[string]bool{}
+	taken, kinds := map[string]bool{}, f.kinds()
 	for _, ev := range events {
-		if ev.Kind != nostr.KindSimpleGroupChatMessage || Tag(ev, "h") != f.Channel {
+		// An amendment need not name the channel: the message that it is about does.
+		channel := Tag(ev, "h")
+		here := channel == f.Channel || channel == "" && ev.Kind != nostr.KindSimpleGroupChatMessage
+		if !here || !slices.Contains(kinds, ev.Kind) {
 			continue
 		}
 		if !taken[ev.ID] && !f.delivered.has(ev.ID) && f.opts.Verifier.Verify(ev) == nil {

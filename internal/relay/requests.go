@@ -3,9 +3,7 @@ package relay
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/nbd-wtf/go-nostr"
 
@@ -25,18 +23,6 @@ func (c *Client) Has(ctx context.Context, as Identity, channel, id string) (bool
 	return slices.ContainsFunc(events, func(ev *nostr.Event) bool { return ev.ID == id && Verify(ev) == nil }), err
 }
 
-// CreateChannel makes a private channel, unless it exists.
-func (c *Client) CreateChannel(ctx context.Context, as Identity, id, name, about string) error {
-	// Buzz reads visibility; NIP-29 spells the same as private and closed.
-	err := c.post(ctx, as, nostr.KindSimpleGroupCreateGroup, "",
-		nostr.Tag{"h", id}, nostr.Tag{"name", name}, nostr.Tag{"about", about},
-		nostr.Tag{"visibility", "private"}, nostr.Tag{"private"}, nostr.Tag{"closed"})
-	if rejected, ok := errors.AsType[*RejectedError](err); ok && strings.Contains(rejected.Reason, "already exists") {
-		return nil
-	}
-	return err
-}
-
 // AddMember adds a public key, in hex, to a channel as a plain member.
 func (c *Client) AddMember(ctx context.Context, as Identity, channel, pubkey string) error {
 	return c.post(ctx, as, nostr.KindSimpleGroupAddUser, "", nostr.Tag{"h", channel}, nostr.Tag{"p", pubkey}, nostr.Tag{"role", "member"})
@@ -45,28 +31,6 @@ func (c *Client) AddMember(ctx context.Context, as Identity, channel, pubkey str
 // RemoveMember takes a public key, in hex, out of a channel.
 func (c *Client) RemoveMember(ctx context.Context, as Identity, channel, pubkey string) error {
 	return c.post(ctx, as, nostr.KindSimpleGroupRemoveUser, "", nostr.Tag{"h", channel}, nostr.Tag{"p", pubkey})
-}
-
-// ArchiveChannel closes a channel to new messages. Its history stays.
-func (c *Client) ArchiveChannel(ctx context.Context, as Identity, channel string) error {
-	return c.post(ctx, as, nostr.KindSimpleGroupEditMetadata, "", nostr.Tag{"h", channel}, nostr.Tag{"archived", "true"})
-}
-
-// Members returns the public keys that the relay lists for a channel, if it
-// keeps such a list. It tells whom to add, and is no ground for any right.
-func (c *Client) Members(ctx context.Context, as Identity, channel string) ([]string, error) {
-	events, err := c.query(ctx, as, nostr.Filter{Kinds: []int{nostr.KindSimpleGroupMembers}, Tags: nostr.TagMap{"d": {channel}}})
-	var newest *nostr.Event
-	for _, ev := range events {
-		if ev.Kind == nostr.KindSimpleGroupMembers && Tag(ev, "d") == channel &&
-			(newest == nil || ev.CreatedAt > newest.CreatedAt) && Verify(ev) == nil {
-			newest = ev
-		}
-	}
-	if newest == nil {
-		return nil, err
-	}
-	return Tags(newest, "p"), nil
 }
 
 // SetProfile publishes the name and description that clients show for a key,
@@ -115,7 +79,7 @@ func (c *Client) query(ctx context.Context, as Identity, filter nostr.Filter) (e
 		events, err = conn.query(ctx, filter)
 		return err
 	})
-	return events, err
+	return events, queryError(err)
 }
 
 func sign(as Identity, kind int, content string, tags ...nostr.Tag) (nostr.Event, error) {

@@ -66,7 +66,7 @@ func (r *runner) fire() {
 	channel, _ := r.state.Channel(s.Channel)
 	m := store.Message{
 		ID: fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text()))), Channel: channel.ID,
-		Author: r.author(), CreatedAt: now.Unix(), Content: s.Command,
+		Author: r.author(), CreatedAt: now.Unix(), Content: s.Command, Command: true,
 	}
 	r.tx.AddMessage(m)
 	caller := marker.Caller{State: r.state, Actor: r.state.Owner, Origin: m.Origin()}

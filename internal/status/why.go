@@ -66,6 +66,11 @@ func Why(tx *store.Tx, id string) (Chain, error) {
 		return Chain{}, err
 	}
 	chain := Chain{Message: m.ID, Person: m.Author, Text: prose.Line(m.Content, 300), Steps: []Step{}, channel: m.Channel}
+	if m.Type == store.Deleted {
+		chain.Text = "[deleted]"
+	} else if m.EditedAt != 0 {
+		chain.Text += " [edited]"
+	}
 	for causes := []string{cause}; len(causes) > 0; causes = causes[1:] {
 		entries, err := tx.Entries(causes[0])
 		if err != nil {

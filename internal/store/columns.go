@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -26,6 +27,20 @@ func (j asJSON[T]) Scan(src any) error {
 		return errors.New("a JSON column holds no text")
 	}
 	return json.Unmarshal([]byte(text), j.v)
+}
+
+// words stores a list of names or ids in a text column.
+type words struct{ list *[]string }
+
+func (w words) Value() (driver.Value, error) { return strings.Join(*w.list, " "), nil }
+
+func (w words) Scan(src any) error {
+	text, ok := src.(string)
+	if !ok {
+		return errors.New("a column of words holds no text")
+	}
+	*w.list = strings.Fields(text)
+	return nil
 }
 
 // millis reads a time that is stored as Unix milliseconds.

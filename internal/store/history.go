@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -11,21 +10,29 @@ import (
 )
 
 // The bounds of a history. A session's result gets more room than other
-// messages, because the next question is often about it.
+// messages, because the next question is often about it. Bookkeeping has room of
+// its own, so that it pushes out no conversation.
 const (
-	historyBytes = 48 << 10
-	messageBytes = 8 << 10
-	resultBytes  = 32 << 10
+	conversationBytes = 48 << 10
+	messageBytes      = 8 << 10
+	resultBytes       = 32 << 10
+
+	bookkeepingBytes = 6 << 10
+	noteBytes        = 2 << 10 // one piece of bookkeeping
+	outcomeBytes     = 500     // the result of a build that the turn is not about
 )
 
 // History renders, for a model, the latest messages at o's place: a channel's
-// top level, or a thread with its root and what led up to that. It leaves out
+// top level, or a thread with its root and what was said around that. It leaves out
 // o's causes, progress, and what people wrote after the message at position
 // upTo, which has its own turn coming. A post with a gist is shown as that,
-// once, however many messages it took.
+// once, however many messages it took. What the causes quote comes last.
 func (tx *Tx) History(o Origin, upTo int64) (string, error) {
 	messages, err := tx.latest(o, upTo)
-	return render(slices.DeleteFunc(messages, o.causedBy), Origin{}), err
+	if err != nil {
+		return "", err
+	}
+	return tx.render(slices.DeleteFunc(messages, o.causedBy), o)
 }
 
 // Conversation renders, for a model, what has led up to work that starts now: the
@@ -39,41 +46,113 @@ func (tx *Tx) Conversation(o Origin, withCauses bool) (string, error) {
 	messages = slices.DeleteFunc(messages, func(m Message) bool {
 		return o.causedBy(m) || m.Type == Receipt || m.Type == Request
 	})
-	if !withCauses {
-		return render(messages, o), nil
+	if withCauses {
+		causes, err := tx.Causes(o)
+		if err != nil {
+			return "", err
+		}
+		messages = append(messages, causes...)
 	}
-	causes, err := tx.Causes(o)
-	return render(append(messages, causes...), o), err
+	return tx.render(messages, o)
 }
 
 func (o Origin) causedBy(m Message) bool { return slices.Contains(o.Causes, m.ID) }
 
 // render keeps the latest messages that fit, and all of o's causes.
-func render(messages []Message, o Origin) string {
+func (tx *Tx) render(messages []Message, o Origin) (string, error) {
 	slices.SortFunc(messages, func(a, b Message) int { return cmp.Compare(a.Seq, b.Seq) })
 	messages = slices.CompactFunc(messages, func(a, b Message) bool {
-		return a.Gist != "" && a.Gist == b.Gist && a.Cause == b.Cause
+		return a.ID == b.ID || a.Gist != "" && a.Gist == b.Gist && a.Cause == b.Cause
 	})
+	messages, err := tx.abridge(messages, o)
+	if err != nil {
+		return "", err
+	}
 	var entries []string
-	room, cut := historyBytes, false
+	add := func(m Message, most int, room *int) {
+		text := m.clipped(min(most, *room))
+		entries, *room = append(entries, text), *room-len(text)
+	}
+	conversation, bookkeeping, cut := conversationBytes, bookkeepingBytes, false
 	for _, m := range slices.Backward(messages) {
 		switch {
 		case o.causedBy(m):
 			entries = append(entries, m.Quoted())
-		case room > 0:
-			most := messageBytes
-			if m.Type == Result {
-				most = resultBytes
+		case m.isBookkeeping() && m.ID != o.Thread:
+			if bookkeeping > 0 {
+				add(m, noteBytes, &bookkeeping)
 			}
-			m.Content = prose.Clip(cmp.Or(m.Gist, m.Content), min(most, room))
-			text := m.Quoted()
-			entries, room = append(entries, text), room-len(text)
+		case conversation > 0 && m.Type == Result:
+			add(m, resultBytes, &conversation)
+		case conversation > 0:
+			add(m, messageBytes, &conversation)
 		case !cut:
 			entries, cut = append(entries, "[earlier messages are left out]\n"), true
 		}
 	}
 	slices.Reverse(entries)
-	return strings.Join(entries, "")
+	quoted, err := tx.quotedBy(o)
+	return strings.Join(entries, "") + quoted, err
+}
+
+// abridge shortens, in messages that are in order, the posts whose bulk is for the
+// owner: a request to what it asks for, and another build's result to its outcome.
+// The root of o's thread stays whole.
+func (tx *Tx) abridge(messages []Message, o Origin) ([]Message, error) {
+	ownResult := func(m Message) bool { return m.Type == Result && slices.Contains(o.Causes, m.Cause) }
+	var latestResult string // the session that a new question is most likely about
+	if !slices.ContainsFunc(messages, ownResult) {
+		for _, m := range messages {
+			if m.Type == Result {
+				latestResult = m.Session
+			}
+		}
+	}
+	type post struct{ session, approval string }
+	var kept []Message
+	begun := map[post]bool{}
+	for _, m := range messages {
+		var short string
+		switch {
+		case m.Type == Request:
+			short, _, _ = strings.Cut(m.Content, "\n\n")
+		case m.Type == Result && !ownResult(m) && m.Session != latestResult:
+			isBuild, err := one(tx, column[bool],
+				`SELECT EXISTS (SELECT 1 FROM sessions WHERE id = $1 AND kind = 'build')`, m.Session)
+			if err != nil {
+				return nil, err
+			}
+			if isBuild {
+				short = outcomeOf(m)
+			}
+		}
+		if short != "" && m.ID != o.Thread {
+			if begun[post{m.Session, m.Approval}] {
+				continue // a later part of a long post
+			}
+			m.Gist = cmp.Or(m.Gist, short)
+		}
+		if short != "" {
+			begun[post{m.Session, m.Approval}] = true
+		}
+		kept = append(kept, m)
+	}
+	return kept, nil
+}
+
+// outcomeOf is a build's result up to the list of its gates' reports.
+func outcomeOf(result Message) string {
+	outcome, _, _ := strings.Cut(result.Content, "\n- ")
+	if outcome = prose.Head(outcome, outcomeBytes); outcome == result.Content {
+		return outcome
+	}
+	return outcome + "\n[the rest of the report of session " + result.Session + " is left out]"
+}
+
+// clipped is Quoted for the history: the gist if there is one, in about n bytes.
+func (m Message) clipped(n int) string {
+	m.Content = prose.Clip(cmp.Or(m.Gist, m.Content), n)
+	return m.Quoted()
 }
 
 // Quoted is m under its author's name, in a form that its text cannot imitate.
@@ -81,28 +160,8 @@ func (m Message) Quoted() string {
 	label := m.Author
 	if m.Type != "" && m.Type != Answer {
 		label += " (" + string(m.Type) + ")"
+	} else if m.EditedAt != 0 {
+		label += " (edited)"
 	}
 	return label + ":\n" + prose.Quote(m.Content) + "\n"
-}
-
-func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
-	const query = selectMessage + `WHERE channel = $1 AND thread = $2 AND type NOT IN ('progress', 'ignored')
-		AND (type <> '' OR seq <= $3) ORDER BY seq DESC LIMIT 30`
-	list, err := all(tx, messageFields, query, o.Channel, o.Thread, upTo)
-	if err != nil {
-		return nil, err
-	}
-	if o.Thread != "" {
-		root, err := tx.Message(o.Thread)
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return nil, err
-		}
-		lead, err := all(tx, messageFields, selectMessage+`WHERE channel = $1 AND thread = '' AND type NOT IN ('progress', 'ignored')
-			AND seq <= $2 ORDER BY seq DESC LIMIT 5`, o.Channel, root.Seq)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, lead...)
-	}
-	return list, nil
 }

@@ -31,6 +31,12 @@ type Message struct {
 	Type      PostType // empty for what a person or outside program wrote
 	CreatedAt int64
 	Content   string
+	EditedAt  int64 // or zero
+
+	// Of what people write:
+	Command bool
+	Asked   []string // the agents that it was for
+	Quotes  []string // ids of the messages that it points to, or Withheld
 
 	// Of the hub's own posts:
 	Cause    string
@@ -44,28 +50,47 @@ type Message struct {
 // kept, so that it stays without effect when the author gets rights later.
 const Ignored PostType = "ignored"
 
+// MaxQuotes is how many quoted messages a model is shown.
+const MaxQuotes = 4
+
+// Withheld stands in Quotes for a message that the agent may not be shown.
+const Withheld = "withheld"
+
 // Origin is that of the work which m causes.
 func (m Message) Origin() Origin {
 	return Origin{Channel: m.Channel, Thread: m.Thread, Person: m.Author, Causes: []string{m.ID}}
 }
 
 const selectMessage = `SELECT seq, id, channel, thread, parent, author, type, created_at, content,
-	cause, approval, gist, session, question FROM messages `
+	cause, approval, gist, session, question, edited_at, command, asked, quotes FROM messages `
 
 func messageFields(m *Message) []any {
 	return []any{
 		&m.Seq, &m.ID, &m.Channel, &m.Thread, &m.Parent, &m.Author, &m.Type, &m.CreatedAt, &m.Content,
 		&m.Cause, &m.Approval, &m.Gist, &m.Session, &m.Question,
+		&m.EditedAt, &m.Command, words{&m.Asked}, words{&m.Quotes},
 	}
 }
 
 // AddMessage stores m and reports whether it is new.
 func (tx *Tx) AddMessage(m Message) bool {
 	return tx.exec(`INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content,
-			cause, approval, gist, session, question)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (id) DO NOTHING`,
+			cause, approval, gist, session, question, command, quotes)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT (id) DO NOTHING`,
 		m.ID, m.Channel, m.Thread, m.Parent, m.Author, m.Type, m.CreatedAt, m.Content,
-		m.Cause, m.Approval, m.Gist, m.Session, m.Question) == 1
+		m.Cause, m.Approval, m.Gist, m.Session, m.Question, m.Command, words{&m.Quotes}) == 1
+}
+
+// SetAsked records which agents a message was for.
+func (tx *Tx) SetAsked(id string, agents []string) {
+	tx.exec(`UPDATE messages SET asked = $2 WHERE id = $1`, id, words{&agents})
+}
+
+// LastAsked returns the agents that were last asked in a thread, or else by its root.
+func (tx *Tx) LastAsked(channel, thread string) ([]string, error) {
+	return one(tx, func(agents *[]string) []any { return []any{words{agents}} }, `SELECT COALESCE(
+		(SELECT asked FROM messages WHERE channel = $1 AND thread = $2 AND asked <> '' ORDER BY seq DESC LIMIT 1),
+		(SELECT asked FROM messages WHERE channel = $1 AND id = $2), '')`, channel, thread)
 }
 
 // Message looks a message up by id.

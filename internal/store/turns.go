@@ -57,19 +57,41 @@ func (tx *Tx) QueueTurns(o Origin, turns ...Turn) error {
 	})
 }
 
-// Turns returns the first n turns that wait or run in a channel, in order.
-func (tx *Tx) Turns(channel string, n int) ([]Turn, error) {
-	fields := func(t *Turn) []any {
-		return []any{&t.ID, &t.Position, jsonOf(&t.Origin), &t.Kind, &t.Agent, &t.Note, &t.Granted}
-	}
-	return all(tx, fields, `SELECT id, position, origin, kind, agent, note, granted FROM turns
-		WHERE channel = $1 ORDER BY position, id LIMIT $2 + 0`, channel, n)
+const selectTurn = `SELECT id, position, origin, kind, agent, note, granted FROM turns `
+
+func turnFields(t *Turn) []any {
+	return []any{&t.ID, &t.Position, jsonOf(&t.Origin), &t.Kind, &t.Agent, &t.Note, &t.Granted}
 }
 
-// EndTurn removes a turn whose outcome this transaction records, and reports
-// whether it had yet to end.
-func (tx *Tx) EndTurn(id int64) bool {
-	return tx.exec(`DELETE FROM turns WHERE id = $1`, id) > 0
+// Turns returns the first n turns that wait or run in a channel, in order.
+func (tx *Tx) Turns(channel string, n int) ([]Turn, error) {
+	return all(tx, turnFields, selectTurn+`WHERE channel = $1 ORDER BY position, id LIMIT $2 + 0`, channel, n)
+}
+
+// AllTurns returns the turns that wait or run in any channel, in order.
+func (tx *Tx) AllTurns() ([]Turn, error) {
+	return all(tx, turnFields, selectTurn+`ORDER BY position, id`)
+}
+
+// sameTurn asks for more than the id, which SQLite gives out again once a turn has ended.
+const sameTurn = ` FROM turns WHERE id = $1 AND cause = $2 AND kind = $3 AND agent = $4`
+
+// Owed reports whether all of turns have yet to end. A stop, or the deletion of its
+// message, ends a turn while it runs.
+func (tx *Tx) Owed(turns ...Turn) (bool, error) {
+	for _, t := range turns {
+		owed, err := one(tx, column[bool], `SELECT EXISTS (SELECT 1`+sameTurn+`)`,
+			t.ID, t.Origin.Cause(), t.Kind, t.Agent)
+		if !owed {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// EndTurn removes a turn whose outcome this transaction records.
+func (tx *Tx) EndTurn(t Turn) {
+	tx.exec(`DELETE`+sameTurn, t.ID, t.Origin.Cause(), t.Kind, t.Agent)
 }
 
 // Backlog is what a channel still has to do.

@@ -18,7 +18,10 @@ const (
 	// One answer for both cases, so that it does not reveal which channels exist.
 	errOutsider refusal = "restricted: no such channel, or this key is not a member of it"
 	errArchived refusal = "restricted: this channel is archived"
+	errDirect   refusal = "blocked: agents read no direct messages; write in a channel, and mention the agent as @name"
 )
+
+var directKinds = []int{nostr.KindEncryptedDirectMessage, wire.KindGiftWrap, wire.KindOpenDirect}
 
 // noChannel is where profiles live, which every member of the relay may read.
 const noChannel = ""
@@ -51,6 +54,9 @@ var rules = map[int]func(*Server, *nostr.Event) (effect, error){
 func (s *Server) accept(pubkey string, ev *nostr.Event) error {
 	if err := s.verifier.Verify(ev); err != nil {
 		return refusal("invalid: " + err.Error())
+	}
+	if slices.Contains(directKinds, ev.Kind) { // a gift wrap has a key of its own
+		return errDirect
 	}
 	if ev.PubKey != pubkey {
 		return refusal("invalid: the event's key is not the one that signed in")

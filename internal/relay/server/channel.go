@@ -88,7 +88,7 @@ func (s *Server) describe(ch *channel) (current, outdated []*record, err error) 
 		at = max(at, outdated[0].CreatedAt+1)
 	}
 
-	metadata := nostr.Tags{{"name", ch.name}, {"about", ch.about}, {"private"}, {"closed"}}
+	metadata := nostr.Tags{{"name", ch.name}, {"about", ch.about}, {"private"}, {"closed"}, {"restricted"}}
 	if ch.archived {
 		metadata = append(metadata, nostr.Tag{"archived", "true"})
 	}

@@ -32,9 +32,11 @@ const (
 
 // Kinds that go-nostr does not name.
 const (
+	KindGiftWrap       = 1059
 	KindAddRelayMember = 9030
 	KindTyping         = 20002
 	KindEdit           = 40003
+	KindOpenDirect     = 41010 // Buzz makes a channel for two
 )
 
 // Frame is one message. Its label decides which fields are set.
