@@ -131,7 +131,7 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 
 	opening := fmt.Sprintf("Approval %s. %s", a.Code, a.Action)
 	if r.Lead != "" {
-		opening = fmt.Sprintf("Approval %s.\n%s\n\n%s", a.Code, r.Lead, a.Action)
+		opening = fmt.Sprintf("Approval %s. %s\n\n%s", a.Code, r.Lead, a.Action)
 	}
 	text := fmt.Sprintf("%s\n\nAnswer `!yes %s` or `!no %[2]s` before %s.\n\n%s",
 		opening, a.Code, a.Expires.Format(deadlineFormat), r.Detail)

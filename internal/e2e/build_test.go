@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -20,21 +21,21 @@ func TestAProposalIsBuiltAndMergesOnAYes(t *testing.T) {
 	h.up()
 
 	id, request := h.owner.request(propose)
-	contains(t, request.Content, "into main of shop", "regression: pass", "audit: pass. Not independent")
+	contains(t, request.Content, "into main of shop", "regression, quality", "audit (not independent)")
 	contains(t, h.runsOf("scout")[0].Prompt, "The shop SHALL keep a cart")
 	contains(t, h.runsOf("scout")[0].System, "Write in the shell.")
 	contains(t, h.runsOf("momus")[0].Prompt, "It may be rude.", "exited with 1")
 	lacks(t, h.runsOf("auditor")[0].System+h.runsOf("auditor")[0].Prompt, "Write in the shell.", "It may be rude.", "All done")
 	for _, r := range h.model.Requests() {
 		if role := roleOf(r); role != "chat" {
-			equal(t, role+" can write", slices.ContainsFunc(r.Tools, func(tool string) bool { return tool == "Write" || tool == "Bash" }), role == "executor")
+			equal(t, role+" can write", slices.ContainsFunc(r.Tools, func(tool string) bool { return tool == "Write" || tool == "Bash" }), role == "executor" || role == "tester")
 		}
 	}
 	equal(t, "commits before the yes", o.git("rev-list", "--count", "main"), "2")
 
 	h.yes(request)
 	equal(t, "the woken turn", h.owner.outcome("general", id).last().Content, "It is in.")
-	equal(t, "runs", h.cast(), "chat chat scout adviser planner momus executor auditor oracle reviewer chat")
+	equal(t, "runs", h.cast(), "chat chat scout adviser planner momus executor tester auditor oracle reviewer chat")
 	contains(t, request.Content, o.git("rev-parse", "main"))
 	contains(t, o.changed(), "bye.sh", "openspec/specs/cart/spec.md", "-add-cart/tasks.md")
 	contains(t, o.git("grep", "Add the cart", "main"), "- [x]")
@@ -269,16 +270,24 @@ func TestARoleFileNarrowsAndTheRepositoryCannotBringOne(t *testing.T) {
 }
 
 func TestASteerDuringCIHoldsTheMerge(t *testing.T) {
-	h := newHub(t, crew{"executor": when("louder", making(write("bye.sh", "echo bye # BYE\n"), handIn), honest)}.script)
+	var o origin
+	var moved sync.Once
+	h := newHub(t, crew{
+		"executor": when("louder", making(write("bye.sh", "echo bye # BYE\n"), handIn), honest),
+		"auditor": func(r request) reply {
+			moved.Do(func() { o.push("main", testenv.Files{"NEWS.md": "News.\n"}) })
+			return making(approval)(r)
+		},
+	}.script)
 	h.allow("sleep")
-	// CI is the run in a folder of that name. On the merged tree it waits for the test.
-	o := h.listGreeter("auto", testenv.Files{"tests/greet.sh": `case $PWD in */ci-*) [ -e bye.sh ] || exit 0; : > begun.local; until [ -e go.local ]; do sleep 0.1; done;; esac`})
+	// Only a base that has moved is tested again, so the auditor moves it. On that merged tree, CI waits for the test.
+	o = h.listGreeter("auto", testenv.Files{"tests/greet.sh": `[ -e bye.sh ] && [ -e NEWS.md ] || exit 0; : > begun.local; until [ -e go.local ]; do sleep 0.1; done`})
 	id := h.up().owner.say("general", dispatch)
 	session := h.owner.first("general", id, "receipt").tag("session")
 	for _, steer := range []bool{true, false} {
 		var begun []string
 		eventually(t, "CI", func() bool {
-			begun, _ = filepath.Glob(filepath.Join(h.dir, "work", "ci-*", "begun.local"))
+			begun, _ = filepath.Glob(filepath.Join(h.dir, "cache/shop/checkouts/gates-*/clone/shop/begun.local"))
 			return len(begun) > 0
 		})
 		if steer {

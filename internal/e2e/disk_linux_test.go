@@ -73,7 +73,7 @@ func TestAFullDiskLosesAndDoublesNothing(t *testing.T) {
 
 	for id, shape := range map[string]string{
 		turn: "odin answer", during: "odin answer", yes: "receipt", session: "receipt, odin result",
-		update: "receipt, approval, odin result", build: "receipt, odin result, odin answer",
+		update: "receipt, approval, odin result", build: "receipt, odin result",
 	} {
 		got := h.owner.outcome("general", id)
 		equal(t, got.text(), got.where(func(p post) bool { return p.kind() != "progress" }).String(), shape)

@@ -83,8 +83,12 @@ func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, 
 	if s.Lead == "" {
 		shown = s.Change.Title + "\n" + s.Evidence + shown
 	}
+	lead := strings.TrimSpace(difference + s.Lead)
+	if lead != "" {
+		lead = fmt.Sprintf("Merge this into %s of %s?\n%s", s.Change.Base, s.target.Repo.Name, lead)
+	}
 	return approval.Request{
-		Kind: store.ToMerge, After: s.lastCode(), Lead: strings.TrimSpace(difference + s.Lead),
+		Kind: store.ToMerge, After: s.lastCode(), Lead: lead,
 		Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.",
 			s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name),
 		Detail: fmt.Sprintf("You are asked because %s. Checks: %s\n%s",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
@@ -93,6 +94,9 @@ func (g codeGates) prove(ctx context.Context) (build.Outcome, error) {
 	subject := g.subject(ctx)
 	subject.Time, subject.FailedCheck = time.Duration(g.state.Limits.ProofSeconds)*time.Second, g.failedCheck
 	report, err := proof.Prove(ctx, g.workspaces, subject)
+	if errors.Is(err, syscall.ENOSPC) {
+		return nil, err
+	}
 	if err != nil {
 		report = proof.Report{Verdict: proof.Unproven, Base: g.b.Base, Commit: g.b.Head, Error: err.Error()}
 	}

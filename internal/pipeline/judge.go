@@ -3,10 +3,12 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
@@ -38,7 +40,7 @@ func (s *step) judge(ctx context.Context, b build.Build) (build.Outcome, error) 
 	}
 	if len(due) == 1 && build.Reviewer(due[0]) == "" {
 		result, err := codeGates{s, b, changes}.run(ctx, due[0])
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC) { // for room, the build waits
 			result, err = gate.Result{Status: gate.CouldNotRun, Detail: err.Error()}, nil
 		}
 		return build.Checked{Gate: due[0], Result: result}, err
