@@ -38,8 +38,9 @@ type Parts struct {
 	Relay   *relay.Client
 	Table   *marker.Table
 	Agents  *agent.Runner
-	Root    func(*home.State) tools.Root // what a chat turn may read
-	Secrets func(*home.State) []string   // what no post may hold
+	Root    func(*home.State) tools.Root     // what a chat turn may read
+	Tools   func(marker.Caller) []tools.Tool // what a chat turn gets besides its agent's own
+	Secrets func(*home.State) []string       // what no post may hold
 	Log     *slog.Logger
 }
 

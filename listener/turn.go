@@ -158,7 +158,7 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 	task := agent.Task{
 		Agent: t.Agent, Origin: t.Origin, Provider: definition.Provider, Model: definition.Model,
 		System: systemPrompt(l.parts.Table, caller, definition), Prompt: prompt,
-		Tools: definition.Tools, Root: l.parts.Root(state),
+		Tools: definition.Tools, Root: l.parts.Root(state), Extra: l.parts.Tools(caller),
 	}
 
 	seconds := state.Limits.TurnSeconds

@@ -45,6 +45,10 @@ func route(tx *store.Tx, c marker.Call) error {
 		return fmt.Errorf("#%s is not an open channel; the owner can add it to channels.yml", name)
 	}
 	passages, err := choose(tx, c.Origin, text)
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("only %s's own words are routed, verbatim, and that text is not in the message; "+
+			"copy it exactly, or give no text to forward the whole message", c.Origin.Person)
+	}
 	if err != nil {
 		return err
 	}
@@ -60,6 +64,19 @@ func route(tx *store.Tx, c marker.Call) error {
 	tx.Post(c.Say(store.Receipt, fmt.Sprintf(
 		"Routed to #%s. Routed text gets no answer: for one, mention that agent or have the hub `!consult` it.", name)))
 	return nil
+}
+
+// OwnWords applies the rule of !route to a text that is not empty. It returns the
+// person's message, with only the sentences that hold the text as its content, or
+// store.ErrNotFound if the person did not write that.
+func OwnWords(tx *store.Tx, o store.Origin, text string) (store.Message, error) {
+	passages, err := choose(tx, o, text)
+	if err != nil {
+		return store.Message{}, err
+	}
+	m := passages[0].from
+	m.Content = passages[0].text
+	return m, nil
 }
 
 // passage is a stretch of a person's own characters.
@@ -104,6 +121,5 @@ func choose(tx *store.Tx, o store.Origin, text string) ([]passage, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("only %s's own words are routed, verbatim, and that text is not in the message; "+
-		"copy it exactly, or give no text to forward the whole message", o.Person)
+	return nil, store.ErrNotFound
 }

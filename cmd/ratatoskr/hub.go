@@ -43,6 +43,7 @@ type hub struct {
 	workspaces *workspace.Workspaces
 	dock       *landing.Dock
 	agents     *agent.Runner
+	memory     *memory.Memory
 	conductor  *pipeline.Conductor
 	table      *marker.Table
 	scheduler  *schedule.Scheduler
@@ -98,7 +99,7 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	shell := readshell.New(h.forges)
 	h.agents = agent.NewRunner(h.store, shell.Tool)
 	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
-	h.agents.Inform = ledger.Inform
+	h.memory, h.agents.Inform = ledger, ledger.Inform
 	h.conductor = pipeline.New(h.jobs, h.agents, h.dock, h.workspaces)
 	rows := slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
@@ -111,7 +112,12 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	)
 	// What is a person's judgement is not in the table that schedules have.
 	h.scheduler = schedule.New(rows)
-	h.table = approval.Table(h.home, h.jobs, slices.Concat(rows, approval.Markers(h.jobs, h.conductor.Reworks), ledger.Markers(h.jobs), schedule.Markers()))
+	h.table = approval.Table(h.home, h.jobs, slices.Concat(
+		rows,
+		approval.Markers(h.jobs, h.conductor.Reworks),
+		ledger.NoteMarkers(routing.OwnWords), ledger.Markers(h.jobs),
+		schedule.Markers(),
+	))
 }
 
 // connect builds the listener, for the relay at url.
@@ -131,8 +137,13 @@ func (h *hub) connect(url string, log *slog.Logger) {
 	h.listener = listener.New(listener.Parts{
 		Home: h.home, Store: h.store, Relay: h.relay, Table: h.table, Agents: h.agents, Log: log,
 		Root:    func(state *home.State) tools.Root { return repos.ChatRoot(state, h.forges.Mirrors) },
+		Tools:   h.turnTools,
 		Secrets: h.secrets,
 	})
+}
+
+func (h *hub) turnTools(c marker.Caller) []tools.Tool {
+	return []tools.Tool{h.memory.SearchChat(c)}
 }
 
 func (h *hub) secrets(state *home.State) []string {

@@ -131,8 +131,12 @@ func (d Desk) staff(ctx context.Context, mission string, fn func(*store.Tx) erro
 }
 
 // refuseSession keeps outside workers out of a session's mission. No name is safe
-// to give them there, because the hub names its own as their runs begin.
+// to give them there, because the hub names its own as their runs begin. It
+// also keeps them out of the owner's notes, where a finding passes for the owner's word.
 func refuseSession(tx *store.Tx, mission string) error {
+	if mission == notesMission {
+		return errors.New("that mission holds the owner's own words, and only `!remember` adds to it: start another")
+	}
 	_, err := tx.Session(mission)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

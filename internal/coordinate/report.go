@@ -30,6 +30,7 @@ type Report struct {
 type record struct {
 	ID string `json:"finding_id"`
 	Claim
+	About    string     `json:"about,omitempty"` // the repository of a Note
 	Evidence []Evidence `json:"evidence"`
 }
 

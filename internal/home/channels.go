@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/handbook"
 )
 
 // Answerer returns who is meant by a message in a channel that names nobody: its
@@ -39,9 +40,15 @@ func (s *State) Members(id string) []string {
 		case !identity.Active:
 		case identity.Handle == s.Owner, guest && s.Relay == "":
 			keys = append(keys, identity.Keys...)
-		case isAgent && (agent.Handle == channel.DefaultAgent || slices.Contains(channel.Members, agent.Handle) || slices.Contains(agent.Channels, channel.Name)):
+		case isAgent && Belongs(agent, channel):
 			keys = append(keys, identity.Keys[0])
 		}
 	}
 	return keys
+}
+
+// Belongs reports whether the settings or its definition make an agent a member of a channel.
+func Belongs(agent handbook.Agent, channel config.Channel) bool {
+	return agent.Handle == channel.DefaultAgent || slices.Contains(channel.Members, agent.Handle) ||
+		slices.Contains(agent.Channels, channel.Name)
 }

@@ -1,6 +1,7 @@
 // Package memory joins the findings ledger to the hub. Each session is a mission
 // and each of its agent runs a worker, who can report findings. What the owner
-// accepts enters later prompts, for as long as the files it cites are unchanged.
+// accepts enters later prompts, for as long as the files it cites are unchanged. So
+// does what the owner asks to be remembered, and a chat turn can search the chat.
 package memory
 
 import (
@@ -64,6 +65,9 @@ func (m *Memory) Inform(ctx context.Context, cfg *config.Config, job *jobs.Job, 
 }
 
 func (m *Memory) recall(ctx context.Context, cfg *config.Config, t *agent.Task, repos []string) error {
+	if err := m.tellNotes(ctx, t, repos); err != nil {
+		return err
+	}
 	var known []string
 	err := m.Store.View(ctx, func(tx *store.Tx) error {
 		for _, repo := range repos {

@@ -12,7 +12,8 @@ import (
 
 // CopyTo copies all of a SQLite store into a shared one that is empty, in one
 // transaction, and returns the number of rows. The job queue is left behind: a hub
-// that starts gives every open session a new job.
+// that starts gives every open session a new job. So is the full-text index, which
+// PostgreSQL builds for itself.
 func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, err error) {
 	conn, err := to.db.Write.Conn(ctx)
 	if err != nil {
@@ -20,7 +21,7 @@ func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, err error) {
 	}
 	defer conn.Close()
 	err = s.View(ctx, func(from *Tx) error {
-		tables, err := all(from, column[string], `SELECT name FROM sqlite_schema WHERE type = 'table'
+		tables, err := all(from, column[string], `SELECT name FROM pragma_table_list WHERE type = 'table'
 			AND name NOT LIKE 'river%' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%'`)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
 )
 
-//go:embed migrations/*.sql
+//go:embed migrations/*.sql migrations/postgres/*.sql
 var migrations embed.FS
 
 // ErrNotFound is the error of a lookup by id that finds nothing.
