@@ -88,7 +88,8 @@ type Repo struct {
 	Generated      []string `yaml:"generated,omitempty"`
 	RequiredChecks []string `yaml:"required_checks,omitempty"`
 	Merge          string   `yaml:"merge,omitempty"`
-	Road           string   `yaml:"road,omitempty"` // "full" keeps every build off the short road
+	Road           string   `yaml:"road,omitempty"`     // "full" keeps every build off the short road
+	Dispatch       string   `yaml:"dispatch,omitempty"` // "allow", or "ask" or empty
 	AutoPromote    bool     `yaml:"auto_promote,omitempty"`
 
 	// SetupInputs are globs of the files that decide what Setup leaves behind.

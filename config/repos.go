@@ -33,12 +33,17 @@ func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 	r.Forge = f.keyword(at(place, "forge"), r.Forge, "git", "github")
 	r.Merge = f.keyword(at(place, "merge"), cmp.Or(r.Merge, "approve"), "approve", "proven", "auto", "never")
 	r.Road = f.keyword(at(place, "road"), r.Road, "short", "full")
+	r.Dispatch = f.keyword(at(place, "dispatch"), r.Dispatch, "ask", "allow")
 	checkSetupInputs(f, at(place, "setup_inputs"), r.SetupInputs)
 	readCredentials(f, at(place, "setup_credentials"), r.SetupCredentials)
 	checkEnv(f, at(place, "env"), r.Env)
 	readServices(f, at(place, "services"), r.Services)
 	return r
 }
+
+// AllowsDispatch reports whether the hub's agent may have a task of its own wording
+// built in r, in a turn that the owner caused, with no yes.
+func (r Repo) AllowsDispatch() bool { return r.Dispatch == "allow" }
 
 func (c *Config) repoURL(f *file, name, url string) string {
 	switch {
