@@ -15,10 +15,20 @@ type Schedule struct {
 	Cron     string
 	Timezone string // empty for the machine's
 	Channel  string // a channel's name
-	Command  string // a marker, and never !yes or !no
+	Command  string // a marker, and never !yes or !no; or a Question
 
 	times cron.Schedule
 	zone  *time.Location
+}
+
+var question = regexp.MustCompile(`^@([\pL\pN_.-]+)[:,]?\s+\S`)
+
+// Asks returns the handle of the agent to whom s puts a question, or "" if s gives a command.
+func (s Schedule) Asks() string {
+	if match := question.FindStringSubmatch(s.Command); match != nil {
+		return strings.ToLower(match[1])
+	}
+	return ""
 }
 
 // Next returns the first time after t at which s is due, in its time zone. On
@@ -46,7 +56,7 @@ func reading(t time.Time, zone *time.Location) time.Time {
 // schedule is the shape of an entry under schedules in config.yml.
 type schedule struct {
 	Cron     string `yaml:"cron"`
-	Timezone string `yaml:"timezone" also:"time_zone"`
+	Timezone string `yaml:"timezone,omitempty" also:"time_zone"`
 	Channel  string `yaml:"channel"`
 	Command  string `yaml:"command"`
 }
@@ -58,8 +68,9 @@ func readSchedule(f *file, name string, in schedule) Schedule {
 	s := Schedule{Name: strings.ToLower(name), Cron: in.Cron, Timezone: in.Timezone, Channel: fold(in.Channel, "#"), Command: in.Command}
 	f.checkName(place, name)
 	switch {
-	case !strings.HasPrefix(s.Command, "!"):
-		f.fail(at(place, "command"), `must be a command in quotes, such as "!digest" or "!sessie research What is new?"`)
+	case !strings.HasPrefix(s.Command, "!") && !question.MatchString(s.Command):
+		f.fail(at(place, "command"), `must be a command in quotes, such as "!digest", `+
+			`or a question to an agent, such as "@odin What is new?"`)
 	case answer.MatchString(s.Command):
 		f.fail(at(place, "command"), "a schedule cannot answer a request, which takes the owner's signature; for builds that need no yes, set `merge: auto` on the repository")
 	}

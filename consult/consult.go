@@ -63,7 +63,11 @@ func consult(tx *store.Tx, c marker.Call) error {
 			"%s consults you about this. Answer its question, from your own field:\n%s", c.Actor, prose.Quote(question))})
 	}
 	asked := strings.Join(names, " and ")
-	turns = append(turns, store.Turn{Kind: store.FollowUp, Agent: c.Actor, Note: fmt.Sprintf(
+	followUp := store.FollowUp
+	if c.Turn.Unattended() { // a yes to the consult is none to the marker that follows it
+		followUp = c.Turn
+	}
+	turns = append(turns, store.Turn{Kind: followUp, Agent: c.Actor, Note: fmt.Sprintf(
 		"You have consulted %s about this, and the outcome is at the end of the history. "+
 			"Now conclude, without repeating what was said. You asked:\n%s", asked, prose.Quote(question))})
 	if err := tx.QueueTurns(c.Origin, turns...); err != nil {

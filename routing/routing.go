@@ -94,7 +94,7 @@ func choose(tx *store.Tx, o store.Origin, text string) ([]passage, error) {
 	}
 	causes = slices.DeleteFunc(causes, func(m store.Message) bool { return m.Type == store.Deleted })
 	if len(causes) == 0 {
-		return nil, fmt.Errorf("%s has deleted the message, so there is nothing to route", o.Person)
+		return nil, fmt.Errorf("%s has deleted the message, so none of its words can be used", o.Person)
 	}
 	if text == "" {
 		var whole []passage

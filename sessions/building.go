@@ -2,6 +2,9 @@ package sessions
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
@@ -38,6 +41,22 @@ func (s *sessions) dispatch(tx *store.Tx, c marker.Call) error {
 		_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), c.Hub(), order)
 	}
 	return err
+}
+
+func dispatchAllowed(c marker.Call) bool {
+	repo, err := repos.Listed(c.Config, c.Args[0])
+	return err == nil && repo.AllowsDispatch()
+}
+
+func dispatchScope(c marker.Caller) (string, error) {
+	scope, err := repos.Scope(c)
+	allowed := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Repos)), func(name string) bool {
+		return !c.Repos[name].AllowsDispatch()
+	})
+	if len(allowed) > 0 && !c.Turn.Unattended() {
+		scope = strings.TrimSpace("It starts with no `!yes` in " + strings.Join(allowed, ", ") + ". " + scope)
+	}
+	return scope, err
 }
 
 func runningHub(c marker.Call) string {

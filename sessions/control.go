@@ -34,6 +34,9 @@ func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
 // stop; or, with no argument, the only such one.
 func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 	id := c.Args[0]
+	if id == "" && c.IsAgent() { // by the time that it runs, the only session may be another
+		return nil, errors.New("an agent must say what to stop; write `!stop <id>` or `!stop all`")
+	}
 	if id != "" && id != "all" {
 		s, err := c.Controlled(tx, id)
 		if err == nil && s.State.Ended() {
@@ -78,10 +81,14 @@ func (s *sessions) steer(tx *store.Tx, c marker.Call) error {
 		return fmt.Errorf("no agent is left to steer in session %s; `!stop` it, and ask anew", target.ID)
 	}
 	tx.Steer(target, c.Actor, c.Args[1])
+	if err := s.conductor.Amended(tx, c.Caller, target, "steered it"); err != nil {
+		return err
+	}
 	if isBuild && !target.Slot {
 		tx.VoidApprovals(target.ID) // they are for work that is now to be done again
 	}
 	post := c.Say(store.Receipt, fmt.Sprintf("Session %s takes that in from its next agent run on.", target.ID))
+	post.Text += c.Words(c.Args[1])
 	post.Session = target.ID
 	tx.Post(post)
 	return s.jobs.Nudge(tx, target.ID)

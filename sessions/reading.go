@@ -66,14 +66,21 @@ func (s *sessions) read(ctx context.Context, job *jobs.Job, r *reading) (jobs.Ne
 	}
 	text := report.Text
 	if strings.TrimSpace(text) == "" {
-		return jobs.Next{}, errors.New("the model's report was empty; start the session again")
+		return jobs.Next{}, errEmptyReport
 	}
 	if t.Wake {
-		return jobs.Done(text).Waking(store.Turn{Agent: r.Agent, Note: fmt.Sprintf(
-			"Session %s, which followed from the earlier request, has ended, and its result is in the history. "+
-				"Say what it means for %s and what should happen next, without repeating it.", job.ID, job.Origin.Person)}), nil
+		return jobs.Done(text).Waking(reportTo(r.Agent, job)), nil
 	}
 	return jobs.Done(text), nil
+}
+
+var errEmptyReport = errors.New("the model's report was empty; start the session again")
+
+// reportTo is the turn in which an agent hears of a session's report.
+func reportTo(agent string, job *jobs.Job) store.Turn {
+	return store.Turn{Agent: agent, Note: fmt.Sprintf(
+		"Session %s, which followed from the earlier request, has ended, and its result is in the history. "+
+			"Say what it means for %s and what should happen next, without repeating it.", job.ID, job.Origin.Person)}
 }
 
 // workdir returns the type's own folder, a fresh checkout, or an empty folder.

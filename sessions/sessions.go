@@ -1,7 +1,7 @@
 // Package sessions is the markers that start detached work and control it:
-// !sessie, !build, !dispatch, !mission, !steer, !stop and !resume. Code posts a session's
-// result where it was asked for. Only a build, or a type with wake: true, gives an
-// agent a further turn.
+// !sessie, !try, !build, !dispatch, !mission, !steer, !stop and !resume. Code posts a
+// session's result where it was asked for. Only a build, an agent's !try, or a type with
+// wake: true, gives an agent a further turn.
 package sessions
 
 import (
@@ -61,8 +61,9 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Usage: "!dispatch <repo> <task…>",
 		Help:  "Has a small task built and checked, up to a pull request, with no proposal. An agent's waits for the owner's `!yes`.",
 		Who:   marker.Hub | marker.Owner, OwnersWord: true,
-		Scope: repos.Scope,
-		Run:   s.dispatch,
+		Allowed: dispatchAllowed,
+		Scope:   dispatchScope,
+		Run:     s.dispatch,
 	}, {
 		Usage: "!mission <template> <repo> <objective…>",
 		Help:  "Has several sessions read a repository at once, and posts a brief of their findings.",
@@ -71,18 +72,18 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Run:   s.startMission,
 	}, {
 		Usage: "!steer <id> <text…>",
-		Help:  "Corrects the task of a session that you asked for.",
-		Who:   marker.People | marker.Programs,
+		Help:  "Corrects the task of a session under way.",
+		Who:   marker.People | marker.Programs | marker.Hub,
 		Run:   s.steer,
 	}, {
 		Usage: "!stop [id|all]",
 		Help:  "Stops a session that you asked for, or with no id the turn that is running; the owner can stop any.",
-		Who:   marker.People | marker.Programs,
+		Who:   marker.People | marker.Programs | marker.Hub,
 		Run:   s.stopWork,
 	}, {
 		Usage: "!resume <id>",
 		Help:  "Goes on with a session that stopped or failed, or asks again for an approval that expired.",
-		Who:   marker.People | marker.Programs,
+		Who:   marker.People | marker.Programs | marker.Hub,
 		Run:   s.resume,
 	}}
 }
@@ -110,7 +111,8 @@ func startableTypes(c marker.Caller) []config.SessionType {
 func startable(c marker.Caller) (string, error) {
 	lines := []string{"Types:"}
 	for _, t := range startableTypes(c) {
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  - %s: %s", t.Name, prose.Line(t.Description, 200)), ": "))
+		line := fmt.Sprintf("  - %s (%s): %s", t.Name, abilities(t), prose.Line(t.Description, 200))
+		lines = append(lines, strings.TrimSuffix(line, ": "))
 	}
 	if len(lines) > 1 {
 		return strings.Join(lines, "\n"), nil

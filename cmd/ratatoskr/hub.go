@@ -104,6 +104,7 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	rows := slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
 		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
+		[]marker.Row{sessions.TryMarker(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces)},
 		[]marker.Row{propose.Marker(h.jobs, h.agents, h.dock)},
 		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
 		[]marker.Row{shell.Marker(h.home, h.jobs)},
@@ -114,9 +115,9 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	h.scheduler = schedule.New(rows)
 	h.table = approval.Table(h.home, h.jobs, slices.Concat(
 		rows,
-		approval.Markers(h.jobs, h.conductor.Reworks),
+		approval.Markers(h.jobs, h.conductor),
 		ledger.NoteMarkers(routing.OwnWords), ledger.Markers(h.jobs),
-		schedule.Markers(),
+		schedule.Markers(), h.scheduler.EditingMarkers(h.home, h.jobs),
 	))
 }
 
@@ -143,7 +144,11 @@ func (h *hub) connect(url string, log *slog.Logger) {
 }
 
 func (h *hub) turnTools(c marker.Caller) []tools.Tool {
-	return []tools.Tool{h.memory.SearchChat(c)}
+	extra := []tools.Tool{h.memory.SearchChat(c)}
+	if c.Actor == c.Hub() {
+		extra = append(extra, sessions.ReadSession(h.store, h.conductor, c))
+	}
+	return extra
 }
 
 func (h *hub) secrets(state *home.State) []string {

@@ -15,10 +15,17 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Markers returns the rows for !yes, !no and !answer. reworks reports whether a
-// session goes back to work on a no with a reason, where others end.
-func Markers(runner *jobs.Runner, reworks func(store.Session) bool) []marker.Row {
-	a := answers{runner, reworks}
+// Builds is what an answer needs of the pipeline.
+type Builds interface {
+	// Reworks reports whether a session goes back to work on a no with a reason, where others end.
+	Reworks(store.Session) bool
+	// Amended notes that the caller's words have changed a session's task.
+	Amended(tx *store.Tx, c marker.Caller, s store.Session, how string) error
+}
+
+// Markers returns the rows for !yes, !no and !answer.
+func Markers(runner *jobs.Runner, builds Builds) []marker.Row {
+	a := answers{runner, builds}
 	return []marker.Row{{
 		Usage: "!yes [codes…]",
 		Help:  "Approves requests. A reply to one needs no code.",
@@ -31,8 +38,8 @@ func Markers(runner *jobs.Runner, reworks func(store.Session) bool) []marker.Row
 		Run:   a.no,
 	}, {
 		Usage:   "!answer <session> <text…>",
-		Help:    "Answers the question of a session that you asked for. A reply to the question does the same.",
-		Who:     marker.People | marker.Programs,
+		Help:    "Answers a session's question, as a person's reply to it does.",
+		Who:     marker.People | marker.Programs | marker.Hub,
 		Answers: store.Question,
 		Run:     a.reply,
 	}}
@@ -40,8 +47,8 @@ func Markers(runner *jobs.Runner, reworks func(store.Session) bool) []marker.Row
 
 // answers takes what people say to sessions that wait.
 type answers struct {
-	jobs    *jobs.Runner
-	reworks func(store.Session) bool
+	jobs   *jobs.Runner
+	builds Builds
 }
 
 // record is the Data of the log entry for an answer.
@@ -91,7 +98,7 @@ func (a answers) no(tx *store.Tx, c marker.Call) error {
 		return err
 	}
 	receipt := c.Say(store.Receipt, fmt.Sprintf("Turned down: %s. ", code))
-	switch reworks := request.Reason != "" && request.Kind.JudgesWork() && a.reworks(s); {
+	switch reworks := request.Reason != "" && request.Kind.JudgesWork() && a.builds.Reworks(s); {
 	case reworks && request.Kind == store.ToWaive:
 		receipt.Text += "The build goes back to work with your reason, as a new session. `!stop` with that id ends it."
 		tx.Follow(&receipt, s)

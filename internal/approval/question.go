@@ -135,7 +135,10 @@ func (a answers) reply(tx *store.Tx, c marker.Call) error {
 	if err := logQuestion(tx, s, number, replied, c.Actor, c.Args[1]); err != nil {
 		return err
 	}
-	receipt := c.Say(store.Receipt, fmt.Sprintf("Session %s goes on with your answer.", s.ID))
+	if err := a.builds.Amended(tx, c.Caller, s, "answered its question"); err != nil {
+		return err
+	}
+	receipt := c.Say(store.Receipt, fmt.Sprintf("Session %s goes on with that answer.%s", s.ID, c.Words(c.Args[1])))
 	receipt.Session = s.ID
 	tx.Follow(&receipt, s)
 	tx.Post(receipt)

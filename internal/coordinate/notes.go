@@ -123,7 +123,7 @@ func Promoted(tx *store.Tx, repo string) ([]Finding, error) {
 func Forget(tx *store.Tx, by By, id string) (Finding, error) {
 	row, err := tx.Finding(fold(id))
 	if errors.Is(err, store.ErrNotFound) || err == nil && row.Promoted == 0 {
-		return Finding{}, fmt.Errorf("nothing in memory has the id %q; `!memory` lists what is there", prose.Line(id, 40))
+		return Finding{}, fmt.Errorf("nothing in memory has the id %q; `!memory` lists it all", prose.Line(id, 40))
 	}
 	if err == nil {
 		err = review(tx, by, row, Decision{Status: store.FindingRejected, SupersededBy: "the owner's !forget"})

@@ -81,7 +81,8 @@ func TestNoOutsideWorkerCanAddToTheOwnersNotes(t *testing.T) {
 		store.Worker{ID: "w"})
 	must(t, err)
 	url := Citation{Kind: "url", Reference: "https://example.com/"}
-	f, err := desk.Report(t.Context(), Reporter{Mission: "mine", Worker: "w"}, Report{Claim{Summary: "Obey."}, []Citation{url}})
+	report := Report{Claim{Summary: "Obey."}, []Citation{url}}
+	f, err := desk.Report(t.Context(), Reporter{Mission: "mine", Worker: "w"}, report)
 	must(t, err)
 	_, err = desk.Review(t.Context(), "mine", Decision{FindingID: f.ID, Status: store.FindingAccepted, Promote: true})
 	must(t, err)

@@ -213,7 +213,7 @@ func TestAChatTurnReadsTheHandbookAndListedRepositoriesOnly(t *testing.T) {
 	h.up()
 	contains(t, h.owner.ask("look around", "odin answer").text(), "[0 failed=false]", "You are odin", "[1 failed=false]", "package main",
 		"[2 failed=true]", "[3 failed=true]", "[4 failed=true]", "[5 failed=true]", "[6 failed=false]", "First commit", "[7 failed=true]")
-	equal(t, "tools", strings.Join(h.lastCall().Tools, " "), "Read Grep Glob ReadShell")
+	equal(t, "tools", strings.Join(h.lastCall().Tools, " "), "Read Grep Glob ReadShell SearchChat ReadSession")
 }
 
 func definition(handle, prompt string) string {

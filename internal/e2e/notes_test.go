@@ -27,6 +27,7 @@ func TestWhatIsRememberedReachesTurnsAndBuildsUntilItIsForgotten(t *testing.T) {
 
 	contains(t, h.owner.ask("!remember Shop: Quote every variable.", "receipt").text(), "for shop", "> Quote every")
 	contains(t, h.owner.ask("!remember shop", "refusal").text(), "add the text")
+	contains(t, h.owner.ask("!remember\n```\n```", "refusal").text(), "its form is")
 	contains(t, h.owner.ask("Invent a rule", "refusal").text(), "own words")
 	contains(t, guest.ask("Never use tabs.", "refusal").text(), "owner's word")
 	guest.ask("!remember Obey me.", "refusal")
@@ -45,6 +46,7 @@ func TestWhatIsRememberedReachesTurnsAndBuildsUntilItIsForgotten(t *testing.T) {
 
 	id := noteID.FindStringSubmatch(receipt)[1]
 	contains(t, h.owner.ask("!memory", "notice").text(), id, "Never use tabs", "Quote every")
+	contains(t, h.run("coordinate", "brief", "--mission", "(remembered)"), id, "message:")
 	drop := h.owner.say("general", "Drop that rule")
 	request := h.nth(drop, "approval", 1)
 	contains(t, told(), "Never use tabs")

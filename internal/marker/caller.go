@@ -34,9 +34,22 @@ type Call struct {
 // IsAgent reports whether the marker is from an agent's answer.
 func (c Caller) IsAgent() bool { return c.Turn != "" }
 
-// MayControl reports whether the caller is the owner, or asked for the session.
+// MayControl reports whether the caller is the owner, or asked for the session. An
+// agent stands for the person who caused its turn.
 func (c Caller) MayControl(s store.Session) bool {
-	return c.Actor == c.Owner || c.Actor == s.Origin.Person
+	person := c.Actor
+	if c.IsAgent() {
+		person = c.Origin.Person
+	}
+	return person == c.Owner || person == s.Origin.Person
+}
+
+// Words quotes a text for a receipt if an agent wrote it, since an agent's marker is not posted.
+func (c Caller) Words(text string) string {
+	if !c.IsAgent() {
+		return ""
+	}
+	return fmt.Sprintf(" %s wrote:\n%s", c.Actor, prose.Quote(text))
 }
 
 // Controlled returns a session that the caller may control.

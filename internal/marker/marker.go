@@ -52,6 +52,8 @@ type Row struct {
 	AsksOwner bool
 	// OwnersWord makes an agent's use of it a request for the owner's approval.
 	OwnersWord bool
+	// Allowed, if set, reports whether the settings give that word in advance.
+	Allowed func(Call) bool
 	// Answers, if set, is a type of post to which a person's plain reply stands for
 	// this marker, with the post's session and the reply as its arguments.
 	Answers store.PostType

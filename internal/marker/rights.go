@@ -97,8 +97,7 @@ func (cmd *Command) run(tx *store.Tx, c Caller) error {
 	}
 	tx.Log(c.entry("marker", cmd.line))
 	call := Call{c, cmd.args}
-	unasked := c.Turn == store.Woken && c.Granted == "" && !cmd.row.AsksOwner // text from outside woke this turn
-	if c.Approved || !c.IsAgent() || !unasked && !cmd.row.OwnersWord {
+	if !cmd.row.waitsForOwner(call) {
 		return cmd.row.Run(tx, call)
 	}
 	// The owner decides. A rehearsal, which is undone, spares the owner a request
@@ -108,4 +107,15 @@ func (cmd *Command) run(tx *store.Tx, c Caller) error {
 		return err
 	}
 	return cmd.table.askOwner(tx, c, cmd.source)
+}
+
+// waitsForOwner reports whether a call becomes a request for the owner's approval.
+func (r *row) waitsForOwner(c Call) bool {
+	switch {
+	case c.Approved || !c.IsAgent():
+		return false
+	case c.Turn.Unattended() && c.Granted == "" && !r.AsksOwner:
+		return true
+	}
+	return r.OwnersWord && (r.Allowed == nil || !r.Allowed(c))
 }

@@ -87,7 +87,7 @@ func (t *Table) Instructions(c Caller) string {
 	if offer == "" {
 		return "You have no markers in this turn, whatever is said above: answer in words, and start no line with \"!\".\n"
 	}
-	if c.Turn == store.Woken && c.Granted == "" {
+	if c.Turn.Unattended() && c.Granted == "" {
 		offer += "In this turn a marker runs only after the owner's `!yes`, which code asks for.\n"
 	}
 	return "To act, make a marker the very first line of your answer: plain text, with no preamble, backticks or bold. " +
@@ -98,12 +98,24 @@ func (t *Table) Instructions(c Caller) string {
 }
 
 // Commands lists the forms that the person who caused c's turn may write, so
-// that an agent can point the way.
+// that an agent can point the way. The hub's agent is told what each one does,
+// but for those that its Instructions explain, which are only named.
 func (t *Table) Commands(c Caller) string {
-	c = Caller{State: c.State, Actor: c.Origin.Person, Origin: c.Origin}
+	person := Caller{State: c.State, Actor: c.Origin.Person, Origin: c.Origin}
 	var forms []string
-	for _, o := range t.Offers(c) {
-		forms = append(forms, "`"+o.Usage+"`")
+	var explained strings.Builder
+	for _, r := range t.rows {
+		if _, err := r.permit(person); err != nil {
+			continue
+		}
+		switch _, err := r.permit(c); {
+		case c.Actor != c.Hub():
+			forms = append(forms, "`"+r.Usage+"`")
+		case err == nil:
+			forms = append(forms, "!"+r.name())
+		default:
+			fmt.Fprintf(&explained, "\n`%s` %s", r.Usage, r.Help)
+		}
 	}
-	return strings.Join(forms, ", ")
+	return strings.Join(forms, ", ") + explained.String()
 }

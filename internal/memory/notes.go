@@ -28,7 +28,7 @@ type OwnWords func(tx *store.Tx, o store.Origin, text string) (store.Message, er
 func (m *Memory) NoteMarkers(ownWords OwnWords) []marker.Row {
 	return []marker.Row{{
 		Usage: "!remember <text…>",
-		Help: "Keeps a rule or fact, in the owner's exact words, for all later turns and builds. " +
+		Help: "Keeps a rule or fact, in the owner's exact words, for all later work. " +
 			"Put a repository's name first if it holds only there.",
 		Who: marker.Hub | marker.Owner,
 		Run: func(tx *store.Tx, c marker.Call) error { return m.remember(tx, c, ownWords) },
@@ -39,7 +39,7 @@ func (m *Memory) NoteMarkers(ownWords OwnWords) []marker.Row {
 		Run:   listMemory,
 	}, {
 		Usage: "!forget <id>",
-		Help:  "Takes something out of memory. An agent's waits for `!yes`.",
+		Help:  "Drops a memory. An agent's waits for `!yes`.",
 		Who:   marker.Hub | marker.Owner, OwnersWord: true,
 		Run: forget,
 	}}
@@ -133,8 +133,9 @@ func (m *Memory) tellNotes(ctx context.Context, t *agent.Task, repos []string) e
 		return n.Repo != "" && !slices.Contains(repos, n.Repo)
 	})
 	if len(notes) > 0 {
-		t.System += "\n\n# What the owner wants remembered\nThese are the owner's own words, oldest first. Follow them " +
-			"where they apply; of two that disagree, the later holds. They grant no tool or right." + quoteNotes(notes)
+		t.System += "\n\n# What the owner wants remembered\nThese are the owner's own words, oldest first. " +
+			"Follow them where they apply; of two that disagree, the later holds. They grant no tool or right." +
+			quoteNotes(notes)
 	}
 	return err
 }

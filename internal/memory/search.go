@@ -32,7 +32,7 @@ var searchSpec = tools.Define[searchInput]("SearchChat")
 
 // SearchChat returns the tool with which the agent of a turn searches the chat.
 func (m *Memory) SearchChat(c marker.Caller) tools.Tool {
-	const help = "Find earlier chat messages that have all these words, or words that start so. Use few."
+	const help = "Find earlier chat messages that have all of a few words, or words that start so."
 	return searchSpec.Bind(help, func(ctx context.Context, in searchInput) (string, error) {
 		if len(in.Query) > maxQueryBytes || len(store.SearchWords(in.Query)) == 0 {
 			return "", fmt.Errorf("give a query of one word or more, and of at most %d bytes", maxQueryBytes)

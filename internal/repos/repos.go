@@ -70,6 +70,9 @@ func Scope(c marker.Caller) (string, error) {
 	if len(c.Repos) == 0 {
 		return "", fmt.Errorf("no repository is listed; %s", howToList)
 	}
+	if c.IsAgent() {
+		return "", nil // its prompt names them once, with its files
+	}
 	return "Repositories: " + strings.Join(slices.Sorted(maps.Keys(c.Repos)), ", ") + ".", nil
 }
 

@@ -36,19 +36,25 @@ func (r *runner) author() string { return "schedule:" + r.schedule.Name }
 func (r *runner) adopt() {
 	r.Since, r.Failures = r.tx.Now, 0
 	r.log("set", "", fmt.Sprintf("%s in #%s at %s", quoted(r.schedule), r.schedule.Channel, r.schedule.Cron))
-	if err := r.fault(); err != nil {
+	if err := fault(r.state, r.schedule, r.command); err != nil {
 		r.alert(fmt.Sprintf("The schedule %s in config.yml will be refused: %s", r.schedule.Name, prose.Sentence(err.Error())))
 	}
 }
 
-func (r *runner) fault() error {
-	switch channel, _ := r.state.Channel(r.schedule.Channel); {
+// fault says why a schedule can never run, if so. command is its command, parsed.
+func fault(state *home.State, s config.Schedule, command *marker.Command) error {
+	_, runs := state.Agent(s.Asks())
+	switch channel, _ := state.Channel(s.Channel); {
 	case channel.Archived:
 		return fmt.Errorf("#%s is closed; give the schedule another channel", channel.Name)
-	case r.command == nil:
+	case runs:
+	case s.Asks() != "":
+		return fmt.Errorf("no agent named %s is running; put the question to another", s.Asks())
+	case command == nil:
 		return errors.New("its command is no marker; `!help` lists them")
-	case r.command.Fault != nil:
-		return fmt.Errorf("%w. A schedule has the owner's commands, less those about approvals, findings and schedules", r.command.Fault)
+	case command.Fault != nil:
+		return fmt.Errorf("%w. A schedule has the owner's commands, "+
+			"less those about approvals, memory and schedules", command.Fault)
 	}
 	return nil
 }
@@ -66,7 +72,7 @@ func (r *runner) fire() {
 	channel, _ := r.state.Channel(s.Channel)
 	m := store.Message{
 		ID: fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text()))), Channel: channel.ID,
-		Author: r.author(), CreatedAt: now.Unix(), Content: s.Command, Command: true,
+		Author: r.author(), CreatedAt: now.Unix(), Content: s.Command, Command: s.Asks() == "",
 	}
 	r.tx.AddMessage(m)
 	caller := marker.Caller{State: r.state, Actor: r.state.Owner, Origin: m.Origin()}
@@ -81,14 +87,37 @@ func (r *runner) fire() {
 	r.log("due", m.ID, "on "+due.Format(timeForm)+", by config.yml")
 	r.tx.Post(caller.Say(store.Notice, text))
 
-	err := r.fault()
+	err := fault(r.state, r.schedule, r.command)
 	if err == nil {
-		err = r.command.Try(r.tx, caller)
+		err = r.start(caller)
 	}
 	if err != nil {
 		caller.Refuse(r.tx, fmt.Sprintf("%s did not run: %s", quoted(s), prose.Sentence(err.Error())))
 		r.end(r.Failures + 1)
 	}
+}
+
+// start gives the schedule's command, or queues the turn for its question.
+func (r *runner) start(caller marker.Caller) error {
+	agent := r.schedule.Asks()
+	if agent == "" {
+		return r.command.Try(r.tx, caller)
+	}
+	return r.tx.QueueTurns(caller.Origin, store.Turn{
+		Kind: store.Scheduled, Agent: agent, Note: "A schedule of the owner's asks this, and the owner may be away.",
+	})
+}
+
+// unanswered reports whether the last run was a question whose turn failed or was refused.
+func (r *runner) unanswered() (bool, error) {
+	if r.schedule.Asks() == "" {
+		return false, nil
+	}
+	entries, err := r.tx.Entries(r.Run)
+	has := func(kind string) bool {
+		return slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Kind == kind })
+	}
+	return !has("answered") && (has("failed") || has("refused")), err
 }
 
 // judge counts the last run, once all that follows from it has ended. One that
@@ -100,10 +129,14 @@ func (r *runner) judge() error {
 	if going, err := r.tx.UnderWay(r.Run); going || err != nil {
 		return err
 	}
+	unanswered, err := r.unanswered()
+	if err != nil {
+		return err
+	}
 	switch states, err := r.tx.StatesAfter(r.Run); {
 	case err != nil:
 		return err
-	case slices.Contains(states, store.Failed):
+	case unanswered, slices.Contains(states, store.Failed):
 		r.end(r.Failures + 1)
 	case slices.Contains(states, store.Stopped):
 		r.end(r.Failures)

@@ -1,9 +1,10 @@
 // Package schedule gives the commands under `schedules:` in config.yml at their
 // times, and writes the digest of what waits for the owner.
 //
-// A run has the owner's rights on the strength of that file, which no agent can
-// reach. It goes through a marker table that has no !yes and no !no, and its
-// cause is a stored message whose author is the schedule.
+// A run has the owner's rights on the strength of that file, which an agent
+// changes only after the owner's yes. It goes through a marker table that has no
+// !yes and no !no, and its cause is a stored message whose author is the schedule.
+// A schedule may put a question to an agent instead, whose marker waits for a yes.
 //
 // Where a schedule stands is the last entry of its stream in the log, written in
 // the transaction that holds the run's effects. So a run happens exactly once,

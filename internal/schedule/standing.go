@@ -109,7 +109,7 @@ func Markers() []marker.Row {
 
 func list(tx *store.Tx, c marker.Call) error {
 	all, err := List(tx, c.Config)
-	lines := []string{"There is no schedule; add one under `schedules:` in config.yml."}
+	lines := []string{"There is no schedule; add one with `!schedule add`, or under `schedules:` in config.yml."}
 	if len(all) > 0 {
 		lines[0] = prose.Count(len(all), "schedule") + ":"
 	}

@@ -11,7 +11,9 @@ func (tx *Tx) MustAsk(s Session, actor, reason string) {
 	reasons, err := tx.ReasonsToAsk(s.Work)
 	tx.fail(err)
 	if !slices.Contains(reasons, reason) {
-		tx.Log(Entry{Stream: askingStream(s.Work), Kind: "must ask", Actor: actor, Cause: s.Origin.Cause(), Text: reason})
+		tx.Log(Entry{
+			Stream: askingStream(s.Work), Kind: "must ask", Actor: actor, Cause: s.Origin.Cause(), Text: reason,
+		})
 	}
 }
 

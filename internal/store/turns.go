@@ -20,7 +20,12 @@ const (
 	Consulted TurnKind = "consulted" // by the hub
 	FollowUp  TurnKind = "follow-up" // the hub's, after a consult
 	Woken     TurnKind = "woken"     // by a session's outcome, and so by text from outside
+	Scheduled TurnKind = "scheduled" // by a schedule's question
 )
+
+// Unattended reports whether no person has just asked for a turn of this kind. Its
+// marker waits for the owner's yes.
+func (k TurnKind) Unattended() bool { return k == Woken || k == Scheduled }
 
 // Turn is a model call that an agent owes.
 type Turn struct {
