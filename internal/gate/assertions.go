@@ -51,19 +51,20 @@ func assertionsIn(lines []line, lang language) (found [][]line) {
 	return found
 }
 
-// sameAssertion is equal for assertions that are only wrapped or indented in other ways.
+// sameAssertion is equal for assertions that are only wrapped, indented or quoted in other ways.
 func sameAssertion(lines []line) string {
-	return strings.NewReplacer(",)", ")", ",]", "]", ",}", "}", ";", "", "'", `"`).Replace(
-		strings.Join(strings.Fields(uncommented(lines)), ""))
+	return strings.TrimSuffix(formatting.Replace(uncommented(lines)), ";")
 }
 
-// uncommented returns the lines' text without comments, and with the spaces in literals made visible.
+var formatting = strings.NewReplacer(",)", ")", ",]", "]", ",}", "}", "'", `"`)
+
+// uncommented returns the lines' text with no comments, and no spaces outside literals.
 func uncommented(lines []line) string {
 	var text strings.Builder
 	for _, l := range lines {
 		kept := strings.TrimLeft(l.key, " \t")
 		if l.key != l.text { // the second half of a key is its mask
-			kept = strings.ReplaceAll(kept[:len(kept)/2], " ", "·")
+			kept = kept[:len(kept)/2]
 		}
 		text.WriteString(kept)
 	}

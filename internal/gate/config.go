@@ -125,7 +125,7 @@ func pytestSections(text string) string {
 			inside = pytestSection().MatchString(trimmed)
 		}
 		if l.code != "" && (inside || pytestKey().MatchString(l.code)) {
-			kept = append(kept, strings.TrimSpace(l.key))
+			kept = append(kept, uncommented([]line{l}))
 		}
 	}
 	return strings.Join(kept, "\n")

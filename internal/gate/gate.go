@@ -40,7 +40,7 @@ type File struct {
 	Old, New         string // of a link, its target
 	OldMode, NewMode fs.FileMode
 	Added, Deleted   bool
-	// Opaque says that neither side was read: it is a submodule, or large and not text.
+	// Opaque says that neither side was read: it is a submodule, or a large file in LFS.
 	Opaque bool
 }
 

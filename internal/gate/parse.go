@@ -97,9 +97,15 @@ var (
 	missingName = pattern(`(?:no attribute|unexpected keyword argument) \W{1,6}(\w+)|(\w+)\)? is not a (?:function|constructor)`)
 )
 
+// complaintWords has a word of each complaint. An output of megabytes is searched for them far sooner.
+var complaintWords = []string{"rror", "ERROR", "not ", "failed]", "undefined", "No such", "n't open", "argument"}
+
 // complaints finds the signs that code could not be built or loaded.
 func complaints(output string) (buildErrors int, missing []string) {
 	for l := range strings.Lines(output) {
+		if !slices.ContainsFunc(complaintWords, func(word string) bool { return strings.Contains(l, word) }) {
+			continue
+		}
 		buildErrors += len(buildError().FindAllStringIndex(l, -1))
 		for _, m := range missingName().FindAllStringSubmatch(l, -1) {
 			if name := m[1] + m[2]; len(missing) < maxItems && !slices.Contains(missing, name) {

@@ -1,11 +1,8 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -17,8 +14,8 @@ import (
 const (
 	// filesBytes bounds the changed files, old and new, which the gates hold all at once.
 	filesBytes = 64 << 20
-	// binaryBytes is the most that is read of a file that is not text.
-	binaryBytes = 8 << 20
+	// lfsBytes is the most that is read of a file in LFS.
+	lfsBytes = 8 << 20
 )
 
 var errTooLarge = fmt.Errorf("the changed files are over %d MiB in all, which is more than the gates read; "+
@@ -37,19 +34,15 @@ func (w *Workspaces) ReadChange(ctx context.Context, c Checkout, base string, ch
 	before.Commit, before.Dir = base, c.Dir+"-base"
 	return w.Read(ctx, before, func(old *os.Root) error {
 		return w.Read(ctx, c, func(now *os.Root) error {
-			r := sideReader{room: filesBytes}
-			files := make([]gate.File, len(changes))
+			files, room := make([]gate.File, len(changes)), filesBytes
 			for i, change := range changes {
-				f := &files[i]
-				f.Path, f.Added, f.Deleted = change.Path, change.IsNew(), change.IsDeleted()
-				if !f.Added {
-					f.Old, f.OldMode = r.read(old, f)
+				var err error
+				if files[i], err = w.readFile(ctx, c, change, old, now); err != nil {
+					return fmt.Errorf("cannot read %s: %w", change.Path, err)
 				}
-				if !f.Deleted {
-					f.New, f.NewMode = r.read(now, f)
-				}
-				if r.err != nil {
-					return fmt.Errorf("cannot read %s: %w", f.Path, r.err)
+				room -= len(files[i].Old) + len(files[i].New)
+				if room < 0 {
+					return errTooLarge
 				}
 			}
 			return fn(Changed{files, old.FS(), now.FS()})
@@ -57,51 +50,39 @@ func (w *Workspaces) ReadChange(ctx context.Context, c Checkout, base string, ch
 	})
 }
 
-// sideReader reads files until it has no room, and keeps its first error.
-type sideReader struct {
-	room int64
-	err  error
-}
-
-func (r *sideReader) read(root *os.Root, f *gate.File) (text string, mode fs.FileMode) {
-	info, err := root.Lstat(f.Path)
-	switch {
-	case err != nil:
-	case info.IsDir():
-		f.Opaque = true
-	case info.Mode().Type() == fs.ModeSymlink:
-		text, err = root.Readlink(f.Path)
-	default:
-		text, err = r.readFile(root, f, info.Size())
+func (w *Workspaces) readFile(ctx context.Context, c Checkout, change fence.Change, old, now *os.Root) (gate.File, error) {
+	f := gate.File{Path: change.Path, Added: change.IsNew(), Deleted: change.IsDeleted()}
+	read := func(root *os.Root) (string, fs.FileMode, error) {
+		info, err := root.Lstat(f.Path)
+		if err != nil {
+			return "", 0, err
+		}
+		if info.Size() > lfsBytes { // git refuses one that is too large, and has only a pointer for one in LFS
+			before, after, err := w.mirrors.Contents(ctx, c.Repo, change)
+			if err != nil {
+				return "", 0, err
+			}
+			f.Opaque = int64(max(len(before), len(after))) < info.Size()/2
+		}
+		switch {
+		case info.IsDir() || f.Opaque:
+			f.Opaque = true
+			return "", info.Mode(), nil
+		case info.Mode().Type() == fs.ModeSymlink:
+			target, err := root.Readlink(f.Path)
+			return target, info.Mode(), err
+		}
+		text, err := root.ReadFile(f.Path)
+		return string(text), info.Mode(), err
 	}
-	if err != nil {
-		r.err = errors.Join(r.err, err)
-		return "", 0
+	var err error
+	if !f.Added {
+		f.Old, f.OldMode, err = read(old)
 	}
-	return text, info.Mode()
-}
-
-func (r *sideReader) readFile(root *os.Root, f *gate.File, size int64) (string, error) {
-	file, err := root.Open(f.Path)
-	if err != nil {
-		return "", err
+	if !f.Deleted && err == nil {
+		f.New, f.NewMode, err = read(now)
 	}
-	defer file.Close()
-	var text bytes.Buffer
-	if _, err := text.ReadFrom(io.LimitReader(file, 8<<10)); err != nil {
-		return "", err
-	}
-	if size > binaryBytes && bytes.IndexByte(text.Bytes(), 0) >= 0 {
-		f.Opaque = true
-		return "", nil
-	}
-	r.room -= size
-	if r.room < 0 {
-		return "", errTooLarge
-	}
-	text.Grow(int(size))
-	_, err = text.ReadFrom(file)
-	return text.String(), err
+	return f, err
 }
 
 // alter puts the checkout's Altered files in place. Those that go are first, since a
