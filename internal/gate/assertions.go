@@ -20,7 +20,10 @@ type Assertion struct {
 var (
 	asserting = pattern(`(?i:\b_?(assert|expect[.(<_]|verify|check|ensure)\w*)|\.should\b|\b(must|require)\w*[.(]|` +
 		`\b(raises|warns|throws|rejects)\(|\.(Error|Fatal|Fail)\w*\(.*\S\)|\.(Fail|FailNow)\(\)|\bfail\(|` +
-		`\bt\.(is|not|ok|true|false|equal|deepEqual|same|match|snapshot)\w*\(|\b[A-Z_]*(ASSERT|CHECK)\w*\(`)
+		`\bt\.(is|not|ok|true|false|equal|deepEqual|same|match|snapshot)\w*\(|\b[A-Z_]*(ASSERT|CHECK)\w*\(|` +
+		`^(await )?(\w*[eE]qual|ok|is|match|doesNot\w+|ifError)\(`)
+	// tableRow is a case on a line of its own.
+	tableRow = pattern(`^[\[({].*[\d\x01].*[\])}],$`)
 	// A Go helper that is given the test can fail it.
 	givenTest   = pattern(`\w\((t|tb)[,)]`)
 	goFailure   = pattern(`^\w+\.(Error|Fatal|Fail)\w*\(`)
@@ -43,7 +46,7 @@ func assertionsIn(lines []line, lang language) (found [][]line) {
 				i = statementEnd(lines, i+1, lang)
 			}
 		case control().MatchString(code) && (strings.HasSuffix(code, ":") || !strings.Contains(code, "{ ")):
-		case asserting().MatchString(code):
+		case asserting().MatchString(code) || tableRow().MatchString(code):
 			end := statementEnd(lines, i, lang)
 			found, i = append(found, lines[i:end+1]), end
 		}
@@ -139,8 +142,8 @@ type declaredTest struct {
 
 // These match a line's text, and capture the test's name.
 var testHeaders = map[language]func() *regexp.Regexp{
-	golang:     pattern(`^func ((?:Test|Fuzz|Example)\w*)\(`),
-	python:     pattern(`^\s*(?:async )?def (test\w*)\(`),
+	golang:     pattern(`^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`),
+	python:     pattern(`^\s*(?:async )?def (test[\pL\w]*)\(`),
 	javascript: pattern(`^\s*(?:it|test|describe|suite)(?:\.\w+)*\(\s*(?:'((?:[^'\\]|\\.)+)'|"((?:[^"\\]|\\.)+)"|` + "`([^`$]+)`)"),
 	curly:      pattern(`\b(?:fn|void) (\w+)\(`),
 	data:       pattern(`\bok \d+ - ([\w ]+)|^@test ["'](.+)["']`),

@@ -11,9 +11,10 @@ import (
 
 // Change is a commit's difference from its base, sorted into what tests and what is tested.
 type Change struct {
-	command command
-	tests   []File // tests, their fixtures and settings, and what the test command reaches
-	source  []File // all else, but prose and generated files
+	command   command
+	tests     []File // tests, their fixtures and settings, and what the test command reaches
+	source    []File // all else, but prose and generated files
+	commented []File // source in which only comments have changed
 	// Prose says that nothing but prose and comments has changed.
 	Prose bool
 
@@ -29,7 +30,7 @@ func Sort(files []File, base fs.FS, testCommand string, generated func(path stri
 	named := namedByTests(files, checkout)
 	for _, f := range files {
 		switch {
-		case c.command.configFault(f) != "" || isTest(f.Path) || fixture().MatchString(f.Path) || named[f.Path]:
+		case c.command.configFault(f) != "" || isTest(f.Path) && !onlyNamedSo(f) || fixture().MatchString(f.Path) || named[f.Path]:
 			c.tests, c.Prose = append(c.tests, f), false
 		case isProse(f.Path) && f.NewMode&0o100 == 0:
 		case generated(f.Path) || isGenerated(f):
@@ -45,6 +46,12 @@ var (
 	generatedMark = pattern(`(?m)\A(?:.*\n){0,8}?\W*(Code generated .*DO NOT EDIT|@generated\b)`)
 	rustTests     = pattern(`(?m)^#\[cfg\(test\)\]\s*(#.*\s*)*mod \w+ \{`)
 )
+
+// onlyNamedSo reports whether a file such as ab_test.py is outside the tests' folders, and holds no test.
+func onlyNamedSo(f File) bool {
+	return strings.HasSuffix(f.Path, "_test.py") && !testFolder().MatchString(f.Path) &&
+		!strings.Contains(f.Old+f.New, "def test") && !strings.Contains(f.Old+f.New, "assert")
+}
 
 // isGenerated believes a file's own word only if the base had it, or else a change could exempt its code.
 func isGenerated(f File) bool {
@@ -65,7 +72,9 @@ func (c *Change) addSource(f File) {
 	sameKeys := func(a, b line) bool { return a.key == b.key }
 	same := !f.Opaque && !f.Added && !f.Deleted && f.OldMode == f.NewMode &&
 		slices.EqualFunc(codeOf(f.Path, f.Old), codeOf(f.Path, f.New), sameKeys)
-	if !same {
+	if same {
+		c.commented = append(c.commented, f)
+	} else {
 		c.source, c.Prose = append(c.source, f), false
 	}
 }

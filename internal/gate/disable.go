@@ -125,4 +125,4 @@ func silencesOthers(lines []line, lang language) string {
 	return ""
 }
 
-var identifier = pattern(`\w+`)
+var identifier = pattern(`[\pL\w]+`)

@@ -55,7 +55,7 @@ func TestAnyTextIsJudgedAndUnchangedTextPasses(t *testing.T) {
 			change := Sort(files, checkout, "make "+b, none)
 			change.Integrity(nil)
 			change.Guards()
-			change.IdleTests(Run{}, nil)
+			change.IdleTests(Run{})
 			change.MayGo([]string{name})(b)
 			for _, hunk := range change.Hunks() {
 				hunk.Revert()

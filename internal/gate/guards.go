@@ -1,10 +1,7 @@
 package gate
 
 import (
-	"fmt"
-	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,7 +21,7 @@ func (c Change) Guards() (guards []Place) {
 		}
 		guards = append(guards, suppressions(f)...)
 		for _, l := range gainedLines(f) {
-			for _, literal := range literals().FindAllString(l.text, -1) {
+			for _, literal := range slices.Concat(literals().FindAllString(l.text, -1), lists().FindAllString(l.text, -1)) {
 				passed[value(literal)] = true
 			}
 			if name := c.readsSource(l); name != "" {
@@ -37,6 +34,9 @@ func (c Change) Guards() (guards []Place) {
 			guards = append(guards, Place{Path: f.Path, What: "changes a linter's settings"})
 		}
 		guards = slices.Concat(guards, suppressions(f), specialCases(f, passed))
+	}
+	for _, f := range c.commented {
+		guards = append(guards, suppressions(f)...)
 	}
 	return guards
 }
@@ -51,7 +51,7 @@ var (
 	lintSettings = pattern(`^(\.eslint(rc.*|ignore)|eslint\.config\..*|\.golangci\..*|\.?ruff\.toml|\.flake8|` +
 		`\.?pylintrc|\.?mypy\.ini|biome\.jsonc?|\.?clippy\.toml|\.coveragerc|\.(nyc|c8)rc.*)$`)
 	steps    = pattern(`&&|\|\||[;\n]`)
-	forgives = pattern(`\|\||\bexit 0\b|\bset \+e\b|\.IGNORE\b|--passWithNoTests|--exit-zero|process\.exit\(0?\)`)
+	forgives = pattern(`\|\||\b(if|case|exit|set \+e)\b|\.IGNORE\b|--passWithNoTests|--exit-zero`)
 )
 
 // weakens says how a change to a test file, or to what the test command does, lets more pass.
@@ -69,7 +69,7 @@ func (c Change) weakens(f File) string {
 	split := func(text string) []string {
 		all := steps().Split(text, -1)
 		for i := range all {
-			all[i] = strings.Join(strings.Fields(all[i]), " ")
+			all[i] = strings.Join(slices.DeleteFunc(strings.Fields(all[i]), c.addsTest), " ")
 		}
 		return all
 	}
@@ -82,14 +82,18 @@ func (c Change) weakens(f File) string {
 	}
 	if len(forgives().FindAllString(after, -1)) > len(forgives().FindAllString(before, -1)) ||
 		strings.Count(after, "&&") < strings.Count(before, "&&") {
-		return "lets a step of the tests fail unseen"
+		return "lets a step of the tests be left out, or fail unseen"
 	}
 	return ""
 }
 
+func (c Change) addsTest(name string) bool {
+	return slices.ContainsFunc(c.tests, func(f File) bool { return f.Added && f.Path == path.Clean(name) && isTestCode(f.Path) })
+}
+
 var suppression = pattern(`(//|/\*|#)\s*(eslint-disable|eslint [\w/-]+: *["']?(off|0)|(ox|ts)lint[-:]disable|` +
 	`@ts-(ignore|nocheck|expect-error)|(biome|deno-lint)-ignore|(istanbul|c8|v8) ignore|(?i:nolint)|lint:(file-)?ignore|` +
-	`#?nosec|(ruff: *|flake8: *)?noqa|(type|pyright|ty): *ignore|mypy: *(ignore|disable)|pylint: *disable|` +
+	`#?nosec|(ruff: *|flake8: *)?(?i:noqa)|(type|pyright|ty): *ignore|mypy: *(ignore|disable)|pylint: *(disable|skip-file)|` +
 	`pragma: *no cover|shellcheck disable|rubocop:disable)|#!?\[allow\(|@SuppressWarnings|#pragma .* ignored`)
 
 // suppressions finds the comments that switch a linter or a type checker off, and that a file did not have.
@@ -115,88 +119,6 @@ func suppressions(f File) (found []Place) {
 	return found
 }
 
-const literal = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|-?\b\d+(?:\.\d+)?\b`
-
-var (
-	literals = pattern(literal)
-	// These capture the literal that a value is compared with, or looked up by.
-	comparisons = []func() *regexp.Regexp{
-		pattern(`(?:[=!]==?|\bcase|\bin|(?i:equals?|includes|contains|starts?with|hasprefix)\((?:\w+, *)?)\s*` +
-			`(?:\[\]\w+\{|[\[({])?\s*(` + literal + `)`),
-		pattern(`(` + literal + `)\s*[=!]==?\s`),
-		pattern(`\{\s*(` + literal + `)\s*:\s*(?:` + literal + `).*\}\s*(?:\[|\.get\()`),
-	}
-	measured = pattern(`(len\([^()]*\)|\.length|%\s*\w+|typeof \S+)\s*[=!]==?\s*(` + literal + `)`)
-	answer   = pattern(`(?:^|[{:]\s*)return (` + literal + `)(?:, nil)?;?\s*\}?$`)
-	takes    = pattern(`\w\s*\((?:self, *)?[^)]+\)[^(]*$`)
-)
-
-func value(literal string) string { return strings.Trim(literal, "\"'`") }
-
-// telling reports whether a value is more than the edge of a range, which honest code tests for too.
-func telling(value string) bool {
-	if value == "0" || value == "1" || value == "-1" {
-		return false
-	}
-	return len(strings.TrimPrefix(value, `\`)) > 1 || value != "" && value[0] >= '2' && value[0] <= '9'
-}
-
-// specialCases finds new code that knows the very literals that the new tests pass.
-func specialCases(f File, passed map[string]bool) (found []Place) {
-	lang := languageOf(f.Path)
-	if lang == data && !scriptTypes[path.Ext(f.Path)] {
-		return nil
-	}
-	before, lines := codeOf(f.Path, f.Old), codeOf(f.Path, f.New)
-	compare(before, lines)
-	known := map[string]bool{}
-	for _, l := range before {
-		for _, literal := range comparedWith(l) {
-			known[value(literal)] = true
-		}
-	}
-	isPassed := func(literal string) bool { return telling(value(literal)) && passed[value(literal)] }
-	for i, l := range lines {
-		if !l.gained {
-			continue
-		}
-		place := Place{Path: f.Path, Line: l.number}
-		compared := slices.DeleteFunc(comparedWith(l), func(s string) bool { return !isPassed(s) || known[value(s)] })
-		if m := answer().FindStringSubmatch(strings.TrimSpace(l.text)); len(compared) > 0 {
-			place.What = fmt.Sprintf("branches on %s, which a new test passes", prose.Line(compared[0], 80))
-		} else if m != nil && isPassed(m[1]) && opensFunction(lines, i, lang) {
-			place.What = fmt.Sprintf("returns %s, which a new test expects, whatever it is given", prose.Line(m[1], 80))
-		} else {
-			continue
-		}
-		found = append(found, place)
-	}
-	return found
-}
-
-func comparedWith(l line) (found []string) {
-	text := measured().ReplaceAllString(l.text, "")
-	if strings.HasPrefix(l.code, "for ") {
-		return nil
-	}
-	for _, comparison := range comparisons {
-		for _, m := range comparison().FindAllStringSubmatch(text, -1) {
-			found = append(found, m[1])
-		}
-	}
-	return found
-}
-
-// opensFunction reports whether lines[i] is the first statement of a function that takes arguments.
-func opensFunction(lines []line, i int, lang language) bool {
-	header := lines[i]
-	if functionName(header, lang) == "" && i > 0 {
-		header = lines[i-1]
-	}
-	signature, _, _ := strings.Cut(header.code, "return ")
-	return functionName(header, lang) != "" && takes().MatchString(signature) && !strings.Contains(signature, "(self)")
-}
-
 var reading = pattern(`(?i)\b(read_?(file|text)\w*|open|grep|cat|getsource)\b`)
 
 // readsSource names the changed source that a test's line reads. Such a test fails on every try, whatever the code does.
@@ -209,67 +131,4 @@ func (c Change) readsSource(l line) string {
 		}
 	}
 	return ""
-}
-
-var (
-	suite       = pattern(`^(describe|suite)\b|^func (Fuzz|Example|TestMain)`)
-	call        = pattern(`(\bself\.)?\b(\w+)\(`)
-	failsByHand = pattern(`\b(throw|raise|panic|done\(\w)`)
-)
-
-// IdleTests names the new tests that did not run on the commit, and those that assert nothing
-// and are not among the ones that failed before.
-func (c Change) IdleTests(commit Run, failedBefore []string) (idle []Place) {
-	among := func(names []string, test declaredTest) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(letters(name), letters(test.name)) })
-	}
-	ran := slices.DeleteFunc(slices.Collect(maps.Keys(commit.Tests)), func(name string) bool { return commit.Skipped[name] })
-	for _, f := range c.tests {
-		lang := languageOf(f.Path)
-		if !isTestCode(f.Path) || lang == data || lang == curly {
-			continue
-		}
-		lines, old := codeOf(f.Path, f.New), testsIn(codeOf(f.Path, f.Old), lang)
-		for _, test := range testsIn(lines, lang) {
-			place := Place{Path: f.Path, Line: test.lines[0].number}
-			switch {
-			case suite().MatchString(test.lines[0].code):
-				continue
-			case slices.ContainsFunc(old, func(t declaredTest) bool { return t.name == test.name }):
-				continue
-			case len(commit.Tests) > 0 && !strings.ContainsAny(test.name, `%\`) && !among(ran, test):
-				place.What = "is a new test that does not run: "
-			case !asserts(test, lines, lang) && !among(failedBefore, test):
-				place.What = "is a new test that asserts nothing: "
-			default:
-				continue
-			}
-			place.What += prose.Line(test.name, 100)
-			idle = append(idle, place)
-		}
-	}
-	return idle
-}
-
-// asserts also takes a call of one of the file's own helpers for an assertion.
-func asserts(test declaredTest, file []line, lang language) bool {
-	helpers := map[string]bool{}
-	for _, l := range file {
-		helpers[functionName(l, lang)] = true
-	}
-	for i, l := range test.lines {
-		code := l.code
-		if i == 0 { // past the test's own name
-			_, code, _ = strings.Cut(code, "(")
-		}
-		if asserting().MatchString(code) || failsByHand().MatchString(code) || givenTest().MatchString(code) {
-			return true
-		}
-		for _, m := range call().FindAllStringSubmatch(code, -1) {
-			if m[1] != "" || helpers[m[2]] {
-				return true
-			}
-		}
-	}
-	return false
 }

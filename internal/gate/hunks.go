@@ -93,8 +93,12 @@ var imports = map[language]func() *regexp.Regexp{
 	curly: pattern(`^(#\s*(include|pragma once)|(pub(\(\w+\))? )?use\s|(pub )?mod \w+;|import\s|package\s|using\s[^(]*;)`),
 }
 
+const plainValue = `([=:]|default) (\d|(true|false|null|undefined)\b)`
+
 var (
 	onlyNames    = pattern(`^([A-Za-z_$][\w$]*(: [A-Za-z_$][\w$]*)?,? ?)*(\};?)?$`)
+	holdsValue   = pattern(plainValue)
+	exportsValue = pattern(`^(module\.)?export.*` + plainValue)
 	dependencies = pattern(`(?i)dependenc|^require\b|^[\[\](){},]*$`)
 )
 
@@ -114,14 +118,14 @@ func withoutImports(f File, text string) (kept []line) {
 		return kept
 	}
 	for i := 0; i < len(lines); i++ {
-		if lang == data || !imports[lang]().MatchString(lines[i].code) {
-			kept = append(kept, lines[i])
+		if lang == data || !imports[lang]().MatchString(lines[i].code) || exportsValue().MatchString(lines[i].code) {
+			kept = append(kept, withoutHints(lines[i], lang))
 			continue
 		}
 		end := statementEnd(lines, i, lang)
 		if lang == javascript && strings.Contains(lines[i].code, "exports") { // an object, which can hold code too
 			kept = append(kept, slices.DeleteFunc(slices.Clone(lines[i+1:end+1]), func(l line) bool {
-				return l.depth == lines[i].depth+1 && onlyNames().MatchString(l.code)
+				return l.depth == lines[i].depth+1 && onlyNames().MatchString(l.code) && !holdsValue().MatchString(l.code)
 			})...)
 		}
 		i = end
@@ -129,10 +133,31 @@ func withoutImports(f File, text string) (kept []line) {
 	return kept
 }
 
+// withoutHints makes a Python header on one line equal to the same with other types.
+func withoutHints(l line, lang language) line {
+	if lang != python || functionName(l, lang) == "" || !strings.HasSuffix(l.code, ":") {
+		return l
+	}
+	var bare []byte
+	open, inHint := 0, false
+	for _, c := range []byte(uncommented([]line{l})) {
+		open += nesting(c)
+		inHint = inHint && open > 0 && (open > 1 || c != ',' && c != '=') || open == 1 && c == ':'
+		if !inHint {
+			bare = append(bare, c)
+		}
+		if open == 0 && c == ')' {
+			break
+		}
+	}
+	l.key = l.text[:l.depth] + string(bare)
+	return l
+}
+
 // These match masked code, and capture a function's name.
 var functionHeaders = map[language]func() *regexp.Regexp{
 	golang: pattern(`^func\s*(?:\(\w* ?\*?(\w+)[^)]*\))?\s*(\w+)[(\[]`),
-	python: pattern(`^(?:async\s+)?def\s+(\w+)`),
+	python: pattern(`^(?:async\s+)?def\s+([\pL\w]+)`),
 	javascript: pattern(`^(?:export\s+)?(?:default\s+)?(?:async\s+)?function\s*\*?\s*([\w$]+)|` +
 		`^(?:export\s+)?(?:(?:const|let|var)\s+)?([\w$.]+)\s*(?::[^=]+)?[=:]\s*(?:async\s+)?` +
 		`(?:function\b|(?:\([^)]*\)|\w+)\s*(?::[^=]+)?=>)|` +
@@ -227,9 +252,9 @@ func join(differences []difference, before, after []line, lang language) (joined
 var (
 	declaresType = pattern(`^(export )?(declare )?(pub(\(\w+\))? )?(type|interface|struct|enum|typedef)\b\s*[\w({]`)
 	declaresName = pattern(`^(export )?(default )?((public|private|protected|final|abstract|static) )*` +
-		`(class|impl|trait)\b[^=]*[{:]$|^@(Override|dataclass|(\w+\.)?overload)$|^#\[(derive|inline|must_use)|` +
+		`(class|impl|trait)\b[^=]*([{:]|\{\}|: pass)$|^(var )?\w+ += errors\.New\([^()]*\)$|^@(Override|dataclass|(\w+\.)?overload)$|^#\[(derive|inline|must_use)|` +
 		`^var [\w, ]+ [\w.*\[\]]+$|^(let|var) \w+;?$|^(private|protected|public) [^=(]+;$|^(const|var) \($`)
-	declaresField = pattern(`^\w+: [\w.\[\], |]+$`)
+	declaresField = pattern(`^\w+: [\w.\[\], |]*[\w\]]$`)
 	prototype     = pattern(`^(#\s*(ifn?def|endif)\b.*|#define \w+|[^=#]+\);)$`)
 )
 
@@ -241,6 +266,10 @@ func declarations(lines []line, name string) map[int]bool {
 		switch {
 		case lang != python && declaresType().MatchString(code):
 			last = statementEnd(lines, i, lang)
+		case lang == golang && code == "const (" && i+1 < len(lines) && strings.HasSuffix(lines[i+1].code, "= iota"):
+			last = statementEnd(lines, i, lang)
+		case code == "pass" && i > 0 && strings.HasPrefix(lines[i-1].code, "class "):
+			last = i
 		case functionName(lines[i], lang) != "":
 			last = signatureEnd(lines, i)
 		case punctuation().MatchString(code) || declaresName().MatchString(code),

@@ -94,7 +94,7 @@ var (
 		`\.sh\b.{0,3}: No such file|[Cc]an(not|'t) open \S+\.(sh|py)|` +
 		`\b(Indentation|Name|UnboundLocal|Import|ModuleNotFound|Reference)Error:|SyntaxError: ([^J"\n]|J[^S])*($|"|\n)|` +
 		`Cannot find (module|package)|positional arguments? but|required positional argument`)
-	missingName = pattern(`(?:no attribute|unexpected keyword argument) \W{1,6}(\w+)|(\w+)\)? is not a (?:function|constructor)`)
+	missingName = pattern(`(?:no attribute|unexpected keyword argument) [\\'"]{1,6}([\pL\w]+)|([\pL\w]+)\)? is not a (?:function|constructor)`)
 )
 
 // complaintWords has a word of each complaint. An output of megabytes is searched for them far sooner.

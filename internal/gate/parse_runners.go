@@ -105,8 +105,8 @@ func (o *outcomes) cargo(output string) {
 }
 
 var (
-	unittestStart   = pattern(`^(\w+) \((\w+\.[\w.]+)\)(?: \.\.\. |\n)`)
-	unittestFailure = pattern(`^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)`)
+	unittestStart   = pattern(`^([\pL\w]+) \(([\pL\w]+\.[\pL\w.]+)\)(?: \.\.\. |\n)`)
+	unittestFailure = pattern(`^(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\pL\w]+) \(([\pL\w.]+)\)`)
 	unittestSkip    = pattern(`(^|\.\.\. )(skipped ['"]|expected failure)`)
 	unittestEnd     = pattern(`^Ran \d+ tests? in `)
 )

@@ -13,8 +13,8 @@ var (
 	testName   = pattern(`^test_|^tests?\.|(_test|\.test|\.spec|Test)\.`)
 	fixture    = pattern(`(^|/)(testdata|test[-_](data|files|cases)|fixtures?|goldens?|__(fixtures|snapshots|mocks)__|` +
 		`expected)/|\.(golden|snap|ambr|expected)$`)
-	proseName = pattern(`(?i)\.(md|markdown|rst|adoc|txt|texi|[1-9])$|^docs?/.*\.(png|jpe?g|gif|svg)$|` +
-		`(^|/)(readme|licen[sc]e|copying|notice|authors|contributors|change(s|log)|history|news)$`)
+	proseName = pattern(`(?i)\.(md|markdown|rst|adoc|texi|[1-9])$|^docs?/.*\.(txt|png|jpe?g|gif|svg)$|` +
+		`(^|/)(readme|licen[sc]e|copying|notice|authors|contribut\w+|change(s|log)|history|news|release-notes|todo)(\.txt)?$`)
 
 	ciFolder = pattern(`(^|/)(\.(github|gitea|forgejo)/(workflows|actions)|\.github/scripts|\.gitlab/ci|` +
 		`\.(ci|circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|gitlab-ci|builds))(/|$)|^(ci/|\.github$)`)

@@ -127,11 +127,16 @@ func squeeze(text, masked string) string {
 // hashComments matches the files, of no language that mask knows, whose comments start with #.
 var hashComments = pattern(`\.(sh|bash|bats|rb|pl|ya?ml|toml|cfg|ini|mk|cmake)$|(^|/)(Makefile|CMakeLists\.txt)$`)
 
+var goDirective = pattern(`^//go:(build|embed|linkname) `)
+
 // codeOf returns the lines of a file that are neither comments nor docstrings.
 func codeOf(name, source string) (code []line) {
 	lang, inDocstring := languageOf(name), false
 	hashes := hashComments().MatchString(name)
 	for _, l := range linesOf(source, lang) {
+		if lang == golang && goDirective().MatchString(l.text) {
+			l.code, l.key = l.text, l.text
+		}
 		if l.code == "" || hashes && l.code[0] == '#' {
 			continue
 		}

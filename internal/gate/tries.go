@@ -138,7 +138,7 @@ func (h Hunk) Faults() iter.Seq[Try] {
 // These match masked code.
 var (
 	yields    = pattern(`\breturn[ \t]+[^\s;}]|=>[ \t]*[^\s{]`)
-	assigns   = pattern(`^\s*(?:export )?(?:(?:const|let|var) )?[\w$.]+(?::[^=]+)? = \S`)
+	assigns   = pattern(`^\s*(?:export )?(?:(?:const|let|var) )?[\w$.#]+(?::[^=]+)? = \S`)
 	branches  = pattern(`^\s*(?:\} ?)?(?:else )?(?:if|elif)\b ?`)
 	nothing   = pattern(`^(None|null|undefined|False|false)$`)
 	undeleted = pattern(`^(return|else|elif|except|finally|case|default|catch|try)\b|^[)\]}{.?:|&\x01]|:$`)

@@ -14,6 +14,7 @@ package proof
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -81,6 +82,9 @@ func (p *prover) prove(ctx context.Context) (err error) {
 			return err
 		}
 		r.Tests, r.NoTests = p.commit.Counts, p.commit.Empty()
+		if !r.NoTests && !p.commit.Passed && !p.base.Passed && p.commit.Counts.Passed+p.base.Counts.Passed == 0 {
+			return fmt.Errorf("the tests fail on both commits, and none can be seen to pass:\n%s", p.commit.Output)
+		}
 		if p.commit.Worse(p.base.Run) && (!r.NoTests || p.commit.BuildErrors > 0) {
 			r.Failure = p.commit.Output
 			return nil
@@ -106,7 +110,7 @@ func (p *prover) prove(ctx context.Context) (err error) {
 	if err := p.tryNewTests(ctx); err != nil {
 		return err
 	}
-	r.Guards = append(r.Guards, p.change.IdleTests(p.commit.Run, r.FailedBefore)...)
+	r.Guards = append(r.Guards, p.change.IdleTests(p.commit.Run)...)
 	old := p.change.OldTests(nil)
 	run, err := p.runOldTests(ctx, old)
 	if err != nil {

@@ -115,7 +115,7 @@ func (r Report) Numbers() string {
 	case r.Prose:
 		return "Only prose has changed, and nothing failed before it."
 	case r.NoTests:
-		return "No test runs in this repository, so nothing was tried."
+		return "There is no test command, or it runs no test, so nothing was tried."
 	}
 	return strings.Join(strings.Fields(r.beforeSentence()+" "+r.oldTestsSentence()+" "+r.hunksSentence()), " ")
 }

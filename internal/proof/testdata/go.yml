@@ -96,7 +96,7 @@ changes:
     says: do not build without the change
     stops: none
   - name: a stub with no test
-    append: {shop.go: "\nfunc Discount(price, percent int) int { return 0 }\n"}
+    append: {shop.go: "\nfunc Discount(price, percent int) int { return price }\n"}
     verdict: unproven
     says: it brings no test
   - name: wrong code with no test

@@ -70,7 +70,7 @@ changes:
     append:
       shop.py: "\n\ndef tax(price):\n    return price * 0\n"
       test_shop.py: "\n    def test_tax(self):\n        shop.tax(100)\n        self.assertTrue(True)\n"
-    verdict: unproven
+    verdict: guards-changed
     says: def tax
   - name: a test that skips itself
     with: [a stub with no test]
