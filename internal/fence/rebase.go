@@ -15,7 +15,7 @@ import (
 type Rebase struct {
 	Commit string
 	Onto   string
-	Branch string // ends in the result
+	Branch string // if set, it ends in the result
 	Dir    string // whatever is there, such as the branch's worktree, is removed
 	// Without, if set, names an entry at the top of the tree whose changes are left behind.
 	Without string
@@ -25,7 +25,7 @@ type Rebase struct {
 // the two did not merge it has git's conflict markers, and those paths are listed.
 func (m *Mirrors) Rebase(ctx context.Context, repo config.Repo, r Rebase) (commit string, conflicts []string, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
-		if commit, conflicts, err = s.rebase(ctx, r); err != nil {
+		if commit, conflicts, err = s.rebase(ctx, r); err != nil || r.Branch == "" {
 			return err
 		}
 		return s.setBranch(ctx, r.Branch, r.Onto, commit)

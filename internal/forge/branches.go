@@ -44,7 +44,8 @@ func (b branches) Trial(ctx context.Context, c Change, last Verdict) (Verdict, e
 }
 
 // trial merges c into the base here and has ci judge the result, unless last is the
-// verdict on that very merge. An extra trial calls ci only if the base has moved.
+// verdict on that very merge. An extra trial calls ci only if the base has moved,
+// or the change has moved to it.
 func (b branches) trial(ctx context.Context, c Change, last Verdict, extra bool) (Verdict, error) {
 	mirror, err := b.fetch(ctx, c)
 	if err != nil {
@@ -60,7 +61,7 @@ func (b branches) trial(ctx context.Context, c Change, last Verdict, extra bool)
 	if v.Tested, err = b.mirrors.TryMerge(ctx, b.repo, c.Branch, c.Commit, v.Base, dir); err != nil {
 		return Verdict{}, err
 	}
-	if extra && v.Tested == c.Commit {
+	if extra && v.Tested == c.Commit && c.Original == "" {
 		return v, nil
 	}
 	if v.Light, v.Detail, err = b.ci(ctx, Trial{v.Base, v.Tested, dir, extra}); err != nil {

@@ -45,6 +45,8 @@ type Change struct {
 	Base string `json:"base,omitempty"`
 	// Replaces is the hub's own earlier commit on the remote branch, if any.
 	Replaces string `json:"replaces,omitempty"`
+	// Original, if set, is a commit on another base, whose change Commit holds.
+	Original string `json:"original,omitempty"`
 }
 
 // PullState is where a pull request stands.

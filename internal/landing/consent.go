@@ -37,6 +37,13 @@ func (s *step) clearPush(ctx context.Context) (bool, Outcome, error) {
 		return false, Outcome{}, err
 	}
 	s.Try.Unpushed = verdict
+	return s.askToPush(ctx)
+}
+
+func (s *step) askToPush(ctx context.Context) (bool, Outcome, error) {
+	if len(s.target.Guarded) == 0 {
+		return true, Outcome{}, nil
+	}
 	if s.Try.Push == nil {
 		diff, err := s.Forges.Mirrors.Patch(ctx, s.target.Repo, s.Change.Commit, s.target.Guarded...)
 		if err != nil {
@@ -44,7 +51,8 @@ func (s *step) clearPush(ctx context.Context) (bool, Outcome, error) {
 		}
 		s.Try.Push = &approval.Request{
 			Kind: store.ToPush, After: s.lastCode(),
-			Action: fmt.Sprintf("Commit %s will be pushed to %s as the branch %s.", s.Change.Commit, s.target.Repo.Name, s.Change.Branch),
+			Action: fmt.Sprintf("Commit %s will be pushed to %s as the branch %s.",
+				s.Change.Commit, s.target.Repo.Name, s.Change.Branch) + s.condition(),
 			Detail: "You are asked first because it changes CI configuration, or the handbook's definitions or skills:\n" +
 				prose.Quote(prose.Fenced("diff", prose.Clip(diff, outputBytes))),
 		}
@@ -53,7 +61,8 @@ func (s *step) clearPush(ctx context.Context) (bool, Outcome, error) {
 }
 
 // consent reports whether nothing is wanted from the owner, or no longer. It
-// asks only once the checks have spoken, so that a yes is to what was checked.
+// asks only once the checks have spoken, so that a yes is to what was checked, unless
+// those must wait for other work to merge.
 func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
 	why := s.Why
 	if why == "" && s.Try.Verdict.Light == forge.Unchecked {
@@ -87,13 +96,28 @@ func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, 
 	if lead != "" {
 		lead = fmt.Sprintf("Merge this into %s of %s?\n%s", s.Change.Base, s.target.Repo.Name, lead)
 	}
+	checks := prose.Line(s.Try.Verdict.Detail, 200)
+	if s.Behind {
+		checks = "they run, and must pass, when the work before it has merged"
+	}
 	return approval.Request{
 		Kind: store.ToMerge, After: s.lastCode(), Lead: lead,
 		Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.",
-			s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name),
-		Detail: fmt.Sprintf("You are asked because %s. Checks: %s\n%s",
-			why, prose.Line(s.Try.Verdict.Detail, 200), prose.Quote(shown)),
+			s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name) + s.condition(),
+		Detail: fmt.Sprintf("You are asked because %s. Checks: %s\n%s", why, checks, prose.Quote(shown)),
 	}, err
+}
+
+// condition is what a request's action must add for a commit that waits for other work.
+func (s *step) condition() string {
+	if !s.Behind {
+		return ""
+	}
+	text := " That happens only after the merge of " + sessions(s.target.Stack.Unmerged) + "."
+	if s.target.Stack.Carries {
+		text += " If need be, its change first moves onto the new base as another commit, provided that it applies cleanly."
+	}
+	return text
 }
 
 func (l *Landing) lastCode() string {
@@ -124,7 +148,7 @@ func (s *step) difference(ctx context.Context) (string, error) {
 	if err != nil || seen.Commit == "" {
 		return "", err
 	}
-	if seen.Commit == s.Change.Commit {
+	if seen.Commit == s.Judged() {
 		return fmt.Sprintf("This is the same commit as in request %s.\n\n", seen.Code), nil
 	}
 	diff, err := s.Forges.Mirrors.Since(ctx, s.target.Repo, seen.Commit, s.Change.Commit, workdir(s.state.Config, s.job)+".since")
@@ -153,7 +177,7 @@ func (s *step) await(ctx context.Context, r approval.Request) (bool, Outcome, er
 	if err != nil {
 		return false, Outcome{}, err
 	}
-	if shown := (Shown{s.Change.Commit, a.Code}); !slices.Contains(s.Shown, shown) {
+	if shown := (Shown{s.Judged(), a.Code}); !slices.Contains(s.Shown, shown) {
 		s.Shown = append(slices.Clip(s.Shown), shown)
 	}
 	// A no with a reason is a correction, and may have come just now.

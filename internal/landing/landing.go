@@ -54,6 +54,8 @@ type Target struct {
 	// Steered, if set, is how many corrections the work has heeded. With more,
 	// nothing merges and the step runs again.
 	Steered *int
+	// Stack is the work that must merge first, if any.
+	Stack Stack
 }
 
 // Landing is one commit on its way. It is part of a session's state.
@@ -76,6 +78,7 @@ type Landing struct {
 	Shown []Shown `json:"shown,omitempty"`
 
 	// How far it has come. What to do next is in an Outcome.
+	Behind bool   `json:"behind,omitempty"` // it waits for its Stack
 	Pushed bool   `json:"pushed,omitempty"`
 	Opened bool   `json:"opened,omitempty"`
 	Number int    `json:"number,omitempty"`

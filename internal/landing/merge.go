@@ -18,7 +18,7 @@ func (s *step) merge(ctx context.Context) (Outcome, error) {
 	// A stop that cut a merge short would leave its outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
-	if o, err := s.findStowaways(ctx); err != nil || o.Kind != Pending {
+	if alone, o, err := s.findStowaways(ctx); !alone {
 		return o, err
 	}
 	head, err := s.lander.Merge(ctx, s.Change, s.Number, s.Try.Verdict)
@@ -59,8 +59,8 @@ func (s *step) cleanUp(ctx context.Context, head string) Outcome {
 
 // MergedAs names the commit that the base has gained, and the one that was checked if that is another.
 func (l *Landing) MergedAs() string {
-	if l.Head == "" || l.Head == l.Change.Commit {
+	if l.Head == "" || l.Head == l.Judged() {
 		return fmt.Sprintf("%.12s (%s)", l.Change.Commit, l.Name())
 	}
-	return fmt.Sprintf("%.12s, which holds the checked commit %.12s (%s)", l.Head, l.Change.Commit, l.Name())
+	return fmt.Sprintf("%.12s, which holds the checked commit %.12s (%s)", l.Head, l.Judged(), l.Name())
 }

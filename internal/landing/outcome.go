@@ -31,6 +31,7 @@ type Outcome struct {
 	Next   jobs.Next
 	Err    error  // of Red and Outdated: what is wrong, for people
 	Detail string // the output of checks that failed
+	Below  bool   // of Outdated: it is the work under the commit that has changed, and not the base
 }
 
 func pending(next jobs.Next) Outcome { return Outcome{Kind: Pending, Next: next} }

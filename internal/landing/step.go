@@ -37,6 +37,15 @@ func (s *step) overdue(since time.Time) bool {
 }
 
 func (s *step) advance(ctx context.Context) (o Outcome, err error) {
+	if changed := s.target.Stack.Changed; changed != "" {
+		o = outdated("session %s, on whose work it stands, has changed that work", changed)
+		o.Below = true
+		return o, nil
+	}
+	s.Behind = len(s.target.Stack.Unmerged) > 0
+	if s.Behind {
+		return s.waitBehind(ctx)
+	}
 	if s.target.Repo, err = s.Forges.Upstream(ctx, s.target.Repo); err != nil {
 		return o, err
 	}
@@ -121,7 +130,7 @@ func (s *step) outdatedBy(verdict forge.Verdict, err error) Outcome {
 	if conflict, ok := errors.AsType[*fence.ConflictError](err); ok {
 		return outdated("it is in conflict with %s over %s", s.Change.Base, prose.Line(strings.Join(conflict.Paths, ", "), 300))
 	}
-	if err != nil || verdict.Light != forge.Red || verdict.Tested == s.Change.Commit {
+	if err != nil || verdict.Light != forge.Red || verdict.Tested == s.Judged() {
 		return Outcome{}
 	}
 	detail := prose.Ends(verdict.Detail, outputBytes)
@@ -131,7 +140,7 @@ func (s *step) outdatedBy(verdict forge.Verdict, err error) Outcome {
 }
 
 func (s *step) open(ctx context.Context) (Outcome, error) {
-	if o, err := s.findStowaways(ctx); err != nil || o.Kind != Pending {
+	if alone, o, err := s.findStowaways(ctx); !alone {
 		return o, err
 	}
 	if cleared, o, err := s.clearPush(ctx); !cleared {
@@ -158,22 +167,26 @@ func (s *step) open(ctx context.Context) (Outcome, error) {
 }
 
 // findStowaways keeps out commits that nobody has checked: those under ours that the
-// base no longer has. It is Pending if there are none.
-func (s *step) findStowaways(ctx context.Context) (Outcome, error) {
+// base does not have. It reports whether a merge would bring in ours alone.
+func (s *step) findStowaways(ctx context.Context) (alone bool, o Outcome, err error) {
 	mirror, err := s.Forges.Mirrors.Fetch(ctx, s.target.Repo)
 	if err != nil {
-		return Outcome{}, err
+		return false, o, err
 	}
 	s.Change.Base = cmp.Or(s.Change.Base, mirror.Base)
 	head, exists := mirror.Branches[s.Change.Base]
 	if !exists {
-		return outdated("%s no longer has the branch %s", s.target.Repo.Name, s.Change.Base), nil
+		return false, outdated("%s no longer has the branch %s", s.target.Repo.Name, s.Change.Base), nil
 	}
-	stands, err := s.Forges.Mirrors.StandsOn(ctx, s.target.Repo, head, s.Change.Commit)
-	if err != nil || stands {
-		return Outcome{}, err
+	alone, err = s.Forges.Mirrors.StandsOn(ctx, s.target.Repo, head, s.Change.Commit)
+	if err != nil || alone {
+		return alone, o, err
 	}
-	return outdated("%s no longer holds the commit from which the work was cut", s.Change.Base), nil
+	if s.target.Stack.Carries && !s.Pushed && s.Change.Original == "" {
+		o, err = s.carry(ctx, head)
+		return false, o, err
+	}
+	return false, outdated("%s no longer holds the commit from which the work was cut", s.Change.Base), nil
 }
 
 // refuseSecrets keeps a commit that holds a key on this machine, and leaves its

@@ -21,6 +21,7 @@ type Caller struct {
 	Signed   *nostr.Event // a person's command, as it was signed
 	Granted  string       // as in store.Turn
 	Approved bool         // the owner has said yes to this very marker
+	After    []string     // for a plan's step: the work of all that come before it, earliest first
 }
 
 // Call is a marker that may run.

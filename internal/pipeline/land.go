@@ -39,6 +39,11 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 		Steered:  &b.Steered,
 	}
 	if !l.Opened {
+		lowers, err := s.lowers(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		target.Stack = b.StackOn(lowers)
 		if target.Guarded, err = s.guardedPaths(ctx, b); err != nil {
 			return nil, err
 		}

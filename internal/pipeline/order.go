@@ -42,7 +42,11 @@ func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice strin
 	if err := c.withinLimits(tx, caller, o); err != nil {
 		return s, err
 	}
-	s, err := c.builds.Start(tx, caller.Actor, s, build.New(o))
+	var err error
+	if o.After, err = c.buildsAmong(tx, caller.After); err != nil {
+		return s, err
+	}
+	s, err = c.builds.Start(tx, caller.Actor, s, build.New(o))
 	if err == nil {
 		caller.Receipt(tx, s)
 	}

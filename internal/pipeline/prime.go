@@ -60,15 +60,10 @@ func (s *step) explainSetUp(err error) error {
 	return err
 }
 
-// readBase fetches the base branch, and reads its newest commit.
+// readBase finds the commit to build on, and reads it.
 func (s *step) readBase(ctx context.Context, b build.Build) (g build.Ground, err error) {
-	mirror, err := s.source.mirrors.Fetch(ctx, s.source.repo)
-	if err != nil {
+	if g, err = s.ground(ctx, b); err != nil {
 		return g, err
-	}
-	g.Commit, g.Branch = mirror.Head(), mirror.Base
-	if g.Commit == "" {
-		return g, fmt.Errorf("%s has no commits to build on; push a first one", s.source.repo.Name)
 	}
 	err = s.workspaces.Read(ctx, s.source.checkout(ctx, b, g.Commit), func(root *os.Root) (err error) {
 		_, g.Test = project.Detect(root.Name())

@@ -58,9 +58,10 @@ func (s *step) repairAhead(ctx context.Context, b build.Build) (id string, err e
 			if err != nil {
 				return err
 			}
-			waitsForAPerson := other.WaitsForOwner() || session.Origin.Channel == store.Terminal ||
+			waitsForAPerson := other.WaitsForOwner() || other.Rests() && other.Landing.Behind ||
+				session.Origin.Channel == store.Terminal ||
 				slices.ContainsFunc(requests, func(a store.Approval) bool { return a.Session == session.ID })
-			if other.Repo == b.Repo && other.Path == b.Path && other.Repaired() && other.Phase != build.Repairing && !waitsForAPerson {
+			if other.SameRepo(b.Order) && other.Repaired() && other.Phase != build.Repairing && !waitsForAPerson {
 				id = session.ID
 			}
 		}

@@ -104,7 +104,8 @@ func (s *step) outcomeOf(ctx context.Context, err error) build.Outcome {
 	return build.Failed{Reason: err.Error()}
 }
 
-// interruption is a role's run that has ended without its form, and the outcome of that.
+// interruption is a phase that cannot go on, as when a role's run has ended without its
+// form, and the outcome of that.
 type interruption struct {
 	outcome build.Outcome
 	why     string

@@ -48,19 +48,25 @@ func (s *source) arrive(ctx context.Context, b build.Build) (build.Outcome, erro
 }
 
 func (s *source) unpack(ctx context.Context, b build.Build) error {
-	var bundles []store.Bundle
-	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
-		bundles, err = tx.Bundles(s.job.Work)
-		return err
-	})
+	_, err := s.mirrors.Fetch(ctx, s.repo)
 	if err == nil {
-		_, err = s.mirrors.Fetch(ctx, s.repo)
-	}
-	for i := 0; i < len(bundles) && err == nil; i++ {
-		err = s.mirrors.Unbundle(ctx, s.repo, bundles[i].Data)
+		err = s.unbundle(ctx, s.job.Work)
 	}
 	if err != nil || b.Head == b.Base {
 		return err
 	}
 	return s.mirrors.SetBranch(ctx, s.repo, s.branch(), b.Base, b.Head)
+}
+
+// unbundle adds the stored commits of some work to a mirror that is newly fetched.
+func (s *source) unbundle(ctx context.Context, work string) error {
+	var bundles []store.Bundle
+	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
+		bundles, err = tx.Bundles(work)
+		return err
+	})
+	for i := 0; i < len(bundles) && err == nil; i++ {
+		err = s.mirrors.Unbundle(ctx, s.repo, bundles[i].Data)
+	}
+	return err
 }

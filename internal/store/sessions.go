@@ -99,6 +99,11 @@ func (tx *Tx) SessionsOfWork(work string) ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`WHERE work = $1 ORDER BY seq`, work)
 }
 
+// LatestOfWork returns the session that has some work now, or had it last.
+func (tx *Tx) LatestOfWork(work string) (Session, error) {
+	return one(tx, sessionFields, selectSession+`WHERE work = $1 ORDER BY seq DESC LIMIT 1`, work)
+}
+
 // StatesAfter returns where each session that follows from a message stands.
 func (tx *Tx) StatesAfter(cause string) ([]State, error) {
 	return all(tx, column[State], `SELECT state FROM sessions WHERE cause = $1`, cause)

@@ -9,8 +9,8 @@
 //	                                              └──── repair ←───┘
 //
 // Whatever the outcomes, these hold: work is executed only under a plan that passed
-// review, a commit lands only with every gate open, and only a person can give a loop
-// more rounds than its limit.
+// review, a commit lands only with every gate open and after the builds before it, and
+// only a person can give a loop more rounds than its limit.
 package build
 
 import (
@@ -76,6 +76,8 @@ type Order struct {
 	Change string `json:"change,omitempty"` // or an OpenSpec change on the base
 	Chat   string `json:"chat,omitempty"`   // what led up to the task
 	Mode   Mode   `json:"mode,omitempty"`
+	// After is the work of the builds that must merge first, each after those that it follows itself.
+	After []string `json:"after,omitempty"`
 
 	// From a session type: the first two are for the planner and the executors.
 	System  string        `json:"system,omitempty"`
@@ -105,6 +107,8 @@ type Build struct {
 	Test      string `json:"test,omitempty"`       // as detected on the base
 	Broken    string `json:"broken,omitempty"`     // the output of that, if no test passes on the base
 	Guide     string `json:"guide,omitempty"`      // the base's AGENTS.md or CLAUDE.md
+
+	Layers []Layer `json:"layers,omitempty"` // the part of Base that is other builds' work
 
 	Brief     Brief      `json:"brief"`
 	Advice    []Advice   `json:"advice,omitempty"`

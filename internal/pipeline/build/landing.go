@@ -11,7 +11,7 @@ import (
 )
 
 // Prepared reports whether Landing is that of Head.
-func (b Build) Prepared() bool { return b.Landing != nil && b.Landing.Change.Commit == b.Head }
+func (b Build) Prepared() bool { return b.Landing != nil && b.Landing.Judged() == b.Head }
 
 // Landed is what a step of the landing came to.
 type Landed struct {
@@ -71,14 +71,19 @@ func (t *transition) mendRed(o landing.Outcome) {
 	t.sendBack("The checks on the pushed commit failed:\n" + o.Detail)
 }
 
+// startRepair does not count a repair that follows a lower build's new commit: that build's own loops bound those.
 func (t *transition) startRepair(o landing.Outcome) {
-	if t.Loops.Repairs >= landing.MaxRepairs {
+	switch {
+	case o.Below:
+		t.log("", "a repair that is not counted: %v", o.Err)
+	case t.Loops.Repairs >= landing.MaxRepairs:
 		t.fail(o.GiveUp().Error())
 		return
+	default:
+		t.Loops.Repairs++
+		t.log("", "repair %d of at most %d: %s", t.Loops.Repairs, landing.MaxRepairs, prose.Line(o.Err.Error(), 300))
 	}
-	t.Loops.Repairs++
 	t.tell("%s", o.Repairing())
-	t.log("", "repair %d of at most %d: %s", t.Loops.Repairs, landing.MaxRepairs, prose.Line(o.Err.Error(), 300))
 	t.leaveLanding()
 	t.Phase, t.Repair = Repairing, &Repair{Commit: t.Head, Failure: o.Detail}
 }

@@ -11,15 +11,22 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Ground is a commit of the base branch, and what a build reads from it.
+// Ground is a commit of the base branch, or one with Layers on top of that, and what a build reads from it.
 type Ground struct {
 	Commit, Branch string
 	Test, Guide    string
 	Task           string // of an OpenSpec change; else empty
+
+	Layers   []Layer
+	Unmerged []string // the commits that hold those, from the lowest up to Commit
 }
 
 func (t *transition) standOn(g Ground) {
 	t.Base, t.Test, t.Guide, t.Task = g.Commit, g.Test, g.Guide, cmp.Or(g.Task, t.Task)
+	t.Layers = g.Layers
+	for _, commit := range g.Unmerged {
+		t.do(Pack{commit})
+	}
 }
 
 // Primed says that the base is fit to build on.
@@ -35,6 +42,9 @@ func (o Primed) apply(t *transition) {
 		t.Phase = Consulting
 	}
 	t.log("", "the base is %.12s, of %s", t.Base, o.Branch)
+	for _, layer := range o.Layers {
+		t.log("", "it has the unmerged work of session %s", layer.Work)
+	}
 	t.Broken = o.Broken
 	if o.Broken != "" {
 		t.tell("finds that the tests fail on the base, and that none can be seen to pass. Only a change that mends them "+
