@@ -15,11 +15,13 @@ func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	if len(targets) == 1 { // a mission's workers go with it
-		workers, err := s.workers(tx, targets[0])
-		if targets = append(targets, workers...); err != nil {
+	if len(targets) == 1 { // a mission's workers go with it, and so do a plan's steps
+		workers, workersErr := s.workers(tx, targets[0])
+		steps, stepsErr := openSteps(tx, targets[0])
+		if err := errors.Join(workersErr, stepsErr); err != nil {
 			return err
 		}
+		targets = slices.Concat(targets, workers, steps)
 	}
 	tx.Post(c.Say(store.Receipt, "Stopping "+describe(targets)+"."))
 	for _, target := range targets {
@@ -49,6 +51,9 @@ func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 		return nil, err
 	}
 	open = slices.DeleteFunc(open, func(s store.Session) bool { return !c.MayControl(s) })
+	if id == "" {
+		open = withoutSteps(open)
+	}
 	switch {
 	case len(open) == 0:
 		return nil, errors.New("no session that you may stop is under way")
@@ -100,9 +105,12 @@ func (s *sessions) resume(tx *store.Tx, c marker.Call) error {
 		id = request.Session
 	}
 	old, err := c.Controlled(tx, id)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	switch {
+	case old.Kind == store.PlanKind:
+		return s.resumePlan(tx, c, old.Work)
 	case old.State == store.Done:
 		return fmt.Errorf("session %s is done; ask anew for more", id)
 	case !old.State.Ended():

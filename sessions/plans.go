@@ -23,8 +23,12 @@ func withoutSteps(list []store.Session) []store.Session {
 }
 
 // resumePlan goes on with a plan, and with each of its steps that has failed or was stopped.
-func (s *sessions) resumePlan(tx *store.Tx, c marker.Call, work string, steps []store.Session) error {
+func (s *sessions) resumePlan(tx *store.Tx, c marker.Call, work string) error {
 	plan, err := tx.LatestOfWork(work)
+	if err != nil {
+		return err
+	}
+	steps, err := tx.Steps(work)
 	steps = slices.DeleteFunc(steps, func(s store.Session) bool { return s.State == store.Done || !s.State.Ended() })
 	switch {
 	case err != nil:

@@ -20,6 +20,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/memory"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/plans"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
 	"github.com/ratatoskr/ratatoskr/internal/schedule"
@@ -111,6 +112,7 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 		repos.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces),
 		status.Markers(),
 	)
+	rows = append(rows, plans.Marker(h.home, h.jobs, h.conductor, rows))
 	// What is a person's judgement is not in the table that schedules have.
 	h.scheduler = schedule.New(rows)
 	h.table = approval.Table(h.home, h.jobs, slices.Concat(

@@ -90,7 +90,7 @@ func tellAgent(tx *store.Tx, cfg *config.Config, s store.Session, a store.Approv
 
 // hearer names the agent that hears the reason for a no, if there is one.
 func hearer(tx *store.Tx, cfg *config.Config, s store.Session, a store.Approval) (string, error) {
-	if a.Reason == "" || a.Kind == store.ToSpend || a.Kind == store.ToSetUp {
+	if a.Reason == "" || a.Kind == store.ToSpend || a.Kind == store.ToSetUp || s.Origin.InPlan() {
 		return "", nil
 	}
 	started, err := tx.EntryAt(store.Session{ID: s.Work}.Stream(), 1)

@@ -19,7 +19,7 @@ var layers = []string{
 	"listener",
 	"routing", "consult", "propose", "factory", "sessions", "readshell",
 	"internal/console", "internal/doctor", "internal/schedule", "internal/backup", "internal/metrics",
-	"internal/pipeline", "internal/memory", "internal/repos", "internal/status",
+	"internal/plans", "internal/pipeline", "internal/memory", "internal/repos", "internal/status",
 	"internal/landing", "internal/proof", "internal/workspace", "internal/gate", "internal/guide", "internal/project",
 	"internal/approval", "internal/marker", "internal/coordinate",
 	"internal/agent", "internal/tools", "internal/forge", "internal/fence",
@@ -29,7 +29,7 @@ var layers = []string{
 }
 
 // markers are handed to the listener as a table, so it knows none of their rules.
-var markers = []string{"routing", "consult", "propose", "factory", "sessions", "readshell", "internal/repos"}
+var markers = []string{"routing", "consult", "propose", "factory", "sessions", "readshell", "internal/repos", "internal/plans"}
 
 var forTests = []string{"internal/testenv", "internal/modeltest", "internal/forge/githubtest", "internal/e2e", "internal/importtest"}
 

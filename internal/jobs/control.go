@@ -67,7 +67,22 @@ func (r *Runner) Resume(tx *store.Tx, actor string, at store.Origin, s store.Ses
 		}
 	}
 	s.Note, s.Nudged = "", false
-	return r.start(tx, actor, s)
+	s, err := r.start(tx, actor, s)
+	if err != nil {
+		return s, err
+	}
+	return s, r.tellPlan(tx, s)
+}
+
+// WatchSteps has changed called, in the same transaction, for each session of a
+// plan's step that is resumed, begins to wait for something else, or ends.
+func (r *Runner) WatchSteps(changed func(*store.Tx, store.Session) error) { r.stepChanged = changed }
+
+func (r *Runner) tellPlan(tx *store.Tx, s store.Session) error {
+	if !s.Origin.InPlan() || r.stepChanged == nil {
+		return nil
+	}
+	return r.stepChanged(tx, s)
 }
 
 // BeforeResume has settle called for each session of this kind that is resumed, in
@@ -131,7 +146,10 @@ func (r *Runner) Stop(tx *store.Tx, s store.Session, by string) error {
 		tx.SaveSession(s)
 		return nil
 	}
-	return end(tx, s, stopped(s))
+	if err := end(tx, s, stopped(s)); err != nil {
+		return err
+	}
+	return r.tellPlan(tx, s)
 }
 
 // Nudge has a session run its step again, because what it waits for has happened.

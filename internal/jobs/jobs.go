@@ -44,6 +44,7 @@ type Runner struct {
 	steps  map[string]func(context.Context, *Job) (Next, error)
 
 	beforeResume map[string]func(*store.Tx, store.Session) error // by kind
+	stepChanged  func(*store.Tx, store.Session) error
 }
 
 // Open prepares the queue of a worker or, for "", of the hub; slots gives the

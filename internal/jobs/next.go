@@ -85,9 +85,10 @@ func (n Next) Then(effect func(*store.Tx) error) Next {
 }
 
 // Waking gives an agent a turn when n is recorded, if there is an agent and a chat.
+// A step of a plan wakes nobody: the plan's summary does.
 func (n Next) Waking(t store.Turn) Next {
 	return n.with(func(tx *store.Tx, s store.Session) error {
-		if t.Agent == "" || s.Origin.Channel == store.Terminal {
+		if t.Agent == "" || s.Origin.Channel == store.Terminal || s.Origin.InPlan() {
 			return nil
 		}
 		t.Kind = store.Woken

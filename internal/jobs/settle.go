@@ -24,6 +24,7 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 	if s.State == store.Stopping && next.state != store.Done {
 		next = stopped(s)
 	}
+	isNews := next.Ends() || next.Waits() && next.text != s.Note
 	switch next.state {
 	case store.Running:
 		if s.Slot && !hadSlot {
@@ -51,6 +52,9 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 		if err == nil {
 			err = effect(tx, s)
 		}
+	}
+	if err == nil && isNews {
+		err = r.tellPlan(tx, s)
 	}
 	if err != nil {
 		return err
@@ -82,6 +86,9 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 	s.State = next.state
 	tx.SaveSession(s)
 	tx.VoidApprovals(s.ID)
+	if s.Origin.InPlan() {
+		tx.KeepResult(s, cmp.Or(next.gist, next.text))
+	}
 	// The log gets the gist too, because !why quotes it in the chat.
 	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(cmp.Or(next.gist, next.text), 300)})
 	tx.Post(store.Post{

@@ -1,7 +1,6 @@
 package marker
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -79,9 +78,8 @@ func (cmd *Command) Try(tx *store.Tx, c Caller) error {
 // minCommandBytes is what an agent's marker may hold, however low message_bytes is.
 const minCommandBytes = 64 << 10
 
-var errRehearsed = errors.New("rehearsed")
-
-func (cmd *Command) run(tx *store.Tx, c Caller) error {
+// check applies the rules that need no store.
+func (cmd *Command) check(c Caller) error {
 	if cmd.Fault != nil {
 		return cmd.Fault
 	}
@@ -95,6 +93,13 @@ func (cmd *Command) run(tx *store.Tx, c Caller) error {
 	if c.Granted != "" && c.Granted != cmd.row.name()+" "+strings.Join(cmd.args, " ") {
 		return c.beyondGrant()
 	}
+	return nil
+}
+
+func (cmd *Command) run(tx *store.Tx, c Caller) error {
+	if err := cmd.check(c); err != nil {
+		return err
+	}
 	tx.Log(c.entry("marker", cmd.line))
 	call := Call{c, cmd.args}
 	if !cmd.row.waitsForOwner(call) {
@@ -102,8 +107,7 @@ func (cmd *Command) run(tx *store.Tx, c Caller) error {
 	}
 	// The owner decides. A rehearsal, which is undone, spares the owner a request
 	// that could only end in a refusal.
-	err := tx.Try(func() error { return cmp.Or(cmd.row.Run(tx, call), errRehearsed) })
-	if !errors.Is(err, errRehearsed) {
+	if err := cmd.row.rehearse(tx, call); err != nil {
 		return err
 	}
 	return cmd.table.askOwner(tx, c, cmd.source)

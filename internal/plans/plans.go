@@ -49,7 +49,7 @@ type plans struct {
 func Marker(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, rows []marker.Row) marker.Row {
 	// A step that would wait for the owner is never run, so this table has nobody to ask.
 	p := &plans{home: h, jobs: runner, conductor: conductor, table: marker.NewTable(nil, rows...)}
-	p.kind = jobs.Define(runner, "plan", p.look)
+	p.kind = jobs.Define(runner, store.PlanKind, p.look)
 	runner.WatchSteps(p.stepChanged)
 	return marker.Row{
 		Usage: "!plan <title and steps…>",

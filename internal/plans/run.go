@@ -198,7 +198,8 @@ func (p *plans) stepChanged(tx *store.Tx, changed store.Session) error {
 			}
 		}
 	}
-	if session.State != store.Failed || steps.over() {
+	goesOn := slices.ContainsFunc(steps, func(s *step) bool { return isChanged(s) && !s.broken() && s.standing != held })
+	if session.State != store.Failed || !goesOn {
 		return p.jobs.Nudge(tx, session.ID)
 	}
 	revived, err := p.jobs.Resume(tx, "", changed.Origin, session)

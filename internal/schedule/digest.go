@@ -33,6 +33,11 @@ func digest(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
+	for _, s := range open {
+		if s.Kind == store.PlanKind {
+			text += fmt.Sprintf("\n\nSession %s (%s) is under way. %s", s.ID, s.Title, s.Note)
+		}
+	}
 	spent, err := tx.SpentOnDay(tx.Now.AddDate(0, 0, -1))
 	post := c.Say(store.Notice, fmt.Sprintf("%s\n\nUnder way: %s. Spent yesterday: %s.", text, prose.Count(len(open), "session"), spent))
 	post.Ring = len(waiting) > 0

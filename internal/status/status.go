@@ -33,6 +33,8 @@ type Session struct {
 	Title   string      `json:"title"`
 	State   store.State `json:"state"`
 	Waits   string      `json:"waits_for,omitempty"`
+	Plan    string      `json:"plan,omitempty"` // the id under which the plan began whose step it is
+	Step    int         `json:"step,omitempty"`
 	Channel string      `json:"channel"`
 	Person  string      `json:"person"`
 	Seconds int         `json:"seconds"`
@@ -113,6 +115,7 @@ func Sessions(tx *store.Tx, cfg *config.Config) ([]Session, error) {
 		list[i] = Session{
 			ID: s.ID, Title: s.Title, State: s.State, Channel: channelName(cfg, s.Origin.Channel),
 			Person: s.Origin.Person, Seconds: int(tx.Now.Sub(s.Created).Seconds()), Cost: spent,
+			Plan: s.Origin.Step.Plan, Step: s.Origin.Step.Number,
 		}
 		if s.State == store.Waiting {
 			list[i].Waits = s.Note
@@ -129,6 +132,9 @@ func channelName(cfg *config.Config, id string) string {
 }
 
 func (s Session) String() string {
+	if s.Plan != "" {
+		s.Title = fmt.Sprintf("step %d of plan %s, %s", s.Step, s.Plan, s.Title)
+	}
 	return strings.TrimSpace(fmt.Sprintf("%s %s (%s) for %s in #%s, %s old, %s. %s",
 		s.ID, s.State, s.Title, s.Person, s.Channel, time.Duration(s.Seconds)*time.Second, s.Cost, s.Waits))
 }

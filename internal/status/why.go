@@ -53,7 +53,7 @@ func why(tx *store.Tx, c marker.Call) error {
 // Why returns the chain behind a session, an approval's code, a commit, or a
 // message or post. The last three may be cut short.
 func Why(tx *store.Tx, id string) (Chain, error) {
-	cause, err := firstCause(tx, strings.ToLower(id))
+	cause, named, err := firstCause(tx, strings.ToLower(id))
 	if errors.Is(err, store.ErrNotFound) {
 		return Chain{}, fmt.Errorf("%w %q; give that of a session, an approval's code, %d or more digits of a commit "+
 			"that the hub made, or %d or more of a message's id", ErrUnknownID, prose.Line(id, 70), shortestHash, shortestID)
@@ -89,26 +89,54 @@ func Why(tx *store.Tx, id string) (Chain, error) {
 		}
 	}
 	slices.SortStableFunc(chain.Steps, func(a, b Step) int { return a.At.Compare(b.At) })
-	return chain, nil
+	chain.Steps, err = abridgePlans(tx, chain.Steps, named.Origin.Step)
+	return chain, err
 }
 
-func firstCause(tx *store.Tx, id string) (string, error) {
+// abridgePlans leaves out a plan's other steps from the chain of one. Any other chain
+// gets only the start, the owner's answers and the outcome of each.
+func abridgePlans(tx *store.Tx, steps []Step, about store.PlanStep) (kept []Step, err error) {
+	milestones := []string{"started", string(store.Approved), string(store.Denied)}
+	sessions := map[string]store.Session{"": {}}
+	kept = []Step{}
+	for _, step := range steps {
+		s, known := sessions[step.Session]
+		if !known {
+			if s, err = tx.Session(step.Session); err != nil {
+				return nil, err
+			}
+			sessions[s.ID] = s
+		}
+		isMilestone := slices.Contains(milestones, step.Kind) || store.State(step.Kind).Ended()
+		switch {
+		case !s.Origin.InPlan() || s.Origin.Step == about:
+			kept = append(kept, step)
+		case about.Plan == "" && isMilestone:
+			step.Text = fmt.Sprintf("step %d, %s", s.Origin.Step.Number, step.Text)
+			kept = append(kept, step)
+		}
+	}
+	return kept, nil
+}
+
+// firstCause also returns the session that id names, if it names one.
+func firstCause(tx *store.Tx, id string) (string, store.Session, error) {
 	request, err := tx.Approval(id)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return "", err
+		return "", store.Session{}, err
 	}
 	s, err := tx.Session(cmp.Or(request.Session, id))
 	if errors.Is(err, store.ErrNotFound) && len(id) >= shortestHash {
 		s, err = makerOf(tx, id)
 	}
 	if err == nil {
-		return s.Origin.Causes[0], nil
+		return s.Origin.Causes[0], s, nil
 	}
 	if !errors.Is(err, store.ErrNotFound) || len(id) < shortestID {
-		return "", err
+		return "", s, err
 	}
 	m, err := tx.MessageStarting(id)
-	return cmp.Or(m.Cause, m.ID), err
+	return cmp.Or(m.Cause, m.ID), store.Session{}, err
 }
 
 // makerOf returns the session that made the commit whose hash starts with prefix.

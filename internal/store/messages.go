@@ -7,6 +7,7 @@ type Origin struct {
 	Thread  string   `json:"thread,omitempty"` // the root message; empty at the top level
 	Person  string   `json:"person,omitempty"` // a person's or outside program's handle
 	Causes  []string `json:"causes,omitempty"` // that person's messages, oldest first
+	Step    PlanStep `json:"step,omitzero"`
 }
 
 // Terminal is the Channel of work that a command began, with no chat.

@@ -1,5 +1,8 @@
 package store
 
+// PlanKind is the Kind of a plan's session.
+const PlanKind = "plan"
+
 // PlanStep says that work is a step of a plan.
 type PlanStep struct {
 	Plan   string `json:"plan"` // its Work
@@ -30,7 +33,7 @@ func (tx *Tx) BeginStep(s Session, input string) {
 }
 
 // Steps returns the latest session of each step of a plan that has begun, in the order in
-// which they began. For work that is no plan there are none.
+// which they began.
 func (tx *Tx) Steps(plan string) ([]Session, error) {
 	works, err := all(tx, column[string], `SELECT text FROM log WHERE stream = $1 ORDER BY seq`, stepsStream(plan))
 	steps := make([]Session, len(works))

@@ -136,6 +136,9 @@ func Parse(text string) (o Outline, faults []Fault) {
 	if title = strings.TrimSpace(title); title == "" {
 		r.fault(0, "it has no title; write one after `!plan`, and the steps on the lines below")
 	}
+	if h, _ := readHead(title); marked.MatchString(h.marker) || marked.MatchString(title) {
+		r.fault(0, "its first line must be a title; start the steps on the line below")
+	}
 	r.read(body)
 	switch {
 	case len(r.steps) == 0:

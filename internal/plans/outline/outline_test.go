@@ -65,6 +65,7 @@ func TestLimits(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		text: "[]", text + "\n51. !try shop It": "51 steps", text + strings.Repeat("x", MaxBytes): "bytes", "None": "no steps",
+		" 1. !try shop It\n2. !try shop That": "must be a title",
 	} {
 		if _, faults := Parse(text); !strings.Contains(fmt.Sprint(faults), want) {
 			t.Errorf("the faults are %v, want %s", faults, want)
