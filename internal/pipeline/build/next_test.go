@@ -37,12 +37,16 @@ func (w *world) take(o Outcome) {
 		w.must(json.Unmarshal([]byte(encoded(w.t, b)), &w.b) == nil, "the build cannot be read back")
 	}
 	for i, effect := range effects {
+		if pack, ok := effect.(Pack); ok {
+			w.packed[pack.Commit] = true
+		}
 		if end, ok := effect.(End); ok {
 			w.must(w.result == nil && i == len(effects)-1, "something follows a session's result")
 			w.must(end.State.Ended() && end.Text != "" && !strings.Contains(end.Text, "bug"), "the result is %+v", end)
 			w.result = &end
 		}
 	}
+	w.checkStack(old, o)
 	w.must(len(b.Questions) <= 3, "it has asked %d questions", len(b.Questions))
 	w.must(b.Loops.Repairs <= 5, "it has had %d repairs", b.Loops.Repairs)
 	w.must(!b.Short() || b.Loops.Failures < 2 && !w.fullRoad, "it is on the short road after %d failures", b.Loops.Failures)
@@ -63,6 +67,7 @@ func (w *world) runSession() {
 		case 2:
 			w.take(Arrived{w.name("home")})
 		default:
+			w.moveLower()
 			w.take(w.work())
 		}
 	}
@@ -120,6 +125,9 @@ func TestRandomBuildsKeepTheRules(t *testing.T) {
 			w.countEnding()
 			w.answer()
 		}
+	}
+	if endings[repairedBelow] == 0 {
+		t.Error("no build was repaired for the one below it")
 	}
 	for kind, n := range endings {
 		if n == 0 {

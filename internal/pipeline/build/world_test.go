@@ -16,6 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/proof"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // world plays everything around a build, at random: the roles, the gates, git, the
@@ -31,8 +32,9 @@ type world struct {
 	sessions, names int
 	corrections     []string
 	fullRoad        bool
-	restless        bool // the base never stands still long enough
-	clumsy          bool // no executor's work passes
+	restless        bool   // the base never stands still long enough
+	clumsy          bool   // no executor's work passes
+	lower           *Lower // the build that must merge first, if there is one
 
 	// What the world has seen for itself.
 	reviewed  map[string]bool          // plans that passed review or were waived, by hash
@@ -41,6 +43,8 @@ type world struct {
 	sensitive map[string]bool          // by commit
 	marked    map[string]bool          // commits with conflict markers
 	proofs    map[string]proof.Verdict // by commit
+	packed    map[string]bool          // commits that another home can get
+	cutFrom   string                   // the lower build's commit that is in the base, if any
 	heeded    int                      // corrections that the last executor or reviewer was told of
 	result    *End                     // of the present session
 	endings   map[string]int           // how often each kind was reached
@@ -51,6 +55,7 @@ func newWorld(t *testing.T, seed uint64, endings map[string]int) *world {
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), endings: endings,
 		reviewed: map[string]bool{}, passed: map[string]bool{}, waived: map[string]bool{},
 		sensitive: map[string]bool{}, marked: map[string]bool{}, proofs: map[string]proof.Verdict{},
+		packed: map[string]bool{},
 	}
 	w.luck, w.fullRoad = oneOf(w, 0.5, 0.8, 0.95), w.chance(0.2)
 	w.clumsy, w.restless = w.chance(0.03), w.chance(0.05)
@@ -58,6 +63,9 @@ func newWorld(t *testing.T, seed uint64, endings map[string]int) *world {
 		Task: "a task", Mode: oneOf(w, ToCode, ToCode, ToCode, ToCode, ToCode, ToCode, PlanOnly, ReviewPlan),
 		Change: oneOf(w, "", "", "a-change"), Wake: "odin", Typed: w.chance(0.5),
 	})
+	if w.chance(0.3) {
+		w.lower = &Lower{Build: Build{Phase: Landing, Head: "lower"}, Latest: store.Session{ID: "below", Work: "below"}}
+	}
 	w.trace = []string{fmt.Sprint("seed ", seed)}
 	return w
 }
@@ -126,7 +134,7 @@ func (w *world) work() Outcome {
 	case b.Trees > 0 && w.chance(0.01):
 		return Withheld{Commit: b.Head}
 	case b.Phase == Priming:
-		return Primed{Ground: Ground{Commit: w.name("base")}}
+		return cmp.Or(w.heldBelow(), Outcome(Primed{Ground: w.ground()}))
 	case b.Phase == Executing:
 		return w.execute()
 	case b.Phase == Judging:
@@ -134,7 +142,10 @@ func (w *world) work() Outcome {
 	case b.Phase == Landing:
 		return w.land()
 	case b.Phase == Repairing:
-		o := Rebased{Ground: Ground{Commit: w.name("base")}, Head: w.name("commit")}
+		if held := w.heldBelow(); held != nil {
+			return held
+		}
+		o := Rebased{Ground: w.ground(), Head: w.name("commit")}
 		if w.chance(0.6) {
 			o.Conflicts, w.marked[o.Head] = []string{"NEWS"}, true
 		}
@@ -267,7 +278,13 @@ func (w *world) land() Outcome {
 	w.must(w.heeded == len(w.corrections), "it lands with a correction that no executor was told of")
 	w.must(b.Change == "" || b.Archived != nil, "it lands with its change not archived")
 
+	if o := w.landBehind(); o != nil {
+		return o
+	}
 	o := Landed{Landing: landing.Landing{Change: forge.Change{Commit: b.Head}, Opened: true}}
+	if w.cutFrom != "" && w.chance(0.5) { // the lower one was squashed
+		o.Landing.Change = forge.Change{Commit: w.name("carried"), Original: b.Head}
+	}
 	o.Outcome = oneOf(w,
 		landing.Outcome{Kind: landing.Pending, Next: jobs.Poll(time.Second, "It waits.")},
 		landing.Outcome{Kind: landing.Outdated, Err: errors.New("it is in conflict")},
