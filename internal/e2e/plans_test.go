@@ -107,7 +107,11 @@ func TestAPlanOfTwentyStepsIsReadyThroughKillsAndMergesOnOneYes(t *testing.T) {
 	eventually(t, "the first merges", func() bool { return o.git("rev-list", "--count", "main") != "1" })
 	time.Sleep(rand.N(time.Second))
 	h.kill()
-	h.up().owner.hear("general", "The plan of 20 steps: Many words is done.")
+	h.up()
+	for n := range 21 {
+		h.nth(id, "result", n+1)
+	}
+	h.owner.hear("general", "The plan of 20 steps: Many words is done.")
 	got := h.owner.outcome("general", id)
 	equal(t, "requests in all", len(got.ofKind("approval")), 20)
 	equal(t, "results", len(got.ofKind("result")), 22) // with the plan's, and that of its request
@@ -169,7 +173,7 @@ func TestAReworkBelowRepairsThoseAboveAndANoHoldsThem(t *testing.T) {
 	contains(t, h.owner.ask("!status", "notice").text(), "Steps: 3 waiting for the owner", "step 2 of plan "+planID)
 	why := h.owner.ask("!why "+codes[1], "notice").text()
 	contains(t, why, "a repair that is not counted")
-	lacks(t, why, "Say c with")
+	lacks(t, why, "build in shop: Say c")
 
 	h.owner.say("general", "!yes "+codes[1]+" "+codes[2])
 	h.owner.say("general", "!no "+codes[0])
@@ -211,12 +215,14 @@ func TestAPlanIsRefusedWholeAndAFailureHoldsOnlyWhatFollows(t *testing.T) {
 	slow := newGate()
 	h := newHub(t, func(r request) reply {
 		switch {
+		case strings.Contains(asked(r), "You are woken"):
+			return reply{Text: "All is looked up."}
 		case speaker(r) != "":
 			return answers("Look it up", "!plan Looks\n1. !sessie research Empty\n\n2. after 1: !sessie research Later\n"+
 				"3. !sessie research Slow\n\nHere goes.")(r)
 		case strings.Contains(r.Prompt, "Slow"):
 			slow.hold(r)
-		case strings.Contains(r.Prompt, "Empty") && !strings.Contains(r.Prompt, "Mended"):
+		case strings.Contains(r.Prompt, "Empty"):
 			select {
 			case <-slow.opened:
 			default:
@@ -286,4 +292,25 @@ func TestAStackThatIsLeftToTheOwnerIsPushedOneAtATime(t *testing.T) {
 	contains(t, h.up().owner.outcome("general", id).last().Content, "Words is done.", "yours to merge")
 	equal(t, "pushed branches", len(o.branches()), 2)
 	equal(t, "main", o.changed(), "a.sh")
+}
+
+func TestASetUpGetsNoCredentialsForWorkThatHasNotMerged(t *testing.T) {
+	h := newHub(t, wordCrew().script)
+	h.env = append(h.env, "REGISTRY_TOKEN=a-token-for-packages")
+	o := h.listGreeter("approve", testenv.Files{"setup.sh": "true\n"})
+	h.replace("config.yml", ", test:", ", setup: sh setup.sh, setup_credentials: REGISTRY_TOKEN, test:")
+	id := h.up().owner.say("general", "!plan Words\n1. !dispatch shop Say a\n2. after 1: !dispatch shop Say b with a")
+	for n := 1; ; n++ { // with no setup_inputs, each of a's commits needs a yes
+		request := h.nth(id, "approval", n)
+		if !strings.Contains(request.Content, "The set-up of commit") {
+			break
+		}
+		h.owner.say("general", "!yes "+request.tag("approval"))
+	}
+	h.owner.hear("general", "a set-up gets no credentials for work that has not merged")
+	yes := h.gathered(1, 1)
+	equal(t, "builds begun", len(h.runsOf("scout")), 1)
+	h.owner.say("general", yes)
+	eventually(t, "b to begin", func() bool { return len(h.runsOf("scout")) == 2 })
+	equal(t, "merged", o.changed(), "a.sh")
 }

@@ -79,7 +79,8 @@ func (s *step) judge(isBuild bool) {
 		s.standing = due
 	case s.request.Code != "" && (s.rests() || s.session.State == store.Waiting && phase != build.Landing):
 		s.standing = asking
-	case s.rests() && s.build.Landing.Behind:
+	case s.rests() && s.build.Landing.Behind,
+		phase == build.Priming && s.session.State == store.Waiting && slices.ContainsFunc(s.before, (*step).rests):
 		s.standing = behind
 	default:
 		s.standing = working
