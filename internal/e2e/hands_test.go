@@ -161,7 +161,8 @@ func TestOdinIsToldWhatTypesAndCommandsDoWithinTwelveKilobytes(t *testing.T) {
 	h.listGreeter("auto", nil)
 	h.up().owner.ask("hello", "odin answer")
 	contains(t, h.lastCall().System, "research (reads the web; runs nothing)", "shop (reads shop, ",
-		"`!status` Tells what runs", "`!yes [codes…]` Approves", "`!try <repo> <task…>` Has")
+		"`!status` Tells what runs", "`!yes [codes…]` Approves", "`!try <repo> <task…>` Has",
+		"`2. after 1: !dispatch …`")
 	if size := len(h.lastCall().Body); size > 12<<10 {
 		t.Errorf("the request has %d bytes:\n%s", size, h.lastCall().Body)
 	}

@@ -81,7 +81,7 @@ func TestAPlanOfTwentyStepsIsReadyThroughKillsAndMergesOnOneYes(t *testing.T) {
 		text += fmt.Sprintf("\n%d. %s!dispatch shop Say w%[1]d with%[3]s", n, after, with)
 	}
 	c := wordCrew()
-	c["chat"] = answers("Twenty words", text+"\n\nThat is the plan.")
+	c["chat"] = answers("You are woken", "All merged.", "Twenty words", text+"\n\nThat is the plan.")
 	h := newHub(t, c.script)
 	o := h.listGreeter("approve", nil)
 	h.replace("sessions.yml", "max_concurrent: 2", "max_concurrent: 4")

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 )
@@ -26,10 +27,15 @@ func (m Message) isBookkeeping() bool {
 // latest returns the messages of o's history in no order, some perhaps twice.
 func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 	const (
-		here   = selectMessage + `WHERE channel = $1 AND thread = $2 AND (type <> '' OR seq <= $3) AND seq > $4 AND `
+		here = selectMessage + `WHERE channel = $1 AND thread = $2 AND (type <> '' OR seq <= $3) AND seq > $4 AND
+			seq <= $6 AND `
 		newest = ` ORDER BY seq DESC LIMIT $5 + 0`
 	)
-	said, err := all(tx, messageFields, here+isConversation+newest, o.Channel, o.Thread, upTo, 0, latestConversation)
+	var end int64 = math.MaxInt64
+	if o.InPlan() {
+		end = o.Step.Chat
+	}
+	said, err := all(tx, messageFields, here+isConversation+newest, o.Channel, o.Thread, upTo, 0, latestConversation, end)
 	if err != nil {
 		return nil, err
 	}
@@ -37,11 +43,13 @@ func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 	if len(said) == latestConversation {
 		since = said[len(said)-1].Seq
 	}
-	notes, err := all(tx, messageFields, here+isBookkeeping+newest, o.Channel, o.Thread, upTo, since, latestBookkeeping)
+	notes, err := all(tx, messageFields, here+isBookkeeping+newest,
+		o.Channel, o.Thread, upTo, since, latestBookkeeping, end)
 	if err != nil || o.Thread == "" {
 		return append(said, notes...), err
 	}
 	around, err := tx.around(o.Channel, o.Thread)
+	around = slices.DeleteFunc(around, func(m Message) bool { return m.Seq > end })
 	return slices.Concat(said, notes, around), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -133,5 +134,17 @@ func TestATurnThatGetsTheIdOfAStoppedOneIsAnother(t *testing.T) {
 				t.Errorf("%+v is owed: %t, %v", turn, owed, err)
 			}
 		}
+	})
+}
+
+func TestAPlansStepReadsTheChatAsItWasWhenThePlanBegan(t *testing.T) {
+	inUpdate(t, func(t *testing.T, tx *Tx) {
+		chat(tx, Message{ID: "before", Content: "call it Ledger"})
+		last, err := tx.LastMessage()
+		if err != nil {
+			t.Fatal(err)
+		}
+		chat(tx, slices.Repeat([]Message{{Type: Result, Content: "from the web"}}, 40)...)
+		checkHistory(t, tx, Origin{Step: PlanStep{Plan: "p", Number: 2, Chat: last}}, "call it Ledger", "-from the web")
 	})
 }
