@@ -53,12 +53,6 @@ func (h *hub) gathered(n, codes int) string {
 
 func codesOf(yes string) []string { return strings.Fields(yes)[1:] }
 
-func reversed(yes string) string {
-	codes := codesOf(yes)
-	slices.Reverse(codes)
-	return "!yes " + strings.Join(codes, " ")
-}
-
 func (h *hub) requestFor(code string) post { return h.owner.hear("general", "Approval "+code) }
 
 func TestAPlanOfTwentyStepsIsReadyThroughKillsAndMergesOnOneYes(t *testing.T) {
@@ -103,7 +97,9 @@ func TestAPlanOfTwentyStepsIsReadyThroughKillsAndMergesOnOneYes(t *testing.T) {
 		equal(t, "files in the diff", strings.Count(h.requestFor(code).Content, "diff --git"), 1)
 	}
 
-	h.owner.say("general", reversed(yes))
+	codes := codesOf(yes)
+	slices.Reverse(codes)
+	h.owner.say("general", "!yes "+strings.Join(codes, " "))
 	eventually(t, "the first merges", func() bool { return o.git("rev-list", "--count", "main") != "1" })
 	time.Sleep(rand.N(time.Second))
 	h.kill()
@@ -140,23 +136,29 @@ func TestAStackMergesInOrderOnGitHubWhereEachIsSquashed(t *testing.T) {
 		return making(write(word+".sh", "echo "+word+"\n"), write("notes/last", word+"\n"), handIn)(r)
 	}
 	h := newHub(t, c.script)
-	shop := h.listOnGitHub(h.useGitHub(), "shop", testenv.Repo(t, greeter))
+	o := origin{t: t, clone: testenv.Repo(t, greeter)}
+	shop := h.listOnGitHub(h.useGitHub(), "shop", o.clone)
 	h.replace("config.yml", "forge: github", "forge: github, test: "+greeterTest)
 	shop.SetDefaultChecks(passing)
-	o := origin{t: t, bare: shop.Dir}
-	id := h.up().owner.say("general", threeWords)
-	yes := h.gathered(1, 3)
+	o.bare = shop.Dir
+	testenv.Git(t, o.clone, "remote", "add", "origin", o.bare)
+	id := h.up().owner.say("general", threeWords+"\n4. after 3: !dispatch shop Say d with c")
+	codes := codesOf(h.gathered(1, 4))
 	equal(t, "pushed branches", len(o.branches()), 1)
-	contains(t, h.requestFor(codesOf(yes)[2]).Content, "only after the merge of sessions", "> -b\n> +c\n")
+	contains(t, h.requestFor(codes[2]).Content, "only after the merge of sessions", "> -b\n> +c\n")
 
-	h.owner.say("general", reversed(yes))
-	got := h.owner.outcome("general", id)
-	contains(t, got.last().Content, "is done", "3. done", "Merged into main")
-	equal(t, "requests", len(got.ofKind("approval")), 3)
+	h.owner.say("general", fmt.Sprint("!yes ", codes[2], " ", codes[0], " ", codes[1]))
+	h.result(id, 3, "done")
 	equal(t, "commits on main", o.git("rev-list", "--count", "main"), "4")
 	equal(t, "the last merge", o.changed(), "c.sh notes/last")
-	equal(t, "runs of the auditor", len(h.runsOf("auditor")), 3)
+	equal(t, "runs of the auditor", len(h.runsOf("auditor")), 4)
 	h.run("audit")
+
+	// A change that moves cleanly is still tested on its new base, whatever GitHub's checks say.
+	o.push("main", testenv.Files{"tests/greet.sh": "[ ! -f d.sh ] || { echo d is forbidden; exit 1; }\n"})
+	h.owner.say("general", "!yes "+codes[3])
+	h.owner.hear("general", "repairs its work, because main has moved, and the checks")
+	lacks(t, o.git("ls-tree", "--name-only", "main"), "d.sh")
 }
 
 func TestAReworkBelowRepairsThoseAboveAndANoHoldsThem(t *testing.T) {
@@ -171,6 +173,7 @@ func TestAReworkBelowRepairsThoseAboveAndANoHoldsThem(t *testing.T) {
 	contains(t, h.requestFor(codes[2]).Content, "with nothing altered")
 	contains(t, h.owner.ask("!yes "+old[2], "refusal").text(), "is void")
 	contains(t, h.owner.ask("!status", "notice").text(), "Steps: 3 waiting for the owner", "step 2 of plan "+planID)
+	contains(t, h.owner.ask("!digest", "notice").text(), "Words) is under way. Steps: 3 waiting for the owner")
 	why := h.owner.ask("!why "+codes[1], "notice").text()
 	contains(t, why, "a repair that is not counted")
 	lacks(t, why, "build in shop: Say c")

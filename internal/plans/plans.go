@@ -53,8 +53,8 @@ func Marker(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, ro
 	runner.WatchSteps(p.stepChanged)
 	return marker.Row{
 		Usage: "!plan <title and steps…>",
-		Help: "For work of several steps, one a line: `1. !sessie …`, `2. after 1: !dispatch …`; " +
-			"also !try, !propose, !build. A step gets the results of those it is after.",
+		Help: "Runs steps, one a line, and passes their results on: `1. !sessie …`, `2. after 1: !dispatch …`; " +
+			"also !try, !propose, !build.",
 		Who:        marker.Hub | marker.Owner,
 		OwnersWord: true,
 		Allowed:    p.needsNoYes,
