@@ -129,7 +129,7 @@ func (s *step) layOn(ctx context.Context, base string, lower build.Lower) (strin
 	commit := lower.Head
 	if lower.Landing != nil && lower.Landing.Ready { // it has no bundles left, and its branch is on the remote
 		commit = lower.Landing.Change.Commit
-	} else if err := s.source.unbundle(ctx, lower.Latest.Work); err != nil {
+	} else if err := s.bring(ctx, lower); err != nil {
 		return "", err
 	}
 	if commit == lower.Head && lower.Base == base {
@@ -144,4 +144,19 @@ func (s *step) layOn(ctx context.Context, base string, lower build.Lower) (strin
 			lower.Latest.ID, prose.Line(strings.Join(conflicts, ", "), 200)))
 	}
 	return commit, err
+}
+
+// bring adds a lower build's commits to this home's mirror. If that build has just ended
+// well, its bundles may have gone, and the step starts again.
+func (s *step) bring(ctx context.Context, lower build.Lower) error {
+	if err := s.source.unbundle(ctx, lower.Latest.Work); err != nil {
+		return err
+	}
+	return s.job.View(ctx, func(tx *store.Tx) error {
+		now, err := tx.LatestOfWork(lower.Latest.Work)
+		if err == nil && now.State == store.Done {
+			return &interruption{build.Continued{}, "session " + now.ID + " has just ended"}
+		}
+		return err
+	})
 }
