@@ -221,8 +221,8 @@ func TestAPlanIsRefusedWholeAndAFailureHoldsOnlyWhatFollows(t *testing.T) {
 		case strings.Contains(asked(r), "You are woken"):
 			return reply{Text: "All is looked up."}
 		case speaker(r) != "":
-			return answers("Look it up", "!plan Looks\n1. !sessie research Empty\n\n2. after 1: !sessie research Later\n"+
-				"3. !sessie research Slow\n\nHere goes.")(r)
+			return answers("Look it up", "!plan Looks\n1. !sessie research Empty\n\n"+
+				"2. after 1: !sessie research Later\n3. !sessie research Slow\n\nHere goes.")(r)
 		case strings.Contains(r.Prompt, "Slow"):
 			slow.hold(r)
 		case strings.Contains(r.Prompt, "Empty"):

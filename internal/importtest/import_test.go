@@ -29,7 +29,9 @@ var layers = []string{
 }
 
 // markers are handed to the listener as a table, so it knows none of their rules.
-var markers = []string{"routing", "consult", "propose", "factory", "sessions", "readshell", "internal/repos", "internal/plans"}
+var markers = []string{
+	"routing", "consult", "propose", "factory", "sessions", "readshell", "internal/repos", "internal/plans",
+}
 
 var forTests = []string{"internal/testenv", "internal/modeltest", "internal/forge/githubtest", "internal/e2e", "internal/importtest"}
 

@@ -115,7 +115,7 @@ func (s *step) condition() string {
 	}
 	text := " That happens only after the merge of " + sessions(s.target.Stack.Unmerged) + "."
 	if s.target.Stack.Carries {
-		text += " If need be, its change first moves onto the new base as another commit, provided that it applies cleanly."
+		text += " If need be, its change first moves onto the new base as another commit, if it applies cleanly."
 	}
 	return text
 }

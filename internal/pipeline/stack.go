@@ -139,8 +139,9 @@ func (s *step) layOn(ctx context.Context, base string, lower build.Lower) (strin
 		Commit: commit, Onto: base, Dir: s.source.dir("clean"),
 	})
 	if err == nil && len(conflicts) > 0 {
-		err = waitBelow(fmt.Sprintf("The work of session %s, which comes before it, is in conflict over %s with the base "+
-			"or with other work before it. It goes on when that is repaired, which may take the merge of the other work.",
+		err = waitBelow(fmt.Sprintf("The work of session %s, which comes before it, is in conflict over %s "+
+			"with the base or with other work before it. It goes on when that is repaired, "+
+			"which may take the merge of the other work.",
 			lower.Latest.ID, prose.Line(strings.Join(conflicts, ", "), 200)))
 	}
 	return commit, err

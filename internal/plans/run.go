@@ -151,7 +151,8 @@ func (r run) tellOfRequests(steps survey) error {
 	list, err := steps.list(r.tx)
 	text := fmt.Sprintf("Session %s (%s) has gone as far as it can without the owner.\n%s", r.job.ID, r.job.Title, list)
 	if len(merges) > 0 {
-		text += fmt.Sprintf("\n\nEach request has its own diff. `!yes %s` merges them, in order.", strings.Join(merges, " "))
+		text += fmt.Sprintf("\n\nEach request has its own diff. `!yes %s` merges them, in order.",
+			strings.Join(merges, " "))
 	}
 	r.post(store.Notice, text)
 	return err

@@ -35,7 +35,8 @@ func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 	if o.InPlan() {
 		end = o.Step.Chat
 	}
-	said, err := all(tx, messageFields, here+isConversation+newest, o.Channel, o.Thread, upTo, 0, latestConversation, end)
+	said, err := all(tx, messageFields, here+isConversation+newest,
+		o.Channel, o.Thread, upTo, 0, latestConversation, end)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (w *world) landBehind() Outcome {
 	default:
 		w.must(w.lower == nil || w.lower.Merged, "it lands before the build below")
 		w.must(w.cutFrom == "" || w.cutFrom == w.lower.Head, "it lands on %s, which has not merged", w.cutFrom)
-		w.must(stack.Carries == (w.cutFrom != ""), "a commit that was cut from the base may be moved, or another may not")
+		w.must(stack.Carries == (w.cutFrom != ""), "it is cut from %q, and the stack is %+v", w.cutFrom, stack)
 		return nil
 	}
 	return o
@@ -86,7 +86,7 @@ func (w *world) checkStack(old Build, o Outcome) {
 		}
 	}
 	if landed, ok := o.(Landed); ok && landed.Outcome.Below {
-		w.must(w.b.Phase == Repairing && w.b.Loops.Repairs == old.Loops.Repairs, "a repair for the build below is counted")
+		w.must(w.b.Phase == Repairing && w.b.Loops.Repairs == old.Loops.Repairs, "it counts %s", repairedBelow)
 	} else if ok && landed.Outcome.Kind == landing.Pending {
 		w.must(w.b.Prepared(), "its landing, and so its request, would be made anew")
 	}
@@ -95,7 +95,7 @@ func (w *world) checkStack(old Build, o Outcome) {
 func TestABuildIsHeldUntilTheOneInBetweenIsRepaired(t *testing.T) {
 	lowers := []Lower{
 		{Build: Build{Phase: Landing, Head: "a2"}, Latest: store.Session{ID: "a", Work: "a"}, Merged: true},
-		{Build: Build{Phase: Landing, Head: "b1", Layers: []Layer{{"a", "a1"}}}, Latest: store.Session{ID: "b", Work: "b"}},
+		{Build: Build{Phase: Landing, Layers: []Layer{{"a", "a1"}}}, Latest: store.Session{ID: "b", Work: "b"}},
 	}
 	if held := (Build{}).StackOn(lowers).Held; !strings.Contains(held, "session b") {
 		t.Errorf("it is held for %q", held)

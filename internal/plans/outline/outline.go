@@ -95,8 +95,8 @@ func (b *blocks) feed(line string) (inCode, isOuter bool) {
 	}
 	if _, isStep := readHead(line); isStep && !wasOpen {
 		b.begun = true
-		if strings.Count(text, "```") == 1 { // a block opens at the end of the step's line
-			b.fence.Feed(text[strings.Index(text, "```"):])
+		if _, info, opens := strings.Cut(text, "```"); opens { // at the end of the step's line, unless it closes there
+			b.fence.Feed("```" + info)
 		}
 		return false, false
 	}

@@ -15,7 +15,8 @@ func TestPlansAsTheyAreTyped(t *testing.T) {
 	}}
 	for _, text := range []string{
 		" Cart\n1. !sessie research Who?\n2. !dispatch shop A cart\n3. after 1, 2: !dispatch shop Pay",
-		" Cart\r\n\r\n1) !sessie research Who?\r\n\r\n2) !dispatch shop A cart\r\n3) After 1 and 2: !dispatch shop Pay\r\n",
+		" Cart\r\n\r\n1) !sessie research Who?\r\n\r\n2) !dispatch shop A cart\r\n" +
+			"3) After 1 and 2: !dispatch shop Pay\r\n",
 		" Cart\n  1.!sessie research Who?\n  2.\u00a0！dispatch shop A cart\n  3. after steps 1,2,1 !dispatch shop Pay",
 		" Cart\n```text\n1. !sessie research Who?\n2. !dispatch shop A cart\n3. after 1, 2: !dispatch shop Pay\n```",
 		" Cart\n3. after 1, 2: !dispatch shop Pay\n1. !sessie research Who?\n2. !dispatch shop A cart",
@@ -64,8 +65,8 @@ func TestLimits(t *testing.T) {
 		text += fmt.Sprintf("\n%d. !try shop It", n+1)
 	}
 	for text, want := range map[string]string{
-		text: "[]", text + "\n51. !try shop It": "51 steps", text + strings.Repeat("x", MaxBytes): "bytes", "None": "no steps",
-		" 1. !try shop It\n2. !try shop That": "must be a title",
+		text: "[]", text + "\n51. !try shop It": "51 steps", text + strings.Repeat("x", MaxBytes): "bytes",
+		"None": "no steps", "1. !try shop It\n2. !try shop That": "must be a title",
 	} {
 		if _, faults := Parse(text); !strings.Contains(fmt.Sprint(faults), want) {
 			t.Errorf("the faults are %v, want %s", faults, want)
