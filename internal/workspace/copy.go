@@ -8,9 +8,11 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +26,8 @@ type copier struct {
 	relocated map[string]bool
 	// earlier has the stamps of an earlier copy, whose untouched files stay.
 	earlier map[string]stamp
+	// moved says that the earlier copy was made at another path, which its links and relocated files name.
+	moved bool
 	// onlyAdds leaves alone whatever is there already.
 	onlyAdds bool
 
@@ -52,7 +56,7 @@ func (c *copier) entry(from, to *os.Root, name, full string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if have != nil && !have.IsDir() && (c.onlyAdds || stampOf(have) == c.earlier[full]) {
+	if have != nil && !have.IsDir() && (c.onlyAdds || c.stays(full, have)) {
 		c.note(full, have)
 		return nil
 	}
@@ -88,6 +92,12 @@ func (c *copier) entry(from, to *os.Root, name, full string) error {
 		c.note(full, made)
 	}
 	return err
+}
+
+// stays reports whether a file or link of the earlier copy is still right.
+func (c *copier) stays(full string, have fs.FileInfo) bool {
+	namesPlace := c.relocated[full] || have.Mode().Type() == fs.ModeSymlink
+	return stampOf(have) == c.earlier[full] && !(c.moved && namesPlace)
 }
 
 func (c *copier) note(full string, info fs.FileInfo) {
@@ -186,6 +196,28 @@ func (c *copier) file(from, to *os.Root, name string, relocate bool, info fs.Fil
 		return errors.Join(err, to.Remove(name))
 	}
 	return to.Chtimes(name, time.Time{}, info.ModTime())
+}
+
+// moveFolder moves a folder to the same name under another root, and follows no link.
+// No command may be running in either.
+func moveFolder(from, to *os.Root, name string) error {
+	if err := to.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if !isFolder(from, name) || !isFolder(to, path.Dir(name)) {
+		return syscall.ENOTDIR
+	}
+	return os.Rename(filepath.Join(from.Name(), name), filepath.Join(to.Name(), name))
+}
+
+// hasHardLinks reports whether a folder's files may have other names, such as in a package manager's cache.
+func hasHardLinks(root *os.Root, name string) bool {
+	return filepath.Walk(filepath.Join(root.Name(), name), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+			return syscall.EMLINK
+		}
+		return err
+	}) != nil
 }
 
 // remove also removes a folder that a command has made read-only.

@@ -66,7 +66,7 @@ func (k *kept) exists() bool {
 	return err == nil
 }
 
-// keep copies what a set-up has just done in the slot. The result gets its name only when it is whole.
+// keep takes what a set-up has just done out of the slot. The result gets its name only when it is whole.
 func (s *slot) keep(key string, trusted bool) (*kept, error) {
 	k := &kept{ID: rand.Text(), Inputs: s.setUp.key(s.state.Sources), Rewrote: map[string]rewrite{},
 		dir: s.w.cachePath(s.c.Repo, keptDir, key)}
@@ -96,7 +96,13 @@ func (s *slot) keep(key string, trusted bool) (*kept, error) {
 		return nil, err
 	}
 	defer files.Close()
-	if err := (&copier{moves: strings.NewReplacer()}).copy(s.root, files, k.paths()); err != nil {
+	var unmoved []string
+	for _, name := range k.paths() {
+		if !isFolder(s.root, name) || hasHardLinks(s.root, name) || moveFolder(s.root, files, name) != nil {
+			unmoved = append(unmoved, name)
+		}
+	}
+	if err := (&copier{moves: strings.NewReplacer()}).copy(s.root, files, unmoved); err != nil {
 		return nil, err
 	}
 	if k.Relocated, err = naming(files.Name(), k.Checkout, k.Cache); err != nil {
@@ -135,16 +141,15 @@ func naming(dir string, places ...string) (map[string]bool, error) {
 }
 
 // copyTo puts paths of the result in the shell's checkout, and returns the stamps
-// of their files. With those of an earlier copy there, it copies only what was touched.
-func (k *kept) copyTo(shell *Shell, root *os.Root, paths []string, earlier map[string]stamp) (map[string]stamp, error) {
+// of their files. If c knows an earlier copy there, it copies only what was touched.
+func (k *kept) copyTo(shell *Shell, root *os.Root, paths []string, c *copier) (map[string]stamp, error) {
 	files, err := os.OpenRoot(filepath.Join(k.dir, "files"))
 	if err != nil {
 		return nil, err
 	}
 	defer files.Close()
 	checkout, cache := place(shell.command.Dir), place(shell.command.Cache)
-	c := copier{moves: strings.NewReplacer(k.Checkout, checkout, k.Cache, cache), relocated: k.Relocated,
-		earlier: earlier}
+	c.moves, c.relocated = strings.NewReplacer(k.Checkout, checkout, k.Cache, cache), k.Relocated
 	err = c.copy(files, root, paths)
 	return c.stamps, err
 }

@@ -84,7 +84,7 @@ func (s *slot) restore(k *kept) (err error) {
 		s.state.Copy = nil
 	}
 	s.state.Kept = ""
-	if s.state.Copy, err = k.copyTo(s.shell, s.root, paths, s.state.Copy); err == nil {
+	if s.state.Copy, err = k.copyTo(s.shell, s.root, paths, &copier{earlier: s.state.Copy}); err == nil {
 		s.state.Kept = k.ID
 	}
 	return err

@@ -73,11 +73,40 @@ func TestNoCommandChangesWhatALaterCheckoutGets(t *testing.T) {
 		"mkdir -p deps/b/c; touch deps/b/c/d; chmod 0 deps/b/c deps/a",
 		"rm -r deps/a; ln -s .. deps/a", "mv deps moved; ln -s moved deps", "rm deps/a/have; mkfifo deps/a/have",
 	} {
-		r.inTree(r.open(r.at(r.base)), spoil)
+		tree := r.open(r.at(r.base))
+		r.inTree(tree, spoil)
+		tree.PassOn(t.Context())
+		same(t, "a worktree after "+spoil, r.inTree(r.open(r.at(r.base)), look), want)
 		r.inGate(r.at(r.base), spoil)
 		same(t, spoil, r.inGate(r.at(r.base), look), want)
 	}
 	same(t, "set-ups", r.count("setups"), 1)
+}
+
+func TestAWorktreeTakesOverTheCopyOfAFinishedOne(t *testing.T) {
+	r := newRig(t, installer, installed)
+	file := func(tree *Worktree) stamp {
+		info, err := os.Stat(filepath.Join(tree.Dir, "deps/a/have"))
+		check(t, err)
+		return stampOf(info)
+	}
+	first := r.open(r.at(r.base))
+	before := file(first)
+	first.PassOn(t.Context())
+	second := r.open(r.at(r.base))
+	same(t, "an untouched file", file(second), before)
+	same(t, "what names its place", r.inTree(second, `[ "$(cat deps/where)" = "$PWD" ] && cat deps/link/have`), "one")
+}
+
+func TestAKeptResultHoldsNoHardLink(t *testing.T) {
+	r := newRig(t, config.Repo{Setup: "mkdir deps; echo one > deps/a; ln deps/a deps/b", SetupInputs: []string{"main"}}, installed)
+	r.inGate(r.at(r.base), "true")
+	found, err := filepath.Glob(r.cachePath(r.repo, keptDir, "*", "files", "deps", "a"))
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(filepath.Dir(found[0]), "b"), []byte("two"), 0o600))
+	text, err := os.ReadFile(found[0])
+	check(t, err)
+	same(t, "a file after a write to its other name", string(text), "one\n")
 }
 
 func TestAKeptResultNeverReplacesACommitsOwnFile(t *testing.T) {

@@ -30,10 +30,11 @@ type Worktree struct {
 
 	mu        sync.Mutex // guards the fields below, and lets one set-up run at a time
 	setUp     setUp
-	kept      *kept    // what was last copied here, or nil
-	watched   sources  // the set-up's inputs and the manifests, as they were after the last set-up
-	edited    []string // the manifests and lock files that the agent has changed since c
-	complaint string   // of a set-up that failed
+	kept      *kept            // what was last copied here, or nil
+	copied    map[string]stamp // the files of that copy
+	watched   sources          // the set-up's inputs and the manifests, as they were after the last set-up
+	edited    []string         // the manifests and lock files that the agent has changed since c
+	complaint string           // of a set-up that failed
 }
 
 // Worktree returns the worktree of a branch that is cut from c. Called again, it

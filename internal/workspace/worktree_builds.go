@@ -31,21 +31,13 @@ func (t *Worktree) leaveBuilds(root *os.Root) error {
 	if len(builds) == 0 || !modified(filepath.Join(t.kept.dir, agentsBuilds)).IsZero() {
 		return nil
 	}
-	draft, err := os.MkdirTemp(t.kept.dir, "draft")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(draft)
-	to, err := os.OpenRoot(draft)
-	if err != nil {
-		return err
-	}
-	defer to.Close()
-	if err := (&copier{moves: strings.NewReplacer()}).copy(root, to, builds); err != nil {
-		return err
-	}
-	touch(draft)
-	return os.Rename(draft, filepath.Join(t.kept.dir, agentsBuilds))
+	return t.kept.withDraft(func(draft *os.Root) error {
+		if err := (&copier{moves: strings.NewReplacer()}).copy(root, draft, builds); err != nil {
+			return err
+		}
+		touch(draft.Name())
+		return os.Rename(draft.Name(), filepath.Join(t.kept.dir, agentsBuilds))
+	})
 }
 
 // takeBuilds copies only what is older than the worktree's files, which a compiler

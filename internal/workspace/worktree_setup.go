@@ -121,13 +121,15 @@ func (t *Worktree) install(ctx context.Context, root *os.Root) error {
 	if _, failed := errors.AsType[*SetUpError](err); err != nil && !failed {
 		return err
 	}
-	if t.kept = k; k == nil {
+	t.kept, t.copied = k, nil
+	if k == nil {
 		return t.runSetUp(ctx, root, t.script(false))
 	}
 	if err := t.w.lend(ctx, t.c.Repo, k); err != nil {
 		return err
 	}
-	if _, err := k.copyTo(t.shell, root, k.paths(), nil); err != nil {
+	t.copied, err = k.copyTo(t.shell, root, k.paths(), &copier{earlier: k.takeSpare(root), moved: true})
+	if err != nil {
 		return err
 	}
 	return t.runSetUp(ctx, root, t.setUp.Prepare)
