@@ -49,7 +49,7 @@ func (e executor) verify(ctx context.Context, worktree *workspace.Worktree, work
 	case problem != "":
 		return e.journal.save(ctx, build.TryFailed{Todo: e.todo, Commit: snapshot.Commit, Problem: problem})
 	}
-	return e.accept(ctx, snapshot)
+	return e.accept(ctx, worktree, snapshot)
 }
 
 // faultInDiff says why the changes do not pass, if so.
@@ -91,7 +91,7 @@ func (e executor) faultInChecks(ctx context.Context, worktree *workspace.Worktre
 }
 
 // accept adds verified work to the build's commit.
-func (e executor) accept(ctx context.Context, snapshot fence.Snapshot) error {
+func (e executor) accept(ctx context.Context, worktree *workspace.Worktree, snapshot fence.Snapshot) error {
 	err := e.journal.decide(ctx, func(b build.Build) (build.Outcome, error) {
 		if len(snapshot.Changes) == 0 {
 			return build.Verified{Todo: e.todo, Head: b.Head}, nil
@@ -104,6 +104,7 @@ func (e executor) accept(ctx context.Context, snapshot fence.Snapshot) error {
 		return build.Verified{Todo: e.todo, Head: head, Changed: len(snapshot.Changes)}, err
 	})
 	if p := e.progress(); err == nil && p.Done {
+		worktree.PassOn(ctx)
 		e.source.discard(ctx, p.Tree)
 	}
 	return err
