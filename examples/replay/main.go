@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -116,7 +117,8 @@ func (r result) String() string {
 	return text
 }
 
-var regressionGate = regexp.MustCompile(`(?m)^> - regression: (.*)`)
+// regressionGate matches that gate in a request: among those that passed, or on a line of its own.
+var regressionGate = regexp.MustCompile(`(?m)^Passed: .*\bregression( \([^)]*\))?|^> - regression: (.*)`)
 
 // redo builds one commit on its first parent.
 func redo(ctx context.Context, h history, o *owner, model *script, id string) result {
@@ -142,7 +144,7 @@ func redo(ctx context.Context, h history, o *owner, model *script, id string) re
 	} else {
 		r.Outcome, r.Request, r.Differs = reached, end.text, h.differences(id, end.toMerge)
 		if match := regressionGate.FindStringSubmatch(end.text); match != nil {
-			r.Tests = match[1]
+			r.Tests = cmp.Or(match[2], "pass"+match[1])
 		}
 	}
 	r.Steps = o.clear(end)

@@ -36,7 +36,7 @@ func startHub(ctx context.Context, s *stage.Stage, model stage.Script) (o *owner
 	key := relay.NewKey()
 	s.Write(keyFile, key.Nsec())
 	s.Do("ratatoskr", "init", "--owner", key.Npub())
-	s.Up(model, "")
+	s.Up(model, "limits: {proof_seconds: 1}\n") // the times are to leave the proof out
 	o = &owner{s, make(chan nostr.Event, 1000)}
 	cfg, err := config.Load(s.Home())
 	s.Fail(err)
