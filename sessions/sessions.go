@@ -45,8 +45,8 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 	return []marker.Row{{
 		Usage: "!sessie <type> <task…>",
 		Alias: "session",
-		Help: "Starts a detached session, whose result is posted here later. " +
-			"It sees only the task, so put in it all that is needed.",
+		Help: "Starts a session, whose result is posted here later. " +
+			"It sees only the task, so make that complete.",
 		Who:       marker.People | marker.Programs | marker.Agents,
 		ForGuests: true,
 		Scope:     startable,

@@ -71,7 +71,7 @@ func (r *Runner) work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 			prose.Quote(strings.Join(steering, "\n\n"))
 	}
 	if recap != "" {
-		t.Prompt += "\n\nYou have worked on this before. Build on these tool calls, the last that you made:\n" + prose.Quote(recap)
+		t.Prompt += "\n\nYou have worked on this before, and any edits of yours are still in place. Build on these tool calls, the last that you made:\n" + prose.Quote(recap)
 	}
 	t.job, t.Session, t.Origin, t.observe = job, job.ID, job.Origin, log.record
 

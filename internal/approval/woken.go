@@ -27,7 +27,7 @@ func Table(h *home.Home, runner *jobs.Runner, rows []marker.Row) *marker.Table {
 		approved, next, err := Await(ctx, job, state.Config, Request{
 			Kind:   store.ToRun,
 			Action: fmt.Sprintf("This marker of %s's will run:\n%s", m.Agent, prose.Quote(m.Marker)),
-			Detail: fmt.Sprintf("These are %s's words, not a person's.", m.Agent),
+			Detail: fmt.Sprintf("Nothing of it starts before you answer. These are %s's words, not a person's.", m.Agent),
 		})
 		if !approved {
 			return next, err

@@ -30,7 +30,7 @@ var (
 
 	// These match masked code.
 	opensTable = pattern(`= (map\[.*)?\{|\}\)?\s*(\[|\.get\()`)
-	constant   = pattern(`(?:^return|[{:]\s*return|=>) ((?:[\d\x01"'` + "`" + `\[\]{}(),:. -]|\[\]\w+|[Tt]rue|[Ff]alse|nil)+?);?(?: \})?$`)
+	constant   = pattern(`(?:^return|[{:]\s*return|=>) ((?:[\d\x01"'` + "`" + `\[\]{}(),:. -]|\[\]\w+|(?i:true|false)|nil)+?);?(?: \})?$`)
 	parameters = pattern(`^(?:func \([^)]*\))?[^(]*\((?:self|cls|&self)?,? *([^)]*)|(\w+) =>`)
 )
 

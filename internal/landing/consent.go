@@ -98,7 +98,7 @@ func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, 
 	}
 	checks := prose.Line(s.Try.Verdict.Detail, 200)
 	if s.Behind {
-		checks = "they run, and must pass, when the work before it has merged"
+		checks = "they must pass again when the work before it has merged."
 	}
 	return approval.Request{
 		Kind: store.ToMerge, After: s.lastCode(), Lead: lead,
@@ -115,7 +115,7 @@ func (s *step) condition() string {
 	}
 	text := " That happens only after the merge of " + sessions(s.target.Stack.Unmerged) + "."
 	if s.target.Stack.Carries {
-		text += " If need be, its change first moves onto the new base as another commit, if it applies cleanly."
+		text += " The same change may then merge as another commit, if it applies cleanly to the new base."
 	}
 	return text
 }

@@ -97,7 +97,7 @@ func (s *step) review(ctx context.Context, b build.Build) (build.Outcome, error)
 	}
 	c := call{role: build.Critic, prompt: s.background(b), commit: b.Head, tools: readingTools}
 	if b.Mode != build.ReviewPlan {
-		c.prompt += section("The plan to judge", b.Plan.String()) + section("Why it was changed", b.Feedback) +
+		c.prompt += section("The plan to judge", b.Plan.String()) + section("Why an earlier version of it was sent back", b.Feedback) +
 			section("Its checks, tried on the base; one that passes there proves nothing new", b.Trial)
 	}
 	judgement, err := s.verdict(ctx, c)

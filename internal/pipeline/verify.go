@@ -84,10 +84,17 @@ func (e executor) faultInChecks(ctx context.Context, worktree *workspace.Worktre
 	for _, script := range e.todo.Checks {
 		ran, err := worktree.Run(ctx, script, workspace.CommandTimeout)
 		if err != nil || !ran.Passed() {
-			return "A check failed. " + prose.Ends(ran.String(), outputBytes), err
+			return "A check failed. " + prose.Ends(ran.String(), outputBytes) + silentCheck(ran), err
 		}
 	}
 	return "", nil
+}
+
+func silentCheck(ran workspace.Ran) string {
+	if strings.TrimSpace(ran.Output) != "" {
+		return ""
+	}
+	return " It printed nothing: run its parts one by one to see why."
 }
 
 // accept adds verified work to the build's commit.

@@ -54,7 +54,7 @@ func Marker(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, ro
 	return marker.Row{
 		Usage: "!plan <title and steps…>",
 		Help: "Runs steps, one a line, and passes their results on: `1. !sessie …`, `2. after 1: !dispatch …`; " +
-			"also !try, !propose, !build.",
+			"also !try, !propose, !build. If one needs a `!yes`, all wait for it.",
 		Who:        marker.Hub | marker.Owner,
 		OwnersWord: true,
 		Allowed:    p.needsNoYes,

@@ -117,7 +117,7 @@ func (r run) input(s *step) (string, error) {
 		if !slices.Contains(s.After, earlier.Number) {
 			continue
 		}
-		result := "It is built and checked, and has yet to merge. In the same repository, your folder has its work."
+		result := "It is built and checked, and has yet to merge. If it is in your repository, its changes are already in your folder."
 		if earlier.standing == done {
 			var err error
 			if result, err = r.tx.Result(earlier.session.Work); err != nil {

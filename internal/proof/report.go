@@ -212,11 +212,5 @@ func code(text string) string {
 }
 
 func (r Report) String() string {
-	text := fmt.Sprintf("%s. %s\n", r.Verdict, r.Numbers())
-	for _, more := range []string{r.Places(50), r.Failure} {
-		if more != "" {
-			text += "\n" + more
-		}
-	}
-	return text
+	return strings.TrimSpace(fmt.Sprintf("%s. %s\n\n%s%s", r.Verdict, r.Numbers(), r.Places(50), r.Failure))
 }

@@ -57,9 +57,23 @@ func (s Scope) With(paths []string) Scope {
 	return s
 }
 
+// named leaves out the globs that only say that a name may also be a folder.
+func (s Scope) named() (names []string) {
+	for _, glob := range s {
+		name, inside := strings.CutSuffix(glob, "/**")
+		if !slices.Contains(names, glob) && (!inside || !slices.Contains(s, name)) {
+			names = append(names, glob)
+		}
+	}
+	return names
+}
+
 // Writing returns Edit and Write, for what scope allows in the working folder.
 func (r Root) Writing(scope Scope) []Tool {
-	where := " You can change only " + strings.Join(scope, ", ") + "."
+	where := " You can change only " + strings.Join(scope.named(), ", ") + "."
+	if slices.Contains(scope, "**") {
+		where = ""
+	}
 	return []Tool{
 		editSpec.Bind("Replace text in a file. old_string must occur once, unless replace_all is set."+where,
 			func(ctx context.Context, in editInput) (string, error) {

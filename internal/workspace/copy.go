@@ -97,7 +97,7 @@ func (c *copier) entry(from, to *os.Root, name, full string) error {
 // stays reports whether a file or link of the earlier copy is still right.
 func (c *copier) stays(full string, have fs.FileInfo) bool {
 	namesPlace := c.relocated[full] || have.Mode().Type() == fs.ModeSymlink
-	return stampOf(have) == c.earlier[full] && !(c.moved && namesPlace)
+	return stampOf(have) == c.earlier[full] && (!c.moved || !namesPlace)
 }
 
 func (c *copier) note(full string, info fs.FileInfo) {

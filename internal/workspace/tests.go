@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -117,6 +118,14 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 		script = gate.Verbose(command, root.FS())
 	}
 	s.command.MaxOutput = reportBytes
+	if show := s.Progress; show != nil {
+		s.Progress = func(line string) {
+			if strings.HasPrefix(line, "{") { // a runner's report, which is not for people
+				line = "The tests are running: " + command
+			}
+			show(line)
+		}
+	}
 	// A report that is there already is a committed one, and tells nothing of this run.
 	reports, start := gate.Reports(root.FS()), time.Now()
 	ran, err := s.Run(ctx, script, limit)

@@ -156,8 +156,8 @@ func (o Tried) apply(t *transition) {
 	t.SentBack = true
 	t.log("", "the plan goes back, because all its checks already pass on the base")
 	t.toPlanner("All its checks already pass on the base, so none would show that the work is done. " +
-		"Add one that fails now and passes afterwards: a test filter that matches no test passes, so make sure that " +
-		"the test exists. If the task changes nothing that a command can see, keep the checks and say so in the summary.")
+		"Add one that fails now and passes afterwards. A test filter that matches no test passes, so look for the test " +
+		"first, as in `grep 'func TestX' x_test.go && go test -run TestX .`. If the task changes nothing that a command can see, keep the checks and say so in the summary.")
 	if t.Planner == Scout {
 		t.Phase = Triaging
 	}
