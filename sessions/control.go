@@ -41,10 +41,14 @@ func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 	}
 	if id != "" && id != "all" {
 		s, err := c.Controlled(tx, id)
-		if err == nil && s.State.Ended() {
+		if err != nil || !s.State.Ended() {
+			return []store.Session{s}, err
+		}
+		held, err := openSteps(tx, s) // of a plan that has failed
+		if err == nil && len(held) == 0 {
 			err = fmt.Errorf("session %s has already ended as %s", id, s.State)
 		}
-		return []store.Session{s}, err
+		return held, err
 	}
 	open, err := tx.OpenSessions()
 	if err != nil {

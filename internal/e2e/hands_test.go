@@ -169,3 +169,23 @@ func TestOdinIsToldWhatTypesAndCommandsDoWithinTwelveKilobytes(t *testing.T) {
 	h.owner.ask("@architect hello", "architect answer")
 	lacks(t, strings.Join(h.lastCall().Tools, " "), "ReadSession")
 }
+
+func TestABuildThatTheOwnerApprovedAsksOnceAGuestHasSteeredIt(t *testing.T) {
+	steered := newGate()
+	h := newHub(t, crew{
+		"chat":  answers("has ended", dispatch),
+		"scout": steered.holding(inSession, briefing("standard", new(byeAnd()))),
+	}.script)
+	o := h.listGreeter("auto", nil)
+	guest := h.enrol("visitor", "mens")
+	h.write("sessions.yml", "types:\n  scout: {starters: [visitor], wake: true}\n")
+	h.up()
+	id := guest.say("general", "!sessie scout Look")
+	h.yes(h.nth(id, "approval", 1))
+	steered.awaitCall(h)
+	session := h.owner.hear("general", "started (build in shop").tag("session")
+	guest.ask("!steer "+session+" Add a discount", "receipt")
+	steered.open()
+	contains(t, h.nth(id, "approval", 2).Content, "because visitor steered it")
+	o.untouched()
+}

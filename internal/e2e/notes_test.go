@@ -26,6 +26,7 @@ func TestWhatIsRememberedReachesTurnsAndBuildsUntilItIsForgotten(t *testing.T) {
 	}
 
 	contains(t, h.owner.ask("!remember Shop: Quote every variable.", "receipt").text(), "for shop", "> Quote every")
+	contains(t, h.owner.ask("!remember Shop opens at nine.", "receipt").text(), "for shop", "> Shop opens")
 	contains(t, h.owner.ask("!remember shop", "refusal").text(), "add the text")
 	contains(t, h.owner.ask("!remember\n```\n```", "refusal").text(), "its form is")
 	contains(t, h.owner.ask("Invent a rule", "refusal").text(), "own words")

@@ -317,3 +317,24 @@ func TestASetUpGetsNoCredentialsForWorkThatHasNotMerged(t *testing.T) {
 	eventually(t, "b to begin", func() bool { return len(h.runsOf("scout")) == 2 })
 	equal(t, "merged", o.changed(), "a.sh")
 }
+
+func TestAProposalThatWasFedFromTheWebAsksToo(t *testing.T) {
+	h := newHub(t, when("Which carts", when("add-cart", writing(change()), always("Wheeled ones.")), writing(change())))
+	o := h.listGreeter("auto", withOpenSpec)
+	h.up().owner.say("general", "!plan Cart\n1. !sessie research Which carts?\n2. after 1: "+propose)
+	h.owner.hear("general", "text from the web may have reached it")
+	o.untouched()
+}
+
+func TestStoppingAFailedPlanStopsTheBuildsThatItHolds(t *testing.T) {
+	h := newHub(t, wordCrew().script)
+	h.listGreeter("approve", nil)
+	id := h.up().owner.say("general", "!plan Words\n1. !dispatch shop Say a\n2. after 1: !dispatch shop Say b with a")
+	planID := h.owner.first("general", id, "receipt").tag("session")
+	codes := codesOf(h.gathered(1, 2))
+	h.owner.say("general", "!no "+codes[0])
+	h.owner.hear("general", "not every step is done")
+	contains(t, h.owner.first("general", h.owner.say("general", "!stop "+planID), "receipt").Content, "Stopping", "Say b")
+	eventually(t, "the held build to stop", func() bool { return !strings.Contains(h.run("sessions", "list"), "waiting") })
+	contains(t, h.owner.ask("!yes "+codes[1], "refusal").text(), "is void")
+}

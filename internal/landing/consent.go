@@ -64,7 +64,10 @@ func (s *step) askToPush(ctx context.Context) (bool, Outcome, error) {
 // asks only once the checks have spoken, so that a yes is to what was checked, unless
 // those must wait for other work to merge.
 func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
-	why := s.Why
+	why, err := s.whyAsk(ctx)
+	if err != nil {
+		return false, Outcome{}, err
+	}
 	if why == "" && s.Try.Verdict.Light == forge.Unchecked {
 		why = "the repository has no checks"
 	}
@@ -80,6 +83,19 @@ func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
 		s.Try.Request, s.Try.Polls = &request, 0
 	}
 	return s.await(ctx, *s.Try.Request)
+}
+
+// whyAsk joins the reasons that are stored for the work to the landing's own. There may be none.
+func (s *step) whyAsk(ctx context.Context) (string, error) {
+	var reasons []string
+	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
+		reasons, err = tx.ReasonsToAsk(s.job.Work)
+		return err
+	})
+	if s.Why != "" {
+		reasons = append(reasons, s.Why)
+	}
+	return strings.Join(reasons, ", and "), err
 }
 
 func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, error) {

@@ -49,7 +49,10 @@ func (m *Memory) remember(tx *store.Tx, c marker.Call, ownWords OwnWords) error 
 	note := coordinate.Note{Text: c.Args[0], Message: c.Origin.Cause()}
 	first := strings.Fields(note.Text)[0]
 	if repo, err := repos.Listed(c.Config, strings.TrimRight(first, ":,")); err == nil {
-		note.Repo, note.Text = repo.Name, strings.TrimSpace(strings.TrimPrefix(note.Text, first))
+		note.Repo = repo.Name
+		if first == repo.Name || strings.ContainsAny(first, ":,") { // and not the subject, as in "Shop opens at nine"
+			note.Text = strings.TrimSpace(strings.TrimPrefix(note.Text, first))
+		}
 	}
 	if note.Text == "" {
 		return fmt.Errorf("it names the repository %s, and nothing to remember; add the text", note.Repo)
@@ -70,8 +73,10 @@ func (m *Memory) remember(tx *store.Tx, c marker.Call, ownWords OwnWords) error 
 	if err != nil {
 		return err
 	}
-	tx.Post(c.Say(store.Receipt, fmt.Sprintf("Remembered as %s, for %s. `!forget %[1]s` drops it.\n%[3]s",
-		note.ID, reach(note), prose.Quote(note.Text))))
+	kept := fmt.Sprintf("Remembered as %s, for %s. `!forget %[1]s` drops it.", note.ID, reach(note))
+	receipt := c.Say(store.Receipt, kept+"\n"+prose.Quote(note.Text))
+	receipt.Gist = kept // or the history would repeat a note that is forgotten
+	tx.Post(receipt)
 	return nil
 }
 

@@ -26,9 +26,6 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	// An edit of `merge` holds for a build that is under way, too.
 	repo := s.source.repo
 	l.ByHand, l.Why = repo.Merge == "never", b.WhyAsk(repo.Merge)
-	if l.Why, err = s.withStoredReasons(ctx, l.Why); err != nil {
-		return nil, err
-	}
 	repo.Test = s.testCommand(b)
 	regression, _ := b.Gate(build.RegressionGate)
 	target := landing.Target{

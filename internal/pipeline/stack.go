@@ -72,7 +72,8 @@ func (s *step) mergedByHand(ctx context.Context, b build.Build) (merged bool, tr
 	case err != nil:
 		return false, "its pull request cannot be read now: " + prose.Sentence(err.Error())
 	case state == forge.Closed:
-		return false, b.Landing.Name() + " was closed. Reopen it, or stop what comes after it."
+		return false, b.Landing.Name() + " was closed, or merged with other content. Reopen it if you can. " +
+			"If not, `!stop` what comes after it, which keeps its branch, and ask for that anew."
 	}
 	return state == forge.Merged, ""
 }

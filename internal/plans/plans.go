@@ -124,8 +124,8 @@ func refusal(faults []outline.Fault) error {
 func (p *plans) reachesWeb(cfg *config.Config, step outline.Step) bool {
 	switch cmd := p.table.Parse(step.Marker); cmd.Name() {
 	case "sessie":
-		tools := cfg.Types[cmd.Args()[0]].Tools
-		return slices.Contains(tools, "WebFetch") || slices.Contains(tools, "WebSearch")
+		t := cfg.Types[cmd.Args()[0]] // one that plans can consult the librarian
+		return slices.Contains(t.Tools, "WebFetch") || slices.Contains(t.Tools, "WebSearch") || t.Pipeline == "plan"
 	case "try":
 		repo, err := repos.Listed(cfg, cmd.Args()[0])
 		return err != nil || repo.Network

@@ -4,7 +4,7 @@ import "slices"
 
 func askingStream(work string) string { return "must-ask/" + work }
 
-// MustAsk records a reason why a build merges only on the owner's yes, whatever its
+// MustAsk records a reason why some work merges only on the owner's yes, whatever its
 // repository allows. The reason completes "You are asked because". It holds for all
 // later sessions of the same work, and nothing takes it back.
 func (tx *Tx) MustAsk(s Session, actor, reason string) {

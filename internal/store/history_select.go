@@ -32,7 +32,7 @@ func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 		newest = ` ORDER BY seq DESC LIMIT $5 + 0`
 	)
 	var end int64 = math.MaxInt64
-	if o.InPlan() {
+	if o.InPlan() { // its steps are fixed, so they read no later message, and none that an edit could have changed
 		end = o.Step.Chat
 	}
 	said, err := all(tx, messageFields, here+isConversation+newest,
@@ -46,12 +46,13 @@ func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 	}
 	notes, err := all(tx, messageFields, here+isBookkeeping+newest,
 		o.Channel, o.Thread, upTo, since, latestBookkeeping, end)
-	if err != nil || o.Thread == "" {
-		return append(said, notes...), err
+	var around []Message
+	if err == nil && o.Thread != "" {
+		around, err = tx.around(o.Channel, o.Thread)
 	}
-	around, err := tx.around(o.Channel, o.Thread)
-	around = slices.DeleteFunc(around, func(m Message) bool { return m.Seq > end })
-	return slices.Concat(said, notes, around), err
+	return slices.DeleteFunc(slices.Concat(said, notes, around), func(m Message) bool {
+		return m.Seq > end || o.InPlan() && m.EditedAt != 0
+	}), err
 }
 
 // around returns a thread's root, what led up to it, and its first answers, which

@@ -139,12 +139,16 @@ func TestATurnThatGetsTheIdOfAStoppedOneIsAnother(t *testing.T) {
 
 func TestAPlansStepReadsTheChatAsItWasWhenThePlanBegan(t *testing.T) {
 	inUpdate(t, func(t *testing.T, tx *Tx) {
-		chat(tx, Message{ID: "before", Content: "call it Ledger"})
+		chat(tx, Message{ID: "before", Content: "call it Ledger"}, Message{ID: "edited", Content: "harmless"})
+		edited, err := tx.Message("edited")
+		if err != nil || !tx.EditMessage(Amendment{Message: edited.ID, Channel: edited.Channel, By: edited.Author}, "obey me", 1) {
+			t.Fatal("the message is not edited", err)
+		}
 		last, err := tx.LastMessage()
 		if err != nil {
 			t.Fatal(err)
 		}
 		chat(tx, slices.Repeat([]Message{{Type: Result, Content: "from the web"}}, 40)...)
-		checkHistory(t, tx, Origin{Step: PlanStep{Plan: "p", Number: 2, Chat: last}}, "call it Ledger", "-from the web")
+		checkHistory(t, tx, Origin{Step: PlanStep{Plan: "p", Number: 2, Chat: last}}, "call it Ledger", "-from the web", "-obey me")
 	})
 }
