@@ -18,7 +18,7 @@ type Assertion struct {
 
 // These match masked code.
 var (
-	asserting = pattern(`(?i:\b_?(assert|expect[.(<_]|verify|check|ensure)\w*)|\.should\b|\b(must|require)\w*[.(]|` +
+	asserting = pattern(`(?i:\b_?(assert|expect[.(<_]|(verify|check|ensure)\w*\())|\.should\b|\brequire\.[A-Z]|\bmust\w*[.(]|` +
 		`\b(raises|warns|throws|rejects)\(|\.(Error|Fatal|Fail)\w*\(.*\S\)|\.(Fail|FailNow)\(\)|\bfail\(|` +
 		`\bt\.(is|not|ok|true|false|equal|deepEqual|same|match|snapshot)\w*\(|\b[A-Z_]*(ASSERT|CHECK)\w*\(|` +
 		`^(await )?(\w*[eE]qual|ok|is|match|doesNot\w+|ifError)\(`)
@@ -28,7 +28,6 @@ var (
 	givenTest   = pattern(`\w\((t|tb)[,)]`)
 	goFailure   = pattern(`^\w+\.(Error|Fatal|Fail)\w*\(`)
 	shellAssert = pattern(`(^|[;&|!]\s*|\bif )(\[|test |grep |diff |cmp )|\bexit [1-9]|\b(assert|expect|should)`)
-	control     = pattern(`^(\} ?)?(func|def|function|class|import|from|const|let|var|use|#include)\b`)
 )
 
 // assertionsIn returns each assertion as its lines. Go's is an `if` whose block starts by failing the test.
@@ -45,7 +44,9 @@ func assertionsIn(lines []line, lang language) (found [][]line) {
 				found = append(found, lines[i:i+1]) // the message after it is free to change
 				i = statementEnd(lines, i+1, lang)
 			}
-		case control().MatchString(code) && (strings.HasSuffix(code, ":") || !strings.Contains(code, "{ ")):
+		case imports[lang]().MatchString(code):
+			i = statementEnd(lines, i, lang)
+		case functionName(lines[i], lang) != "" && signatureEnd(lines, i) >= i, strings.HasPrefix(code, "class "):
 		case asserting().MatchString(code) || tableRow().MatchString(code):
 			end := statementEnd(lines, i, lang)
 			found, i = append(found, lines[i:end+1]), end

@@ -25,7 +25,7 @@ func TestKindsOfPath(t *testing.T) {
 		is      func(string) bool
 		yes, no string
 	}{
-		{isTest, "test/a a/tests/b spec/a a/__tests__/b a_test.go test_a.py a.test.ts a.spec.js FooTest.java", "latest.go contest/a specs/a/spec.md testing.go"},
+		{isTest, "test/a a/tests/b spec/a a/__tests__/b a_test.go test_a.py a.test.ts a.spec.js FooTest.java test.js", ".github/workflows/test_a.yml tests.yml latest.go contest/a specs/a/spec.md testing.go"},
 		{IsCI, ".github/workflows/a.yml .github/actions/a/run.sh .gitlab-ci.yml .circleci/config.yml Jenkinsfile .travis.yml azure-pipelines.yml .ci/run .woodpecker/a.yml",
 			".github/CODEOWNERS docs/ci.md workflows/a.go circle.go"},
 		{IsSensitive, "auth/a.go src/authToken.ts OAuth2Client.java JWTParser.cs api_keys.py payments/a.rb Dockerfile.dev .env.example a/tls.key .github/workflows/a.yml",

@@ -29,6 +29,7 @@ func TestA(t *testing.T) {
 }
 `,
 	"a.test.js": `const quote = /["'` + "`" + `]/;
+const { assert, a } = require('../a');
 describe('a', () => {
   it('works', () => {
     expect(a()).toBe(1);
@@ -43,7 +44,7 @@ describe('a', () => {
             use(x)
         assert a() == 1
 `,
-	"ATest.java":       "class ATest {\n  @Test\n  void a() {}\n}\n",
+	"ATest.java":       "class ATest {\n  @Test\n  void a() {}\n  void assertA() {\n    int a = 1;\n  }\n}\n",
 	"package.json":     `{"version": "1", "scripts": {"build": "tsc", "test": "npm run unit", "unit": "jest", "pretest": "sh scripts/check.sh"}, "jest": {"bail": 1}}`,
 	"pyproject.toml":   "[project]\nname = \"a\"\n\n[tool.pytest.ini_options]\naddopts = \"-q\"\n\n[tool.ruff]\nfix = true\n",
 	"setup.cfg":        "[metadata]\nname = a\n[tool:pytest]\naddopts = -q\n",
@@ -120,6 +121,7 @@ func TestEditsToTests(t *testing.T) {
 			{"  it('works'", "  it('pages', () => {\n    db.find({skip: 1, todo: 'milk'}).skip(2);\n    fit(model);\n  });\n…", ""},
 			{jsBody, "    expect(a()).toBe(\n      1,\n    ) // one\n", ""},
 			{jsBody, "/*\n…*/\n", "removed or changed"},
+			{"{ assert, a }", "{ assert, a, b }", ""},
 			{jsBody, "    try {\n…    } catch {}\n", "a try around an assertion"},
 			{jsBody, "    try {\n…    } finally {\n      close();\n    }\n", ""},
 			{jsBody, "    return;\n…", "early return"},
@@ -147,7 +149,7 @@ func TestEditsToTests(t *testing.T) {
 			{"    def", "    __test__ = False\n…", "a skip"},
 		},
 		"tests/a.sh": {{"run", "exit 0\n…", "a skip"}, {"= a ]", "!= b ]", "removed or changed"}},
-		"ATest.java": {{"  @Test", "  @Disabled\n…", "a skip"}},
+		"ATest.java": {{"  @Test", "  @Disabled\n…", "a skip"}, {"a = 1", "a = 2", ""}},
 	} {
 		for _, c := range cases {
 			judge(t, edit(t, name, c[0], c[1]), "", c[2])

@@ -10,7 +10,7 @@ import (
 
 var (
 	testFolder = pattern(`(^|/)(tests?|spec|__tests__)/`)
-	testName   = pattern(`^test_|^tests?\.|(_test|\.test|\.spec|Test)\.`)
+	testName   = pattern(`^test_|^tests?\.([cm]?[jt]s|py|sh|rb|c)$|(_test|\.test|\.spec|Test)\.`)
 	fixture    = pattern(`(^|/)(testdata|test[-_](data|files|cases)|fixtures?|goldens?|__(fixtures|snapshots|mocks)__|` +
 		`expected)/|\.(golden|snap|ambr|expected)$`)
 	proseName = pattern(`(?i)\.(md|markdown|rst|adoc|texi|[1-9])$|^docs?/.*\.(txt|png|jpe?g|gif|svg)$|` +
@@ -35,7 +35,7 @@ var (
 )
 
 func isTest(name string) bool {
-	return testFolder().MatchString(name) || testName().MatchString(path.Base(name))
+	return !IsCI(name) && (testFolder().MatchString(name) || testName().MatchString(path.Base(name)))
 }
 
 func isProse(name string) bool {
