@@ -45,7 +45,9 @@ type step struct {
 func (s *step) begun() bool { return s.session.ID != "" }
 
 // broken reports whether the step holds those after it until a person acts.
-func (s *step) broken() bool { return s.standing == failed || s.standing == stopped || s.standing == refused }
+func (s *step) broken() bool {
+	return s.standing == failed || s.standing == stopped || s.standing == refused
+}
 
 // rests reports whether a later build can start on top of this one.
 func (s *step) rests() bool {
