@@ -66,7 +66,12 @@ func AwaitReply(ctx context.Context, job *jobs.Job, cfg *config.Config, q Questi
 	var reply *Reply
 	left := patience
 	err := job.Update(ctx, func(tx *store.Tx) error {
-		last, m, err := lastQuestion(tx, job.Session)
+		// Other todos of the step change the job's own copy of the session meanwhile.
+		session, err := tx.Session(job.ID)
+		if err != nil {
+			return err
+		}
+		last, m, err := lastQuestion(tx, session)
 		switch {
 		case err != nil:
 			return err
@@ -74,15 +79,15 @@ func AwaitReply(ctx context.Context, job *jobs.Job, cfg *config.Config, q Questi
 			reply = &Reply{last.Text, last.Actor == ""}
 			return nil
 		case m != numbered{job.ID, q.Number}:
-			announce(tx, cfg, q.post(job.Session, tx.Now.Add(patience)))
-			return logQuestion(tx, job.Session, q.Number, asked, q.Asker, q.Text)
+			announce(tx, cfg, q.post(session, tx.Now.Add(patience)))
+			return logQuestion(tx, session, q.Number, asked, q.Asker, q.Text)
 		}
 		left = last.At.Add(patience).Sub(tx.Now)
 		if left > 0 {
 			return nil
 		}
 		reply = &Reply{q.Default, true}
-		return logQuestion(tx, job.Session, q.Number, replied, "", q.Default)
+		return logQuestion(tx, session, q.Number, replied, "", q.Default)
 	})
 	if err != nil || reply != nil {
 		return reply, jobs.Next{}, err
