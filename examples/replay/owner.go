@@ -80,10 +80,10 @@ type ending struct {
 	toMerge string // the commit that the hub asks to merge, if it does
 }
 
-// The first line of a request says what will happen.
+// A line of the request, outside all quotes, says what will happen.
 var (
-	mergeRequest = regexp.MustCompile(`Commit ([0-9a-f]{40,}),.* will be merged `)
-	pushRequest  = regexp.MustCompile(`Commit [0-9a-f]{40,} will be pushed `)
+	mergeRequest = regexp.MustCompile(`(?m)^Commit ([0-9a-f]{40,}),.* will be merged `)
+	pushRequest  = regexp.MustCompile(`(?m)^Approval \w+\. Commit [0-9a-f]{40,} will be pushed `)
 )
 
 // build gives an order, and follows it to its end or to a request. The owner allows
@@ -106,16 +106,15 @@ func (o *owner) build(ctx context.Context, order string) ending {
 			continue
 		}
 		end.text, end.session = post.Content, cmp.Or(end.session, relay.Tag(&post, "session"))
-		action, _, _ := strings.Cut(post.Content, "\n")
 		switch relay.Tag(&post, "ratatoskr") {
 		case "result", "refusal":
 			return end
 		case "approval":
-			if pushRequest.MatchString(action) {
+			if pushRequest.MatchString(post.Content) {
 				o.say("!yes " + relay.Tag(&post, "approval"))
 				continue
 			}
-			if match := mergeRequest.FindStringSubmatch(action); match != nil {
+			if match := mergeRequest.FindStringSubmatch(post.Content); match != nil {
 				end.toMerge = match[1]
 			}
 			return end
