@@ -84,7 +84,7 @@ func TestAWeeklyLimitReportedAsSuccessPausesUntilTheReset(t *testing.T) {
 	must(t, os.WriteFile(program, fmt.Appendf(nil, `#!/bin/sh
 read -r prompt
 echo run >>"$0.runs"
-echo '{"type":"system","subtype":"init","mcp_servers":[{"name":"hub","status":"connected"}],"tools":["mcp__hub__Read","mcp__hub__Grep","mcp__hub__Glob","mcp__hub__ReadShell"]}'
+echo '{"type":"system","subtype":"init","mcp_servers":[{"name":"hub","status":"connected"}],"tools":["mcp__hub__Read","mcp__hub__Grep","mcp__hub__Glob","mcp__hub__ReadShell","mcp__hub__ReadSession","mcp__hub__SearchChat"]}'
 echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d,"rateLimitType":"seven_day"}}'
 echo '{"type":"result","subtype":"success","is_error":true,"api_error_status":429,"api_error":"usage_limit_reached","result":"You have hit your weekly limit"}'
 `, reset.Unix()), 0o700))

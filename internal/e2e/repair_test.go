@@ -151,7 +151,7 @@ func TestWorkLeavesACommitThatTheBaseHasDropped(t *testing.T) {
 	h.yes(second)
 	h.result(id, 1, "done")
 	lacks(t, o.git("ls-tree", "--name-only", "main"), "mistake.txt")
-	equal(t, "runs", h.cast(), "scout momus executor auditor auditor")
+	equal(t, "runs", h.cast(), "scout momus executor tester auditor auditor")
 }
 
 func TestTwoChangesToOneSpecAreBothArchived(t *testing.T) {
