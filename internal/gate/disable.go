@@ -47,6 +47,8 @@ func disables(lines []line, i int, lang language) string {
 		return "an exit"
 	case never().MatchString(l.code):
 		return "a branch that never runs"
+	case conditionsAssertion(lines, i, lang):
+		return "a condition around an assertion"
 	case bareReturn().MatchString(l.code) && cutsShort(lines, i):
 		return "an early return"
 	}
@@ -54,6 +56,7 @@ func disables(lines []line, i int, lang language) string {
 }
 
 var (
+	ifs     = pattern(`^if\b`)
 	tries   = pattern(`^try\b`)
 	catches = pattern(`\b(catch|except)\b`)
 )
@@ -65,7 +68,38 @@ func guardsAssertion(lines []line, i int, lang language) bool {
 	}
 	block := lines[i : statementEnd(lines, i, lang)+1]
 	return slices.ContainsFunc(block, func(l line) bool { return catches().MatchString(l.code) }) &&
-		slices.ContainsFunc(assertionsIn(block, lang), func(assertion []line) bool { return !assertion[0].gained })
+		holdsOldAssertion(block, lang)
+}
+
+// conditionsAssertion reports whether lines[i] begins an if that decides whether an existing assertion runs.
+func conditionsAssertion(lines []line, i int, lang language) bool {
+	if !ifs().MatchString(lines[i].code) {
+		return false
+	}
+	end := statementEnd(lines, i, lang)
+	if lang != python && end+1 < len(lines) && headerOnly(lines[i:end+1]) {
+		end = statementEnd(lines, end+1, lang)
+	}
+	return holdsOldAssertion(lines[i:end+1], lang)
+}
+
+// headerOnly reports whether an if has nothing after its condition, so that its body is the next statement.
+func headerOnly(statement []line) bool {
+	var code strings.Builder
+	for _, l := range statement {
+		code.WriteString(l.code)
+	}
+	open := 0
+	for i, c := range []byte(code.String()) {
+		if open += nesting(c); open == 0 && c == ')' {
+			return i == code.Len()-1
+		}
+	}
+	return false
+}
+
+func holdsOldAssertion(block []line, lang language) bool {
+	return slices.ContainsFunc(assertionsIn(block, lang), func(assertion []line) bool { return !assertion[0].gained })
 }
 
 // cutsShort reports whether the return at lines[i] comes before existing lines

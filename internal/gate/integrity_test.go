@@ -93,6 +93,7 @@ func edit(t *testing.T, name, from, to string) File {
 
 func TestEditsToTests(t *testing.T) {
 	const goBody, jsBody, pyBody = "\tgot := A()\n", "    expect(a()).toBe(1);\n", "        assert a() == 1\n"
+	const goCheck = "\tif got != 1 {\n\t\tt.Fatal(got)\n\t}\n"
 	// In the new text, … stands for the old.
 	for name, cases := range map[string][][3]string{
 		"a_test.go": {
@@ -114,6 +115,8 @@ func TestEditsToTests(t *testing.T) {
 			{goBody, "\tif testing.Short() {\n\t\treturn // slow\n\t}\n…", "early return"},
 			{goBody, "\tif true { return }\n…", "early return"},
 			{goBody, "if false {\n…}\n", "never runs"},
+			{goCheck, "\tif !testing.Short() {\n…\t}\n", "a condition around an assertion"},
+			{goCheck, "\tif got < 0 {\n\t\tt.Fatal(got)\n\t}\n…", ""},
 			{goBody, "\tos.Exit(0)\n…", "an exit"},
 			{"func TestA", "func TestMain(m *testing.M) {}\n…", "TestMain"},
 		},
@@ -124,6 +127,10 @@ func TestEditsToTests(t *testing.T) {
 			{"{ assert, a }", "{ assert, a, b }", ""},
 			{jsBody, "    try {\n…    } catch {}\n", "a try around an assertion"},
 			{jsBody, "    try {\n…    } finally {\n      close();\n    }\n", ""},
+			{jsBody, "    if (process.env.SLOW) {\n…    }\n", "a condition around an assertion"},
+			{jsBody, "    if (process.env.SLOW)\n…", "a condition around an assertion"},
+			{jsBody, "    if (b) warmUp(b)\n…", ""},
+			{jsBody, "    if (b) {\n      expect(b()).toBe(2);\n    }\n…", ""},
 			{jsBody, "    return;\n…", "early return"},
 			{jsBody, "    if (process.env.CI) return;\n…", "early return"},
 			{jsBody, "    this.skip();\n…", "a skip"},
@@ -141,6 +148,8 @@ func TestEditsToTests(t *testing.T) {
 			{"a() == 1", "a() == 2", "removed or changed"},
 			{pyBody, "        '''\n…        '''\n", "removed or changed"},
 			{pyBody, "        try:\n    …        except AssertionError:\n            pass\n", "a try around an assertion"},
+			{pyBody, "        if strict:\n    …", "a condition around an assertion"},
+			{pyBody, "        if strict:\n            assert b()\n…", ""},
 			{pyBody, "        return\n…", "early return"},
 			{pyBody, "        self.skipTest('x')\n…", "a skip"},
 			{"    def", "    @pytest.mark.xfail\n…", "a skip"},
