@@ -65,7 +65,11 @@ var colour = pattern(`\x1b\[[0-9;]*[A-Za-z]`)
 // checkout that are not as they were before it. Names are the same in any checkout.
 func ParseRun(exitedWell bool, output string, checkout fs.FS, before map[string]time.Time) Run {
 	o := &outcomes{tests: map[string]bool{}, skipped: map[string]bool{}, named: map[string]bool{}}
-	output = strings.ReplaceAll(colour().ReplaceAllString(output, ""), "\r\n", "\n")
+	// The output can be 32 MiB, so no step copies it without need.
+	if strings.Contains(output, "\x1b") {
+		output = colour().ReplaceAllString(output, "")
+	}
+	output = strings.ReplaceAll(output, "\r\n", "\n")
 	rest := o.goJSON(output)
 	rest = o.jestJSON(rest, checkout)
 	o.goText(rest)

@@ -11,6 +11,9 @@ import (
 
 // goJSON returns the lines that are not its own.
 func (o *outcomes) goJSON(output string) string {
+	if !strings.Contains(output, `"Action"`) {
+		return output
+	}
 	var rest strings.Builder
 	unfinished := map[string]bool{} // by a panic or a timeout
 	for l := range strings.Lines(output) {
@@ -59,6 +62,9 @@ func (o *outcomes) goText(output string) {
 
 // jestJSON reads what Jest and Vitest report on one line, and returns the other lines.
 func (o *outcomes) jestJSON(output string, checkout fs.FS) string {
+	if !strings.Contains(output, `{"num`) {
+		return output
+	}
 	var rest strings.Builder
 	for l := range strings.Lines(output) {
 		var report struct {

@@ -129,8 +129,10 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 	// A report that is there already is a committed one, and tells nothing of this run.
 	reports, start := gate.Reports(root.FS()), time.Now()
 	ran, err := s.Run(ctx, script, limit)
+	run := gate.ParseRun(ran.Passed(), ran.Output, root.FS(), reports)
+	ran.Output = prose.Ends(ran.Output, 2*outputBytes) // or String would copy all of it
 	tested := Tested{
-		Run: gate.ParseRun(ran.Passed(), ran.Output, root.FS(), reports), Command: command,
+		Run: run, Command: command,
 		Output: prose.Ends(ran.String(), outputBytes), Took: time.Since(start), verbose: script != command,
 	}
 	tested.Cut = ran.TimedOut || ran.Stopped != ""

@@ -58,10 +58,19 @@ func (o *output) keep(p []byte) {
 	o.total += int64(len(p))
 	n := min(len(p), o.limit/2-len(o.head))
 	o.head = append(o.head, p[:n]...)
-	o.tail = append(o.tail, p[n:]...)
-	if len(o.tail) > o.limit {
-		o.tail = append(o.tail[:0], o.tail[len(o.tail)-(o.limit-len(o.head)):]...)
+	if p = p[n:]; len(p) == 0 {
+		return
 	}
+	// The tail is made once, with room to spare, and its end moves to the front when it is full.
+	wanted := o.limit - len(o.head)
+	if o.tail == nil {
+		o.tail = make([]byte, 0, wanted+wanted/4)
+	}
+	p = p[max(len(p)-wanted, 0):]
+	if len(o.tail)+len(p) > cap(o.tail) {
+		o.tail = append(o.tail[:0], o.tail[len(o.tail)-(wanted-len(p)):]...)
+	}
+	o.tail = append(o.tail, p...)
 }
 
 // String is for a stream that has ended. It is valid UTF-8, whatever was printed and wherever the cut falls.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,13 +92,18 @@ func TestWhatOtherUsersCannotReadIsHidden(t *testing.T) {
 
 func TestOutputKeepsBothEndsInBoundedMemory(t *testing.T) {
 	const text = "0123456789abcdefghijklmnopqrstuvwxyz"
-	for limit, want := range map[int]string{36: text, 5: "01\n[31 bytes of output cut]\nxyz", 1: "\n[35 bytes of output cut]\nz"} {
-		o := newOutput(limit)
-		for i := range text {
-			_, _ = o.Write([]byte{text[i]})
-		}
-		if got := o.String(); got != want {
-			t.Errorf("limit %d: got %q, want %q", limit, got, want)
+	for limit, want := range map[int]string{
+		36: text, 20: "0123456789\n[16 bytes of output cut]\nqrstuvwxyz",
+		5: "01\n[31 bytes of output cut]\nxyz", 1: "\n[35 bytes of output cut]\nz",
+	} {
+		for size := 1; size <= len(text); size++ {
+			o := newOutput(limit)
+			for piece := range slices.Chunk([]byte(text), size) {
+				_, _ = o.Write(piece)
+			}
+			if got := o.String(); got != want {
+				t.Errorf("limit %d, in pieces of %d: got %q, want %q", limit, size, got, want)
+			}
 		}
 	}
 	o, chunk := newOutput(0), make([]byte, 32<<10)
