@@ -89,13 +89,8 @@ func headerOnly(statement []line) bool {
 	for _, l := range statement {
 		code.WriteString(l.code)
 	}
-	open := 0
-	for i, c := range []byte(code.String()) {
-		if open += nesting(c); open == 0 && c == ')' {
-			return i == code.Len()-1
-		}
-	}
-	return false
+	_, inside, _ := strings.Cut(code.String(), "(")
+	return strings.TrimLeft(inside[expressionEnd(inside, 0, ""):], " \t,") == ")"
 }
 
 func holdsOldAssertion(block []line, lang language) bool {
