@@ -50,7 +50,7 @@ func code(action, nonce string) string {
 // that has not been done yet. Until then the step returns next, which waits, or
 // ends the session after a no or on expiry.
 func Await(ctx context.Context, job *jobs.Job, cfg *config.Config, r Request) (approved bool, next jobs.Next, err error) {
-	err = job.Update(ctx, func(tx *store.Tx) error {
+	err = job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
 		a, err := tx.ApprovalFor(job.ID, r.Action)
 		if errors.Is(err, store.ErrNotFound) || a.State == store.Void || err == nil && a.Code == r.After {
 			a, err = ask(tx, job.Session, cfg, r)

@@ -65,12 +65,7 @@ func AwaitReply(ctx context.Context, job *jobs.Job, cfg *config.Config, q Questi
 	patience := time.Duration(cfg.Limits.QuestionSeconds) * time.Second
 	var reply *Reply
 	left := patience
-	err := job.Update(ctx, func(tx *store.Tx) error {
-		// Other todos of the step change the job's own copy of the session meanwhile.
-		session, err := tx.Session(job.ID)
-		if err != nil {
-			return err
-		}
+	err := job.Update(ctx, func(tx *store.Tx, session store.Session) error {
 		last, m, err := lastQuestion(tx, session)
 		switch {
 		case err != nil:

@@ -28,9 +28,19 @@ var errTakenOver = errors.New("another job has taken this session over")
 func (j *Job) View(ctx context.Context, fn func(*store.Tx) error) error { return j.store.View(ctx, fn) }
 
 // Update is a transaction of the step's own, which fails if the session has
-// gone to another. It may be repeated, as the step is.
-func (j *Job) Update(ctx context.Context, fn func(*store.Tx) error) error {
-	return j.update(ctx, func(tx *store.Tx, _ store.Session) error { return fn(tx) })
+// gone to another. It may be repeated, as the step is. fn gets the session as it is
+// stored, which the step's other goroutines cannot change as they can the job's own copy.
+func (j *Job) Update(ctx context.Context, fn func(*store.Tx, store.Session) error) error {
+	return j.store.Update(ctx, func(tx *store.Tx) error {
+		s, err := tx.Session(j.ID)
+		if err != nil {
+			return err
+		}
+		if s.Epoch != j.Epoch {
+			return errTakenOver
+		}
+		return fn(tx, s)
+	})
 }
 
 // Write adds a write that belongs to the step's state. Both are stored or neither
@@ -70,7 +80,7 @@ func (j *Job) Checkpoint(ctx context.Context) error {
 	if err := cmp.Or(j.unsaved, j.encode()); err != nil {
 		return err
 	}
-	j.unsaved = j.update(ctx, func(tx *store.Tx, s store.Session) error {
+	j.unsaved = j.Update(ctx, func(tx *store.Tx, s store.Session) error {
 		s.Data, s.Kept = j.Data, j.Kept
 		tx.SaveSession(s)
 		return j.flush(tx)
@@ -81,20 +91,6 @@ func (j *Job) Checkpoint(ctx context.Context) error {
 	return j.unsaved
 }
 
-// update gives fn the session as it is stored.
-func (j *Job) update(ctx context.Context, fn func(*store.Tx, store.Session) error) error {
-	return j.store.Update(ctx, func(tx *store.Tx) error {
-		s, err := tx.Session(j.ID)
-		if err != nil {
-			return err
-		}
-		if s.Epoch != j.Epoch {
-			return errTakenOver
-		}
-		return fn(tx, s)
-	})
-}
-
 // Steering returns the corrections that people have made to the session's work.
 func (j *Job) Steering(ctx context.Context) ([]string, error) {
 	return store.Get(ctx, j.store, func(tx *store.Tx) ([]string, error) { return tx.Steering(j.Work) })
@@ -102,7 +98,7 @@ func (j *Job) Steering(ctx context.Context) ([]string, error) {
 
 // Progress tells the session's channel how it is going.
 func (j *Job) Progress(ctx context.Context, text string) error {
-	return j.update(ctx, func(tx *store.Tx, s store.Session) error {
+	return j.Update(ctx, func(tx *store.Tx, s store.Session) error {
 		progress(tx, s, text)
 		return nil
 	})

@@ -75,7 +75,7 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 func (r *Runner) giveUp(ctx context.Context, job *Job) (Next, error) {
 	next := job.Failed(fmt.Errorf("its progress could not be saved in %d tries: %w", maxUnsaved, job.unsaved))
 	for {
-		err := job.update(ctx, func(tx *store.Tx, s store.Session) error { return r.settle(tx, &Job{Session: s}, next) })
+		err := job.Update(ctx, func(tx *store.Tx, s store.Session) error { return r.settle(tx, &Job{Session: s}, next) })
 		if err == nil || errors.Is(err, errTakenOver) {
 			return next, nil
 		}

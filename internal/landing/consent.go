@@ -219,7 +219,7 @@ func (s *step) withdraw(ctx context.Context, o Outcome) (Outcome, error) {
 	if request == nil {
 		return o, nil
 	}
-	err := s.job.Update(ctx, func(tx *store.Tx) error {
+	err := s.job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
 		tx.VoidApprovals(s.job.ID)
 		return nil
 	})

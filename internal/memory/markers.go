@@ -80,7 +80,7 @@ func (m *Memory) accept(ctx context.Context, job *jobs.Job, a *accepting) (jobs.
 	cfg := m.Home.State().Config
 	files := m.Files(ctx, cfg, a.Repo)
 	var finding coordinate.Finding
-	err := job.Update(ctx, func(tx *store.Tx) (err error) {
+	err := job.Update(ctx, func(tx *store.Tx, _ store.Session) (err error) {
 		finding, err = coordinate.Accept(tx, coordinate.By{Actor: job.Origin.Person, Cause: job.Origin.Cause()}, a.Finding, files)
 		return err
 	})

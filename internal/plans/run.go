@@ -30,7 +30,7 @@ type run struct {
 // look starts the steps that are due. Each change in a step nudges the plan, so the
 // wait only serves a refused step, which is tried again.
 func (p *plans) look(ctx context.Context, job *jobs.Job, pl *plan) (next jobs.Next, err error) {
-	err = job.Update(ctx, func(tx *store.Tx) error {
+	err = job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
 		session, err := tx.Session(job.ID)
 		if err != nil || session.State == store.Stopping {
 			next = jobs.Again()
