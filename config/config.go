@@ -27,6 +27,7 @@ type Config struct {
 	FetchAllow []string   // private hosts, as host or host:port, that WebFetch may reach
 	Providers  []Provider // as listed; empty when the owner listed none
 	GitHub     GitHub
+	Commits    Commits
 	Repos      map[string]Repo
 	Limits     Limits
 	Retention  Retention
@@ -77,11 +78,20 @@ type GitHub struct {
 	TokenEnv string `yaml:"token_env"`
 }
 
+// Commits says whom the hub's commits are from. What is left out comes from the
+// account of the forge's token, or else is Ratatoskr's own name.
+type Commits struct {
+	Name  string `yaml:"name,omitempty"`
+	Email string `yaml:"email,omitempty"`
+	// SigningKey is the absolute path of an SSH key, or the id of an OpenPGP key.
+	SigningKey string `yaml:"signing_key,omitempty"`
+}
+
 // Repo is a listed repository.
 type Repo struct {
 	Name           string   `yaml:"-"`
 	URL            string   `yaml:"url,omitempty"`   // never empty; a local path is absolute
-	Forge          string   `yaml:"forge,omitempty"` // "git", "github", or empty to follow the URL
+	Forge          string   `yaml:"forge,omitempty"` // "git", "github", "gitea", or empty to follow the URL
 	Setup          string   `yaml:"setup,omitempty"`
 	Test           string   `yaml:"test,omitempty"`
 	Network        bool     `yaml:"network,omitempty"`
@@ -91,6 +101,16 @@ type Repo struct {
 	Road           string   `yaml:"road,omitempty"`     // "full" keeps every build off the short road
 	Dispatch       string   `yaml:"dispatch,omitempty"` // "allow", or "ask" or empty
 	AutoPromote    bool     `yaml:"auto_promote,omitempty"`
+
+	APIURL   string  `yaml:"api_url,omitempty"`   // of a Gitea, if it does not follow from URL
+	TokenEnv string  `yaml:"token_env,omitempty"` // in place of the forge's usual variable
+	Commits  Commits `yaml:"commits,omitempty"`   // in place of Config.Commits, key by key
+
+	// Reviewers are the logins on the forge, in lower case, who may start a build with IssueLabel and correct one.
+	Reviewers   []string `yaml:"reviewers,omitempty"`
+	IssueLabel  string   `yaml:"issue_label,omitempty"`
+	PollSeconds int      `yaml:"poll_seconds,omitempty"` // see Poll
+	Channel     string   `yaml:"channel,omitempty"`      // see Config.ChannelOf
 
 	// SetupInputs are globs of the files that decide what Setup leaves behind.
 	SetupInputs []string `yaml:"setup_inputs,omitempty"`

@@ -75,6 +75,7 @@ func read(dir string, drafts map[string]string) (*Config, []*file, error) {
 	if settings.parsed() && channels.parsed() {
 		c.chooseEscalation(settings, channels)
 		c.checkSchedules(settings)
+		c.checkRepoChannels(settings)
 	}
 	c.readSessions(sessions)
 	return c, []*file{settings, identities, channels, sessions}, nil

@@ -30,7 +30,7 @@ func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 		f.fail(at(place, "url"), "must be a path, or an https or ssh address")
 	}
 	r.Name, r.URL = name, c.repoURL(f, name, r.URL)
-	r.Forge = f.keyword(at(place, "forge"), r.Forge, "git", "github")
+	readForge(f, place, &r)
 	r.Merge = f.keyword(at(place, "merge"), cmp.Or(r.Merge, "approve"), "approve", "proven", "auto", "never")
 	r.Road = f.keyword(at(place, "road"), r.Road, "short", "full")
 	r.Dispatch = f.keyword(at(place, "dispatch"), r.Dispatch, "ask", "allow")

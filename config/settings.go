@@ -21,6 +21,7 @@ type settings struct {
 	FetchAllow []string            `yaml:"fetch_allow"`
 	Providers  []Provider          `yaml:"providers"`
 	GitHub     GitHub              `yaml:"github"`
+	Commits    Commits             `yaml:"commits"`
 	Repos      map[string]Repo     `yaml:"repos"`
 	Limits     Limits              `yaml:"limits"`
 	Retention  Retention           `yaml:"retention"`
@@ -79,6 +80,7 @@ func (c *Config) readSettings(f *file) {
 	}
 
 	c.GitHub = readGitHub(f, s.GitHub)
+	c.Commits = readCommits(f, "commits", s.Commits)
 	c.Providers = readProviders(f, s.Providers)
 	c.Limits = readLimits(f, s.Limits)
 	c.Retention = s.Retention

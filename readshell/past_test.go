@@ -19,7 +19,7 @@ func TestWhatReleaseNotesNeed(t *testing.T) {
 	testenv.Git(t, source, "tag", "a-tree", "HEAD^{tree}")
 	testenv.Commit(t, source, "Add checkout", testenv.Files{"checkout.go": "pay\n"})
 	cfg := &config.Config{Repos: map[string]config.Repo{"shop": {Name: "shop", URL: source, Forge: "git"}}}
-	shell := readshell.New(forge.New(t.TempDir(), func() config.GitHub { return config.GitHub{} }))
+	shell := readshell.New(forge.New(t.TempDir(), func() *config.Config { return &config.Config{} }))
 
 	for request, c := range map[string]struct{ has, lacks string }{
 		"tags shop":                   {"Tags of shop:\n- v1.1 " + cart + " Add a cart|\n- v1.0 | First commit", "a-tree"},

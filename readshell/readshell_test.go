@@ -37,7 +37,7 @@ func newShell(t *testing.T) (*readshell.Shell, *config.Config, *githubtest.Serve
 	cfg := &config.Config{GitHub: server.Config(), Repos: map[string]config.Repo{
 		"plain": {Name: "plain", URL: source, Test: "make test"},
 	}}
-	return readshell.New(forge.New(t.TempDir(), server.Config)), cfg, server
+	return readshell.New(forge.New(t.TempDir(), func() *config.Config { return &config.Config{GitHub: server.Config()} })), cfg, server
 }
 
 func split(request string) (lookup, repo, arg string) {
@@ -54,7 +54,7 @@ func TestLookups(t *testing.T) {
 		"changes plain":      {"Open changes of plain:\n- add-cart$"},
 		"changes shop":       {"Open changes of shop:\n- add-cart$"},
 		"changes quiet":      {"Open changes of quiet: none.$"},
-		"prs shop":           {"- #1 Cart fix (open, author, 2026-01-01 12:01 UTC): branch fix/cart at ", " into main$"},
+		"prs shop":           {"- #1 Cart fix (open, author, 2026-01-01 12:02 UTC): branch fix/cart at ", " into main$"},
 		"prs shop #1":        {"> It leaked.\n> Badly.", "ann, 2026-01-01 12:02 UTC:\n> Looks good", "Commits:\n- ", "``````diff\n", "+new\n"},
 		"prs quiet":          {"Open pull requests of quiet: none.$"},
 		"prs plain":          {"- Fix the cart (open, owner, ", "branch fix/cart"},

@@ -35,11 +35,26 @@ func (s *sessions) dispatch(tx *store.Tx, c marker.Call) error {
 		return err
 	}
 	order, err := pipeline.WithChat(tx, c.Caller, build.Order{
-		Repo: repo.Name, Task: c.Args[1], Wake: runningHub(c), Typed: !c.IsAgent(),
+		Repo: repo.Name, Issue: pipeline.IssueIn(c.Args[1]), Wake: runningHub(c), Typed: !c.IsAgent(),
 	})
-	if err == nil {
+	switch {
+	case err != nil:
+	case order.Issue != 0:
+		_, err = s.conductor.StartIssue(tx, c.Caller, order)
+	default:
+		order.Task = c.Args[1]
 		_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), c.Hub(), order)
 	}
+	return err
+}
+
+func (s *sessions) review(tx *store.Tx, c marker.Call) error {
+	repo, err := repos.Listed(c.Config, c.Args[0])
+	if err != nil {
+		return err
+	}
+	order := build.Order{Repo: repo.Name, Mode: build.ReviewPull, Review: c.Args[1]}
+	_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("review of %s in %s", prose.Line(order.Review, 80), repo.Name), c.Hub(), order)
 	return err
 }
 

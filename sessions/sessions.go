@@ -1,5 +1,5 @@
 // Package sessions is the markers that start detached work and control it:
-// !sessie, !try, !build, !dispatch, !mission, !steer, !stop and !resume. Code posts a
+// !sessie, !try, !build, !dispatch, !review, !mission, !steer, !stop and !resume. Code posts a
 // session's result where it was asked for. Only a build, an agent's !try, or a type with
 // wake: true, gives an agent a further turn.
 package sessions
@@ -59,11 +59,17 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Run:   s.build,
 	}, {
 		Usage: "!dispatch <repo> <task…>",
-		Help:  "Has a small task built and checked, up to a pull request, with no proposal. An agent's waits for the owner's `!yes`.",
+		Help:  "Has a small task, or an issue given as `#12` alone, built and checked, up to a pull request, with no proposal. An agent's waits for the owner's `!yes`.",
 		Who:   marker.Hub | marker.Owner, OwnersWord: true,
 		Allowed: dispatchAllowed,
 		Scope:   dispatchScope,
 		Run:     s.dispatch,
+	}, {
+		Usage: "!review <repo> <pr>",
+		Help:  "Has anyone's pull request tested and reviewed, and reports here.",
+		Who:   marker.Hub | marker.Owner,
+		Scope: repos.Scope,
+		Run:   s.review,
 	}, {
 		Usage: "!mission <template> <repo> <objective…>",
 		Help:  "Has several sessions read a repository at once, and posts a brief of their findings.",

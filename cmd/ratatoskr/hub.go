@@ -64,11 +64,11 @@ func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (
 	// so the forges follow whichever settings were seen last.
 	var settings atomic.Pointer[config.Config]
 	h := &hub{}
-	h.forges = forge.New(string(dir), func() config.GitHub {
+	h.forges = forge.New(string(dir), func() *config.Config {
 		if cfg := settings.Load(); cfg != nil {
-			return cfg.GitHub
+			return cfg
 		}
-		return h.home.State().GitHub
+		return h.home.State().Config
 	})
 	var err error
 	open := home.Open
@@ -166,6 +166,7 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 	others.Go(func() { h.listener.Run(ctx) })
 	others.Go(func() { h.workspaces.Sweep(ctx, h.store) })
 	others.Go(func() { h.scheduler.Run(ctx, h.home, h.store, log) })
+	others.Go(func() { h.conductor.Watch(ctx, h.store) })
 	others.Go(func() { rest(ctx, h.store) })
 	others.Go(func() {
 		h.home.Watch(ctx, func(*home.State) {

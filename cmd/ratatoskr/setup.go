@@ -38,7 +38,7 @@ func (c *initCmd) Run(ctx context.Context, dir homeDir) error {
 }
 
 func forgesOf(cfg *config.Config) *forge.Forges {
-	return forge.New(cfg.Dir, func() config.GitHub { return cfg.GitHub })
+	return forge.New(cfg.Dir, func() *config.Config { return cfg })
 }
 
 type handbookCheckCmd struct {

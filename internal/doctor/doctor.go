@@ -77,7 +77,7 @@ type exam struct {
 	report   Report
 	state    *home.State
 	worker   bool // the home is a worker's, which has no part in the chat
-	settings config.GitHub
+	settings *config.Config
 	forges   *forge.Forges
 	clocks   []clock
 }
@@ -86,7 +86,7 @@ type exam struct {
 // gives the relay of a hub that listens at an address.
 func Examine(ctx context.Context, dir string, running bool, relayURL func(*config.Config, string) string) Report {
 	e := &exam{worker: !running && home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
-	e.forges = forge.New(dir, func() config.GitHub { return e.settings })
+	e.forges = forge.New(dir, func() *config.Config { return e.settings })
 	if e.files(ctx, dir) {
 		if !e.worker {
 			e.keys()
@@ -120,7 +120,7 @@ func (e *exam) files(ctx context.Context, dir string) bool {
 	const area = "files"
 	var err error
 	e.state, err = home.Look(ctx, dir, e.worker, func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
-		e.settings = cfg.GitHub
+		e.settings = cfg
 		return e.forges.Mirrors.View(ctx, repo)
 	})
 	if err != nil {
@@ -128,7 +128,7 @@ func (e *exam) files(ctx context.Context, dir string) bool {
 		return false
 	}
 	s := e.state
-	e.settings = s.GitHub
+	e.settings = s.Config
 	if e.worker {
 		e.note(area, OK, "%s loads as a worker's home, since it names a database and has no keys", dir)
 	} else {
@@ -157,8 +157,8 @@ func (e *exam) repos(ctx context.Context) {
 		switch {
 		case err != nil:
 			e.note(area, Fault, "%s: %v", name, err)
-		case rights.GitHub:
-			e.note(area, OK, "%s: GitHub shows its pull requests and checks. No write was tried", name)
+		case rights.Forge != "":
+			e.note(area, OK, "%s: %s shows its pull requests, checks and rules. No write was tried", name, rights.Forge)
 		default:
 			e.note(area, OK, "%s: plain git, and it can be fetched. No push was tried", name)
 		}

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/forge/giteatest"
+
 	// The test cache cannot see what the binary is built from, but it does see
 	// imports. These reach nearly all of it.
 	_ "github.com/ratatoskr/ratatoskr/consult"
@@ -47,6 +49,7 @@ func TestMain(m *testing.M) {
 	if out, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
+	defer giteatest.Stop()
 	m.Run()
 }
 

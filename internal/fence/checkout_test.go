@@ -82,7 +82,7 @@ func (w work) land(commit string) {
 		w.t.Fatal(err)
 	}
 	base := must(w.m.Fetch(ctx, w.repo)).Head()
-	merged := must(w.m.TryMerge(ctx, w.repo, branch, commit, base, w.t.TempDir()))
+	merged := must(w.m.TryMerge(ctx, w.repo, branch, commit, base, w.t.TempDir(), config.Commits{}))
 	if err := w.m.Advance(ctx, w.repo, "main", base, branch, merged); err != nil {
 		w.t.Fatal(err)
 	}
@@ -184,7 +184,7 @@ func TestAFileThatBreaksALaterAttributeIsNoChange(t *testing.T) {
 			testenv.Git(t, source, "add", "news")
 			testenv.Git(t, source, "commit", "-qm", "Move on")
 			dir := t.TempDir()
-			must(w.m.TryMerge(t.Context(), w.repo, branch, commit, must(w.m.Fetch(t.Context(), w.repo)).Head(), dir))
+			must(w.m.TryMerge(t.Context(), w.repo, branch, commit, must(w.m.Fetch(t.Context(), w.repo)).Head(), dir, config.Commits{}))
 			wantOutput(t, dir, "ls", "news\nrun.bat")
 		})
 	}
@@ -228,7 +228,7 @@ func TestAMergeInConflictHoldsItsMarkers(t *testing.T) {
 	testenv.Commit(t, source, "Theirs", testenv.Files{"a": "theirs\n"})
 	base := must(w.m.Fetch(t.Context(), w.repo)).Head()
 
-	_, err := w.m.TryMerge(t.Context(), w.repo, branch, commit, base, t.TempDir())
+	_, err := w.m.TryMerge(t.Context(), w.repo, branch, commit, base, t.TempDir(), config.Commits{})
 	wantError(t, err, "a, b")
 	merged, _, err := w.slot.merge(t.Context(), t.TempDir(), base, commit, "Merge")
 	wantOutput(t, w.checkOut(must(merged, err)), "cut -c-6 a b", "<<<<<<\ntheirs\n======\nours\n>>>>>>\nours")

@@ -48,6 +48,9 @@ var gitSettings = []string{
 	"-c", "http.lowSpeedTime=60",
 }
 
+// A commit is made under this name, and gets another only by Sign.
+const ownName, ownEmail = "Ratatoskr", "ratatoskr@localhost"
+
 var gitEnv = []string{
 	"GIT_TERMINAL_PROMPT=0",
 	"GIT_ASKPASS=",
@@ -55,8 +58,8 @@ var gitEnv = []string{
 	"GCM_INTERACTIVE=never",
 	"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh",
 	"GIT_OPTIONAL_LOCKS=0",
-	"GIT_AUTHOR_NAME=Ratatoskr", "GIT_AUTHOR_EMAIL=ratatoskr@localhost",
-	"GIT_COMMITTER_NAME=Ratatoskr", "GIT_COMMITTER_EMAIL=ratatoskr@localhost",
+	"GIT_AUTHOR_NAME=" + ownName, "GIT_AUTHOR_EMAIL=" + ownEmail,
+	"GIT_COMMITTER_NAME=" + ownName, "GIT_COMMITTER_EMAIL=" + ownEmail,
 	"LC_ALL=C",
 }
 
@@ -170,7 +173,7 @@ func absolutePath() string {
 var passedOn = []string{
 	"HOME=", "USER=", "LOGNAME=", "TMPDIR=", "TZ=", "XDG_", "DBUS_SESSION_", "SSH_AUTH_SOCK=", "KRB5",
 	"HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", "SSL_CERT_", "CURL_CA_BUNDLE=",
-	"GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_CONFIG_", "GIT_EXEC_PATH=",
+	"GNUPGHOME=", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_CONFIG_", "GIT_EXEC_PATH=",
 }
 
 func withheld(variable string) bool {

@@ -46,8 +46,11 @@ func (m *Mirrors) StandsOn(ctx context.Context, repo config.Repo, head, commit s
 }
 
 // TryMerge checks out, at dir, the merge of a branch's commit into base, and
-// returns that merge, which has the commit's trailers. A conflict is a *ConflictError.
-func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit, base, dir string) (merged string, err error) {
+// returns that merge, which has the commit's trailers and is signed as by says. A
+// conflict is a *ConflictError.
+func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit, base, dir string, by config.Commits) (
+	merged string, err error,
+) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		trailers, err := s.git(ctx, "log", "-1", "--format=%(trailers)", commit)
 		if err != nil {
@@ -59,6 +62,11 @@ func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit
 		}
 		if len(conflicts) > 0 {
 			return &ConflictError{conflicts}
+		}
+		if merged != commit {
+			if merged, err = s.sign(ctx, merged, by); err != nil {
+				return err
+			}
 		}
 		if _, err := s.git(ctx, "update-ref", testedRef(branch), merged); err != nil {
 			return err

@@ -33,9 +33,9 @@ import (
 // refs/heads to the hub, out of reach of pruning.
 const tracking = "refs/remotes/origin/"
 
-// Auth gives the token for an https URL. With an empty one, the user's own git
-// credentials apply.
-type Auth func(ctx context.Context, url string) (token string, err error)
+// Auth gives the token for an http or https URL, which is repo's or that of one of its
+// submodules. With an empty one, the user's own git credentials apply.
+type Auth func(ctx context.Context, repo config.Repo, url string) (token string, err error)
 
 // Mirrors is a folder of mirrors. It is safe for concurrent use.
 type Mirrors struct {
@@ -113,7 +113,11 @@ func (m *Mirrors) slot(repo config.Repo) (slot, error) {
 	if err := CheckName(repo.Name); err != nil {
 		return slot{}, err
 	}
-	r, err := parseRemote(repo.URL, m.auth)
+	var auth tokenFor
+	if m.auth != nil {
+		auth = func(ctx context.Context, url string) (string, error) { return m.auth(ctx, repo, url) }
+	}
+	r, err := parseRemote(repo.URL, auth)
 	if err != nil {
 		return slot{}, fmt.Errorf("repository %s: %w", repo.Name, err)
 	}

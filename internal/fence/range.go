@@ -35,6 +35,28 @@ func (m *Mirrors) Range(ctx context.Context, repo config.Repo, revisions string)
 	return base, commit, err
 }
 
+// Proposed fetches a ref of the remote, such as a pull request's. It returns that ref's commit, the commit
+// at which it leaves the branch into, and one commit on the latter that holds its whole change.
+func (m *Mirrors) Proposed(ctx context.Context, repo config.Repo, ref, into string) (head, base, squashed string, err error) {
+	err = m.locked(ctx, repo, func(s slot) error {
+		const proposed = "refs/proposed"
+		if _, err := s.fetch(ctx); err != nil {
+			return err
+		}
+		if err := s.fetchFrom(ctx, s.remote, "+"+ref+":"+proposed); err != nil {
+			return err
+		}
+		stage := s.staging(ctx)
+		head, base = stage.git("rev-parse", proposed), stage.git("merge-base", proposed, tracking+into)
+		if saidNo(stage.err) {
+			return fmt.Errorf("it shares no history with %s", into)
+		}
+		squashed = stage.commit(head+"^{tree}", base, "The change of "+head)
+		return stage.err
+	})
+	return head, base, squashed, err
+}
+
 // find returns the commit that a name stands for, which the mirror then has.
 func (s slot) find(ctx context.Context, name string) (commit string, err error) {
 	verify := []string{"rev-parse", "--verify", "--quiet", "--end-of-options"}

@@ -59,6 +59,29 @@ func (s slot) rebase(ctx context.Context, r Rebase) (commit string, conflicts []
 	return commit, conflicts, stage.err
 }
 
+// IsUpdate reports whether later is a worktree's commit on a newer part of the base, whose
+// head is given, with nothing else changed. That is what a forge's "Update branch" makes
+// of a commit that merges cleanly. Whatever is at dir is replaced by scratch files.
+func (m *Mirrors) IsUpdate(ctx context.Context, repo config.Repo, commit, later, head, dir string) (is bool, err error) {
+	err = m.locked(ctx, repo, func(s slot) error {
+		stage := s.staging(ctx)
+		onto := stage.git("merge-base", later, head)
+		if saidNo(stage.err) {
+			return nil
+		}
+		if onto == stage.git("rev-parse", commit+"^") || stage.err != nil {
+			return stage.err
+		}
+		moved, conflicts, err := s.rebase(ctx, Rebase{Commit: commit, Onto: onto, Dir: dir})
+		if err != nil || len(conflicts) > 0 {
+			return err
+		}
+		is = stage.git("rev-parse", moved+"^{tree}") == stage.git("rev-parse", later+"^{tree}")
+		return stage.err
+	})
+	return is && err == nil, err
+}
+
 // Since returns, as Patch does, what was done to a worktree's commit to make a later one.
 // What only comes from a newer base is left out, so a conflict shows as its markers and
 // their resolution. Whatever is at dir is replaced by scratch files.

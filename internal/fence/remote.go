@@ -22,10 +22,13 @@ type remote struct {
 	origin string // scheme and host, for http and https
 	local  bool
 	user   *url.Userinfo
-	auth   Auth // asked only for https
+	auth   tokenFor // may be nil
 }
 
-func parseRemote(raw string, auth Auth) (remote, error) {
+// tokenFor is an Auth for one repository.
+type tokenFor func(ctx context.Context, url string) (string, error)
+
+func parseRemote(raw string, auth tokenFor) (remote, error) {
 	if _, local := localPath(raw); local || !strings.Contains(raw, "://") {
 		return remote{url: raw, local: local, auth: auth}, nil
 	}
@@ -59,7 +62,7 @@ func localPath(raw string) (string, bool) {
 func (r remote) git(ctx context.Context, gitDir string, args ...string) (string, error) {
 	user := r.user.Username()
 	password, _ := r.user.Password()
-	if password == "" && r.auth != nil && strings.HasPrefix(r.origin, "https://") {
+	if password == "" && r.auth != nil && r.origin != "" {
 		token, err := r.auth(ctx, r.url)
 		if err != nil {
 			return "", err

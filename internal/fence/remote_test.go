@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
@@ -48,7 +49,7 @@ func privateRepo(dir string) http.HandlerFunc {
 }
 
 func withToken(token string) Auth {
-	return func(context.Context, string) (string, error) { return token, nil }
+	return func(context.Context, config.Repo, string) (string, error) { return token, nil }
 }
 
 func TestCredentialsLeaveNoTrace(t *testing.T) {

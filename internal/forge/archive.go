@@ -40,15 +40,7 @@ type CommitDetail struct {
 
 // Archive fetches a listed repository, and returns its past as of now.
 func (f *Forges) Archive(ctx context.Context, repo config.Repo) (Archive, error) {
-	repo, err := f.Upstream(ctx, repo)
-	if err != nil {
-		return Archive{}, err
-	}
-	mirror, err := f.Mirrors.Fetch(ctx, repo)
-	if err != nil {
-		return Archive{}, err
-	}
-	git, err := openPlain(repo, mirror)
+	git, err := f.fetchPlain(ctx, repo)
 	return Archive{git}, err
 }
 

@@ -19,6 +19,8 @@ type branches struct {
 	repo    config.Repo
 	ci      CI
 	work    string // where checkouts for ci go
+
+	mergedBy config.Commits // of a merge that the hub itself pushes
 }
 
 func (b branches) Push(ctx context.Context, c Change) error {
@@ -58,7 +60,7 @@ func (b branches) trial(ctx context.Context, c Change, last Verdict, extra bool)
 	dir := filepath.Join(b.work, fmt.Sprintf("ci-%.8x", sha256.Sum256([]byte(b.repo.Name+"/"+c.Branch))))
 	defer func() { _ = sandbox.RemoveAll(dir) }()
 	v := Verdict{Base: mirror.Head()}
-	if v.Tested, err = b.mirrors.TryMerge(ctx, b.repo, c.Branch, c.Commit, v.Base, dir); err != nil {
+	if v.Tested, err = b.mirrors.TryMerge(ctx, b.repo, c.Branch, c.Commit, v.Base, dir, b.mergedBy); err != nil {
 		return Verdict{}, err
 	}
 	if extra && v.Tested == c.Commit && c.Original == "" {

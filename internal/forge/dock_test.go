@@ -3,6 +3,7 @@ package forge_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/forge/giteatest"
 	"github.com/ratatoskr/ratatoskr/internal/forge/githubtest"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
@@ -20,20 +22,40 @@ var passing = githubtest.Check{Name: "test", Result: "success"}
 // dock is a world with one change, to cart.go, on its way to the base.
 type dock struct {
 	world
-	t      *testing.T
-	source string // a person's checkout, from which the world's repository is cloned
-	repo   config.Repo
-	ci     forge.CI
-	change forge.Change
-	number int
-	last   forge.Verdict
-	now    time.Time
+	t             *testing.T
+	gitea         *giteatest.Repo // if that is where the repository is
+	people        people
+	bare, pushURL string // to read the repository, and to push to it by hand
+	source        string // a person's checkout, from which the world's repository is cloned
+	repo          config.Repo
+	ci            forge.CI
+	change        forge.Change
+	number        int
+	last          forge.Verdict
+	now           time.Time
+}
+
+// people is what they do on a forge.
+type people interface {
+	AddIssue(title, body string) int
+	EditIssue(number int, body string)
+	Label(number int, by, label string)
+	AddComment(number int, author, body string)
+	AddReview(number int, author, state, body string)
+	AddRemark(number int, author, path string, line int, body string)
+	HubsComments(number int) []string
+	Merge(number int)
 }
 
 func newDock(t *testing.T, kind string) *dock {
 	source := testenv.Repo(t, testenv.Files{"cart.go": "old", "README": "old"})
 	d := &dock{world: newWorld(t, source), t: t, source: source, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)}
 	d.repo = config.Repo{Name: "shop", URL: d.Dir, Forge: kind}
+	d.people, d.bare, d.pushURL = d.Repo, d.Dir, d.Dir
+	if kind == "gitea" {
+		d.gitea = onGitea(t, source)
+		d.people, d.bare, d.pushURL, d.repo.URL = d.gitea, d.gitea.Dir, d.gitea.PushURL, d.gitea.URL
+	}
 	d.ci = func(context.Context, forge.Trial) (forge.Light, string, error) { return forge.Green, "passed", nil }
 	d.change = d.commit("hub/cart", testenv.Files{"cart.go": "new"})
 	return d
@@ -46,8 +68,9 @@ func openDock(t *testing.T, kind string) *dock {
 	return d
 }
 
+// eachLander runs a test of the conformance suite on every forge.
 func eachLander(t *testing.T, test func(t *testing.T, d *dock)) {
-	for _, kind := range []string{"git", "github"} {
+	for _, kind := range []string{"git", "github", "gitea"} {
 		t.Run(kind, func(t *testing.T) { test(t, openDock(t, kind)) })
 	}
 }
@@ -72,14 +95,32 @@ func (d *dock) open() (forge.Pull, error) { return d.lander().Open(d.t.Context()
 func (d *dock) pull() (forge.Pull, error) { return d.lander().Pull(d.t.Context(), d.change, d.number) }
 
 func (d *dock) merge() error {
-	if d.repo.Forge == "github" && d.last == (forge.Verdict{}) { // the test is not about the checks
+	if d.repo.Forge != "git" && d.last == (forge.Verdict{}) { // the test is not about the checks
 		d.last.Base = d.git("rev-parse", "main")
 	}
-	head, err := d.lander().Merge(d.t.Context(), d.change, d.number, d.last)
+	var head string
+	var err error
+	d.patiently(func() error {
+		head, err = d.lander().Merge(d.t.Context(), d.change, d.number, d.last)
+		if d.gitea != nil && strings.Contains(fmt.Sprint(err), " yet") {
+			return err
+		}
+		return nil
+	})
 	if err == nil && head != d.git("rev-parse", "main") {
 		d.t.Errorf("it is merged as %q, which is not where the base is", head)
 	}
 	return err
+}
+
+// patiently gives a real forge time to catch up with a push.
+func (d *dock) patiently(try func() error) {
+	d.t.Helper()
+	if d.gitea != nil {
+		d.gitea.Patiently(try)
+		return
+	}
+	wantIs(d.t, try(), nil)
 }
 
 // verdict lets time pass, and then judges the checks.
@@ -102,18 +143,25 @@ func (d *dock) wantLight(after time.Duration, light forge.Light, detail string) 
 func (d *dock) turnGreen() {
 	d.t.Helper()
 	d.SetCheck(d.change.Commit, passing)
+	if d.gitea != nil {
+		d.gitea.SetStatus(d.change.Commit, "test", "success", "")
+	}
 	must(d.verdict(0))
 	d.wantLight(time.Minute, forge.Green, "passed")
 }
 
 func (d *dock) wantPull(state forge.PullState, head string) {
 	d.t.Helper()
-	if pull, err := d.pull(); err != nil || pull.State != state || head != "" && pull.Head != head {
-		d.t.Fatalf("got %+v, %v; want %s at %q", pull, err, state, head)
-	}
+	d.patiently(func() error {
+		pull, err := d.pull()
+		if err == nil && (pull.State != state || head != "" && pull.Head != head) {
+			err = fmt.Errorf("got %+v, want %s at %q", pull, state, head)
+		}
+		return err
+	})
 }
 
-func (d *dock) git(args ...string) string { return testenv.Git(d.t, d.repo.URL, args...) }
+func (d *dock) git(args ...string) string { return testenv.Git(d.t, d.bare, args...) }
 
 func (d *dock) wantOnBase(file, content string) {
 	d.t.Helper()
@@ -126,7 +174,7 @@ func (d *dock) wantOnBase(file, content string) {
 // there. It returns the commit.
 func (d *dock) pushByHand(onto, branch string, files testenv.Files) string {
 	dir := d.t.TempDir()
-	testenv.Git(d.t, dir, "clone", "-q", "-b", onto, d.Dir, ".")
+	testenv.Git(d.t, dir, "clone", "-q", "-b", onto, d.pushURL, ".")
 	testenv.Commit(d.t, dir, "By hand", files)
 	testenv.Git(d.t, dir, "push", "-qf", "origin", "HEAD:refs/heads/"+branch)
 	return testenv.Git(d.t, dir, "rev-parse", "HEAD")
@@ -134,7 +182,7 @@ func (d *dock) pushByHand(onto, branch string, files testenv.Files) string {
 
 // hook installs a shell script in the remote.
 func (d *dock) hook(name, script string) {
-	dir := filepath.Join(d.Dir, "hooks")
+	dir := filepath.Join(d.bare, "hooks")
 	wantIs(d.t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700)), nil)
 }
 

@@ -1,37 +1,32 @@
-// Package forge reads repositories, and lands work in them, on GitHub and in
+// Package forge reads repositories, and lands work in them, on GitHub, on Gitea and in
 // plain git alike.
 //
 // An empty result means that there is nothing: whatever could not be read is an
 // error. Results are bounded, and say so when they are cut. Checks belong to a
-// commit, never to a branch. The GitHub token goes to the configured GitHub and
-// to no other host.
+// commit, never to a branch. A token goes to its own forge and to no other host.
+//
+// What GitHub and Gitea have in common is written once, in the files named hosted, on
+// top of the interface host. Their own files only speak their APIs.
 package forge
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
-// Forge is one repository. It serves one goroutine for one piece of work: on
-// plain git it shows the repository as it was when opened.
+// Forge is one repository. It serves one goroutine for one piece of work: what it
+// reads from the hub's mirror shows the repository as it was when opened.
 type Forge interface {
-	// Log lists the newest commits of a branch, tag or commit, or of the base for "".
-	Log(ctx context.Context, ref string) (List[Commit], error)
-	// Branches lists the branches by name.
-	Branches(ctx context.Context) (List[Branch], error)
-	// Folders names the folders directly in dir on the base.
-	Folders(ctx context.Context, dir string) (List[string], error)
+	code
 	// PullRequests lists the open ones, newest first. On plain git they are the
 	// branches that are not merged into the base.
 	PullRequests(ctx context.Context) (List[PullRequest], error)
-	// PullRequest takes a number on GitHub, and a branch on plain git.
+	// PullRequest takes a number or, on plain git, a branch.
 	PullRequest(ctx context.Context, id string) (PullRequestDetail, error)
 	// Issues lists the open ones, newest first, or returns ErrNoTracker.
 	Issues(ctx context.Context) (List[Issue], error)
@@ -42,6 +37,16 @@ type Forge interface {
 	Checks(ctx context.Context, ref string) (Checks, error)
 }
 
+// code is the part of a Forge that git alone can answer.
+type code interface {
+	// Log lists the newest commits of a branch, tag or commit, or of the base for "".
+	Log(ctx context.Context, ref string) (List[Commit], error)
+	// Branches lists the branches by name.
+	Branches(ctx context.Context) (List[Branch], error)
+	// Folders names the folders directly in dir on the base.
+	Folders(ctx context.Context, dir string) (List[string], error)
+}
+
 // ErrNoTracker is what a forge that has no issues at all says about them.
 var ErrNoTracker = errors.New("plain git has no issue tracker, so there are no issues to be had")
 
@@ -49,42 +54,55 @@ var ErrNoTracker = errors.New("plain git has no issue tracker, so there are no i
 type Forges struct {
 	Mirrors *fence.Mirrors
 
-	github func() config.GitHub
+	config func() *config.Config
 	tokens tokens
 	budget budget
 	work   string // where checkouts for CI go
 }
 
-// New returns the forges of a home folder, without any I/O. It calls github
+// New returns the forges of a home folder, without any I/O. It calls cfg
 // whenever it needs the settings, so that edits apply at once.
-func New(homeDir string, github func() config.GitHub) *Forges {
-	f := &Forges{github: github, work: filepath.Join(homeDir, home.WorkDir)}
+func New(homeDir string, cfg func() *config.Config) *Forges {
+	f := &Forges{config: cfg, work: filepath.Join(homeDir, home.WorkDir)}
 	f.Mirrors = fence.NewMirrors(filepath.Join(homeDir, home.MirrorsDir), f.gitToken)
 	return f
 }
 
-// Open reaches repo: it fetches a plain one, and asks GitHub whether it is there.
+// Open reaches repo. It makes sure that a forge shows it, so that a later 404 is
+// about the thing that was asked for.
 func (f *Forges) Open(ctx context.Context, repo config.Repo) (Forge, error) {
-	at, err := f.locate(ctx, repo)
+	h, err := f.host(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	if at.onGitHub() {
-		return f.openGitHub(ctx, at)
+	if h == nil {
+		return f.fetchPlain(ctx, repo)
+	}
+	if _, err := h.defaultBranch(ctx); err != nil {
+		return nil, err
+	}
+	if g, ok := h.(*gitHub); ok { // it need not be listed, so it may have no mirror
+		return hosted{g, h}, nil
+	}
+	git, err := f.fetchPlain(ctx, repo)
+	return hosted{git, h}, err
+}
+
+// fetchPlain reads repo from its newly fetched mirror.
+func (f *Forges) fetchPlain(ctx context.Context, repo config.Repo) (*plain, error) {
+	repo, err := f.Upstream(ctx, repo)
+	if err != nil {
+		return nil, err
 	}
 	mirror, err := f.Mirrors.Fetch(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	git, err := openPlain(repo, mirror)
-	if err != nil {
-		return nil, err
-	}
-	return git, nil
+	return openPlain(repo, mirror)
 }
 
 // Upstream returns the repository from which work on repo is cut, and to which it
-// is pushed. For a person's clone of one on GitHub that is GitHub's, under a
+// is pushed. For a person's clone of one on a forge that is the forge's, under a
 // mirror name of its own.
 func (f *Forges) Upstream(ctx context.Context, repo config.Repo) (config.Repo, error) {
 	at, err := f.locate(ctx, repo)
@@ -97,63 +115,28 @@ func (f *Forges) Upstream(ctx context.Context, repo config.Repo) (config.Repo, e
 // Lander returns the way to land work in an Upstream repository. It makes no
 // request.
 func (f *Forges) Lander(ctx context.Context, repo config.Repo, ci CI) (Lander, error) {
-	at, err := f.locate(ctx, repo)
+	h, err := f.host(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	remote := branches{f.Mirrors, repo, ci, f.work}
-	if !at.onGitHub() {
-		return plainLander{remote}, nil
+	remote := branches{mirrors: f.Mirrors, repo: repo, ci: ci, work: f.work}
+	if h != nil {
+		return hostedLander{remote, h}, nil
 	}
-	g, err := f.gitHub(ctx, at)
-	return gitHubLander{remote, g, at.owner}, err
+	remote.mergedBy = repo.Commits.Or(f.config().Commits)
+	return plainLander{remote}, nil
 }
 
-// location is a repository's place on GitHub, if it has one.
-type location struct {
-	site
-	owner, name string
-	origin      string // the URL on GitHub that says so, if one does
-}
-
-func (l location) onGitHub() bool { return l.name != "" }
-
-func (f *Forges) locate(ctx context.Context, repo config.Repo) (location, error) {
-	if repo.Forge == "git" {
-		return location{}, nil
+// Author returns whom the hub's commits in repo are from. It is zero for Ratatoskr's own name, unsigned.
+func (f *Forges) Author(ctx context.Context, repo config.Repo) (config.Commits, error) {
+	by := repo.Commits.Or(f.config().Commits)
+	h, err := f.host(ctx, repo)
+	if err != nil || h == nil || by.Name != "" && by.Email != "" {
+		return by, err
 	}
-	site, err := parseSite(f.github())
-	if err != nil {
-		return location{}, err
+	account, err := h.account(ctx)
+	if isRefusal(err) { // an app's token has no account, and a narrow one may not read its own
+		return by, nil
 	}
-	origin, err := fence.Origin(ctx, repo.URL)
-	if err != nil && repo.Forge == "" {
-		return location{}, fmt.Errorf("could not open %s: %w", repo.Name, err)
-	}
-	if owner, name, ok := site.repository(origin); ok {
-		return location{site, owner, name, origin}, nil
-	}
-	if repo.Forge != "github" {
-		return location{}, nil
-	}
-	if site.Owner == "" {
-		return location{}, fmt.Errorf("%s has `forge: github` and its url is not on GitHub: set github.owner in config.yml", repo.Name)
-	}
-	return location{site: site, owner: site.Owner, name: repo.Name}, nil
-}
-
-// repository returns the owner and name in a URL on GitHub. A repository with
-// no url of its own is at github.com whichever API is configured, so that host
-// always counts.
-func (s site) repository(gitURL string) (owner, name string, ok bool) {
-	u, ok := fence.ParseURL(gitURL)
-	if !ok {
-		return "", "", false
-	}
-	host := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(u.Hostname()), "www."), "ssh.")
-	if host != "github.com" && host != s.web.Hostname() {
-		return "", "", false
-	}
-	owner, name, ok = strings.Cut(strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"), "/")
-	return owner, name, ok
+	return by.Or(account), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/forge/giteatest"
 	"github.com/ratatoskr/ratatoskr/internal/forge/githubtest"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
@@ -27,7 +28,11 @@ type world struct {
 func newWorld(t *testing.T, source string) world {
 	t.Setenv("GITHUB_TOKEN", token)
 	server := githubtest.New(t)
-	return world{server.AddRepo("shop", source), server, forge.New(t.TempDir(), server.Config)}
+	return world{server.AddRepo("shop", source), server, forge.New(t.TempDir(), settings(server.Config()))}
+}
+
+func settings(github config.GitHub) func() *config.Config {
+	return func() *config.Config { return &config.Config{GitHub: github} }
 }
 
 func (w world) open(t *testing.T, kind string) forge.Forge {
@@ -39,7 +44,14 @@ func (w world) open(t *testing.T, kind string) forge.Forge {
 	return f
 }
 
-// eachForge runs test on both forges, with a pull request for each of branches.
+// onGitea copies a repository to the real Gitea, and gives the hub its token.
+func onGitea(t *testing.T, source string) *giteatest.Repo {
+	server := giteatest.Shared(t)
+	t.Setenv("GITEA_TOKEN", server.HubToken)
+	return server.AddRepo(t, source)
+}
+
+// eachForge runs test on every forge, with a pull request for each of branches.
 // id gives the name by which that forge knows one.
 func eachForge(t *testing.T, source string, branches []string, test func(t *testing.T, f forge.Forge, id func(branch string) string)) {
 	w := newWorld(t, source)
@@ -47,8 +59,14 @@ func eachForge(t *testing.T, source string, branches []string, test func(t *test
 		w.AddPull(branch, "Title", "")
 	}
 	t.Run("git", func(t *testing.T) { test(t, w.open(t, "git"), func(branch string) string { return branch }) })
-	t.Run("github", func(t *testing.T) {
-		test(t, w.open(t, "github"), func(branch string) string { return strconv.Itoa(slices.Index(branches, branch) + 1) })
+	number := func(branch string) string { return strconv.Itoa(slices.Index(branches, branch) + 1) }
+	t.Run("github", func(t *testing.T) { test(t, w.open(t, "github"), number) })
+	t.Run("gitea", func(t *testing.T) {
+		repo := onGitea(t, source)
+		for _, branch := range branches {
+			repo.AddPull(branch, "Title", "")
+		}
+		test(t, must(w.forges.Open(t.Context(), config.Repo{Name: "tea", URL: repo.URL, Forge: "gitea"})), number)
 	})
 }
 

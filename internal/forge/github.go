@@ -1,15 +1,17 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/google/go-github/v62/github"
 
-	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/config"
 )
 
 // maxFolderEntries is where GitHub stops listing a folder, without a word.
@@ -17,32 +19,46 @@ const maxFolderEntries = 1000
 
 // gitHub is a repository on GitHub.
 type gitHub struct {
-	api  api
-	path string // repos/<owner>/<name>
-	base string
+	api   api
+	owner string
+	path  string // repos/<owner>/<name>
 }
 
-func (f *Forges) gitHub(ctx context.Context, at location) (*gitHub, error) {
-	if err := errors.Join(fence.CheckName(at.owner), fence.CheckName(at.name)); err != nil {
-		return nil, err
-	}
-	token, err := f.tokens.get(ctx, at.site)
-	return &gitHub{api: newAPI(at.site, token, &f.budget), path: "repos/" + at.owner + "/" + at.name}, err
-}
-
-// openGitHub makes sure that the repository can be seen, so that a later 404
-// is about the thing that was asked for.
-func (f *Forges) openGitHub(ctx context.Context, at location) (Forge, error) {
-	g, err := f.gitHub(ctx, at)
-	if err != nil {
-		return nil, err
-	}
+func (g *gitHub) repository(ctx context.Context) (*github.Repository, error) {
 	repo, _, err := get[github.Repository](ctx, g.api, g.path)
 	if err != nil {
-		return nil, fmt.Errorf("%s/%s: %w", at.owner, at.name, err)
+		return nil, fmt.Errorf("%s: %w", strings.TrimPrefix(g.path, "repos/"), err)
 	}
-	g.base = repo.GetDefaultBranch()
-	return g, nil
+	return &repo, nil
+}
+
+func (g *gitHub) defaultBranch(ctx context.Context) (string, error) {
+	repo, err := g.repository(ctx)
+	return repo.GetDefaultBranch(), err
+}
+
+func (g *gitHub) resolve(ctx context.Context, ref string) (string, error) {
+	log, err := g.log(ctx, ref, 1)
+	if err != nil || len(log.Items) == 0 {
+		return "", err
+	}
+	return log.Items[0].SHA, nil
+}
+
+// account gives the address that GitHub keeps for commits, since it refuses a push that shows a private one.
+func (g *gitHub) account(ctx context.Context) (config.Commits, error) {
+	user, _, err := get[github.User](ctx, g.api, "user")
+	if err != nil {
+		return config.Commits{}, err
+	}
+	if user.GetLogin() == "" {
+		return config.Commits{}, errors.New("could not read GitHub's answer: it is no account")
+	}
+	domain := strings.TrimPrefix(g.api.client.BaseURL.Hostname(), "api.")
+	return config.Commits{
+		Name:  cmp.Or(user.GetName(), user.GetLogin()),
+		Email: fmt.Sprintf("%d+%s@users.noreply.%s", user.GetID(), user.GetLogin(), domain),
+	}, nil
 }
 
 func (g *gitHub) Log(ctx context.Context, ref string) (List[Commit], error) {
@@ -81,9 +97,13 @@ func commitFromGitHub(c *github.RepositoryCommit) Commit {
 }
 
 func (g *gitHub) Branches(ctx context.Context) (List[Branch], error) {
+	base, err := g.defaultBranch(ctx)
+	if err != nil {
+		return List[Branch]{}, err
+	}
 	branches, err := list[*github.Branch](ctx, g.api, g.path+"/branches?per_page=100", maxItems)
 	return convert(branches, func(b *github.Branch) Branch {
-		return Branch{Name: b.GetName(), Commit: b.GetCommit().GetSHA(), Base: b.GetName() == g.base}
+		return Branch{Name: b.GetName(), Commit: b.GetCommit().GetSHA(), Base: b.GetName() == base}
 	}), err
 }
 

@@ -1,24 +1,21 @@
 package forge
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/go-github/v62/github"
-)
 
-const (
-	requestTimeout   = 30 * time.Second
-	maxResponseBytes = 32 << 20
-	maxPages         = 50
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // api makes requests to GitHub. It builds them itself, because go-github's
@@ -33,27 +30,9 @@ type api struct {
 // newAPI returns a client for one piece of work. One that lived longer would
 // refuse requests by itself, for up to an hour after a brief limit.
 func newAPI(s site, token string, b *budget) api {
-	client := github.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{s.api, token, b}})
+	client := github.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{s.api, "github.api_url", token, b}})
 	client.BaseURL = s.api
-	return api{client, token, tokenEnv(s.GitHub), b}
-}
-
-// bearer signs requests to one origin, and refuses a redirect or link to any other.
-type bearer struct {
-	origin *url.URL
-	token  string
-	next   http.RoundTripper
-}
-
-func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != b.origin.Scheme || !strings.EqualFold(req.URL.Host, b.origin.Host) {
-		return nil, errors.New("that is not the host in github.api_url")
-	}
-	if b.token != "" {
-		req = req.Clone(req.Context())
-		req.Header.Set("Authorization", "Bearer "+b.token)
-	}
-	return b.next.RoundTrip(req)
+	return api{client, token, s.tokenEnv, b}
 }
 
 // open returns a successful response, whose body the caller closes.
@@ -86,6 +65,9 @@ func (a api) do(ctx context.Context, req *http.Request) (*github.Response, error
 		return nil, err
 	}
 	resp, err := a.client.BareDo(ctx, req)
+	if accepted, ok := errors.AsType[*github.AcceptedError](err); ok { // to go-github a 202 is an error
+		resp.Body, err = io.NopCloser(bytes.NewReader(accepted.Raw)), nil
+	}
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case err == nil:
@@ -137,19 +119,6 @@ func list[T any](ctx context.Context, a api, path string, limit int) (List[T], e
 	return collect(ctx, a, path, limit, func(page []T) []T { return page })
 }
 
-// statusError is a refusal by GitHub. A rate limit is a *BusyError instead.
-type statusError struct {
-	status int
-	text   string
-}
-
-func (e *statusError) Error() string { return e.text }
-
-func hasStatus(err error, status int) bool {
-	e, ok := errors.AsType[*statusError](err)
-	return ok && e.status == status
-}
-
 // refusal goes by status and headers, because go-github gives its rate limit
 // types to only some of the limits.
 func (a api) refusal(resp *github.Response, err error) error {
@@ -166,7 +135,8 @@ func (a api) refusal(resp *github.Response, err error) error {
 		advice = "check the token in " + a.env + ", or else that of `gh auth status`"
 		message = strings.ReplaceAll(message, a.token, "[secret]")
 	}
-	text := fmt.Sprintf("GitHub answered %d (%s)", status, subject(message))
+	message = prose.Line(message, 500)
+	text := fmt.Sprintf("GitHub answered %d (%s)", status, message)
 
 	_, secondary := errors.AsType[*github.AbuseRateLimitError](err)
 	secondary = secondary || strings.Contains(message, "rate limit")
@@ -190,5 +160,5 @@ func (a api) refusal(resp *github.Response, err error) error {
 	case status == http.StatusNotFound:
 		text += ": it does not exist, or if it is private, " + advice
 	}
-	return &statusError{status, text}
+	return &statusError{status, message, text}
 }

@@ -4,173 +4,40 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/google/go-github/v62/github"
-	"golang.org/x/sync/errgroup"
 )
 
-// Issues leaves out the pull requests that GitHub lists among them.
-func (g *gitHub) Issues(ctx context.Context) (List[Issue], error) {
-	issues, err := collect(ctx, g.api, g.path+"/issues?state=open&per_page=100", maxItems, func(page []*github.Issue) []*github.Issue {
+// issues leaves out the pull requests that GitHub lists among them.
+func (g *gitHub) issues(ctx context.Context, label string, limit int) (List[Task], error) {
+	path := g.path + "/issues?state=open&per_page=100"
+	if label != "" {
+		path += "&labels=" + url.QueryEscape(label)
+	}
+	issues, err := collect(ctx, g.api, path, limit, func(page []*github.Issue) []*github.Issue {
 		return slices.DeleteFunc(page, (*github.Issue).IsPullRequest)
 	})
-	return convert(issues, issueFromGitHub), err
+	return convert(issues, taskFromGitHub), err
 }
 
-func (g *gitHub) Issue(ctx context.Context, number int) (IssueDetail, error) {
+func (g *gitHub) issue(ctx context.Context, number int) (Task, error) {
 	issue, _, err := get[github.Issue](ctx, g.api, fmt.Sprintf("%s/issues/%d", g.path, number))
-	if err != nil {
-		return IssueDetail{}, fmt.Errorf("issue %d: %w", number, err)
+	if err == nil && issue.GetNumber() == 0 {
+		err = fmt.Errorf("could not read GitHub's answer: it is not issue %d", number)
 	}
-	if issue.IsPullRequest() {
-		return IssueDetail{}, fmt.Errorf("%d is a pull request: look it up with `prs`", number)
-	}
-	comments, err := g.comments(ctx, number)
-	return IssueDetail{issueFromGitHub(&issue), discussion(issue.GetBody(), comments)}, err
+	return taskFromGitHub(&issue), err
 }
 
-func (g *gitHub) PullRequests(ctx context.Context) (List[PullRequest], error) {
-	pulls, err := list[*github.PullRequest](ctx, g.api, g.path+"/pulls?state=open&per_page=100", maxItems)
-	return convert(pulls, pullFromGitHub), err
-}
-
-func (g *gitHub) PullRequest(ctx context.Context, id string) (PullRequestDetail, error) {
-	number, err := strconv.Atoi(id)
-	if err != nil {
-		return PullRequestDetail{}, fmt.Errorf("on GitHub a pull request goes by its number, not by %q: `prs` alone lists them", id)
-	}
-	pull, err := g.pull(ctx, number)
-	if err != nil {
-		return PullRequestDetail{}, err
-	}
-
-	path := fmt.Sprintf("%s/pulls/%d", g.path, number)
-	var (
-		comments List[Comment]
-		reviews  List[*github.PullRequestReview]
-		remarks  List[*github.PullRequestComment]
-		commits  List[*github.RepositoryCommit]
-		diff     Diff
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		comments, err = g.comments(ctx, number)
-		return err
-	})
-	group.Go(func() (err error) {
-		reviews, err = list[*github.PullRequestReview](ctx, g.api, path+"/reviews?per_page=100", math.MaxInt)
-		return err
-	})
-	group.Go(func() (err error) {
-		remarks, err = list[*github.PullRequestComment](ctx, g.api, path+"/comments?per_page=100", math.MaxInt)
-		return err
-	})
-	group.Go(func() (err error) {
-		commits, err = list[*github.RepositoryCommit](ctx, g.api, path+"/commits?per_page=100", maxCommits)
-		return err
-	})
-	group.Go(func() (err error) {
-		diff, err = g.diff(ctx, path)
-		return err
-	})
-	if err := group.Wait(); err != nil {
-		return PullRequestDetail{}, err
-	}
-	// A review with no time is a draft of the token's owner.
-	reviews.Items = slices.DeleteFunc(reviews.Items, func(r *github.PullRequestReview) bool { return r.SubmittedAt == nil })
-	return PullRequestDetail{
-		PullRequest: pullFromGitHub(pull),
-		Discussion:  discussion(pull.GetBody(), comments, convert(reviews, reviewFromGitHub), convert(remarks, remarkFromGitHub)),
-		Commits:     convert(commits, commitFromGitHub),
-		Diff:        diff,
-	}, nil
-}
-
-func (g *gitHub) pull(ctx context.Context, number int) (*github.PullRequest, error) {
-	pull, _, err := get[github.PullRequest](ctx, g.api, fmt.Sprintf("%s/pulls/%d", g.path, number))
-	if err != nil {
-		return nil, fmt.Errorf("pull request %d: %w", number, err)
-	}
-	return &pull, nil
-}
-
-func (g *gitHub) diff(ctx context.Context, pullPath string) (Diff, error) {
-	resp, err := g.api.open(ctx, pullPath, "application/vnd.github.diff")
-	if hasStatus(err, http.StatusNotAcceptable) { // too large for GitHub to give any of it
-		return Diff{Cut: true}, nil
-	}
-	if err != nil {
-		return Diff{}, err
-	}
-	defer resp.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(resp.Body, maxDiffBytes+1))
-	return boundedDiff(string(text)), err
-}
-
-func (g *gitHub) comments(ctx context.Context, number int) (List[Comment], error) {
-	path := fmt.Sprintf("%s/issues/%d/comments?per_page=100", g.path, number)
-	comments, err := list[*github.IssueComment](ctx, g.api, path, math.MaxInt)
-	return convert(comments, func(c *github.IssueComment) Comment {
-		return Comment{Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), Body: c.GetBody()}
-	}), err
-}
-
-// discussion merges lists of comments and keeps the latest, which say where
-// things stand.
-func discussion(body string, lists ...List[Comment]) Discussion {
-	var all []Comment
-	cut := false
-	for _, l := range lists {
-		all, cut = append(all, l.Items...), cut || l.Cut
-	}
-	slices.SortStableFunc(all, func(a, b Comment) int { return a.Time.Compare(b.Time) })
-	latest := List[Comment]{Items: all[max(0, len(all)-maxComments):], Cut: cut || len(all) > maxComments}
-	return Discussion{Body: clip(body, maxBodyBytes), Comments: convert(latest, func(c Comment) Comment {
-		c.Body = clip(c.Body, maxCommentBytes)
-		return c
-	})}
-}
-
-func reviewFromGitHub(r *github.PullRequestReview) Comment {
-	about := "review: " + strings.ToLower(strings.ReplaceAll(r.GetState(), "_", " "))
-	return Comment{Author: r.GetUser().GetLogin(), Time: r.GetSubmittedAt().UTC(), About: about, Body: r.GetBody()}
-}
-
-func remarkFromGitHub(c *github.PullRequestComment) Comment {
-	about := c.GetPath()
-	if line := cmp.Or(c.GetLine(), c.GetOriginalLine()); line > 0 {
-		about += ":" + strconv.Itoa(line)
-	}
-	return Comment{Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), About: about, Body: c.GetBody()}
-}
-
-func issueFromGitHub(i *github.Issue) Issue {
-	return Issue{
+func taskFromGitHub(i *github.Issue) Task {
+	return Task{Body: i.GetBody(), isPull: i.IsPullRequest(), Issue: Issue{
 		Number: i.GetNumber(), Title: i.GetTitle(), Author: i.GetUser().GetLogin(), State: i.GetState(),
 		Labels: labelNames(i.Labels), Updated: i.GetUpdatedAt().UTC(), URL: i.GetHTMLURL(),
-	}
-}
-
-func pullFromGitHub(p *github.PullRequest) PullRequest {
-	state := p.GetState()
-	if p.MergedAt != nil {
-		state = "merged"
-	} else if state == "open" && p.GetDraft() {
-		state = "draft"
-	}
-	return PullRequest{
-		Issue: Issue{
-			Number: p.GetNumber(), Title: p.GetTitle(), Author: p.GetUser().GetLogin(), State: state,
-			Labels: labelNames(p.Labels), Updated: p.GetUpdatedAt().UTC(), URL: p.GetHTMLURL(),
-		},
-		Branch: p.GetHead().GetRef(), Commit: p.GetHead().GetSHA(), Base: p.GetBase().GetRef(),
-	}
+	}}
 }
 
 func labelNames(labels []*github.Label) (names []string) {
@@ -178,4 +45,74 @@ func labelNames(labels []*github.Label) (names []string) {
 		names = append(names, label.GetName())
 	}
 	return names
+}
+
+func (g *gitHub) events(ctx context.Context, number int) (List[event], error) {
+	timeline, err := list[*github.Timeline](ctx, g.api, fmt.Sprintf("%s/issues/%d/timeline?per_page=100", g.path, number), math.MaxInt)
+	return convert(timeline, func(t *github.Timeline) event {
+		e := event{id: t.GetID(), actor: t.GetActor().GetLogin(), at: t.GetCreatedAt().Time, renamed: t.GetEvent() == "renamed"}
+		if t.GetEvent() == "labeled" {
+			e.label = t.GetLabel().GetName()
+		}
+		return e
+	}), err
+}
+
+func (g *gitHub) comments(ctx context.Context, number int) (List[Remark], error) {
+	path := fmt.Sprintf("%s/issues/%d/comments?per_page=100", g.path, number)
+	comments, err := list[*github.IssueComment](ctx, g.api, path, math.MaxInt)
+	return convert(comments, func(c *github.IssueComment) Remark {
+		return Remark{Kind: OnThread, ID: c.GetID(), Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), Body: c.GetBody()}
+	}), err
+}
+
+// reviews leaves out a draft, which GitHub shows to the token's owner. It reads the comments
+// first, so that each one's review is known.
+func (g *gitHub) reviews(ctx context.Context, number int) (List[Remark], error) {
+	path := fmt.Sprintf("%s/pulls/%d", g.path, number)
+	lines, err := list[*github.PullRequestComment](ctx, g.api, path+"/comments?per_page=100", math.MaxInt)
+	if err != nil {
+		return List[Remark]{}, err
+	}
+	reviews, err := list[*github.PullRequestReview](ctx, g.api, path+"/reviews?per_page=100", math.MaxInt)
+	remarks := List[Remark]{Cut: lines.Cut || reviews.Cut}
+	drafts := map[int64]bool{}
+	for _, r := range reviews.Items {
+		if r.SubmittedAt == nil {
+			drafts[r.GetID()] = true
+			continue
+		}
+		remarks.Items = append(remarks.Items, Remark{
+			Kind: OnReview, ID: r.GetID(), Author: r.GetUser().GetLogin(), Time: r.GetSubmittedAt().UTC(), Body: r.GetBody(),
+			Verdict: strings.ToLower(strings.ReplaceAll(r.GetState(), "_", " ")),
+		})
+	}
+	for _, c := range lines.Items {
+		if drafts[c.GetPullRequestReviewID()] {
+			continue
+		}
+		remarks.Items = append(remarks.Items, Remark{
+			Kind: OnLine, ID: c.GetID(), Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), Body: c.GetBody(),
+			Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine()), Removed: c.GetSide() == "LEFT", Thread: c.GetInReplyTo(),
+		})
+	}
+	return remarks, err
+}
+
+func (g *gitHub) write(ctx context.Context, method, path, body string) error {
+	_, err := send[struct{}](ctx, g.api, method, g.path+path, github.IssueComment{Body: &body})
+	return err
+}
+
+func (g *gitHub) comment(ctx context.Context, number int, body string) error {
+	return g.write(ctx, http.MethodPost, fmt.Sprintf("/issues/%d/comments", number), body)
+}
+
+func (g *gitHub) editComment(ctx context.Context, id int64, body string) error {
+	return g.write(ctx, http.MethodPatch, fmt.Sprintf("/issues/comments/%d", id), body)
+}
+
+// replyOnLine names the thread's first comment, since GitHub takes no reply to a reply.
+func (g *gitHub) replyOnLine(ctx context.Context, number int, to Remark, body string) error {
+	return g.write(ctx, http.MethodPost, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, cmp.Or(to.Thread, to.ID)), body)
 }

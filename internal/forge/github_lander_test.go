@@ -153,14 +153,17 @@ func TestAMergeThatDoesNotHappen(t *testing.T) {
 	refusal := func(part string) func(*testing.T, error) {
 		return func(t *testing.T, err error) { wantRefusal(t, err, part) }
 	}
+	wait := func(part string) func(*testing.T, error) {
+		return func(t *testing.T, err error) { wantWait(t, err, part) }
+	}
 	for name, tc := range map[string]struct {
 		handler http.HandlerFunc
 		want    func(*testing.T, error)
 	}{
 		"base modified":      {refuse(405, "Base branch was modified. Review and try the merge again."), baseMoved},
 		"mergeable is null":  {refuse(405, "Pull Request is not mergeable"), baseMoved},
-		"merge queue":        {refuse(405, "Changes must be made through the merge queue"), refusal("add it to the queue by hand")},
-		"review is required": {refuse(405, "At least 1 approving review is required"), refusal("approving review")},
+		"merge queue":        {refuse(405, "Changes must be made through the merge queue"), wait("its turn in the merge queue")},
+		"review is required": {refuse(405, "At least 1 approving review is required"), wait("approving review")},
 		"no right":           {refuse(403, "Resource not accessible"), refusal("check the token")},
 		"rate limit":         {refuse(429, "Slow down"), wantRetry},
 		"outage":             {outage, wantRetry},

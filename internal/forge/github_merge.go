@@ -5,92 +5,113 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/google/go-github/v62/github"
 )
 
 // mergeRequest always names the commit: without it GitHub merges whatever is there.
 type mergeRequest struct {
-	SHA    string `json:"sha"`
-	Method string `json:"merge_method"`
-	// Message is that of the commit, less its subject, so that a squash keeps its trailers.
+	SHA     string `json:"sha"`
+	Method  string `json:"merge_method,omitempty"`
 	Message string `json:"commit_message,omitempty"`
+	Action  string `json:"merge_action,omitempty"`
 }
 
-// Merge looks before it asks, since an earlier reply may have been lost.
-func (g gitHubLander) Merge(ctx context.Context, c Change, number int, v Verdict) (string, error) {
-	repo, _, err := get[github.Repository](ctx, g.api, g.path)
-	if err != nil {
-		return "", err
-	}
-	pull, pr, err := g.look(ctx, c, number)
-	switch base := pr.GetBase().GetRef(); {
-	case err != nil || pull.State == Merged:
-		return pull.MergedAs, err
-	case pull.Head != c.Commit:
-		return "", ErrHeadMoved
-	case base != repo.GetDefaultBranch():
-		return "", &RefusedError{Reason: fmt.Sprintf("#%d now goes into %s; point it at %s again and resume, or merge it by hand", number, base, repo.GetDefaultBranch())}
-	case pull.State == Closed:
-		return "", &RefusedError{Reason: fmt.Sprintf("#%d is closed; reopen it, and resume", number)}
-	case pr.GetHead().GetSHA() != c.Commit:
-		return "", fmt.Errorf("#%d does not show the pushed commit yet", number)
-	}
-	mirror, err := g.fetch(ctx, c)
-	if err != nil {
-		return "", err
-	}
-	if mirror.Head() != v.Base {
-		return "", ErrBaseMoved
-	}
-	body, err := g.mirrors.Body(ctx, g.repo, c.Commit)
-	if err != nil {
-		return "", err
-	}
+var methodRefused = regexp.MustCompile(`(?i)(merges|merge commits|merge method) (are|is) not allowed|must not contain merge commits`)
 
-	result, err := send[github.PullRequestMergeResult](ctx, g.api, http.MethodPut,
-		fmt.Sprintf("%s/pulls/%d/merge", g.path, number), mergeRequest{c.Commit, mergeMethod(&repo), body})
-	if err == nil && result.GetMerged() {
-		return result.GetSHA(), nil
+func (g *gitHub) merge(ctx context.Context, pull hostedPull, message string) error {
+	repo, err := g.repository(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = errors.New("GitHub did not confirm the merge")
+	rules, err := g.rulesOf(ctx, pull.Base)
+	if err != nil {
+		return err
 	}
-	// The reply may have been lost, or someone else was quicker.
-	pull, pr, readErr := g.look(ctx, c, number)
-	if readErr != nil || pull.State == Merged {
-		return pull.MergedAs, readErr
+	if rules.has("merge_queue") {
+		return g.enqueue(ctx, pull)
 	}
-	return "", whyUnmerged(pr, err)
-}
-
-// mergeMethod prefers a squash: a change is one commit, and that suits a linear
-// history too. A token that may not see the settings gets none of them.
-func mergeMethod(repo *github.Repository) string {
-	switch {
-	case repo.AllowSquashMerge == nil || repo.GetAllowSquashMerge():
-		return "squash"
-	case repo.GetAllowMergeCommit():
-		return "merge"
+	if pull.behind {
+		return ErrBehind
 	}
-	return "rebase"
+	// A token that may not see the repository's settings finds its method by trying.
+	for _, method := range rules.mergeMethods(repo) {
+		_, err = send[github.PullRequestMergeResult](ctx, g.api, http.MethodPut,
+			fmt.Sprintf("%s/pulls/%d/merge", g.path, pull.Number), mergeRequest{SHA: pull.Commit, Method: method, Message: message})
+		if !hasStatus(err, http.StatusMethodNotAllowed) || !methodRefused.MatchString(err.Error()) {
+			return g.whyUnmerged(ctx, pull, err)
+		}
+	}
+	return &RefusedError{Reason: "the repository's settings and its rulesets have no merge method in common; allow one in both, and resume"}
 }
 
 // whyUnmerged sorts a failed merge by what the caller can do about it.
-func whyUnmerged(pr *github.PullRequest, err error) error {
-	says := strings.ToLower(err.Error())
+func (g *gitHub) whyUnmerged(ctx context.Context, pull hostedPull, err error) error {
+	answer, answered := errors.AsType[*statusError](err)
 	switch {
-	case hasStatus(err, http.StatusConflict):
+	case !answered:
+		return err
+	case strings.Contains(strings.ToLower(answer.message), "head branch is out of date"): // it comes as 405 or 409
+		return ErrBehind
+	case answer.status == http.StatusConflict:
 		return ErrHeadMoved
-	case !hasStatus(err, http.StatusMethodNotAllowed):
-		return final("merge", err)
+	case answer.status != http.StatusMethodNotAllowed:
+		return err
+	}
+	pull, readErr := g.pull(ctx, pull.Number) // the try has had GitHub work out how it stands
+	switch says := strings.ToLower(answer.message); {
+	case readErr != nil:
+		return readErr
 	case strings.Contains(says, "base branch was modified"):
 		return ErrBaseMoved
-	case strings.Contains(says, "not mergeable") && pr.Mergeable == nil:
+	case strings.Contains(says, "merge queue"): // only an administrator sees the one of a branch protection rule
+		return g.enqueue(ctx, pull)
+	case pull.behind:
+		return ErrBehind
+	case strings.Contains(says, "not mergeable") && pull.untried:
 		return ErrBaseMoved // GitHub is still trying the merge with a new base
-	case strings.Contains(says, "merge queue"):
-		return &RefusedError{Reason: fmt.Sprintf("#%d must go through a merge queue, which the hub cannot use; add it to the queue by hand", pr.GetNumber())}
 	}
-	return &RefusedError{Reason: fmt.Sprintf("#%d cannot be merged: %v; resolve the conflict or meet the rule there, and then merge it by hand or resume", pr.GetNumber(), err)}
+	return unmetRule(answer.message)
+}
+
+// queueAnswer is where a request to join the merge queue stands.
+type queueAnswer struct {
+	Status  string `json:"status"`
+	Details struct {
+		Message string `json:"message"`
+		UUID    string `json:"uuid"`
+	} `json:"details"`
+}
+
+// enqueue adds the pull request to the merge queue, unless it is there. GitHub does that
+// in the background, and gives up if the branch has moved by then.
+func (g *gitHub) enqueue(ctx context.Context, pull hostedPull) error {
+	path := fmt.Sprintf("%s/pulls/%d/merge-async", g.path, pull.Number)
+	answer, err := send[queueAnswer](ctx, g.api, http.MethodPut, path, mergeRequest{SHA: pull.Commit, Action: "merge_queue"})
+	joined := answer.Status == "pending"
+	for pause := 100 * time.Millisecond; err == nil && answer.Status == "pending" && pause < 10*time.Second; pause *= 2 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+		answer, _, err = get[queueAnswer](ctx, g.api, path+"/"+url.PathEscape(answer.Details.UUID))
+	}
+	switch {
+	case hasStatus(err, http.StatusNotFound):
+		return &RefusedError{Reason: fmt.Sprintf("#%d must go through a merge queue, which this GitHub does not let the token join; "+
+			"add it to the queue by hand, and resume once it has merged", pull.Number)}
+	case hasStatus(err, http.StatusConflict): // an earlier request is still being worked on
+	case err != nil || answer.Status == "merged":
+		return err
+	case answer.Status == "failed":
+		return unmetRule(answer.Details.Message)
+	case answer.Status != "enqueued" && answer.Status != "pending":
+		return errors.New("could not read GitHub's answer about the merge queue")
+	}
+	return &WaitError{Reason: "its turn in the merge queue", Joined: joined}
 }

@@ -35,25 +35,25 @@ func TestWhenAPullRequestIsGreen(t *testing.T) {
 		"check runs and no statuses": {checks{passing}, nil, forge.Green, "passed: test"},
 		"statuses and no check runs": {checks{status("jenkins", "success")}, nil, forge.Green, "passed: jenkins"},
 		"neutral and skipped":        {checks{job("a", "neutral"), job("b", "skipped"), passing}, nil, forge.Green, "passed: test"},
-		"nothing succeeded":          {checks{job("a", "neutral"), job("b", "skipped")}, nil, forge.Amber, "no check has succeeded"},
-		"a run with no jobs":         {checks{workflow("success")}, nil, forge.Amber, "no check has succeeded"},
+		"nothing succeeded":          {checks{job("a", "neutral"), job("b", "skipped")}, nil, forge.Unchecked, "no check has succeeded"},
+		"a run with no jobs":         {checks{workflow("success")}, nil, forge.Unchecked, "no check has succeeded"},
 		"unfinished job":             {checks{passing, job("lint", "")}, nil, forge.Amber, "unfinished: lint"},
 		"unfinished status":          {checks{status("a", "success"), status("b", "")}, nil, forge.Amber, "unfinished: b"},
 		"unfinished Actions run":     {checks{passing, workflow("")}, nil, forge.Amber, "unfinished: CI"},
-		"failed Actions run":         {checks{passing, workflow("startup_failure")}, nil, forge.Red, "CI: startup_failure"},
+		"failed Actions run":         {checks{passing, workflow("startup_failure")}, nil, forge.Amber, "CI: startup_failure"},
 		"failure":                    {checks{job("a", ""), {Name: "b", Result: "failure", Output: "cart.go:7"}}, nil, forge.Red, "cart.go:7"},
-		"cancelled":                  {checks{passing, job("a", "cancelled")}, nil, forge.Red, "a: cancelled"},
+		"cancelled":                  {checks{passing, job("a", "cancelled")}, nil, forge.Amber, "a: cancelled"},
 		"timed out":                  {checks{passing, job("a", "timed_out")}, nil, forge.Red, "a: timed_out"},
-		"action required":            {checks{passing, job("a", "action_required")}, nil, forge.Red, "a: action_required"},
+		"action required":            {checks{passing, job("a", "action_required")}, nil, forge.Amber, "a: action_required"},
 		"unknown conclusion":         {checks{passing, job("a", "novel")}, nil, forge.Red, "a: novel"},
 		"failed status":              {checks{status("a", "success"), status("b", "error")}, nil, forge.Red, "b: error"},
 		"same name, failed first":    {checks{job("test", "failure"), passing}, []string{"test"}, forge.Red, "test: failure"},
 		"same name, failed last":     {checks{passing, job("test", "failure")}, []string{"test"}, forge.Red, "test: failure"},
 		"required and passed":        {checks{passing, status("a", "success")}, []string{"a", "test"}, forge.Green, "passed: a, test"},
 		"required and absent":        {checks{passing}, []string{"lint", "test"}, forge.Amber, "not passed: lint"},
-		"required and skipped":       {checks{passing, job("lint", "skipped")}, []string{"lint"}, forge.Amber, "not passed: lint"},
-		"required, and no checks":    {nil, []string{"lint"}, forge.Amber, "not passed: lint"},
-		"required, another failed":   {checks{passing, job("a", "failure")}, []string{"test"}, forge.Red, "a: failure"},
+		"required and skipped":       {checks{passing, job("lint", "skipped")}, []string{"lint"}, forge.Unchecked, "skipped: lint"},
+		"required, and no checks":    {nil, []string{"lint"}, forge.Unchecked, "no check has registered"},
+		"required, another failed":   {checks{passing, job("a", "failure")}, []string{"test"}, forge.Green, "passed: test"},
 		"required, another runs":     {checks{passing, job("a", "")}, []string{"test"}, forge.Amber, "unfinished: a"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,38 +94,39 @@ func TestRequiredChecksNeedNoWait(t *testing.T) {
 	d.wantLight(0, forge.Green, "passed: test")
 }
 
-func TestSilenceIsUncheckedOnlyWithNoSignOfCI(t *testing.T) {
+func TestSilenceIsUncheckedWithinTwoMinutes(t *testing.T) {
 	for name, tc := range map[string]struct {
 		prepare func(*dock)
-		want    forge.Light
+		early   forge.Light
 	}{
-		"no sign":            {func(*dock) {}, forge.Unchecked},
+		"no sign of CI":      {func(*dock) {}, forge.Unchecked},
 		"checks on the base": {func(d *dock) { d.SetCheck(d.git("rev-parse", "main"), passing) }, forge.Amber},
-		"a workflow file": {func(d *dock) {
-			d.change = d.commit(d.change.Branch, testenv.Files{".github/workflows/ci.yml": "on: push"})
-		}, forge.Amber},
+		"required checks":    {func(d *dock) { d.repo.RequiredChecks = []string{"test"} }, forge.Amber},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDock(t, "github")
 			tc.prepare(d)
 			d.push()
 			d.wantLight(0, forge.Amber, "no check has registered")
-			d.wantLight(time.Minute, tc.want, "no check has registered")
-			d.wantLight(time.Hour, tc.want, "no check has registered")
+			d.wantLight(time.Minute, tc.early, "no check has registered")
+			d.wantLight(30*time.Second, forge.Unchecked, "no check has registered")
 			d.SetCheck(d.change.Commit, job("test", ""))
 			d.wantLight(0, forge.Amber, "unfinished")
 		})
 	}
 }
 
-func TestActionsRunsStandInForCheckRuns(t *testing.T) {
+func TestActionsJobsStandInForCheckRuns(t *testing.T) {
 	d := openDock(t, "github")
 	d.server.Override(githubtest.CheckRuns, noRight)
-	d.SetCheck(d.change.Commit, workflow("success"))
-	d.wantLight(0, forge.Amber, "more may register")
-	d.wantLight(time.Minute, forge.Green, "passed: CI")
-	d.repo.RequiredChecks = []string{"a job"}
+	d.SetCheck(d.change.Commit, githubtest.Check{Name: "test", Result: "success", Workflow: "CI"})
+	for _, name := range []string{"test", "CI"} {
+		d.repo.RequiredChecks = []string{name}
+		d.wantLight(0, forge.Green, "passed: test")
+	}
+	d.repo.RequiredChecks = []string{"another app's"}
 	d.wantLight(0, forge.Amber, "may not read check runs")
+	d.repo.RequiredChecks = nil
 	d.SetStatus(d.change.Commit, "deploy", "failure")
 	d.wantLight(0, forge.Red, "deploy")
 
@@ -145,7 +146,6 @@ func TestAFailedReadGivesNoVerdict(t *testing.T) {
 	}
 	d := openDock(t, "github")
 	must(d.verdict(0))
-	wantNone(d, shop+"/contents/", outage)
 	wantNone(d, shop+"/commits", outage)
 
 	d.turnGreen()

@@ -30,6 +30,7 @@ type Lander interface {
 	Trial(ctx context.Context, c Change, last Verdict) (Verdict, error)
 	// Merge merges exactly c.Commit, as judged by v, and returns the base's new commit
 	// only when that is known to hold it. The caller decides whether v is good enough.
+	// A rule of the forge that is not met yet is ErrBehind or a *WaitError.
 	Merge(ctx context.Context, c Change, number int, v Verdict) (string, error)
 	// DeleteBranch removes the remote branch, if it is still at c.Commit.
 	DeleteBranch(ctx context.Context, c Change) error
@@ -45,7 +46,7 @@ type Change struct {
 	Base string `json:"base,omitempty"`
 	// Replaces is the hub's own earlier commit on the remote branch, if any.
 	Replaces string `json:"replaces,omitempty"`
-	// Original, if set, is a commit on another base, whose change Commit holds.
+	// Original, if set, is a commit on an older base, whose change Commit holds.
 	Original string `json:"original,omitempty"`
 }
 
@@ -53,7 +54,7 @@ type Change struct {
 type PullState string
 
 // The states. On plain git a branch that was deleted unmerged is Closed, and on
-// GitHub so is a pull request whose merge did not take the commit to the base.
+// a forge so is a pull request whose merge did not take the commit to the base.
 const (
 	Open   PullState = "open"
 	Merged PullState = "merged"
@@ -68,6 +69,9 @@ type Pull struct {
 	Head   string // the branch's commit now; never an older one that lags our push
 	// MergedAs is, once it is Merged, the base's commit that holds it.
 	MergedAs string
+	// Version differs once a review or the like may have changed what the forge says to a merge.
+	// It is empty where a try to merge costs nothing.
+	Version string
 }
 
 // Light is the sum of a commit's checks.
@@ -78,7 +82,7 @@ const (
 	Amber     Light = "pending" // not all have finished, or none has begun
 	Green     Light = "green"
 	Red       Light = "red"
-	Unchecked Light = "unchecked" // the repository has no checks
+	Unchecked Light = "unchecked" // no check will judge the commit
 )
 
 // Verdict is what the checks say about one commit. It is stored as JSON.
@@ -86,7 +90,12 @@ type Verdict struct {
 	Light  Light  `json:"light"`
 	Detail string `json:"detail"` // what passed, what is missing, or the failing output
 
-	// On GitHub: a digest of the set of checks, and since when it has been so.
+	// Stalled says of an Amber that a check was cancelled or never started, which only a person can mend.
+	Stalled bool `json:"stalled,omitempty"`
+	// Optional names the checks that have failed, and that required_checks does not list.
+	Optional string `json:"optional,omitempty"`
+
+	// On a forge: a digest of the set of checks, and since when it has been so.
 	Seen  string    `json:"seen,omitempty"`
 	Since time.Time `json:"since,omitzero"`
 
@@ -101,7 +110,17 @@ var (
 	ErrHeadMoved = errors.New("the branch has moved")
 	// ErrBaseMoved says that a new Verdict is needed before another Merge.
 	ErrBaseMoved = errors.New("the base has moved")
+	// ErrBehind says that the forge merges only a branch that holds all of the base.
+	ErrBehind = errors.New("the branch is behind its base")
 )
+
+// WaitError says that the forge will merge once something has happened there, such as a review.
+type WaitError struct {
+	Reason string // completes "It waits for"
+	Joined bool   // this call has put the commit in the forge's merge queue
+}
+
+func (e *WaitError) Error() string { return "it waits for " + e.Reason }
 
 // RefusedError is a no that a retry will not change: a refused push, or
 // a missing right. Reason names the cause and the way forward.
@@ -113,7 +132,7 @@ type BusyError struct {
 }
 
 func (e *BusyError) Error() string {
-	return "GitHub's rate limit is reached: try again at " + e.Until.UTC().Format("15:04:05 UTC")
+	return "the forge's rate limit is reached: try again at " + e.Until.UTC().Format("15:04:05 UTC")
 }
 
 // Trial is a merge into the base that has been made, and not yet pushed.

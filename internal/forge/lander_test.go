@@ -53,7 +53,7 @@ func TestMergedByHand(t *testing.T) {
 		if d.repo.Forge == "git" {
 			d.AddPull(d.change.Branch, "Squashed", "")
 		}
-		d.Merge(1)
+		d.people.Merge(1)
 		base := d.git("rev-parse", "main")
 		d.wantPull(forge.Merged, d.change.Commit)
 		wantIs(t, d.merge(), nil)
@@ -66,7 +66,7 @@ func TestMergedByHand(t *testing.T) {
 func TestADeletedBranchIsClosed(t *testing.T) {
 	eachLander(t, func(t *testing.T, d *dock) {
 		d.turnGreen()
-		d.git("branch", "-D", d.change.Branch)
+		testenv.Git(t, d.source, "push", "-q", d.pushURL, ":"+d.change.Branch)
 		d.wantPull(forge.Closed, "")
 		if d.merge() == nil {
 			t.Error("it was merged")

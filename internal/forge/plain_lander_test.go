@@ -99,7 +99,7 @@ func TestBranchesThatEndAlikeAreTestedApart(t *testing.T) {
 func TestACheckedOutBase(t *testing.T) {
 	edit := func(t *testing.T, file string) *dock {
 		d := newDock(t, "git")
-		d.repo.URL = d.source
+		d.repo.URL, d.bare = d.source, d.source
 		d.push()
 		d.turnGreen()
 		testenv.Write(t, d.source, testenv.Files{file: "edited"})

@@ -2,83 +2,122 @@ package forge
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/google/go-github/v62/github"
-
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 // Rights is what the hub may do in a repository, as far as reading can show.
 type Rights struct {
-	GitHub bool
-	Limits []string // each with its fix
+	Forge  string   // its name for people; empty for plain git
+	Limits []string // what would keep a build from landing, each with its fix
 }
 
+const noPush = "The token's account may not push, so nothing can land; give it write access."
+
 // Rights only reads. An error means that the hub cannot work with repo at all.
-func (f *Forges) Rights(ctx context.Context, repo config.Repo) (Rights, error) {
-	at, err := f.locate(ctx, repo)
+func (f *Forges) Rights(ctx context.Context, repo config.Repo) (rights Rights, err error) {
+	h, err := f.host(ctx, repo)
 	if err != nil {
 		return Rights{}, err
 	}
-	if !at.onGitHub() {
-		_, err := f.Mirrors.Fetch(ctx, repo)
-		if err != nil {
-			err = fmt.Errorf("%w; check its url in config.yml, and that this user may read it", err)
+	by := repo.Commits.Or(f.config().Commits)
+	if h != nil {
+		if rights, err = hostedRights(ctx, h, repo, by); err != nil {
+			return Rights{}, err
 		}
-		return Rights{}, err
+	} else if len(repo.Reviewers) > 0 {
+		rights.Limits = append(rights.Limits, "It is plain git, so `reviewers` and `issue_label` do nothing; if it is on a Gitea, set `forge: gitea`.")
 	}
-	g, err := f.gitHub(ctx, at)
+	if _, onGitHub := h.(*gitHub); onGitHub && by.SigningKey == "" {
+		return rights, nil // a fetch can take minutes, and the API has shown that the token reads it
+	}
+
+	git, err := f.fetchPlain(ctx, repo)
+	if err != nil {
+		return Rights{}, fmt.Errorf("%w; check its url in config.yml, and that this user may read it", err)
+	}
+	if head := git.mirror.Head(); head != "" && by.SigningKey != "" {
+		_, err = f.Mirrors.Sign(ctx, git.repo, head, by)
+	}
+	return rights, err
+}
+
+func hostedRights(ctx context.Context, h host, repo config.Repo, by config.Commits) (Rights, error) {
+	rights, err := h.rights(ctx, repo, by)
 	if err != nil {
 		return Rights{}, err
 	}
-	limits, err := g.writeLimits(ctx)
+	pulls, err := h.pulls(ctx)
 	if err != nil {
-		return Rights{}, err
-	}
-	if _, _, err := get[[]json.RawMessage](ctx, g.api, g.path+"/pulls?per_page=1"); err != nil {
 		return Rights{}, fmt.Errorf("its pull requests cannot be read: %w", err)
 	}
-	checks, err := g.Checks(ctx, "")
+	checks, err := checksOf(ctx, h, "")
+	if err == nil && len(pulls.Items) > 0 && len(repo.RequiredChecks) > 0 { // some checks run only on pull requests
+		var onPull Checks
+		onPull, err = h.checksOn(ctx, pulls.Items[0].Commit)
+		checks.Items = append(checks.Items, onPull.Items...)
+	}
 	if err != nil {
 		return Rights{}, fmt.Errorf("its checks cannot be read: %w", err)
 	}
+	limit := func(format string, args ...any) { rights.Limits = append(rights.Limits, fmt.Sprintf(format, args...)) }
 	if checks.Note != "" {
-		limits = append(limits, checks.Note+" A classic token with the scope repo sees them all.")
+		limit("%s A classic token with the scope repo sees them all.", checks.Note)
 	}
-	return Rights{GitHub: true, Limits: limits}, nil
+	if absent, _ := unmet(repo.RequiredChecks, checks.Items); len(absent) > 0 && len(checks.Items) > 0 {
+		var seen []string
+		for _, check := range checks.Items {
+			seen = append(seen, check.Name)
+		}
+		slices.Sort(seen)
+		limit("required_checks has %q, but the base and the newest pull request show only %s. A build waits for a check that never comes; "+
+			"write the name as it is shown.", absent, prose.Line(fmt.Sprintf("%q", slices.Compact(seen)), 500))
+	}
+	if by.Name == "" || by.Email == "" {
+		if _, err := h.account(ctx); isRefusal(err) {
+			limit("The token's account cannot be read, so commits are from ratatoskr@localhost; set `commits.name` and `commits.email`.")
+		}
+	}
+	if repo.IssueLabel != "" {
+		if _, err := h.issues(ctx, repo.IssueLabel, 1); err != nil {
+			return Rights{}, fmt.Errorf("its issues cannot be read: %w", err)
+		}
+	}
+	return rights, nil
 }
 
-// writeLimits goes by the account's rights and a classic token's scopes. GitHub
-// does not tell what a fine-grained token may write.
-func (g *gitHub) writeLimits(ctx context.Context) (limits []string, err error) {
-	resp, err := g.api.open(ctx, g.path, "application/vnd.github+json")
-	if err != nil {
-		return nil, err
+// demands is what a forge wants before it merges into the base.
+type demands struct {
+	checks                        []string // names, or on Gitea globs
+	reviews, signatures, noMethod bool
+}
+
+func (d demands) limits(repo config.Repo, base string, by config.Commits) (limits []string) {
+	if d.noMethod {
+		limits = append(limits, "No merge method is allowed, so nothing can land; allow one in its settings and in every rule on "+base+".")
 	}
-	defer resp.Body.Close()
-	var repo github.Repository
-	if err := json.NewDecoder(resp.Body).Decode(&repo); err != nil {
-		return nil, fmt.Errorf("could not read GitHub's answer: %w; check github.api_url in config.yml", err)
+	if d.signatures && by.SigningKey == "" {
+		limits = append(limits, base+" takes only signed commits, so nothing can land; set `commits.signing_key`, "+
+			"and add that key to the token's account.")
 	}
-	header := resp.Header.Values("X-OAuth-Scopes")
-	scopes := strings.Fields(strings.ReplaceAll(strings.Join(header, " "), ",", " "))
-	lacks := func(scope string) bool { return header != nil && !slices.Contains(scopes, scope) }
-	mayPush, told := repo.Permissions["push"]
-	switch {
-	case g.api.token == "":
-		limits = append(limits, fmt.Sprintf("There is no token, so nothing can land; set %s or run `gh auth login`.", g.api.env))
-	case repo.GetArchived():
-		limits = append(limits, "It is archived, so nothing can land; unarchive it on GitHub.")
-	case told && !mayPush:
-		limits = append(limits, "The token's account may not push, so nothing can land; give it write access.")
-	case lacks("repo") && (repo.GetPrivate() || lacks("public_repo")):
-		limits = append(limits, "The token lacks the scope repo, so nothing can land; add that scope.")
-	case lacks("workflow"):
-		limits = append(limits, "The token lacks the scope workflow, so a change to .github/workflows cannot be pushed; add that scope if one should.")
+	if d.reviews {
+		limits = append(limits, base+" needs an approving review, so each merge waits for one, also after your `!yes`. "+
+			"It must come from another account than the token's.")
 	}
-	return limits, nil
+	unlisted := slices.DeleteFunc(slices.Clone(d.checks), func(pattern string) bool {
+		return slices.ContainsFunc(repo.RequiredChecks, func(name string) bool {
+			matches, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(name, "/", " "))
+			return matches || name == pattern
+		})
+	})
+	if len(unlisted) > 0 && len(repo.RequiredChecks) > 0 {
+		limits = append(limits, fmt.Sprintf("%s needs the checks %q, which required_checks lacks. When one fails, "+
+			"the build is not mended and cannot merge; add them.", base, unlisted))
+	}
+	return limits
 }

@@ -3,8 +3,6 @@ package forge
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,46 +18,38 @@ const (
 	ghMaxAge  = time.Minute // after which a new login is noticed
 )
 
-// site is the configured GitHub.
-type site struct {
-	config.GitHub
-	api *url.URL
-	web *url.URL // where its repositories are cloned from
-}
-
-func tokenEnv(c config.GitHub) string { return cmp.Or(c.TokenEnv, "GITHUB_TOKEN") }
-
-func parseSite(c config.GitHub) (site, error) {
-	api, err := url.Parse(strings.TrimSuffix(cmp.Or(c.APIURL, "https://api.github.com"), "/") + "/")
-	if err != nil || api.Host == "" {
-		return site{}, errors.New("github.api_url in config.yml is not a URL: give one such as https://api.github.com/")
-	}
-	// GitHub's own API has a host to itself; an Enterprise Server's has a path.
-	host := strings.ToLower(api.Host)
-	if api.Path == "/" {
-		host = strings.TrimPrefix(host, "api.")
-	}
-	return site{GitHub: c, api: api, web: &url.URL{Scheme: "https", Host: host}}, nil
-}
+// The variables that hold a token, unless the settings name another.
+const gitHubTokenEnv, giteaTokenEnv = "GITHUB_TOKEN", "GITEA_TOKEN"
 
 // Secrets returns every token known so far, for scrubbing. It runs nothing.
 func (f *Forges) Secrets() []string {
-	return f.tokens.remember(envToken(f.github()))
+	cfg := f.config()
+	for _, repo := range cfg.Repos {
+		f.tokens.remember(envToken(repo.TokenEnv))
+	}
+	f.tokens.remember(envToken(giteaTokenEnv))
+	return f.tokens.remember(envToken(cmp.Or(cfg.GitHub.TokenEnv, gitHubTokenEnv)))
 }
 
-// gitToken is the mirrors' fence.Auth.
-func (f *Forges) gitToken(ctx context.Context, gitURL string) (string, error) {
-	site, err := parseSite(f.github())
+// gitToken is the mirrors' fence.Auth. A submodule on GitHub gets GitHub's token, wherever its repository is.
+func (f *Forges) gitToken(ctx context.Context, repo config.Repo, gitURL string) (string, error) {
+	at, err := f.locate(ctx, repo)
 	if err != nil {
 		return "", err
 	}
-	if !strings.HasPrefix(strings.ToLower(gitURL), site.web.String()+"/") {
-		return "", nil
+	github, err := gitHubSite(f.config().GitHub)
+	if err != nil {
+		return "", err
 	}
-	return f.tokens.get(ctx, site)
+	for _, s := range []site{at.site, github} {
+		if s.web != nil && strings.HasPrefix(strings.ToLower(gitURL), strings.ToLower(s.web.String())+"/") {
+			return f.tokens.get(ctx, s)
+		}
+	}
+	return "", nil
 }
 
-func envToken(c config.GitHub) string { return strings.TrimSpace(os.Getenv(tokenEnv(c))) }
+func envToken(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
 
 // tokens finds tokens, and remembers each that it has handed out.
 type tokens struct {
@@ -75,8 +65,8 @@ type ghAnswer struct {
 
 // get returns "" when there is no token, for anonymous access.
 func (t *tokens) get(ctx context.Context, s site) (string, error) {
-	token := envToken(s.GitHub)
-	if token == "" {
+	token := envToken(s.tokenEnv)
+	if token == "" && !s.isGitea {
 		token = t.askGH(ctx, s.web.Host)
 	}
 	t.remember(token)

@@ -15,10 +15,10 @@ func TestTokens(t *testing.T) {
 	t.Setenv("GITHUB_TOKEN", "")
 	t.Setenv("OTHER_TOKEN", "from-env\n")
 	var settings config.GitHub
-	f := New(t.TempDir(), func() config.GitHub { return settings })
+	f := New(t.TempDir(), func() *config.Config { return &config.Config{GitHub: settings} })
 	want := func(url, want string) {
 		t.Helper()
-		if got, err := f.gitToken(t.Context(), url); got != want || err != nil {
+		if got, err := f.gitToken(t.Context(), config.Repo{Forge: "git"}, url); got != want || err != nil {
 			t.Errorf("with %+v, the token for %s is %q, %v; want %q", settings, url, got, err, want)
 		}
 	}

@@ -114,6 +114,8 @@ type Checks struct {
 	Commit string  `json:"commit"`         // empty in an empty repository
 	Items  []Check `json:"items"`          // never nil, and never cut
 	Note   string  `json:"note,omitempty"` // what Items cannot show
+
+	runs []Check // the workflow runs that have no job in Items to speak for them
 }
 
 // Check is a check run, a workflow run or a commit status. Names need not be
@@ -124,7 +126,10 @@ type Check struct {
 	Detail string     `json:"detail"` // the state in the forge's own word
 	URL    string     `json:"url,omitempty"`
 
-	output string
+	id       int64  // of a check run or a job, by which its log is found
+	output   string // what it says of itself
+	stalled  bool   // it has Failed with no word on the code: it was cancelled, or never started
+	workflow string // another name by which required_checks may list it
 }
 
 // CheckState is what a check means for its commit.

@@ -33,13 +33,14 @@ var markers = []string{
 	"routing", "consult", "propose", "factory", "sessions", "readshell", "internal/repos", "internal/plans",
 }
 
-var forTests = []string{"internal/testenv", "internal/modeltest", "internal/forge/githubtest", "internal/e2e", "internal/importtest"}
+var forTests = []string{"internal/testenv", "internal/modeltest", "internal/forge/githubtest", "internal/forge/giteatest", "internal/e2e", "internal/importtest"}
 
 // owners are the only packages that may import a dependency.
 var owners = map[string]string{
 	"database/sql":                           "internal/jobs internal/store internal/relay internal/sqlite",
 	"github.com/riverqueue/":                 "internal/jobs",
 	"github.com/google/go-github/":           "internal/forge",
+	"code.gitea.io/":                         "internal/forge",
 	"github.com/coder/websocket":             "internal/relay",
 	"github.com/anthropics/anthropic-sdk-go": "",
 	"github.com/getkin/":                     "",

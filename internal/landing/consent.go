@@ -68,10 +68,13 @@ func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
 	if err != nil {
 		return false, Outcome{}, err
 	}
-	if why == "" && s.Try.Verdict.Light == forge.Unchecked {
-		why = "the repository has no checks"
+	if err := s.reconsider(ctx, why); err != nil {
+		return false, Outcome{}, err
 	}
-	if s.Try.Request == nil && (why == "" || s.Agreed || s.Try.Verdict.Light == forge.Amber) {
+	doubt := s.doubt()
+	why = joinReasons(why, doubt)
+	agreed := s.Agreed && s.Try.Verdict.Optional == ""
+	if s.Try.Request == nil && (why == "" || agreed || s.Try.Verdict.Light == forge.Amber) {
 		corrected, err := s.corrected(ctx)
 		return !corrected && err == nil, pending(jobs.Again()), err
 	}
@@ -80,9 +83,57 @@ func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
 		if err != nil {
 			return false, Outcome{}, err
 		}
-		s.Try.Request, s.Try.Polls = &request, 0
+		s.Try.Request, s.Try.Doubt, s.Try.Polls = &request, doubt, 0
 	}
 	return s.await(ctx, *s.Try.Request)
+}
+
+func joinReasons(reasons ...string) string {
+	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), ", and ")
+}
+
+// doubt is why the checks alone cannot let the commit merge, if so.
+func (s *step) doubt() string {
+	var unchecked, failed string
+	v := s.Try.Verdict
+	switch {
+	case v.Light == forge.Unchecked && s.Number == 0:
+		unchecked = "the repository has no checks"
+	case v.Light == forge.Unchecked:
+		unchecked = "the repository has no checks for this change"
+	}
+	if v.Optional != "" {
+		failed = "a check that is not required has failed: " + prose.Line(v.Optional, 500)
+	}
+	return joinReasons(unchecked, failed)
+}
+
+// reconsider withdraws the request once the checks have said something else than it tells: a
+// check has failed that it does not name, or their silence was its only reason and they are now green.
+func (s *step) reconsider(ctx context.Context, otherReasons string) error {
+	v, doubt := s.Try.Verdict, s.doubt()
+	if s.Try.Request == nil || v.Light == forge.Amber || doubt == s.Try.Doubt {
+		return nil
+	}
+	needless := doubt == "" && otherReasons == ""
+	if !needless && v.Optional == "" {
+		return nil
+	}
+	if err := s.voidRequests(ctx); err != nil {
+		return err
+	}
+	answer, err := approval.Find(ctx, s.job, *s.Try.Request)
+	if err == nil && answer.State != store.Denied { // a no stands
+		s.Try.Request = nil
+	}
+	return err
+}
+
+func (s *step) voidRequests(ctx context.Context) error {
+	return s.job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
+		tx.VoidApprovals(s.job.ID)
+		return nil
+	})
 }
 
 // whyAsk joins the reasons that are stored for the work to the landing's own. There may be none.
@@ -92,10 +143,7 @@ func (s *step) whyAsk(ctx context.Context) (string, error) {
 		reasons, err = tx.ReasonsToAsk(s.job.Work)
 		return err
 	})
-	if s.Why != "" {
-		reasons = append(reasons, s.Why)
-	}
-	return strings.Join(reasons, ", and "), err
+	return joinReasons(append(reasons, s.Why)...), err
 }
 
 func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, error) {
@@ -219,11 +267,7 @@ func (s *step) withdraw(ctx context.Context, o Outcome) (Outcome, error) {
 	if request == nil {
 		return o, nil
 	}
-	err := s.job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
-		tx.VoidApprovals(s.job.ID)
-		return nil
-	})
-	if err != nil {
+	if err := s.voidRequests(ctx); err != nil {
 		return o, err
 	}
 	a, err := approval.Find(ctx, s.job, *request)

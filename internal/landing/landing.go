@@ -54,6 +54,8 @@ type Target struct {
 	// Steered, if set, is how many corrections the work has heeded. With more,
 	// nothing merges and the step runs again.
 	Steered *int
+	// Listen, if set, takes in what was said on the pull request, just before a merge.
+	Listen func(ctx context.Context, number int) error
 	// Stack is the work that must merge first, if any.
 	Stack Stack
 }
@@ -61,6 +63,9 @@ type Target struct {
 // Landing is one commit on its way. It is part of a session's state.
 type Landing struct {
 	Change forge.Change `json:"change"`
+	// Made, if set, is the commit as its maker gave it, before it got its author. SignedWith is that author's key.
+	Made       string `json:"made,omitempty"`
+	SignedWith string `json:"signed_with,omitempty"`
 	// Why, if set, is the reason that the merge needs the owner's `!yes` even
 	// when the checks are green.
 	Why string `json:"why,omitempty"`
@@ -103,6 +108,9 @@ type try struct {
 	Unpushed forge.Verdict     `json:"unpushed,omitzero"` // while the push waits for a yes
 	Push     *approval.Request `json:"push,omitempty"`
 	Request  *approval.Request `json:"request,omitempty"` // to merge
+	Doubt    string            `json:"doubt,omitempty"`   // what that says against the checks
+	Updates  int               `json:"updates,omitempty"` // of the branch, for a forge that wants it up to date
+	Blocked  blocked           `json:"blocked,omitzero"`
 }
 
 // request is the last that was put to the owner, if any.
@@ -127,9 +135,9 @@ func (l *Landing) OnRemote() string {
 // pollAfter spaces the looks at a forge. On GitHub an unchanged answer is free.
 var pollAfter = []time.Duration{time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute}
 
-func (t *try) pause() time.Duration {
-	t.Polls++
-	return pollAfter[min(t.Polls, len(pollAfter))-1]
+func (s *step) pause() time.Duration {
+	s.Try.Polls++
+	return min(pollAfter[min(s.Try.Polls, len(pollAfter))-1], s.target.Repo.Poll())
 }
 
 // Land takes a landing as far as it can go now. It returns the landing as it then

@@ -14,7 +14,27 @@ import (
 // maxMerges is how many tries to merge a moving base may foil.
 const maxMerges = 10
 
-func (s *step) merge(ctx context.Context) (Outcome, error) {
+// maxQueuings is how often the forge's merge queue may drop a commit.
+const maxQueuings = 3
+
+// blocked is a merge that the forge has put off.
+type blocked struct {
+	Reason  string    `json:"reason"`
+	Since   time.Time `json:"since"`
+	Tried   time.Time `json:"tried"`
+	Version string    `json:"version,omitempty"` // of the pull request, at that try
+	Queued  int       `json:"queued,omitempty"`  // how often it has joined the merge queue
+}
+
+// holds reports whether it is too soon for another try, each of which counts against GitHub's rate limit.
+func (b blocked) holds(pull forge.Pull) bool {
+	return b.Version != "" && b.Version == pull.Version && time.Since(b.Tried) < min(b.Tried.Sub(b.Since)/2, 10*time.Minute)
+}
+
+func (s *step) merge(ctx context.Context, pull forge.Pull) (Outcome, error) {
+	if s.Try.Blocked.holds(pull) {
+		return s.waitForForge(), nil
+	}
 	// A stop that cut a merge short would leave its outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
@@ -22,6 +42,15 @@ func (s *step) merge(ctx context.Context) (Outcome, error) {
 		return o, err
 	}
 	head, err := s.lander.Merge(ctx, s.Change, s.Number, s.Try.Verdict)
+	if wait, ok := errors.AsType[*forge.WaitError](err); ok {
+		return s.putOff(wait, pull)
+	}
+	if errors.Is(err, forge.ErrBehind) {
+		return s.update(ctx)
+	}
+	if errors.Is(err, forge.ErrHeadMoved) {
+		return s.followUpdate(ctx)
+	}
 	if errors.Is(err, forge.ErrBaseMoved) {
 		s.Try.Merges++
 		if s.Try.Merges == maxMerges {
@@ -34,6 +63,32 @@ func (s *step) merge(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	return s.cleanUp(ctx, head), nil
+}
+
+// putOff records why the forge will not merge yet. That wait has no end but a stop: a review can take days.
+func (s *step) putOff(wait *forge.WaitError, pull forge.Pull) (Outcome, error) {
+	b := &s.Try.Blocked
+	if b.Reason != wait.Reason {
+		b.Reason, b.Since = wait.Reason, time.Now()
+	}
+	b.Tried, b.Version, s.Try.Merges = time.Now(), pull.Version, 0
+	if wait.Joined {
+		b.Queued++
+		s.job.Log(store.CommitEntry, "", fmt.Sprintf("%s has joined the merge queue", s.Change.Commit))
+	}
+	if b.Queued >= maxQueuings+1 {
+		return Outcome{}, refuse("the merge queue has dropped %s %d times, and has it once more; its page tells why. "+
+			"If it does not merge now, mend that and resume", s.Name(), maxQueuings)
+	}
+	return s.waitForForge(), nil
+}
+
+func (s *step) waitForForge() Outcome {
+	reason := fmt.Sprintf("The hub may merge %s, and waits for %s. It then goes on by itself.", s.Name(), s.Try.Blocked.Reason)
+	if s.Try.Blocked.Queued > 0 {
+		reason += " A `!stop` does not take it out of the queue."
+	}
+	return pending(jobs.Wait(s.pause(), reason))
 }
 
 // cleanUp follows a confirmed merge. What it cannot remove is merged, and does no harm.
@@ -59,8 +114,8 @@ func (s *step) cleanUp(ctx context.Context, head string) Outcome {
 
 // MergedAs names the commit that the base has gained, and the one that was checked if that is another.
 func (l *Landing) MergedAs() string {
-	if l.Head == "" || l.Head == l.Judged() {
+	if l.Head == "" || l.Head == l.checked() {
 		return fmt.Sprintf("%.12s (%s)", l.Change.Commit, l.Name())
 	}
-	return fmt.Sprintf("%.12s, which holds the checked commit %.12s (%s)", l.Head, l.Judged(), l.Name())
+	return fmt.Sprintf("%.12s, which holds the checked commit %.12s (%s)", l.Head, l.checked(), l.Name())
 }

@@ -2,7 +2,7 @@ package landing
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strings"
 	"time"
 
@@ -10,8 +10,6 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
-	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // Stack is how the work stands that must merge before a commit. Until all of it has,
@@ -32,14 +30,6 @@ const LookAgain = time.Minute
 
 // Rests reports whether the landing has had to wait for the owner, or waits for other work.
 func (l *Landing) Rests() bool { return l.Behind || l.Try.request() != nil }
-
-// Judged is the commit that passed the gates, and that requests name.
-func (l *Landing) Judged() string {
-	if l.Change.Original != "" {
-		return l.Change.Original
-	}
-	return l.Change.Commit
-}
 
 // Look returns the state of the pull request of a landing that was left to the owner.
 func (d *Dock) Look(ctx context.Context, repo config.Repo, l Landing) (forge.PullState, error) {
@@ -99,21 +89,15 @@ func sessions(ids []string) string {
 	return "sessions " + strings.Join(ids, ", ")
 }
 
-// carry moves the commit's own change onto head, for a base that has the work under it
-// as other commits, as after a squash. A yes holds, as it does for any clean merge. The
-// new commit is stored before it is pushed, since a repeated step would make another.
-func (s *step) carry(ctx context.Context, head string) (Outcome, error) {
-	moved, conflicts, err := s.Forges.Mirrors.Rebase(ctx, s.target.Repo, fence.Rebase{
-		Commit: s.Change.Commit, Onto: head, Dir: workdir(s.state.Config, s.job) + ".carry",
-	})
-	if err != nil {
-		return Outcome{}, err
+// InConflict reports whether a landing that was left to the owner no longer merges into its base.
+func (d *Dock) InConflict(ctx context.Context, repo config.Repo, l Landing) (bool, error) {
+	noTests := func(context.Context, forge.Trial) (forge.Light, string, error) { return forge.Unchecked, "", nil }
+	lander, err := d.Forges.Lander(ctx, repo, noTests)
+	if err == nil {
+		_, err = lander.Trial(ctx, l.Change, forge.Verdict{})
 	}
-	if len(conflicts) > 0 {
-		return s.outdatedBy(forge.Verdict{}, &fence.ConflictError{Paths: conflicts}), nil
+	if errors.As(err, new(*fence.ConflictError)) {
+		return true, nil
 	}
-	s.job.Log(store.CommitEntry, "", fmt.Sprintf("%s is the change of %s, moved onto %s",
-		moved, s.commit(), prose.Head(head, 12)))
-	s.Change.Original, s.Change.Commit, s.Try.Unpushed = s.Change.Commit, moved, forge.Verdict{}
-	return pending(jobs.Again()), nil
+	return false, err
 }

@@ -42,12 +42,15 @@ func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 		o.Below = true
 		return o, nil
 	}
+	if s.target.Repo, err = s.Forges.Upstream(ctx, s.target.Repo); err != nil {
+		return o, err
+	}
+	if replaced, err := s.giveAuthor(ctx); replaced || err != nil {
+		return pending(jobs.Again()), err
+	}
 	s.Behind = len(s.target.Stack.Unmerged) > 0
 	if s.Behind {
 		return s.waitBehind(ctx)
-	}
-	if s.target.Repo, err = s.Forges.Upstream(ctx, s.target.Repo); err != nil {
-		return o, err
 	}
 	if s.lander, err = s.Forges.Lander(ctx, s.target.Repo, s.check); err != nil {
 		return o, err
@@ -73,7 +76,7 @@ func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 		return awaiting(jobs.Stopped(fmt.Sprintf("Not merged (%s): %s was closed by hand, or merged with other content "+
 			"or into another branch.", s.job.Title, s.Name()))), nil
 	case pull.Head != s.Change.Commit:
-		return o, forge.ErrHeadMoved
+		return s.followUpdate(ctx)
 	}
 	if o, err = s.judge(ctx); err != nil || o.Kind != Pending {
 		return o, err
@@ -84,15 +87,34 @@ func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 		s.Ready = true
 		return Outcome{Kind: Ready}, nil
 	}
+	if !unfinished && s.target.Listen != nil {
+		if err := s.target.Listen(ctx, s.Number); err != nil {
+			return o, err
+		}
+	}
 	if approved, o, err := s.consent(ctx); !approved {
-		o.Next = o.Next.Within(s.Try.pause())
+		o.Next = o.Next.Within(s.pause())
 		return o, err
 	}
 	if unfinished {
-		reason := fmt.Sprintf("It waits for the checks on %s: %s", s.Name(), prose.Line(s.Try.Verdict.Detail, 200))
-		return pending(jobs.Poll(s.Try.pause(), reason)), nil
+		return pending(s.waitForChecks()), nil
 	}
-	return s.merge(ctx)
+	return s.merge(ctx, pull)
+}
+
+// waitForChecks tells the owner only of checks that cannot finish without a person.
+func (s *step) waitForChecks() jobs.Next {
+	verdict := s.Try.Verdict
+	if verdict.Stalled {
+		return jobs.Wait(s.pause(), fmt.Sprintf("A check on %s was cancelled or never started, which no change to the code would mend. "+
+			"Mend the cause and run it again on the forge; the session then goes on by itself.\n%s",
+			s.Name(), prose.Quote(prose.Clip(verdict.Detail, 2000))))
+	}
+	next := jobs.Poll(s.pause(), fmt.Sprintf("It waits for the checks on %s: %s", s.Name(), prose.Line(verdict.Detail, 200)))
+	if time.Since(s.Try.Since) < 2*time.Minute { // by when it is known whether any check comes
+		next = next.Within(15 * time.Second)
+	}
+	return next
 }
 
 // judge brings the verdict up to date. It is Pending unless that is against the commit.
@@ -130,7 +152,7 @@ func (s *step) outdatedBy(verdict forge.Verdict, err error) Outcome {
 	if conflict, ok := errors.AsType[*fence.ConflictError](err); ok {
 		return outdated("it is in conflict with %s over %s", s.Change.Base, prose.Line(strings.Join(conflict.Paths, ", "), 300))
 	}
-	if err != nil || verdict.Light != forge.Red || verdict.Tested == s.Judged() {
+	if err != nil || verdict.Light != forge.Red || verdict.Tested == s.checked() {
 		return Outcome{}
 	}
 	detail := prose.Ends(verdict.Detail, outputBytes)
@@ -144,14 +166,14 @@ func (s *step) open(ctx context.Context) (Outcome, error) {
 		return o, err
 	}
 	if cleared, o, err := s.clearPush(ctx); !cleared {
-		o.Next = o.Next.Within(s.Try.pause())
+		o.Next = o.Next.Within(s.pause())
 		return o, err
 	}
 	s.Try.Polls = 0
 	if err := s.refuseSecrets(ctx); err != nil {
 		return Outcome{}, err
 	}
-	if err := s.lander.Push(ctx, s.Change); err != nil {
+	if err := s.push(ctx); err != nil {
 		return Outcome{}, err
 	}
 	s.Pushed = true
@@ -183,7 +205,7 @@ func (s *step) findStowaways(ctx context.Context) (alone bool, o Outcome, err er
 		return alone, o, err
 	}
 	if s.target.Stack.Carries && !s.Pushed && s.Change.Original == "" {
-		o, err = s.carry(ctx, head)
+		o, err = s.carry(ctx, head, "the work under it has merged as other commits")
 		return false, o, err
 	}
 	return false, outdated("%s no longer holds the commit from which the work was cut", s.Change.Base), nil

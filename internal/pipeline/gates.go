@@ -89,18 +89,24 @@ func (g codeGates) regression(ctx context.Context) (gate.Result, error) {
 	return proof.Regression(ctx, g.workspaces, g.subject(ctx), g.excused())
 }
 
-// prove closes no gate, so a proof that cannot be made leaves the commit unproven.
-func (g codeGates) prove(ctx context.Context) (build.Outcome, error) {
+func (g codeGates) proof(ctx context.Context) (build.Outcome, error) {
 	subject := g.subject(ctx)
-	subject.Time, subject.FailedCheck = time.Duration(g.state.Limits.ProofSeconds)*time.Second, g.failedCheck
-	report, err := proof.Prove(ctx, g.workspaces, subject)
+	subject.FailedCheck = g.failedCheck
+	report, err := g.prove(ctx, g.workspaces, subject)
+	return build.Proved{Report: report, MergesAnyway: g.source.repo.Merge == "auto"}, err
+}
+
+// prove closes no gate, so a proof that cannot be made leaves the commit unproven.
+func (s *step) prove(ctx context.Context, w *workspace.Workspaces, subject proof.Subject) (proof.Report, error) {
+	subject.Time = time.Duration(s.state.Limits.ProofSeconds) * time.Second
+	report, err := proof.Prove(ctx, w, subject)
 	if errors.Is(err, syscall.ENOSPC) {
-		return nil, err
+		return report, err
 	}
 	if err != nil {
-		report = proof.Report{Verdict: proof.Unproven, Base: g.b.Base, Commit: g.b.Head, Error: err.Error()}
+		report = proof.Report{Verdict: proof.Unproven, Base: subject.Base, Commit: subject.Commit, Error: err.Error()}
 	}
-	return build.Proved{Report: report, MergesAnyway: g.source.repo.Merge == "auto"}, ctx.Err()
+	return report, ctx.Err()
 }
 
 // failedCheck names one of the plan's checks that fails on the base, if all pass on the commit.

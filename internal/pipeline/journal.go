@@ -70,6 +70,9 @@ func (j *journal) transition(ctx context.Context, o build.Outcome) error {
 			}
 		}
 	}
+	if isNew := b.Session != j.build.Session || b.Pull != j.build.Pull || b.Task != j.build.Task; isNew && j.source.isWatched(b) {
+		j.job.Write(j.source.watch)
+	}
 	*j.build = b
 	j.job.Slot, j.job.Kept = b.NeedsModel(), j.source.kept(b)
 	for _, effect := range effects {
@@ -115,8 +118,11 @@ func (j *journal) ending(e build.End) jobs.Next {
 	var next jobs.Next
 	switch e.State {
 	case store.Done:
+		mayReturn := j.build.IsReady() && j.source.isWatched(*j.build) // then the watcher drops them
 		next = jobs.Done(e.Text).Then(func(tx *store.Tx) error {
-			tx.DropBundles(job.Work)
+			if !mayReturn {
+				tx.DropBundles(job.Work)
+			}
 			return nil
 		})
 	case store.Stopped:

@@ -36,7 +36,7 @@ func (s *step) judge(ctx context.Context, b build.Build) (build.Outcome, error) 
 	}
 	due := b.DueGates()
 	if slices.Contains(due, build.ProofGate) {
-		return codeGates{s, b, changes}.prove(ctx)
+		return codeGates{s, b, changes}.proof(ctx)
 	}
 	if len(due) == 1 && build.Reviewer(due[0]) == "" {
 		result, err := codeGates{s, b, changes}.run(ctx, due[0])

@@ -34,6 +34,7 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 		Retest:   regression.Status == gate.Pass,
 		Allowed:  b.Allowed,
 		Steered:  &b.Steered,
+		Listen:   s.listen,
 	}
 	if !l.Opened {
 		lowers, err := s.lowers(ctx, b)

@@ -8,7 +8,6 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
-	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -25,6 +24,9 @@ func subject(o build.Order) string {
 	if o.Mode != build.ToCode {
 		return ""
 	}
+	if o.Issue != 0 {
+		return issueSubject(o.Repo, o.Issue)
+	}
 	if o.Change != "" {
 		return "change " + o.Repo + " " + o.Change // as a proposal has it, so the two take turns
 	}
@@ -34,7 +36,10 @@ func subject(o build.Order) string {
 
 // Start starts a build for caller, within the day's limits, and posts its receipt.
 func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice string, o build.Order) (store.Session, error) {
-	s := store.Session{Subject: subject(o), Title: title, Origin: caller.Origin, Voice: voice, Slot: true, Portable: o.Path == ""}
+	s := store.Session{
+		Subject: subject(o), Title: title, Origin: caller.Origin, Voice: voice,
+		Slot: build.New(o).NeedsModel(), Portable: o.Path == "" && o.Mode != build.ReviewPull,
+	}
 	if len(agent.Providers(caller.Config)) == 0 {
 		return s, agent.ErrNoModel
 	}
@@ -51,35 +56,4 @@ func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice strin
 		caller.Receipt(tx, s)
 	}
 	return s, err
-}
-
-func (c *Conductor) withinLimits(tx *store.Tx, caller marker.Caller, o build.Order) error {
-	if o.Mode != build.ToCode {
-		return nil
-	}
-	today, err := c.builds.StartedToday(tx)
-	if err != nil {
-		return err
-	}
-	counted, attempts := 0, 0
-	for _, s := range today {
-		b, _, err := c.builds.State(s)
-		if err != nil {
-			return err
-		}
-		if b.Mode == build.ToCode && !b.Owners {
-			counted++
-		}
-		if s.Subject == subject(o) && s.State != store.Done {
-			attempts++
-		}
-	}
-	switch limits := caller.Limits; {
-	case attempts >= limits.AttemptsPerChange:
-		return fmt.Errorf("this change has had %s today, which is limits.attempts_per_change; find the cause in the last result, "+
-			"then change the task or `!resume` that session", prose.Count(attempts, "attempt"))
-	case counted >= limits.BuildsPerDay && !o.Owners:
-		return fmt.Errorf("today has had %s, which is limits.builds_per_day; the owner can give the command, or raise that in config.yml", prose.Count(counted, "build"))
-	}
-	return nil
 }

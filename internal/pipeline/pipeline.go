@@ -9,6 +9,9 @@
 // A build is a session. Its state changes only through the journal, which stores
 // each outcome together with its effects, so a restart repeats at most the runs that
 // were in progress.
+//
+// A watcher on the hub polls each forge. A reviewer's label starts a build, and a
+// reviewer's comment corrects one. Neither can merge it.
 package pipeline
 
 import (
@@ -31,6 +34,7 @@ type Conductor struct {
 	dock       *landing.Dock
 	workspaces *workspace.Workspaces
 	agents     *agent.Runner
+	jobs       *jobs.Runner
 	builds     jobs.Kind[build.Build]
 	waivers    jobs.Kind[waiver]
 
@@ -39,7 +43,7 @@ type Conductor struct {
 
 // New defines the pipeline's kinds of session on runner.
 func New(runner *jobs.Runner, agents *agent.Runner, dock *landing.Dock, workspaces *workspace.Workspaces) *Conductor {
-	c := &Conductor{dock: dock, workspaces: workspaces, agents: agents}
+	c := &Conductor{dock: dock, workspaces: workspaces, agents: agents, jobs: runner}
 	c.builds = jobs.Define(runner, "build", c.step)
 	c.waivers = jobs.Define(runner, "waiver", c.awaitWaiver)
 	c.builds.BeforeResume(c.beforeResume)

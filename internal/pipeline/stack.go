@@ -128,7 +128,7 @@ func (s *step) ground(ctx context.Context, b build.Build) (g build.Ground, err e
 // layOn returns a commit on base with a lower build's change: that build's own, if it was cut from base.
 func (s *step) layOn(ctx context.Context, base string, lower build.Lower) (string, error) {
 	commit := lower.Head
-	if lower.Landing != nil && lower.Landing.Ready { // it has no bundles left, and its branch is on the remote
+	if lower.IsReady() { // it may have no bundles left, and its branch is on the remote
 		commit = lower.Landing.Change.Commit
 	} else if err := s.bring(ctx, lower); err != nil {
 		return "", err

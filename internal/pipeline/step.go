@@ -67,6 +67,10 @@ func (s *step) work(ctx context.Context) (outcome build.Outcome, err error) {
 	}
 
 	switch b.Phase {
+	case build.Reading:
+		return s.readIssue(ctx, b)
+	case build.Appraising:
+		return s.appraise(ctx, b)
 	case build.Priming:
 		return s.prime(ctx, b)
 	case build.Triaging:

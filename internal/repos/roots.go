@@ -58,5 +58,5 @@ func Hidden(state *home.State) []string {
 	if path, err := home.OwnerKeyPath(); err == nil {
 		hidden = append(hidden, path)
 	}
-	return hidden
+	return append(hidden, state.SigningKeyFiles()...)
 }

@@ -91,6 +91,11 @@ func (tx *Tx) Latest(stream string, n int) ([]Entry, error) {
 	return all(tx, entryFields, selectEntry+`WHERE stream = $1 ORDER BY seq DESC LIMIT $2 + 0`, stream, n)
 }
 
+// LoggedToday counts today's entries of a stream.
+func (tx *Tx) LoggedToday(stream string) (int, error) {
+	return one(tx, column[int], `SELECT COUNT(*) FROM log WHERE stream = $1 AND at >= $2`, stream, tx.midnight())
+}
+
 // WalkLog visits every entry, stream by stream, and fails at the first one that
 // was changed or that follows a missing one.
 func (tx *Tx) WalkLog(visit func(Entry) error) error {

@@ -12,13 +12,23 @@ func (tx *Tx) WasSaid(topic, what string) (bool, error) {
 	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM said WHERE topic = $1 AND what = $2)`, topic, what)
 }
 
+// Said lists what Once has had under topic.
+func (tx *Tx) Said(topic string) ([]string, error) {
+	return all(tx, column[string], `SELECT what FROM said WHERE topic = $1 ORDER BY what`, topic)
+}
+
+// Unsay lets what be said again under topic.
+func (tx *Tx) Unsay(topic, what string) {
+	tx.exec(`DELETE FROM said WHERE topic = $1 AND what = $2`, topic, what)
+}
+
 // Forget lets all under topic, but for keep, be said again.
 func (tx *Tx) Forget(topic string, keep ...string) {
-	said, err := all(tx, column[string], `SELECT what FROM said WHERE topic = $1`, topic)
+	said, err := tx.Said(topic)
 	tx.fail(err)
 	for _, what := range said {
 		if !slices.Contains(keep, what) {
-			tx.exec(`DELETE FROM said WHERE topic = $1 AND what = $2`, topic, what)
+			tx.Unsay(topic, what)
 		}
 	}
 }
@@ -30,7 +40,7 @@ func (tx *Tx) AddStranger(pubkey string) { tx.Once(strangerTopic, pubkey) }
 
 // Strangers lists the keys that have had a message ignored.
 func (tx *Tx) Strangers() ([]string, error) {
-	return all(tx, column[string], `SELECT what FROM said WHERE topic = $1 ORDER BY what`, strangerTopic)
+	return tx.Said(strangerTopic)
 }
 
 // SetProblems records the faults that the set-up has now, and returns the new ones.
@@ -47,5 +57,5 @@ func (tx *Tx) SetProblems(problems []string) (fresh []string) {
 // Problems lists the faults in the set-up that the hub has announced and, when
 // it last looked, still had.
 func (tx *Tx) Problems() ([]string, error) {
-	return all(tx, column[string], `SELECT what FROM said WHERE topic = $1 ORDER BY what`, problemTopic)
+	return tx.Said(problemTopic)
 }

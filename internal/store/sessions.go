@@ -79,9 +79,18 @@ func (tx *Tx) OpenSessions() ([]Session, error) {
 // StartedToday lists the work of one kind that began today, by the hub's clock
 // and time zone. What was resumed is there once.
 func (tx *Tx) StartedToday(kind string) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE kind = $1 AND created_at >= $2 AND id = work`, kind, tx.midnight())
+}
+
+// midnight is when today began, in Unix milliseconds.
+func (tx *Tx) midnight() int64 {
 	y, m, d := tx.Now.Date()
-	midnight := time.Date(y, m, d, 0, 0, 0, 0, tx.Now.Location())
-	return all(tx, sessionFields, selectSession+`WHERE kind = $1 AND created_at >= $2 AND id = work`, kind, midnight.UnixMilli())
+	return time.Date(y, m, d, 0, 0, 0, 0, tx.Now.Location()).UnixMilli()
+}
+
+// SessionsOnSubject lists the sessions that have worked on a subject, oldest first.
+func (tx *Tx) SessionsOnSubject(subject string) ([]Session, error) {
+	return all(tx, sessionFields, selectSession+`WHERE subject = $1 ORDER BY seq`, subject)
 }
 
 // LatestSessions lists the last n sessions, newest first.

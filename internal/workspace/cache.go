@@ -35,7 +35,7 @@ const forCredentials Cache = "credentials"
 const lockRetry = 20 * time.Millisecond
 
 func (w *Workspaces) cachePath(repo config.Repo, names ...string) string {
-	return filepath.Join(w.config().Dir, home.CacheDir, repo.Name, filepath.Join(names...))
+	return filepath.Join(cmp.Or(w.caches, filepath.Join(w.config().Dir, home.CacheDir)), repo.Name, filepath.Join(names...))
 }
 
 // useCache keeps the sweep away from a repository's caches until the lock is closed.

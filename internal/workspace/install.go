@@ -111,6 +111,9 @@ func (s *slot) origin(ctx context.Context) (string, error) {
 
 // compareInputs returns the origin, or else the inputs that differ from those of the nearest landed commit.
 func (s *slot) compareInputs(ctx context.Context) (origin string, changed []string, err error) {
+	if s.w.isApart() {
+		return "", nil, nil
+	}
 	trusted, err := s.w.mirrors.Origins(ctx, s.c.Repo, s.c.Commit)
 	if err != nil {
 		return "", nil, err

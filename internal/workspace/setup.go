@@ -127,7 +127,9 @@ func (s *slot) runSetUp(ctx context.Context, script string, trusted bool) error 
 		return nil
 	}
 	reason := prose.Ends(ran.String(), outputBytes)
-	if !trusted && script != s.setUp.Prepare {
+	if s.w.isApart() {
+		reason += "\nThe set-up of a pull request under review gets no credentials."
+	} else if !trusted && script != s.setUp.Prepare {
 		reason += s.setUp.withheld()
 	}
 	return &SetUpError{reason}

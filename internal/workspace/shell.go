@@ -51,8 +51,8 @@ func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, ca
 		return nil, err
 	}
 	command := sandbox.Command{
-		Dir: dir, Cache: filepath.Join(state.Dir, "cache", repo.Name, string(cache)),
-		ReadOnly: []string{w.mirrors.Dir(repo)}, Hidden: []string{state.Dir},
+		Dir: dir, Cache: w.cachePath(repo, string(cache)),
+		ReadOnly: []string{w.mirrors.Dir(repo)}, Hidden: append(state.SigningKeyFiles(), state.Dir),
 		Network: repo.Network, Timeout: time.Duration(state.Limits.ChecksSeconds) * time.Second,
 		Registries: registries, Limits: sandbox.LimitsOf(state.Limits),
 	}

@@ -27,6 +27,7 @@ type Workspaces struct {
 	config  func() *config.Config
 	mirrors *fence.Mirrors
 	log     *slog.Logger
+	caches  string // in place of the home's, if set
 
 	sandboxes sync.Map // from setting to *sandbox.Sandbox
 }
@@ -35,3 +36,11 @@ type Workspaces struct {
 func New(cfg func() *config.Config, mirrors *fence.Mirrors, log *slog.Logger) *Workspaces {
 	return &Workspaces{config: cfg, mirrors: mirrors, log: log}
 }
+
+// Apart returns workspaces whose caches are all in dir, for a stranger's code. Nothing that
+// it leaves there can reach a build, and no commit is trusted with credentials.
+func (w *Workspaces) Apart(dir string) *Workspaces {
+	return &Workspaces{config: w.config, mirrors: w.mirrors, log: w.log, caches: dir}
+}
+
+func (w *Workspaces) isApart() bool { return w.caches != "" }

@@ -20,6 +20,17 @@ func (r *Repo) mergePull(t *thread, x exchange) {
 	if !ok {
 		return
 	}
+	r.follow(t)
+	refusal := r.violation(t)
+	if r.rules.Queue {
+		refusal = "Repository rule violations found\n\nChanges must be made through the merge queue"
+	} else if len(r.rules.Methods) > 0 && !slices.Contains(r.rules.Methods, request.Method) {
+		refusal = "This merge method is not allowed by a ruleset."
+	}
+	if refusal != "" {
+		x.refuse(http.StatusMethodNotAllowed, refusal)
+		return
+	}
 	if status, message := r.merge(t, request); status != http.StatusOK {
 		x.refuse(status, message)
 		return
@@ -54,5 +65,6 @@ func (r *Repo) merge(t *thread, request mergeRequest) (status int, message strin
 	}
 	t.mergedAs = r.head(t.base)
 	t.issue.State, t.mergedAt, t.mergeable = new("closed"), r.tick(), nil
+	r.closeIssuesOf(t)
 	return http.StatusOK, ""
 }

@@ -23,7 +23,7 @@ func (r *Repo) Pulls() (pulls []Pull) {
 	return pulls
 }
 
-// byHand changes a pull request that is up to date with its branch.
+// byHand changes an issue, or a pull request that is up to date with its branch.
 func (r *Repo) byHand(number int, change func(*thread)) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
@@ -32,7 +32,7 @@ func (r *Repo) byHand(number int, change func(*thread)) {
 	change(t)
 }
 
-// Merge merges a pull request by hand, whatever its checks say.
+// Merge merges a pull request by hand, whatever its checks and the rules say. The merge queue does the same.
 func (r *Repo) Merge(number int) {
 	r.byHand(number, func(t *thread) {
 		if status, message := r.merge(t, mergeRequest{Method: r.methods[0]}); status != http.StatusOK {

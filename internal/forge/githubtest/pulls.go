@@ -17,6 +17,8 @@ type pullState struct {
 	mergeable  *bool  // unknown until a merge is tried
 	mergedAt   *github.Timestamp
 	mergedAs   string
+	queued     string // the commit with which it is in the merge queue
+	joining    queueAnswer
 }
 
 func (t *thread) isOpen() bool { return t.issue.GetState() == "open" }
@@ -24,10 +26,13 @@ func (t *thread) isOpen() bool { return t.issue.GetState() == "open" }
 // follow brings an open pull request up to date with its branch. Deleting the
 // branch closes it.
 func (r *Repo) follow(t *thread) {
-	if !t.isOpen() {
+	if !t.isOpen() || t.branch == "" {
 		return
 	}
 	if head := r.head(t.branch); head != "" {
+		if head != t.head {
+			r.git("update-ref", fmt.Sprintf("refs/pull/%d/head", t.issue.GetNumber()), head)
+		}
 		t.head = head
 	} else if t.head != "" {
 		t.issue.State = new("closed")
@@ -78,7 +83,11 @@ func (r *Repo) listPulls(x exchange) {
 func (r *Repo) getPull(t *thread, x exchange) {
 	r.follow(t)
 	if !strings.HasSuffix(x.req.Header.Get("Accept"), ".diff") {
-		reply(x, http.StatusOK, t.detail())
+		pull := t.detail()
+		if r.isBehind(t) {
+			pull.MergeableState = new("behind")
+		}
+		reply(x, http.StatusOK, pull)
 		return
 	}
 	for _, line := range r.git("diff", t.base+"..."+t.head, "--") {

@@ -22,6 +22,8 @@ type Repo struct {
 	checks   map[string][]Check // by commit
 	defaults []Check
 	methods  []string // of merging
+	rules    Rules
+	lastID   int64
 }
 
 // thread is an issue, or with a branch a pull request.
@@ -29,6 +31,7 @@ type thread struct {
 	issue  github.Issue
 	branch string
 	pullState
+	timeline []*github.Timeline
 	comments []*github.IssueComment
 	reviews  []*github.PullRequestReview
 	remarks  []*github.PullRequestComment
@@ -72,34 +75,16 @@ func (r *Repo) newThread(branch, title, body string) *thread {
 	if branch != "" {
 		t.issue.PullRequestLinks = &github.PullRequestLinks{}
 		t.issue.HTMLURL = new(strings.Replace(t.issue.GetHTMLURL(), "/issues/", "/pull/", 1))
-		t.base, t.head = r.base(), r.head(branch)
+		t.base = r.base()
+		r.follow(t)
 	}
 	r.threads = append(r.threads, t)
 	return t
 }
 
-// AddComment comments on an issue or a pull request.
-func (r *Repo) AddComment(number int, author, body string) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
-	t := r.threads[number-1]
-	t.comments = append(t.comments, &github.IssueComment{User: user(author), Body: &body, CreatedAt: r.tick()})
-}
-
-// AddReview reviews a pull request, with a state such as APPROVED.
-func (r *Repo) AddReview(number int, author, state, body string) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
-	t := r.threads[number-1]
-	t.reviews = append(t.reviews, &github.PullRequestReview{User: user(author), State: &state, Body: &body, SubmittedAt: r.tick()})
-}
-
-// AddRemark comments on a line of a pull request's diff.
-func (r *Repo) AddRemark(number int, author, path string, line int, body string) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
-	t := r.threads[number-1]
-	t.remarks = append(t.remarks, &github.PullRequestComment{User: user(author), Path: &path, Line: &line, Body: &body, CreatedAt: r.tick()})
+func (r *Repo) nextID() int64 {
+	r.lastID++
+	return r.lastID
 }
 
 // tick gives each event a time of its own.

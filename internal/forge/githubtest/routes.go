@@ -16,13 +16,16 @@ const repoPath = "/repos/{owner}/{repo}"
 
 // Patterns for scripting the requests with which work lands.
 const (
-	FindPulls    = "GET " + repoPath + "/pulls"
-	CreatePull   = "POST " + repoPath + "/pulls"
-	GetPull      = "GET " + repoPath + "/pulls/{pull_number}"
-	MergePull    = "PUT " + repoPath + "/pulls/{pull_number}/merge"
-	CheckRuns    = "GET " + repoPath + "/commits/{ref}/check-runs"
-	Statuses     = "GET " + repoPath + "/commits/{ref}/status"
-	WorkflowRuns = "GET " + repoPath + "/actions/runs"
+	FindPulls     = "GET " + repoPath + "/pulls"
+	CreatePull    = "POST " + repoPath + "/pulls"
+	GetPull       = "GET " + repoPath + "/pulls/{pull_number}"
+	MergePull     = "PUT " + repoPath + "/pulls/{pull_number}/merge"
+	CheckRuns     = "GET " + repoPath + "/commits/{ref}/check-runs"
+	Statuses      = "GET " + repoPath + "/commits/{ref}/status"
+	Account       = "GET /user"
+	CreateComment = "POST " + repoPath + "/issues/{issue_number}/comments"
+	Reviews       = GetPull + "/reviews"
+	WorkflowRuns  = "GET " + repoPath + "/actions/runs"
 )
 
 // endpoints maps ServeMux patterns to handlers. Wildcards have the names that
@@ -39,16 +42,33 @@ func endpoints() map[string]func(*Repo, exchange) {
 		Statuses:     (*Repo).getStatus,
 		WorkflowRuns: (*Repo).listWorkflowRuns,
 
+		get + "/actions/runs/{run_id}/jobs":            withCheck(listJobs),
+		get + "/actions/jobs/{job_id}/logs":            (*Repo).redirectToLog,
+		get + "/check-runs/{check_run_id}/annotations": withCheck(listAnnotations),
+
+		Account:                               getAccount,
+		get + "/rules/branches/{branch}":      (*Repo).listRules,
+		get + "/branches/{branch}":            func(_ *Repo, x exchange) { reply(x, http.StatusOK, github.Branch{Protected: new(false)}) },
+		get + "/branches/{branch}/protection": func(_ *Repo, x exchange) { x.refuse(http.StatusNotFound, "Branch not protected") },
+
 		get + "/issues":                         (*Repo).listIssues,
 		get + "/issues/{issue_number}":          withThread(func(_ *Repo, t *thread, x exchange) { reply(x, http.StatusOK, t.issue) }),
 		get + "/issues/{issue_number}/comments": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.comments) }),
+		get + "/issues/{issue_number}/timeline": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.timeline) }),
+
+		CreateComment: withThread((*Repo).createComment),
+		"PATCH " + repoPath + "/issues/comments/{comment_id}":       (*Repo).editComment,
+		CreatePull + "/{pull_number}/comments/{comment_id}/replies": withThread((*Repo).createReply),
+
+		MergePull + "-async":            withThread((*Repo).enqueue),
+		GetPull + "/merge-async/{uuid}": withThread(func(_ *Repo, t *thread, x exchange) { reply(x, http.StatusOK, t.joining) }),
 
 		FindPulls:             (*Repo).listPulls,
 		CreatePull:            (*Repo).createPull,
 		GetPull:               withThread((*Repo).getPull),
 		MergePull:             withThread((*Repo).mergePull),
 		GetPull + "/commits":  withThread((*Repo).listPullCommits),
-		GetPull + "/reviews":  withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.reviews) }),
+		Reviews:               withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.reviews) }),
 		GetPull + "/comments": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.remarks) }),
 
 		"PATCH " + repoPath + "/pulls/{pull_number}": withThread((*Repo).updatePull),
@@ -63,7 +83,7 @@ func (s *Server) routes() *http.ServeMux {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			x := exchange{w, req, s.pageSize}
-			if r := s.repos[req.PathValue("repo")]; r != nil && req.PathValue("owner") == Owner {
+			if r := s.repos[req.PathValue("repo")]; pattern == Account || r != nil && req.PathValue("owner") == Owner {
 				handle(r, x)
 			} else {
 				x.notFound()
@@ -84,6 +104,10 @@ func withThread(handle func(*Repo, *thread, exchange)) func(*Repo, exchange) {
 		}
 		handle(r, r.threads[n-1], x)
 	}
+}
+
+func getAccount(_ *Repo, x exchange) {
+	reply(x, http.StatusOK, github.User{ID: new(int64(7)), Login: new(Login), Name: new("The Hub")})
 }
 
 func (r *Repo) getRepo(x exchange) {
@@ -129,12 +153,4 @@ func (r *Repo) listFolder(x exchange) {
 		return
 	}
 	reply(x, http.StatusOK, entries[:min(len(entries), 1000)])
-}
-
-func (r *Repo) listIssues(x exchange) {
-	var issues []github.Issue
-	for _, t := range slices.Backward(r.threads) {
-		issues = append(issues, t.issue)
-	}
-	replyPage(x, issues)
 }

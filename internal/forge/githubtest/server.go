@@ -32,6 +32,7 @@ type Server struct {
 
 	t           testing.TB
 	mux         *http.ServeMux
+	logHost     string
 	description *description // nil when it is not installed
 
 	mu       sync.Mutex // also guards every Repo
@@ -40,6 +41,7 @@ type Server struct {
 	counted  int
 	scripts  []*script
 	pageSize int
+	logs     []string // that logHost serves, by number
 }
 
 // Request is a request that the server received.
@@ -58,7 +60,9 @@ func New(t testing.TB) *Server {
 	s.mux = s.routes()
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(server.Close)
-	s.URL = server.URL + "/"
+	logs := httptest.NewServer(http.HandlerFunc(s.serveLog))
+	t.Cleanup(logs.Close)
+	s.URL, s.logHost = server.URL+"/", logs.URL
 	return s
 }
 

@@ -8,6 +8,8 @@
 //	           └───── short road ───────┘         ↑ ↑───────┴──────┤
 //	                                              └──── repair ←───┘
 //
+// The build of an issue has the phase read before these. The review of a pull request has only appraise.
+//
 // Whatever the outcomes, these hold: work is executed only under a plan that passed
 // review, a commit lands only with every gate open and after the builds before it, and
 // only a person can give a loop more rounds than its limit.
@@ -27,6 +29,7 @@ type Phase string
 
 // The phases.
 const (
+	Reading    Phase = "read" // the issue that is the task, if one is
 	Priming    Phase = "prime"
 	Triaging   Phase = "triage"
 	Consulting Phase = "consult"
@@ -35,7 +38,8 @@ const (
 	Executing  Phase = "execute" // each todo is verified as it is handed in
 	Judging    Phase = "final"   // the gates on the commit
 	Landing    Phase = "land"
-	Repairing  Phase = "repair" // the work moves to a new base
+	Repairing  Phase = "repair"   // the work moves to a new base
+	Appraising Phase = "appraise" // all of a ReviewPull
 )
 
 // Phases returns those that a build may meet on its way, in order. A repair is a way back.
@@ -56,11 +60,12 @@ const (
 // Mode is how far a build goes.
 type Mode string
 
-// The modes, as `pipeline` in sessions.yml spells them.
+// The modes. `pipeline` in sessions.yml spells the first three so.
 const (
 	ToCode     Mode = ""
 	PlanOnly   Mode = "plan"        // it ends with the reviewed plan
 	ReviewPlan Mode = "review-plan" // the task is a plan, to be judged
+	ReviewPull Mode = "review-pull" // anyone's pull request is proved and judged
 )
 
 // Road decides which roles a build meets. The gates that are code are on both.
@@ -73,7 +78,10 @@ type Order struct {
 	Repo   string `json:"repo,omitempty"`   // a listed repository's name,
 	Path   string `json:"path,omitempty"`   // or any repository's absolute path
 	Task   string `json:"task,omitempty"`   // in a person's or an agent's words,
-	Change string `json:"change,omitempty"` // or an OpenSpec change on the base
+	Change string `json:"change,omitempty"` // or an OpenSpec change on the base,
+	Issue  int    `json:"issue,omitempty"`  // or an issue on the repository's forge,
+	Label  *Label `json:"label,omitempty"`  // for which a label may have asked
+	Review string `json:"review,omitempty"` // the pull request of a ReviewPull
 	Chat   string `json:"chat,omitempty"`   // what led up to the task
 	Mode   Mode   `json:"mode,omitempty"`
 	// After is the work of the builds that must merge first, each after those that it follows itself.
@@ -107,6 +115,9 @@ type Build struct {
 	Test      string `json:"test,omitempty"`       // as detected on the base
 	Broken    string `json:"broken,omitempty"`     // the output of that, if no test passes on the base
 	Guide     string `json:"guide,omitempty"`      // the base's AGENTS.md or CLAUDE.md
+
+	Needs     []int  `json:"needs,omitempty"`     // the issues that Issue depends on
+	Appraised string `json:"appraised,omitempty"` // the pull request and the commit that Review named
 
 	Layers []Layer `json:"layers,omitempty"` // the part of Base that is other builds' work
 
@@ -146,6 +157,7 @@ type Build struct {
 	AskedForTests bool          `json:"asked_for_tests,omitempty"` // untested hunks have gone back, which they do once
 
 	Landing *landing.Landing `json:"landing,omitempty"`
+	Pull    int              `json:"pull,omitempty"`   // the number of its pull request, which outlasts a Landing
 	Pushed  string           `json:"pushed,omitempty"` // the commit on the remote branch
 	Shown   []landing.Shown  `json:"shown,omitempty"`  // the requests for it and for earlier ones
 }
@@ -185,7 +197,15 @@ type Use struct {
 }
 
 // New returns a build that has not begun.
-func New(o Order) Build { return Build{Order: o, Phase: Priming} }
+func New(o Order) Build {
+	switch {
+	case o.Issue != 0:
+		return Build{Order: o, Phase: Reading}
+	case o.Mode == ReviewPull:
+		return Build{Order: o, Phase: Appraising}
+	}
+	return Build{Order: o, Phase: Priming}
+}
 
 // Short reports whether the build is on the short road.
 func (b Build) Short() bool {
@@ -201,7 +221,7 @@ func (b Build) MayWrite() bool {
 }
 
 // NeedsModel reports whether the next step may run a role.
-func (b Build) NeedsModel() bool { return b.Phase != Landing }
+func (b Build) NeedsModel() bool { return b.Phase != Landing && b.Phase != Reading }
 
 // Repaired reports whether a moved base has sent the build back.
 func (b Build) Repaired() bool { return b.Loops.Repairs > 0 }

@@ -23,14 +23,18 @@ type Landed struct {
 func (o Landed) apply(t *transition) {
 	l := o.Landing
 	t.Landing, t.Pushed, t.Shown = &l, l.OnRemote(), l.Shown
+	t.Pull = cmp.Or(l.Number, t.Pull)
 	switch o.Outcome.Kind {
 	case landing.Pending, landing.Ended:
 		Held{o.Outcome.Next}.apply(t)
 	case landing.Merged:
 		t.finish(fmt.Sprintf("Merged into %s of %s, as %s", l.Change.Base, o.Repo, l.MergedAs()))
 	case landing.Ready:
-		t.finish(fmt.Sprintf("Ready in %s, and yours to merge (`merge: never`): %s. Checks: %s",
-			o.Repo, l.Name(), l.Try.Verdict.Light))
+		checks := string(l.Try.Verdict.Light)
+		if failed := l.Try.Verdict.Optional; failed != "" {
+			checks += ", but one that is not required has failed: " + prose.Line(failed, 500)
+		}
+		t.finish(fmt.Sprintf("Ready in %s, and yours to merge (`merge: never`): %s. Checks: %s", o.Repo, l.Name(), checks))
 	case landing.Red:
 		t.mendRed(o.Outcome)
 	case landing.Outdated:

@@ -48,7 +48,7 @@ func (t *transition) tell(format string, args ...any) {
 // end ends the session. A later one can go on from the state that it leaves.
 func (t *transition) end(e End) {
 	e.Text = strings.TrimSpace(e.Text + "\n" + t.defaults())
-	if merged := t.Landing != nil && t.Landing.Merged; !t.Typed || !merged {
+	if !t.Typed || !t.HasMerged() {
 		e.Wake = t.Wake
 	}
 	t.do(e)
@@ -96,6 +96,10 @@ type Resumed struct{ Session string }
 func (o Resumed) apply(t *transition) {
 	t.Session = o.Session
 	t.resetLoops()
+	if t.IsReady() {
+		l := *t.Landing
+		l.Ready, t.Landing = false, &l
+	}
 	// A model's rejection stands: asking again would be a throw of the dice.
 	t.voidGates(func(g Gate) bool { return g.Open() || g.rejected() })
 }

@@ -47,6 +47,7 @@ func (b Build) PullRequest(f Facts) string {
 	files := fmt.Sprintf("Files declared: %s\nFiles changed:  %s",
 		prose.Line(list(declared), 2000), prose.Line(list(f.Changed), 2000))
 	return paragraphs(
+		b.closing(),
 		inert(prose.Quote(prose.Line(b.Plan.Summary, 600)+"\n\n"+f.files())),
 		inert(b.verdict()),
 		inert(quoteAny(b.placesToLook(10))),

@@ -41,7 +41,7 @@ func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
 	}{
 		"three jobs":           {func(*dock) {}, jobs, forge.Green},
 		"a fine-grained token": {func(d *dock) { d.server.Override(githubtest.CheckRuns, noRight) }, jobs, forge.Green},
-		"CI never starts":      {func(d *dock) { d.SetCheck(d.git("rev-parse", "main"), passing) }, nil, forge.Amber},
+		"CI never starts":      {func(d *dock) { d.SetCheck(d.git("rev-parse", "main"), passing) }, nil, forge.Unchecked},
 		"no checks":            {func(*dock) {}, nil, forge.Unchecked},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,8 +28,8 @@ type budget struct {
 	denials map[right]time.Time
 }
 
-// right is that of a token to read a repository's check runs.
-type right struct{ token, repo string }
+// right is that of a token to read one kind of thing in one repository.
+type right struct{ token, what string }
 
 type answer struct {
 	header http.Header

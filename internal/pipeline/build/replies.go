@@ -1,0 +1,76 @@
+package build
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Mark is how far a build had come when a reviewer's remark reached it.
+type Mark struct {
+	Correction int    `json:"correction"` // the number of the one that holds the remark, from 1
+	Head       string `json:"head"`
+	Notes      int    `json:"notes"`
+}
+
+// MarkFor returns the Mark of a remark that is in correction number n.
+func (b Build) MarkFor(n int) Mark { return Mark{n, b.Head, len(b.Notes)} }
+
+// Reply answers a remark, or is empty while the build works on it. latest is the build's session.
+// A forge may be public, so neither this nor Status tells why a build has failed.
+func (b Build) Reply(m Mark, latest store.State) string {
+	heeded := b.Steered >= m.Correction
+	switch {
+	case heeded && b.Landing != nil && b.Landing.Opened:
+	case b.HasMerged():
+		return "This came too late: the pull request had merged."
+	case latest == store.Failed || latest == store.Stopped:
+		return fmt.Sprintf("Nothing was pushed for this, because the build has %s. The owner has the details.", latest)
+	default:
+		return ""
+	}
+	lead := fmt.Sprintf("Pushed %.12s for this.", b.Landing.Change.Commit)
+	if b.Head == m.Head {
+		lead = "Nothing was changed for this."
+	}
+	var summaries []string
+	for _, note := range b.Notes[min(m.Notes, len(b.Notes)):] {
+		_, summary, _ := strings.Cut(note, ": ")
+		summaries = append(summaries, summary)
+	}
+	return paragraphs(lead+" The model that did the work says:", inert(quoteAny(prose.Clip(strings.Join(summaries, "\n\n"), 4000))))
+}
+
+// HasMerged reports whether the hub has seen the build's commit reach the base.
+func (b Build) HasMerged() bool { return b.Landing != nil && b.Landing.Merged }
+
+// IsReady reports whether the build has left its pull request for the owner to merge.
+func (b Build) IsReady() bool { return b.Landing != nil && b.Landing.Ready }
+
+// Status says on an issue where its build stands. asking says that a request waits for the owner.
+func (b Build) Status(latest store.State, asking bool) string {
+	pull := fmt.Sprintf("#%d", b.Pull)
+	switch {
+	case b.HasMerged():
+		return "It is built, and " + pull + " has merged."
+	case b.IsReady():
+		return "It is built, and " + pull + " is ready to merge."
+	case latest.Ended():
+		return fmt.Sprintf("The build has %s, and nothing was merged. The owner has the details, and can resume it.", latest)
+	case b.Phase == Reading && b.Task == "":
+		return "The build starts when the owner has approved it."
+	case b.Phase == Reading:
+		return "The build waits for the issues that this one depends on."
+	case b.Pull == 0 && (asking || b.WaitsForOwner()):
+		return "The build waits for the owner."
+	case b.Pull == 0:
+		return "It is being built."
+	case b.Phase != Landing:
+		return "It is being worked on again, in " + pull + "."
+	case asking:
+		return "It is built, and " + pull + " waits for the owner's approval."
+	}
+	return "It is built, and " + pull + " waits for the checks and rules of this forge."
+}

@@ -1,0 +1,85 @@
+package pipeline
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+)
+
+// issueBytes bounds an issue's text together with its reviewers' comments.
+const issueBytes = 32 << 10
+
+var issueArgument = regexp.MustCompile(`(?i)^(?:issue )?#([1-9]\d{0,8})\.?$`)
+
+// IssueIn returns the number of the issue that a task consists of, as in "#12", or 0.
+func IssueIn(task string) int {
+	match := issueArgument.FindStringSubmatch(strings.Join(strings.Fields(task), " "))
+	if match == nil {
+		return 0
+	}
+	number, _ := strconv.Atoi(match[1]) // it has nine digits at most
+	return number
+}
+
+// digestOf changes with an issue's title or text.
+func digestOf(task forge.Task) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q", task.Title, task.Body)))
+}
+
+// issueText is an issue as a task. Of the comments it has only the reviewers'.
+func issueText(repo config.Repo, task forge.Task, comments []forge.Remark) (string, error) {
+	text := fmt.Sprintf("Issue #%d: %s\n\n%s", task.Number, task.Title, visible(task.Body))
+	for _, comment := range comments {
+		if repo.IsReviewer(comment.Author) && comment.Asks() {
+			text += fmt.Sprintf("\n\n%s adds:\n%s", comment.Author, visible(comment.Body))
+		}
+	}
+	if len(text) > issueBytes {
+		return "", fmt.Errorf("issue #%d has %d bytes with its reviewers' comments, and the limit is %d; shorten it, and resume",
+			task.Number, len(text), issueBytes)
+	}
+	return strings.TrimSpace(text), nil
+}
+
+// codeOrComment matches a code block, a code span or an HTML comment, whichever starts first.
+var codeOrComment = regexp.MustCompile("(?ms)^```[^`\n]*\n.*?^```|`[^`\n]+`|<!--.*?(?:-->|\\z)")
+
+// visible drops HTML comments. A forge's page does not show them, so whoever set the label has not read them.
+func visible(markdown string) string {
+	return strings.TrimSpace(codeOrComment.ReplaceAllStringFunc(strings.ReplaceAll(markdown, "\r\n", "\n"), func(part string) string {
+		if strings.HasPrefix(part, "<!--") {
+			return ""
+		}
+		return part
+	}))
+}
+
+const reference = `(?:([\w.-]+/[\w.-]+)?#|https?://[^\s/]+(?:/[\w.-]+)*?/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/)(\d{1,9})\b`
+
+var (
+	references = regexp.MustCompile(reference)
+	// dependsOn takes in a list, whether it is on the same line or in bullets below.
+	dependsOn = regexp.MustCompile(`(?i)\b(?:depends\s+(?:up)?on|dependent\s+on|blocked\s+by)(?:(?:[\s:*_,&+-]|\[[ x]\]|and|issues?|PRs?)*` + reference + `)+`)
+)
+
+// dependencies returns the issues that an issue says it depends on: by number, or as written if they are in another repository.
+func dependencies(task forge.Task, text string) (numbers []int, elsewhere []string) {
+	for _, list := range dependsOn.FindAllString(text, -1) {
+		for _, ref := range references.FindAllStringSubmatch(list, -1) {
+			number, _ := strconv.Atoi(ref[3]) // it has nine digits at most
+			switch repo := strings.ToLower(ref[1] + ref[2]); {
+			case repo != "" && !strings.Contains(strings.ToLower(task.URL), "/"+repo+"/issues/"):
+				elsewhere = append(elsewhere, ref[0])
+			case number != task.Number && !slices.Contains(numbers, number):
+				numbers = append(numbers, number)
+			}
+		}
+	}
+	return numbers, elsewhere
+}

@@ -1,0 +1,122 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ratatoskr/ratatoskr/internal/forge"
+	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/build"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// sighting is a labelled issue whose label has been dealt with.
+type sighting struct {
+	updated time.Time
+	again   bool // a later look saw the same time, so no change within that second was missed
+}
+
+// takeLabels starts a build for each label that a reviewer has set.
+func (w *watcher) takeLabels(ctx context.Context) error {
+	tasks, err := w.tracker.Labelled(ctx, w.repo.IssueLabel)
+	if err != nil {
+		return fmt.Errorf("reading the issues with the label %s: %w", w.repo.IssueLabel, err)
+	}
+	known := w.labels
+	w.labels = map[int]sighting{}
+	for _, task := range tasks {
+		last, seen := known[task.Number]
+		unchanged := seen && last.updated.Equal(task.Updated)
+		if unchanged && last.again {
+			w.labels[task.Number] = last
+			continue
+		}
+		settled, labelErr := w.takeLabel(ctx, task)
+		if settled {
+			w.labels[task.Number] = sighting{task.Updated, unchanged}
+		}
+		err = errors.Join(err, labelErr)
+	}
+	return err
+}
+
+// takeLabel reports whether nothing more can follow from the label as it stands.
+func (w *watcher) takeLabel(ctx context.Context, task forge.Task) (settled bool, err error) {
+	set, err := w.tracker.Labelling(ctx, task, w.repo.IssueLabel)
+	if err != nil {
+		return false, fmt.Errorf("reading who labelled #%d: %w", task.Number, err)
+	}
+	topic, event := "labels/"+w.repo.Name, fmt.Sprint(task.Number, " ", set.ID)
+	err = w.store.Update(ctx, func(tx *store.Tx) error {
+		refusal := tx.Try(func() error {
+			if !tx.Once(topic, event) {
+				return nil
+			}
+			return w.startLabelled(tx, task, set)
+		})
+		if settled = refusal == nil; !settled && tx.Once(topic, event+" refused") {
+			text := fmt.Sprintf("%s has labelled #%d in %s, and its build cannot start yet: %s The hub tries again by itself.",
+				set.By, task.Number, w.repo.Name, prose.Sentence(refusal.Error()))
+			tx.Log(store.Entry{Stream: store.HubStream, Kind: "refused", Actor: forgeActor(set.By), Text: text})
+			tx.Post(store.Post{Type: store.Refusal, Text: text}.In(w.state.ChannelOf(w.repo).ID))
+		}
+		return nil
+	})
+	return settled && err == nil, err
+}
+
+// startLabelled stores the label as a message, which is the cause of all that follows from it.
+func (w *watcher) startLabelled(tx *store.Tx, task forge.Task, set forge.Labelling) error {
+	actor, what := forgeActor(set.By), fmt.Sprintf("the label %s on #%d in %s", w.repo.IssueLabel, task.Number, w.repo.Name)
+	ignore := func(why string) error {
+		tx.Log(store.Entry{Stream: store.HubStream, Kind: "ignored", Actor: actor, Text: what + " starts nothing, because " + why})
+		return nil
+	}
+	if !w.repo.IsReviewer(set.By) {
+		return ignore("the forge does not show that someone in `reviewers` set it")
+	}
+	latest, b, err := w.buildOfIssue(tx, w.repo.Name, task.Number)
+	if err != nil {
+		return err
+	}
+	followed, err := tx.WasSaid(watchTopic(w.repo.Name), latest.Work)
+	if err != nil {
+		return err
+	}
+	if latest.ID != "" && !latest.State.Ended() || followed && b.IsReady() {
+		return ignore("session " + latest.ID + " has that issue")
+	}
+
+	m := store.Message{
+		ID:      fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "label %s %d %d", w.repo.Name, task.Number, set.ID))),
+		Channel: w.state.ChannelOf(w.repo).ID, Author: actor, CreatedAt: tx.Now.Unix(),
+		Content: fmt.Sprintf("!dispatch %s #%d", w.repo.Name, task.Number), Command: true,
+	}
+	tx.AddMessage(m)
+	caller := marker.Caller{State: w.state, Actor: actor, Origin: m.Origin()}
+	caller.Origin.Person = w.state.Owner
+	tx.Log(store.Entry{Stream: caller.Origin.Stream(), Kind: "labelled", Actor: actor, Cause: m.ID, Text: fmt.Sprintf("%s, event %d", what, set.ID)})
+	tx.Post(caller.Say(store.Notice, fmt.Sprintf("%s has set %s: %s", set.By, what, task.URL)))
+	// A forge dates only an issue's last change, so any change counts as an edit unless a reviewer wrote the issue.
+	label := build.Label{By: set.By, Digest: digestOf(task), Edited: set.Edited || set.Touched && !w.repo.IsReviewer(task.Author)}
+	_, err = w.StartIssue(tx, caller, build.Order{Repo: w.repo.Name, Issue: task.Number, Label: &label})
+	return err
+}
+
+// StartIssue starts the build of an issue. Anyone may have written that, so only the owner's own command leaves the
+// merge to the repository's settings.
+func (c *Conductor) StartIssue(tx *store.Tx, caller marker.Caller, o build.Order) (store.Session, error) {
+	s, err := c.Start(tx, caller, fmt.Sprintf("build of #%d in %s", o.Issue, o.Repo), caller.Hub(), o)
+	switch {
+	case err != nil || o.Typed:
+	case o.Label != nil:
+		tx.MustAsk(s, caller.Actor, o.Label.By+" started it from the forge")
+	default:
+		tx.MustAsk(s, caller.Actor, caller.Actor+" started it from an issue")
+	}
+	return s, err
+}
