@@ -108,6 +108,9 @@ type audited struct {
 
 func (a audited) String() string {
 	text := fmt.Sprintf("The log is whole: %d entries and %s verified.", a.Entries, prose.Count(a.Approvals, "signed approval"))
+	for _, carry := range a.Carried {
+		text += "\nCarried over: " + prose.Sentence(carry.String())
+	}
 	if a.Chain != nil {
 		text += "\n\n" + a.Chain.String()
 	}

@@ -66,6 +66,7 @@ type Task struct {
 	Repo     string                                      // the listed repository that the run is about, if any
 	Mission  string                                      // to which it reports, if not its own session's
 	Unbiased bool                                        // it is told nothing but its prompt
+	NoLedger bool                                        // it neither reads nor adds to findings and notes
 	Ran      func(command string) (status int, ran bool) // in its shell, if it has one
 
 	job *jobs.Job

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -15,8 +16,31 @@ import (
 
 // Audited is what an audit has verified.
 type Audited struct {
-	Entries   int `json:"entries"`
-	Approvals int `json:"approvals"`
+	Entries   int     `json:"entries"`
+	Approvals int     `json:"approvals"`
+	Carried   []Carry `json:"carried,omitempty"` // of those approvals
+}
+
+// Carry says that a request to merge one commit holds for another: the same change, merged cleanly with a newer base.
+type Carry struct {
+	Request string `json:"request"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+}
+
+const carried = "carried"
+
+func (c Carry) String() string {
+	return fmt.Sprintf("request %s holds for %.12s in place of %.12s, since the merge was clean; the checks run again", c.Request, c.To, c.From)
+}
+
+// Log records c with the step's state.
+func (c Carry) Log(job *jobs.Job) {
+	job.Write(func(tx *store.Tx) error {
+		data, err := json.Marshal(c)
+		tx.Log(store.Entry{Stream: job.Stream(), Kind: carried, Cause: job.Origin.Cause(), Text: c.String(), Data: string(data)})
+		return err
+	})
 }
 
 // Audit verifies the log's chain, that it holds the start and the outcome of
@@ -30,7 +54,12 @@ func Audit(tx *store.Tx, cfg *config.Config) (Audited, error) {
 	logged := map[mark]bool{}
 	err := tx.WalkLog(func(e store.Entry) error {
 		logged[mark{e.Stream, e.Kind}] = true
-		if result.Entries++; e.Kind != string(store.Approved) {
+		result.Entries++
+		if e.Kind == carried {
+			result.Carried = append(result.Carried, Carry{})
+			return json.Unmarshal([]byte(e.Data), &result.Carried[len(result.Carried)-1])
+		}
+		if e.Kind != string(store.Approved) {
 			return nil
 		}
 		var r record
@@ -66,6 +95,7 @@ func Audit(tx *store.Tx, cfg *config.Config) (Audited, error) {
 		}
 	}
 	result.Approvals = len(signed)
+	result.Carried = slices.DeleteFunc(result.Carried, func(c Carry) bool { return signed[c.Request] == "" })
 	return result, err
 }
 

@@ -51,7 +51,7 @@ func TestAYesCarriesOverToACleanUpdateOfTheBranch(t *testing.T) {
 			h.result(id, 1, "done")
 			equal(t, "requests", len(h.owner.sync("general").ofKind("approval")), 1)
 			contains(t, h.owner.ask("!why "+request.tag("session"), "notice").text(), "request "+request.tag("approval")+" holds for")
-			contains(t, h.run("audit"), "1 signed approval", "1 of them carried over")
+			contains(t, h.run("audit"), "1 signed approval", "Carried over: request "+request.tag("approval")+" holds for "+shop.Pulls()[0].Head[:12])
 		})
 	}
 }

@@ -36,6 +36,11 @@ func (g *gitea) issue(ctx context.Context, number int) (Task, error) {
 	return taskFromGitea(issue), nil
 }
 
+func (g *gitea) closeIssue(ctx context.Context, number int) error {
+	_, err := answered(g.client(ctx).EditIssue(g.owner, g.name, int64(number), sdk.EditIssueOption{State: new(sdk.StateClosed)}))
+	return err
+}
+
 func taskFromGitea(i *sdk.Issue) Task {
 	return Task{Body: i.Body, isPull: i.PullRequest != nil, Issue: Issue{
 		Number: int(i.Index), Title: i.Title, Author: login(i.Poster), State: string(i.State),

@@ -33,6 +33,11 @@ func (g *gitHub) issue(ctx context.Context, number int) (Task, error) {
 	return taskFromGitHub(&issue), err
 }
 
+func (g *gitHub) closeIssue(ctx context.Context, number int) error {
+	_, err := send[struct{}](ctx, g.api, http.MethodPatch, fmt.Sprintf("%s/issues/%d", g.path, number), github.IssueRequest{State: new("closed")})
+	return err
+}
+
 func taskFromGitHub(i *github.Issue) Task {
 	return Task{Body: i.GetBody(), isPull: i.IsPullRequest(), Issue: Issue{
 		Number: i.GetNumber(), Title: i.GetTitle(), Author: i.GetUser().GetLogin(), State: i.GetState(),

@@ -39,6 +39,7 @@ type host interface {
 	// issues lists the open ones, newest first. A forge may ignore label, which may be empty.
 	issues(ctx context.Context, label string, limit int) (List[Task], error)
 	issue(ctx context.Context, number int) (Task, error)
+	closeIssue(ctx context.Context, number int) error
 	// events lists what has happened to an issue, oldest first.
 	events(ctx context.Context, number int) (List[event], error)
 	// comments lists those on an issue or on a pull request as a whole, oldest first.

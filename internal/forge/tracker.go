@@ -58,6 +58,14 @@ func (t Tracker) IsOpen(ctx context.Context, number int) (bool, error) {
 	return task.State == "open", final(fmt.Sprint("read issue ", number), err)
 }
 
+// Close closes an issue, if it is open.
+func (t Tracker) Close(ctx context.Context, number int) error {
+	if open, err := t.IsOpen(ctx, number); !open || err != nil {
+		return err
+	}
+	return final(fmt.Sprint("close issue ", number), t.host.closeIssue(ctx, number))
+}
+
 // Labelled lists the open issues that have a label, oldest first.
 func (t Tracker) Labelled(ctx context.Context, label string) ([]Task, error) {
 	tasks, err := whole(t.host.issues(ctx, label, math.MaxInt))

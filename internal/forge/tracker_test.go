@@ -66,7 +66,7 @@ func TestWhatIsNoIssueIsRefused(t *testing.T) {
 	})
 }
 
-func TestAnIssueHasOneStatusComment(t *testing.T) {
+func TestAnIssueHasOneStatusCommentAndIsClosed(t *testing.T) {
 	eachTracker(t, func(t *testing.T, d *dock, tracker forge.Tracker) {
 		number := d.people.AddIssue("Leak", "")
 		for _, text := range []string{"Building.", "Building.", "Built."} {
@@ -76,8 +76,11 @@ func TestAnIssueHasOneStatusComment(t *testing.T) {
 		if got := d.people.HubsComments(number); len(got) != 1 || !strings.HasSuffix(got[0], "\nBuilt.") {
 			t.Errorf("got %q", got)
 		}
+		for range 2 {
+			wantIs(t, tracker.Close(t.Context(), number), nil)
+		}
 		issue := must(must(d.forges.Open(t.Context(), d.repo)).Issue(t.Context(), number))
-		if issue.Title != "Leak" || len(issue.Comments.Items) != 4 {
+		if issue.Title != "Leak" || issue.State != "closed" || len(issue.Comments.Items) != 4 {
 			t.Errorf("the read shell sees %+v", issue)
 		}
 	})

@@ -90,7 +90,7 @@ func (s *step) carry(ctx context.Context, head, why string) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
-		s.job.Log("carried", "", fmt.Sprintf("request %s holds for %.12s, since the merge was clean; the checks run again", request.Code, moved))
+		approval.Carry{Request: request.Code, From: s.Change.Commit, To: moved}.Log(s.job)
 	}
 	s.Change.Original = s.checked()
 	s.replace(moved)

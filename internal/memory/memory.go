@@ -38,6 +38,9 @@ type Memory struct {
 // Inform gives a run its memory and, in a session, the means to add to it. A chat
 // turn, which has no job, can read every repository, and so is told of each.
 func (m *Memory) Inform(ctx context.Context, cfg *config.Config, job *jobs.Job, t *agent.Task) error {
+	if t.NoLedger {
+		return nil
+	}
 	if job == nil {
 		return m.recall(ctx, cfg, t, append(slices.Sorted(maps.Keys(cfg.Repos)), elsewhere))
 	}

@@ -28,7 +28,7 @@ func (s *step) appraise(ctx context.Context, b build.Build) (build.Outcome, erro
 	if err != nil {
 		return nil, err
 	}
-	// A stranger's words may steer the run, so it gets no notes to leak and no tool that writes any.
+	// A stranger's words may steer the run, so its guide is only quoted, and it has no ledger to read or add to.
 	judgement, err := s.verdict(ctx, call{role: build.Reviewer(build.QualityGate), commit: b.Head, tools: readingTools, unbiased: true,
 		prompt: section("The base's guide for agents", b.Guide) +
 			section("The pull request, in its author's words, unverified", b.Task) +

@@ -89,7 +89,7 @@ func (w *watcher) follow(ctx context.Context, work string) error {
 	if !open && f.listens {
 		status = fmt.Sprintf("It was built in #%d, which is no longer open.", f.Pull)
 	}
-	if err := errors.Join(w.reply(ctx, f), w.sayStatus(ctx, f, status)); err != nil {
+	if err := errors.Join(w.reply(ctx, f), w.sayStatus(ctx, f, status), w.closeIssue(ctx, f)); err != nil {
 		return w.unlessRefused(ctx, f, err)
 	}
 	if open || !f.latest.State.Ended() {
@@ -218,4 +218,13 @@ func (w *watcher) sayStatus(ctx context.Context, f followed, status string) erro
 	}
 	w.statuses[f.Issue] = status
 	return nil
+}
+
+// closeIssue does what the forge may not have: GitHub can be set not to, and Gitea stops
+// half-way through a merge whose client has gone.
+func (w *watcher) closeIssue(ctx context.Context, f followed) error {
+	if f.Issue == 0 || !f.HasMerged() {
+		return nil
+	}
+	return w.tracker.Close(ctx, f.Issue)
 }

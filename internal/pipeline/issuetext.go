@@ -47,16 +47,17 @@ func issueText(repo config.Repo, task forge.Task, comments []forge.Remark) (stri
 	return strings.TrimSpace(text), nil
 }
 
-// codeOrComment matches a code block, a code span or an HTML comment, whichever starts first.
-var codeOrComment = regexp.MustCompile("(?ms)^```[^`\n]*\n.*?^```|`[^`\n]+`|<!--.*?(?:-->|\\z)")
+// codeOrComment matches a code block, a code span, an HTML comment or a link definition that
+// serves as a comment, whichever starts first.
+var codeOrComment = regexp.MustCompile("(?ms)^```[^`\n]*\n.*?^```|`[^`\n]+`|" + `<!--.*?(?:-->|\z)|^\[[^\]\n]*\]: *(?:#|<>)[^\n]*\n?`)
 
-// visible drops HTML comments. A forge's page does not show them, so whoever set the label has not read them.
+// visible drops comments. A forge's page does not show them, so whoever set the label has not read them.
 func visible(markdown string) string {
 	return strings.TrimSpace(codeOrComment.ReplaceAllStringFunc(strings.ReplaceAll(markdown, "\r\n", "\n"), func(part string) string {
-		if strings.HasPrefix(part, "<!--") {
-			return ""
+		if part[0] == '`' {
+			return part
 		}
-		return part
+		return ""
 	}))
 }
 

@@ -123,7 +123,7 @@ func (j *journal) ending(e build.End) jobs.Next {
 			if !mayReturn {
 				tx.DropBundles(job.Work)
 			}
-			return nil
+			return j.conductor.nudgeUppers(tx, job.Work)
 		})
 	case store.Stopped:
 		next = jobs.Stopped(e.Text)

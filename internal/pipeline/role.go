@@ -143,7 +143,7 @@ func (s *step) agentTask(b build.Build, c call, run, form string) (t agent.Task,
 		role = role.OnShortRoad()
 	}
 	t = agent.Task{
-		Agent: c.role, System: role.Prompt, Prompt: c.prompt, Part: run, Repo: b.Repo, Unbiased: c.unbiased,
+		Agent: c.role, System: role.Prompt, Prompt: c.prompt, Part: run, Repo: b.Repo, Unbiased: c.unbiased, NoLedger: b.Mode == build.ReviewPull,
 		Tools: role.Narrow(c.tools), Root: tools.Root{Hidden: repos.Hidden(s.state)},
 	}
 	t.Provider, t.Model = role.ModelOn(agent.Providers(s.state.Config))

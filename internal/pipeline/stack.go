@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/fence"
@@ -30,6 +32,18 @@ func (c *Conductor) buildsAmong(tx *store.Tx, works []string) (builds []string, 
 		}
 	}
 	return builds, nil
+}
+
+// nudgeUppers has the builds that come after some work look at it again.
+func (c *Conductor) nudgeUppers(tx *store.Tx, work string) error {
+	open, err := tx.OpenSessions()
+	for _, s := range open {
+		b, _, stateErr := c.builds.State(s)
+		if err = cmp.Or(err, stateErr); err == nil && slices.Contains(b.After, work) {
+			err = c.jobs.Nudge(tx, s.ID)
+		}
+	}
+	return err
 }
 
 // lowers returns the builds that must merge before b.

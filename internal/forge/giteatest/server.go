@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -202,8 +203,9 @@ func (s *Server) As(login string) *sdk.Client {
 func (s *Server) BehindTLS(t testing.TB) (address, certificate string) {
 	t.Helper()
 	target, err := url.Parse(s.URL)
-	proxy := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(target))
-	proxy.StartTLS()
+	handler := httputil.NewSingleHostReverseProxy(target)
+	handler.ErrorLog = log.New(io.Discard, "", 0) // a hub that is killed hangs up
+	proxy := httptest.NewTLSServer(handler)
 	t.Cleanup(proxy.Close)
 	certificate = filepath.Join(t.TempDir(), "certificate.pem")
 	if err := cmp.Or(err, os.WriteFile(certificate, encode(proxy.Certificate()), 0o600)); err != nil {

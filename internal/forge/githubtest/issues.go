@@ -111,6 +111,13 @@ func (r *Repo) listIssues(x exchange) {
 	replyPage(x, issues)
 }
 
+func (r *Repo) updateIssue(t *thread, x exchange) {
+	if request, ok := decode[github.IssueRequest](x); ok {
+		t.issue.State, t.issue.UpdatedAt = cmp.Or(request.State, t.issue.State), r.tick()
+		reply(x, http.StatusOK, t.issue)
+	}
+}
+
 func (r *Repo) createComment(t *thread, x exchange) {
 	if request, ok := decode[github.IssueComment](x); ok {
 		reply(x, http.StatusCreated, r.comment(t, Login, request.GetBody()))

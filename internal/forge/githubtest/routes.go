@@ -56,6 +56,7 @@ func endpoints() map[string]func(*Repo, exchange) {
 		get + "/issues/{issue_number}/comments": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.comments) }),
 		get + "/issues/{issue_number}/timeline": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.timeline) }),
 
+		"PATCH " + repoPath + "/issues/{issue_number}": withThread((*Repo).updateIssue),
 		CreateComment: withThread((*Repo).createComment),
 		"PATCH " + repoPath + "/issues/comments/{comment_id}":       (*Repo).editComment,
 		CreatePull + "/{pull_number}/comments/{comment_id}/replies": withThread((*Repo).createReply),
