@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
@@ -108,9 +109,11 @@ type audited struct {
 
 func (a audited) String() string {
 	text := fmt.Sprintf("The log is whole: %d entries and %s verified.", a.Entries, prose.Count(a.Approvals, "signed approval"))
+	lines := []string{text}
 	for _, carry := range a.Carried {
-		text += "\nCarried over: " + prose.Sentence(carry.String())
+		lines = append(lines, "Carried over: "+prose.Sentence(carry.String()))
 	}
+	text = strings.Join(lines, "\n")
 	if a.Chain != nil {
 		text += "\n\n" + a.Chain.String()
 	}

@@ -34,12 +34,13 @@ func digestOf(task forge.Task) string {
 
 // issueText is an issue as a task. Of the comments it has only the reviewers'.
 func issueText(repo config.Repo, task forge.Task, comments []forge.Remark) (string, error) {
-	text := fmt.Sprintf("Issue #%d: %s\n\n%s", task.Number, task.Title, visible(task.Body))
+	parts := []string{fmt.Sprintf("Issue #%d: %s", task.Number, task.Title), visible(task.Body)}
 	for _, comment := range comments {
 		if repo.IsReviewer(comment.Author) && comment.Asks() {
-			text += fmt.Sprintf("\n\n%s adds:\n%s", comment.Author, visible(comment.Body))
+			parts = append(parts, comment.Author+" adds:\n"+visible(comment.Body))
 		}
 	}
+	text := strings.Join(parts, "\n\n")
 	if len(text) > issueBytes {
 		return "", fmt.Errorf("issue #%d has %d bytes with its reviewers' comments, and the limit is %d; shorten it, and resume",
 			task.Number, len(text), issueBytes)

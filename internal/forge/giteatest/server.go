@@ -28,7 +28,12 @@ import (
 )
 
 // The accounts.
-const Owner, Hub, Ann, Bob = "acme", "hub", "ann", "bob"
+const (
+	Owner = "acme"
+	Hub   = "hub"
+	Ann   = "ann"
+	Bob   = "bob"
+)
 
 const password = "for-tests-only-1"
 
