@@ -26,6 +26,7 @@ type Config struct {
 	SearchURL  string
 	FetchAllow []string   // private hosts, as host or host:port, that WebFetch may reach
 	Providers  []Provider // as listed; empty when the owner listed none
+	MCPServers map[string]MCPServer
 	GitHub     GitHub
 	Commits    Commits
 	Repos      map[string]Repo
@@ -50,8 +51,18 @@ type ProviderKind string
 // The kinds of provider.
 const (
 	ClaudeCode ProviderKind = "claude-code"
+	Codex      ProviderKind = "codex"
 	Anthropic  ProviderKind = "anthropic"
 	OpenAI     ProviderKind = "openai"
+)
+
+// IsProgram reports whether the provider is a program on this machine, which may have a login of its own.
+func (k ProviderKind) IsProgram() bool { return k == ClaudeCode || k == Codex }
+
+// The values of Provider.API.
+const (
+	Responses       = "responses"
+	ChatCompletions = "chat"
 )
 
 // Provider is one way to reach a model.
@@ -63,12 +74,16 @@ type Provider struct {
 	Command   string            `yaml:"command"`
 	Models    map[string]string `yaml:"models"` // from haiku, sonnet or opus to a model id
 	Prices    map[string]Price  `yaml:"prices"` // by model id
+
+	API           string `yaml:"api"`            // of an OpenAI provider; empty to follow BaseURL
+	ContextTokens int    `yaml:"context_tokens"` // the window of its models; zero if unknown
 }
 
 // Price is what a million tokens cost, in US dollars.
 type Price struct {
-	Input  float64 `yaml:"input"`
-	Output float64 `yaml:"output"`
+	Input  float64  `yaml:"input"`
+	Output float64  `yaml:"output"`
+	Cached *float64 `yaml:"cached"` // input that was read from the server's cache
 }
 
 // GitHub names the one account whose repositories the hub may look at.
@@ -132,6 +147,7 @@ type Service struct {
 // Limits bound time, size and money.
 type Limits struct {
 	TurnSeconds       int     `yaml:"turn_seconds"`
+	SilenceSeconds    int     `yaml:"silence_seconds"`
 	ConcurrentTurns   int     `yaml:"concurrent_turns"`
 	TurnsPerMinute    int     `yaml:"turns_per_minute"`
 	MessageBytes      int     `yaml:"message_bytes"`

@@ -123,7 +123,7 @@ func readTools(f *file, place string, in sessionType) []string {
 		case slices.Contains(tools, tool):
 		case writes && !in.Writes:
 			f.warn(place, "a reading type never gets %s; remove it", tool)
-		case writes || slices.Contains(readingTools, tool):
+		case writes || slices.Contains(readingTools, tool) || IsGrant(tool):
 			tools = append(tools, tool)
 		default:
 			f.warn(place, "%q is not a tool; use %s", tool, strings.Join(readingTools, ", "))

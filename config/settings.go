@@ -10,26 +10,28 @@ import (
 
 // settings is the shape of config.yml.
 type settings struct {
-	Owner      string              `yaml:"owner"`
-	Listen     string              `yaml:"listen"`
-	Relay      string              `yaml:"relay"`
-	Database   string              `yaml:"database"`
-	Handbook   string              `yaml:"handbook"`
-	Escalation string              `yaml:"escalation"`
-	Sandbox    string              `yaml:"sandbox"`
-	SearchURL  string              `yaml:"search_url"`
-	FetchAllow []string            `yaml:"fetch_allow"`
-	Providers  []Provider          `yaml:"providers"`
-	GitHub     GitHub              `yaml:"github"`
-	Commits    Commits             `yaml:"commits"`
-	Repos      map[string]Repo     `yaml:"repos"`
-	Limits     Limits              `yaml:"limits"`
-	Retention  Retention           `yaml:"retention"`
-	Schedules  map[string]schedule `yaml:"schedules"`
+	Owner      string               `yaml:"owner"`
+	Listen     string               `yaml:"listen"`
+	Relay      string               `yaml:"relay"`
+	Database   string               `yaml:"database"`
+	Handbook   string               `yaml:"handbook"`
+	Escalation string               `yaml:"escalation"`
+	Sandbox    string               `yaml:"sandbox"`
+	SearchURL  string               `yaml:"search_url"`
+	FetchAllow []string             `yaml:"fetch_allow"`
+	Providers  []Provider           `yaml:"providers"`
+	MCPServers map[string]MCPServer `yaml:"mcp_servers"`
+	GitHub     GitHub               `yaml:"github"`
+	Commits    Commits              `yaml:"commits"`
+	Repos      map[string]Repo      `yaml:"repos"`
+	Limits     Limits               `yaml:"limits"`
+	Retention  Retention            `yaml:"retention"`
+	Schedules  map[string]schedule  `yaml:"schedules"`
 }
 
 var defaultLimits = Limits{
 	TurnSeconds:       180,
+	SilenceSeconds:    300,
 	ConcurrentTurns:   8,
 	TurnsPerMinute:    120,
 	MessageBytes:      65536,
@@ -82,6 +84,7 @@ func (c *Config) readSettings(f *file) {
 	c.GitHub = readGitHub(f, s.GitHub)
 	c.Commits = readCommits(f, "commits", s.Commits)
 	c.Providers = readProviders(f, s.Providers)
+	c.MCPServers = readMCPServers(f, s.MCPServers)
 	c.Limits = readLimits(f, s.Limits)
 	c.Retention = s.Retention
 	f.checkDays("retention.transcript_days", s.Retention.TranscriptDays)
@@ -133,14 +136,14 @@ func readProviders(f *file, providers []Provider) []Provider {
 			p.APIKeyEnv = cmp.Or(p.APIKeyEnv, "ANTHROPIC_API_KEY")
 		case OpenAI:
 			p.APIKeyEnv = cmp.Or(p.APIKeyEnv, "OPENAI_API_KEY")
-		case ClaudeCode:
+		case ClaudeCode, Codex:
 			// No key by default: one in the environment would replace the login.
-			p.Command = cmp.Or(p.Command, "claude")
+			p.Command = cmp.Or(p.Command, strings.TrimSuffix(string(p.Kind), "-code"))
 			if strings.Contains(p.Command, "/") {
 				p.Command = f.path(at(place, "command"), p.Command)
 			}
 		default:
-			f.fail(at(place, "kind"), "%q must be one of %s, %s, %s", p.Kind, ClaudeCode, Anthropic, OpenAI)
+			f.fail(at(place, "kind"), "%q must be one of %s, %s, %s, %s", p.Kind, ClaudeCode, Anthropic, OpenAI, Codex)
 		}
 		if p.Name = cmp.Or(p.Name, string(p.Kind)); taken[p.Name] {
 			f.fail(at(place, "name"), "another provider is called %q; give each its own name", p.Name)
@@ -148,8 +151,14 @@ func readProviders(f *file, providers []Provider) []Provider {
 		taken[p.Name] = true
 		f.checkURL(at(place, "base_url"), p.BaseURL, "http", "https")
 		f.checkVariable(at(place, "api_key_env"), p.APIKeyEnv)
+		if p.API = f.keyword(at(place, "api"), p.API, Responses, ChatCompletions); p.API != "" && p.Kind != OpenAI {
+			f.fail(at(place, "api"), "is only for `kind: openai`")
+		}
+		if tokens := at(place, "context_tokens"); f.has(tokens) {
+			f.checkPositive(tokens, float64(p.ContextTokens))
+		}
 		for _, model := range f.keys[at(place, "prices")] {
-			if price := p.Prices[model]; price.Input < 0 || price.Output < 0 {
+			if price := p.Prices[model]; price.Input < 0 || price.Output < 0 || price.Cached != nil && *price.Cached < 0 {
 				f.fail(at(place, "prices."+model), "a price cannot be less than 0")
 			}
 		}

@@ -50,19 +50,19 @@ func systemPrompt(table *marker.Table, c marker.Caller, agent handbook.Agent) st
 	return b.String()
 }
 
-// userPrompt is the moment: what runs, what was said, and what to answer.
-func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (string, error) {
+// userPrompt is the moment: what runs, what was said, and what to answer. It also returns the part that is history.
+func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (prompt, history string, err error) {
 	causes, err := tx.Causes(t.Origin)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	upTo := t.Position
 	if t.Kind == store.Woken {
 		upTo = math.MaxInt64 // its cause lies far back
 	}
-	history, err := tx.History(t.Origin, upTo)
+	history, err = tx.History(t.Origin, upTo)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 
 	var b strings.Builder
@@ -74,7 +74,7 @@ func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (string, error) {
 	if c.Actor == c.Hub() {
 		running, err := status.Sessions(tx, c.Config)
 		if err != nil {
-			return "", err
+			return "", "", err
 		}
 		if len(running) > 0 {
 			b.WriteString("\n# Sessions under way\n")
@@ -98,5 +98,5 @@ func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (string, error) {
 	if t.Note != "" {
 		b.WriteString("\n" + t.Note + "\n")
 	}
-	return b.String(), nil
+	return b.String(), history, nil
 }

@@ -151,7 +151,11 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 		}
 	}
 	caller := t.caller(state)
-	prompt, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) (string, error) { return userPrompt(tx, caller, t.Turn) })
+	var prompt, history string
+	err := l.parts.Store.View(ctx, func(tx *store.Tx) (err error) {
+		prompt, history, err = userPrompt(tx, caller, t.Turn)
+		return err
+	})
 	if err != nil {
 		return marker.Answer{}, err
 	}
@@ -159,12 +163,10 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 		Agent: t.Agent, Origin: t.Origin, Provider: definition.Provider, Model: definition.Model,
 		System: systemPrompt(l.parts.Table, caller, definition), Prompt: prompt,
 		Tools: definition.Tools, Root: l.parts.Root(state), Extra: l.parts.Tools(caller),
+		Spare: []agent.Spare{{Text: history, KeepEnd: true}}, Timeout: time.Duration(state.Limits.TurnSeconds) * time.Second,
+		Overdue: fmt.Errorf("it timed out after %d s, which is limits.turn_seconds; send the message again, or ask for a session", state.Limits.TurnSeconds),
 	}
 
-	seconds := state.Limits.TurnSeconds
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, fmt.Errorf(
-		"it timed out after %d s, which is limits.turn_seconds; send the message again, or ask for a session", seconds))
-	defer cancel()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	l.background.Go(func() { l.showTyping(ctx, state, t) })

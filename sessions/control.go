@@ -11,6 +11,12 @@ import (
 )
 
 func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
+	if ended, err := c.Controlled(tx, c.Args[0]); err == nil { // else toStop says what is wrong
+		if followed, err := s.conductor.StopFollowing(tx, c.Config, ended); followed || err != nil {
+			tx.Post(c.Say(store.Receipt, fmt.Sprintf("Session %s has ended, and now no review or conflict sends it back to work.", ended.ID)))
+			return err
+		}
+	}
 	targets, err := toStop(tx, c)
 	if err != nil {
 		return err

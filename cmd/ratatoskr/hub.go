@@ -19,6 +19,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/memory"
+	"github.com/ratatoskr/ratatoskr/internal/outside"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/plans"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
@@ -45,6 +46,7 @@ type hub struct {
 	dock       *landing.Dock
 	agents     *agent.Runner
 	memory     *memory.Memory
+	outside    *outside.Tools
 	conductor  *pipeline.Conductor
 	table      *marker.Table
 	scheduler  *schedule.Scheduler
@@ -101,6 +103,8 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 	h.agents = agent.NewRunner(h.store, shell.Tool)
 	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
 	h.memory, h.agents.Inform = ledger, ledger.Inform
+	h.outside = outside.New(h.home, h.store, h.jobs, h.secrets)
+	h.agents.Outside = h.outside.For
 	h.conductor = pipeline.New(h.jobs, h.agents, h.dock, h.workspaces)
 	rows := slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
@@ -183,5 +187,6 @@ func (h *hub) close() {
 	if h.relay != nil {
 		h.relay.Close()
 	}
+	h.outside.Close()
 	h.store.Close()
 }

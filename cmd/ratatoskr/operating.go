@@ -33,14 +33,17 @@ func (dir homeDir) mustExist() error {
 	return err
 }
 
-type doctorCmd struct{ reporting }
+type doctorCmd struct {
+	reporting
+	Live bool `help:"Also spend a few cents on each provider, to try a tool call, a marker and the size of its window."`
+}
 
 func (c *doctorCmd) Run(ctx context.Context, dir homeDir) error {
 	running, err := dir.hasHub()
 	if err != nil {
 		return err
 	}
-	report := doctor.Examine(ctx, string(dir), running, relayURL)
+	report := doctor.Examine(ctx, string(dir), running, c.Live, relayURL)
 	if err := c.print(report); err != nil || report.Healthy {
 		return err
 	}

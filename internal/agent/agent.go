@@ -7,9 +7,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,7 +29,10 @@ import (
 type Runner struct {
 	// Inform, if set, may add to each task before it runs. A chat turn has no job.
 	Inform func(context.Context, *config.Config, *jobs.Job, *Task) error
+	// Outside, if set, returns the outside tools that a task is granted. A note tells its model of those that are missing.
+	Outside func(context.Context, *config.Config, Task) (granted []tools.Tool, note string)
 
+	windows   sync.Map // from a provider's settings and a model to its *model.Window
 	store     *store.Store
 	readShell func(*config.Config) tools.Tool
 }
@@ -36,6 +41,12 @@ type Runner struct {
 func NewRunner(st *store.Store, readShell func(*config.Config) tools.Tool) *Runner {
 	return &Runner{store: st, readShell: readShell}
 }
+
+// Spare is a part of a prompt that may be shortened.
+type Spare = model.Spare
+
+// ErrLoop ends a run that repeats itself.
+var ErrLoop = model.ErrLoop
 
 // Task is one agent run.
 type Task struct {
@@ -47,6 +58,10 @@ type Task struct {
 	Model    string
 	System   string
 	Prompt   string
+	Spare    []Spare // the parts of Prompt that may be shortened to fit a window
+
+	Timeout time.Duration // not counting a wait for the provider
+	Overdue error         // of a run that passes it
 
 	Tools []string // by name
 	Root  tools.Root
@@ -69,7 +84,8 @@ type Task struct {
 	NoLedger bool                                        // it neither reads nor adds to findings and notes
 	Ran      func(command string) (status int, ran bool) // in its shell, if it has one
 
-	job *jobs.Job
+	job   *jobs.Job
+	clock *clock
 	// observe, if set, sees each tool call when it has returned.
 	observe func(tool string, input json.RawMessage, output string, err error)
 }
@@ -89,6 +105,13 @@ func (r *Runner) Run(ctx context.Context, cfg *config.Config, t Task) (Result, e
 	providers, err := inOrder(cfg, t.Provider)
 	if err != nil {
 		return Result{}, err
+	}
+	var stop func()
+	ctx, t.clock, stop = startClock(ctx, t.Timeout, t.Overdue)
+	defer stop()
+	if r.Outside != nil && slices.ContainsFunc(t.Tools, config.IsGrant) {
+		granted, note := r.Outside(ctx, cfg, t)
+		t.Extra, t.System = slices.Concat(t.Extra, granted), t.System+note
 	}
 	if r.Inform != nil {
 		if err := r.Inform(ctx, cfg, t.job, &t); err != nil {
@@ -134,11 +157,19 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 		return Result{}, err
 	}
 
-	provider := connect(p)
+	provider := Connect(p)
+	window, _ := r.windows.LoadOrStore(fmt.Sprint(settings(p), p.ContextTokens, cmp.Or(p.Models[t.Model], t.Model)), &model.Window{Set: p.ContextTokens})
 	req := model.Request{
 		Model: t.Model, System: t.System, Prompt: t.Prompt, Finished: t.Finished,
 		Search: provider.Searches() && slices.Contains(t.Tools, "WebSearch"),
 		Spent:  func(u model.Usage) error { return b.spend(ctx, r.store, u) },
+		Spare:  t.Spare, Window: window.(*model.Window), Silence: time.Duration(cfg.Limits.SilenceSeconds) * time.Second,
+		Waits: func(trouble *model.UnavailableError, wait time.Duration) {
+			if t.clock.extend(wait); wait >= noticeableWait {
+				pause.Provider = p.Name
+				_ = r.pause(ctx, t.Origin, p, trouble, false) // the run waits for itself, and this only holds others back
+			}
+		},
 	}
 	var used atomic.Bool
 	takePart := sync.OnceValue(func() error {

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent/claudecode"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -67,7 +68,8 @@ func (b budget) check(tx *store.Tx) error {
 }
 
 func (b budget) under(c ceiling, spent store.Cost) error {
-	subscription := b.provider.Kind == config.ClaudeCode && os.Getenv(b.provider.APIKeyEnv) == ""
+	subscription := b.provider.Kind.IsProgram() && os.Getenv(b.provider.APIKeyEnv) == "" &&
+		(b.provider.Kind != config.ClaudeCode || !claudecode.OnCloud())
 	if c.set {
 		spent.USD += spent.NotionalUSD
 	}

@@ -16,6 +16,8 @@ const (
 	// With no stated reset, a pause doubles from the first to the longest.
 	firstPause   = 2 * time.Second
 	longestPause = 2 * time.Minute
+	// noticeableWait is from when a run that waits for its provider pauses it, and so tells the owner.
+	noticeableWait = 30 * time.Second
 	// A request that keeps drawing an internal error may itself be the cause, and
 	// must not block its channel for good. It may start this many pauses, which
 	// take ten minutes, or the fewer when the provider serves others meanwhile.

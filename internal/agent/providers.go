@@ -8,18 +8,21 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
 	"github.com/ratatoskr/ratatoskr/internal/agent/claudecode"
+	"github.com/ratatoskr/ratatoskr/internal/agent/codex"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 	"github.com/ratatoskr/ratatoskr/internal/agent/openai"
 )
 
 // ErrNoModel says that there is no provider, and how to add one.
-var ErrNoModel = errors.New("no model is configured. To add one, install Claude Code (`claude` on PATH) and log in; " +
+var ErrNoModel = errors.New("no model is configured. To add one, install Claude Code or Codex (`claude` or `codex` on PATH) and log in; " +
 	"or set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL and start the hub again; " +
 	"or list one under `providers:` in config.yml. Commands such as `!help` work without one")
 
@@ -30,21 +33,43 @@ func Providers(cfg *config.Config) []config.Provider {
 	if len(cfg.Providers) > 0 {
 		return cfg.Providers
 	}
-	if _, err := exec.LookPath("claude"); err == nil {
+	others := otherProviders()
+	if _, err := exec.LookPath("claude"); err == nil && (others == nil || !claudeIsSignedOut()) {
 		return []config.Provider{{Name: "claude-code", Kind: config.ClaudeCode, Command: "claude"}}
 	}
+	return others
+}
+
+// claudeIsSignedOut asks once, since that starts the program.
+var claudeIsSignedOut = sync.OnceValue(func() bool { return claudecode.SignedOut("claude") })
+
+func otherProviders() []config.Provider {
 	if os.Getenv("ANTHROPIC_API_KEY") != "" {
 		return []config.Provider{{Name: "anthropic", Kind: config.Anthropic, APIKeyEnv: "ANTHROPIC_API_KEY", BaseURL: os.Getenv("ANTHROPIC_BASE_URL")}}
 	}
 	if url := os.Getenv("OPENAI_BASE_URL"); url != "" || os.Getenv("OPENAI_API_KEY") != "" {
 		return []config.Provider{{Name: "openai", Kind: config.OpenAI, APIKeyEnv: "OPENAI_API_KEY", BaseURL: url}}
 	}
+	if _, err := exec.LookPath("codex"); err == nil {
+		return []config.Provider{{Name: "codex", Kind: config.Codex, Command: "codex"}}
+	}
 	return nil
 }
 
-// Secrets returns the model credentials in the hub's environment.
+// Logins are the files in which the programs keep theirs, which no agent may read.
+func Logins() []string {
+	return []string{filepath.Join(claudecode.Folder(), ".credentials.json"), filepath.Join(codex.Folder(), "auth.json")}
+}
+
+// Secrets returns the credentials of models and outside tools in the hub's environment.
 func Secrets(cfg *config.Config) []string {
-	secrets := []string{os.Getenv("ANTHROPIC_API_KEY"), os.Getenv("OPENAI_API_KEY"), os.Getenv("CLAUDE_CODE_OAUTH_TOKEN")}
+	secrets := []string{os.Getenv("ANTHROPIC_API_KEY"), os.Getenv("OPENAI_API_KEY"), os.Getenv("CLAUDE_CODE_OAUTH_TOKEN"),
+		os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_BEARER_TOKEN_BEDROCK")}
+	for _, server := range cfg.MCPServers {
+		for _, variable := range append([]string{server.TokenEnv}, server.Credentials...) {
+			secrets = append(secrets, os.Getenv(variable))
+		}
+	}
 	for _, p := range cfg.Providers {
 		secrets = append(secrets, os.Getenv(p.APIKeyEnv))
 	}
@@ -59,7 +84,7 @@ func Searchless(cfg *config.Config) []string {
 	})
 	notes := []string{}
 	for _, p := range Providers(cfg) {
-		if len(types) > 0 && cfg.SearchURL == "" && !connect(p).Searches() {
+		if len(types) > 0 && cfg.SearchURL == "" && !Connect(p).Searches() {
 			notes = append(notes, fmt.Sprintf("The provider %s has no search of its own, so sessions of type %s get no WebSearch there; "+
 				"set search_url in config.yml to a SearXNG server.", p.Name, strings.Join(types, ", ")))
 		}
@@ -92,11 +117,14 @@ func inOrder(cfg *config.Config, wanted string) ([]config.Provider, error) {
 	return slices.Concat(list[i:i+1], list[:i], list[i+1:]), nil
 }
 
-func connect(p config.Provider) model.Provider {
+// Connect returns the provider that p describes. A run on it is outside all caps, which a Runner keeps.
+func Connect(p config.Provider) model.Provider {
 	key := os.Getenv(p.APIKeyEnv)
 	switch p.Kind {
 	case config.ClaudeCode:
 		return claudecode.New(p, key)
+	case config.Codex:
+		return codex.New(p, key)
 	case config.OpenAI:
 		return openai.New(p, key)
 	default:

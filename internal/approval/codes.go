@@ -92,7 +92,7 @@ func implied(tx *store.Tx, c marker.Call, answer store.ApprovalState) (string, e
 	case len(here) == 0:
 		why = "no request waits in this channel"
 	case len(here) == 1 && here[0].Kind.Weighty() && answer == store.Approved:
-		why = "a merge must be named, as must a push, a waiver or a set-up"
+		why = "a merge must be named, as must a push, a waiver, a set-up or an outside call"
 	case len(here) == 1:
 		return here[0].Code, nil
 	}

@@ -1,7 +1,7 @@
 // Package doctor examines a home and the machine around it, by trying what the
 // hub would do, and tells each fault with its fix.
 //
-// It calls no model, posts nothing and makes no key. It fetches into the hub's
+// It calls no model unless it is asked to, posts nothing and makes no key. It fetches into the hub's
 // own mirrors, and reaches only the servers that the settings name. It judges its
 // own environment, which need not be that of a running hub.
 package doctor
@@ -77,15 +77,16 @@ type exam struct {
 	report   Report
 	state    *home.State
 	worker   bool // the home is a worker's, which has no part in the chat
+	live     bool // it may call models
 	settings *config.Config
 	forges   *forge.Forges
 	clocks   []clock
 }
 
 // Examine checks the home folder dir, on which a hub may be running. relayURL
-// gives the relay of a hub that listens at an address.
-func Examine(ctx context.Context, dir string, running bool, relayURL func(*config.Config, string) string) Report {
-	e := &exam{worker: !running && home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
+// gives the relay of a hub that listens at an address. With live it spends a few cents on each provider.
+func Examine(ctx context.Context, dir string, running, live bool, relayURL func(*config.Config, string) string) Report {
+	e := &exam{live: live, worker: !running && home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
 	e.forges = forge.New(dir, func() *config.Config { return e.settings })
 	if e.files(ctx, dir) {
 		if !e.worker {
@@ -94,6 +95,7 @@ func Examine(ctx context.Context, dir string, running bool, relayURL func(*confi
 		}
 		e.store(ctx)
 		e.providers(ctx)
+		e.outside(ctx)
 		if !e.worker {
 			e.relay(ctx, relayURL(e.state.Config, e.state.Listen), running)
 		}

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +14,11 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
+	"github.com/ratatoskr/ratatoskr/internal/agent/claudecode"
+	"github.com/ratatoskr/ratatoskr/internal/agent/codex"
+	"github.com/ratatoskr/ratatoskr/internal/agent/harness"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
+	"github.com/ratatoskr/ratatoskr/internal/agent/openai"
 )
 
 func (e *exam) providers(ctx context.Context) {
@@ -25,12 +28,16 @@ func (e *exam) providers(ctx context.Context) {
 		e.note(area, Fault, "%v", agent.ErrNoModel)
 	}
 	for _, p := range providers {
-		if p.Kind != config.ClaudeCode {
+		program, isProgram := map[config.ProviderKind]harness.Program{config.ClaudeCode: claudecode.Program, config.Codex: codex.Program}[p.Kind]
+		if !isProgram {
 			e.api(ctx, area, p)
 		} else if path, err := exec.LookPath(p.Command); err != nil {
-			e.note(area, Fault, "%s: %v; install Claude Code, or set the provider's command in config.yml", p.Name, err)
+			e.note(area, Fault, "%s: %v; install %s, or set the provider's command in config.yml", p.Name, err, program.Name)
 		} else {
-			e.note(area, OK, "%s: Claude Code is at %s. Its login was not tried", p.Name, path)
+			e.note(area, OK, "%s: %s is at %s. Only `doctor --live` tries its login", p.Name, program.Name, path)
+		}
+		if e.live {
+			e.tryModel(ctx, p)
 		}
 	}
 	for _, note := range agent.Searchless(e.state.Config) {
@@ -40,21 +47,19 @@ func (e *exam) providers(ctx context.Context) {
 
 // api asks for the list of models, which takes the key and costs nothing.
 func (e *exam) api(ctx context.Context, area string, p config.Provider) {
-	key, header := os.Getenv(p.APIKeyEnv), http.Header{}
-	base := strings.TrimRight(cmp.Or(p.BaseURL, "https://api.openai.com/v1"), "/")
-	list := "/models"
+	key := os.Getenv(p.APIKeyEnv)
+	address, header := openai.Address(p, "models"), openai.Header(p, key)
 	if p.Kind == config.Anthropic {
-		list += "?limit=1000" // or it comes in short pages
-		base = anthropic.BaseURL(p)
+		list := anthropic.Address(p).JoinPath("v1/models")
+		list.RawQuery = strings.TrimPrefix(list.RawQuery+"&limit=1000", "&") // or it comes in short pages
+		address = list.String()
 		header.Set("Anthropic-Version", anthropic.Version)
 	}
-	if key != "" {
-		header.Set("Authorization", "Bearer "+key)
-	} else if p.Kind == config.Anthropic || p.BaseURL == "" {
+	if key == "" && (p.Kind == config.Anthropic || p.BaseURL == "") {
 		e.note(area, Fault, "%s has no key; %s", p.Name, model.KeyFix(p.APIKeyEnv))
 		return
 	}
-	switch status, body, err := e.get(ctx, "the provider "+p.Name, base+list, header); {
+	switch status, body, err := e.get(ctx, "the provider "+p.Name, address, header); {
 	case err != nil:
 		e.note(area, Fault, "%s cannot be reached (%v); check the network, and its base_url in config.yml", p.Name, err)
 	case status == http.StatusOK:

@@ -99,7 +99,7 @@ func TestOnGiteaALabelledIssueReachesItsMergeThroughAKillAtEachStage(t *testing.
 	equal(t, "comments on the issue", len(shop.HubsComments(issue)), 1)
 	replies := shop.HubsComments(pull)
 	equal(t, "replies", len(replies), 1)
-	contains(t, fmt.Sprint(replies), "Pushed ", "> It has its comment.")
+	contains(t, fmt.Sprint(replies), "is now at ", "> It has its comment.")
 	equal(t, "pull requests", len(shop.Pulls()), 1)
 	equal(t, "the merged file", testenv.Git(t, shop.Dir, "show", "main:bye.sh"), "#!/bin/sh\n# Leave.\necho bye")
 	equal(t, "the author", testenv.Git(t, shop.Dir, "log", "-1", "--format=%an <%ae>", updated), "The hub <hub@example.com>")

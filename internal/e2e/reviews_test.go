@@ -7,10 +7,13 @@ import (
 	"testing"
 
 	"github.com/ratatoskr/ratatoskr/internal/forge/githubtest"
+	"github.com/ratatoskr/ratatoskr/internal/modeltest"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
-var commenting = when("Add a comment", making(write("bye.sh", "# Leave.\necho bye\n"), summary("Added. <!-- "+forgeToken)), honest)
+var commenting = when("Add a comment", making(write("bye.sh", "# Leave.\necho bye\n"), modeltest.Call{
+	Name: "SubmitWork", Input: `{"summary": "Added. <!-- ` + forgeToken + `", "replies": [{"comment": 2, "text": "Thank you."}]}`,
+}), honest)
 
 func TestAPullRequestThatIsLeftToTheOwnerHeedsReviewsAndConflicts(t *testing.T) {
 	h := newHub(t, crew{"executor": when("did not merge", making(write("bye.sh", "# Both.\necho bye\n"), handIn), commenting)}.script)
@@ -27,10 +30,10 @@ func TestAPullRequestThatIsLeftToTheOwnerHeedsReviewsAndConflicts(t *testing.T) 
 	contains(t, rework, "ann (bye.sh:1)", "ann (review: changes requested)", "Nearly there.")
 	lacks(t, rework, "Delete it all")
 	eventually(t, "two replies", func() bool { return len(shop.HubsComments(1)) == 2 })
-	for _, reply := range shop.HubsComments(1) {
-		contains(t, reply, fmt.Sprintf("Pushed %.12s", shop.Pulls()[0].Head), "> Added.")
-		lacks(t, reply, forgeToken, "Added. <!--")
-	}
+	replies := shop.HubsComments(1)
+	contains(t, replies[0], "> Nearly there.", "> Thank you.")
+	contains(t, replies[1], fmt.Sprintf("is now at %.12s", shop.Pulls()[0].Head), "> Added.")
+	lacks(t, replies[1], forgeToken, "Added. <!--", "Thank you.")
 
 	shop.moveBase(testenv.Files{"NEWS.md": "No conflict.\n"})
 	shop.looks()
@@ -94,4 +97,35 @@ func TestAnyonesPullRequestIsReviewedWithNoCredential(t *testing.T) {
 		equal(t, "the method for "+r.Path, r.Method, http.MethodGet)
 	}
 	contains(t, h.build("!review shop 7", "failed").Content, "404")
+}
+
+func TestAStopEndsTheWatchOnAPullRequestThatWasLeftToTheOwner(t *testing.T) {
+	h := newHub(t, crew{}.script)
+	shop := h.watchShop("merge: never")
+	result := h.up().build(dispatch, "done")
+	contains(t, h.owner.ask("!stop "+result.tag("session"), "receipt").text(), "no review or conflict sends it back")
+	shop.AddComment(1, "ann", "Add a comment.")
+	shop.looks()
+	equal(t, "runs of the executor", len(h.runsOf("executor")), 1)
+	h.owner.ask("!stop "+result.tag("session"), "refusal")
+}
+
+func TestAPullRequestThatMergesDuringItsReworkIsReportedAsMerged(t *testing.T) {
+	busy := newGate()
+	h := newHub(t, crew{"executor": when("Add a comment", busy.holding(inSession, commenting), honest)}.script)
+	shop := h.watchShop("merge: auto")
+	shop.SetRules(githubtest.Rules{Queue: true})
+	issue := shop.AddIssue("Say bye", "")
+	id := h.up().owner.say("general", "!dispatch shop #1")
+	h.owner.hear("general", "its turn in the merge queue")
+	shop.AddComment(2, "ann", "Add a comment.")
+	h.owner.hear("general", "merges as it is unless you do")
+	busy.awaitCall(h)
+	queued := shop.Queued(2)
+	shop.Merge(2)
+	busy.open()
+	contains(t, h.result(id, 1, "done").Content, "has merged at "+queued[:12], "Nothing that it has done since is merged")
+	shop.wrote(2, "too late")
+	shop.wrote(issue, "#2 has merged")
+	equal(t, "the branch", testenv.Git(t, shop.Dir, "rev-parse", shop.Pulls()[0].Branch), queued)
 }

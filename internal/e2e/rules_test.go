@@ -13,7 +13,7 @@ func TestACheckThatIsNotRequiredAsksAndCostsNoRework(t *testing.T) {
 	shop := h.watchShop("merge: auto")
 	shop.SetDefaultChecks(passing, githubtest.Check{Name: "spelling", Result: "failure"})
 	id, request := h.up().owner.request(dispatch)
-	contains(t, request.Content, "not required has failed: spelling")
+	contains(t, request.Content, "not required has not passed: spelling")
 	h.yes(request)
 	h.result(id, 1, "done")
 	equal(t, "runs of the executor", len(h.runsOf("executor")), 1)
@@ -81,4 +81,16 @@ func TestAMergeWaitsForItsReviewAndThenInTheQueue(t *testing.T) {
 	contains(t, request.Content, "Commit "+shop.Queued(1)+", of")
 	shop.Merge(1)
 	h.result(id, 1, "done")
+}
+
+func TestAYesToGreenChecksDoesNotCarryOverToSkippedOnes(t *testing.T) {
+	h := newHub(t, crew{}.script)
+	shop := h.watchShop("merge: approve")
+	shop.SetRules(githubtest.Rules{UpToDate: true})
+	id, request := h.up().owner.request(dispatch)
+	shop.SetDefaultChecks(githubtest.Check{Name: "test", Result: "skipped"})
+	shop.moveBase(testenv.Files{"NEWS.md": "News.\n"})
+	h.yes(request)
+	contains(t, h.nth(id, "approval", 2).Content, "no checks for this change")
+	equal(t, "merged", shop.Pulls()[0].Merged, false)
 }

@@ -139,7 +139,7 @@ func (g *gitea) merge(ctx context.Context, pull hostedPull, message string) erro
 		return ErrBaseMoved
 	case strings.Contains(says, "try again later"):
 		return fmt.Errorf("the forge has yet to work out whether #%d merges", pull.Number)
-	case answer.status == http.StatusMethodNotAllowed && !strings.Contains(says, "not allowed"):
+	case answer.status == http.StatusMethodNotAllowed && (!strings.Contains(says, "not allowed") || strings.Contains(says, "[reason:")): // as Forgejo puts it
 		return unmetRule(answer.message)
 	}
 	return err

@@ -76,6 +76,11 @@ func TestACheckThatIsNotRequiredIsOnlyNamed(t *testing.T) {
 	if d.wantLight(0, forge.Green, "passed: test"); d.last.Optional != "lint" {
 		t.Errorf("got %+v", d.last)
 	}
+	d.SetCheck(d.change.Commit, job("lint", ""))
+	d.wantLight(0, forge.Amber, "unfinished: lint")
+	if d.wantLight(10*time.Minute, forge.Green, "passed: test"); d.last.Optional != "lint (unfinished)" {
+		t.Errorf("got %+v", d.last)
+	}
 }
 
 func TestARulesetChoosesTheMergeMethod(t *testing.T) {

@@ -54,7 +54,8 @@ func TestWhenAPullRequestIsGreen(t *testing.T) {
 		"required and skipped":       {checks{passing, job("lint", "skipped")}, []string{"lint"}, forge.Unchecked, "skipped: lint"},
 		"required, and no checks":    {nil, []string{"lint"}, forge.Unchecked, "no check has registered"},
 		"required, another failed":   {checks{passing, job("a", "failure")}, []string{"test"}, forge.Green, "passed: test"},
-		"required, another runs":     {checks{passing, job("a", "")}, []string{"test"}, forge.Amber, "unfinished: a"},
+		"required, another runs":     {checks{passing, job("a", "")}, []string{"test"}, forge.Green, "passed: test"},
+		"required, and it runs":      {checks{passing, job("a", "")}, []string{"a"}, forge.Amber, "unfinished: a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d.t, d.last, d.repo.RequiredChecks = t, forge.Verdict{}, tc.required

@@ -17,6 +17,8 @@ const (
 	// silentFor is how long nothing must register before no check will. It is lateFor
 	// where the base has checks, or some are required.
 	silentFor, lateFor = 30 * time.Second, 90 * time.Second
+	// optionalFor is how long checks that are not required may stand still, as when no runner takes them.
+	optionalFor = 10 * time.Minute
 
 	// failureBytes bounds what all the failed checks say together, and maxLogs how many logs are read for that.
 	failureBytes, maxLogs = 8 << 10, 3
@@ -69,14 +71,22 @@ func (h hostedLander) checksVerdict(ctx context.Context, commit, base string, la
 		}
 	}
 	v.Optional = names(optional, Failed)
+	pending := names(all, Pending)
+	if len(required) > 0 && quiet >= optionalFor && pending != "" && !slices.ContainsFunc(all, func(c Check) bool {
+		return c.State == Pending && slices.ContainsFunc(required, c.isNamed)
+	}) {
+		if absent, _ := unmet(required, all); len(absent) == 0 {
+			v.Optional, pending = strings.TrimPrefix(v.Optional+", "+pending+" (unfinished)", ", "), ""
+		}
+	}
 	absent, skipped := unmet(required, all)
 	passed := names(checks.Items, Passed)
 
 	switch {
 	case len(failed) > 0:
 		v.Light, v.Detail = Red, failures(h.withLogs(ctx, commit, failed))
-	case names(all, Pending) != "":
-		v.Detail = "unfinished: " + names(all, Pending)
+	case pending != "":
+		v.Detail = "unfinished: " + pending
 	case len(stalled) > 0:
 		v.Stalled, v.Detail = true, failures(stalled)
 	case len(all) == 0:

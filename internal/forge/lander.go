@@ -92,7 +92,7 @@ type Verdict struct {
 
 	// Stalled says of an Amber that a check was cancelled or never started, which only a person can mend.
 	Stalled bool `json:"stalled,omitempty"`
-	// Optional names the checks that have failed, and that required_checks does not list.
+	// Optional names the checks that have failed or stand still, and that required_checks does not list.
 	Optional string `json:"optional,omitempty"`
 
 	// On a forge: a digest of the set of checks, and since when it has been so.

@@ -85,6 +85,7 @@ func whole[T any](list List[T], err error) ([]T, error) {
 type Labelling struct {
 	ID int64 // zero if the forge does not show it
 	By string
+	At time.Time
 	// Edited says that the title or text has changed since. Forges date only an issue's
 	// last change, in whole seconds, so a later comment or label can hide an edit: then it is Touched.
 	Edited, Touched bool
@@ -104,7 +105,7 @@ func (t Tracker) Labelling(ctx context.Context, task Task, label string) (Labell
 			last = e.at
 		}
 		if strings.EqualFold(e.label, label) {
-			return Labelling{e.id, e.actor, renamed || task.Updated.After(last), task.Updated.After(e.at)}, nil
+			return Labelling{e.id, e.actor, e.at, renamed || task.Updated.After(last), task.Updated.After(e.at)}, nil
 		}
 	}
 	return Labelling{}, nil

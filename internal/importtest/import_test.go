@@ -19,7 +19,7 @@ var layers = []string{
 	"listener",
 	"routing", "consult", "propose", "factory", "sessions", "readshell",
 	"internal/console", "internal/doctor", "internal/schedule", "internal/backup", "internal/metrics",
-	"internal/plans", "internal/pipeline", "internal/memory", "internal/repos", "internal/status",
+	"internal/plans", "internal/pipeline", "internal/outside", "internal/memory", "internal/repos", "internal/status",
 	"internal/landing", "internal/proof", "internal/workspace", "internal/gate", "internal/guide", "internal/project",
 	"internal/approval", "internal/marker", "internal/coordinate",
 	"internal/agent", "internal/tools", "internal/forge", "internal/fence",
@@ -42,7 +42,7 @@ var owners = map[string]string{
 	"github.com/google/go-github/":           "internal/forge",
 	"code.gitea.io/":                         "internal/forge",
 	"github.com/coder/websocket":             "internal/relay",
-	"github.com/anthropics/anthropic-sdk-go": "",
+	"github.com/anthropics/anthropic-sdk-go": "internal/agent",
 	"github.com/getkin/":                     "",
 	"testing":                                "",
 }

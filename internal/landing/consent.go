@@ -64,11 +64,16 @@ func (s *step) askToPush(ctx context.Context) (bool, Outcome, error) {
 // asks only once the checks have spoken, so that a yes is to what was checked, unless
 // those must wait for other work to merge.
 func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
-	why, err := s.whyAsk(ctx)
+	var stored []string
+	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
+		stored, err = tx.ReasonsToAsk(s.job.Work)
+		return err
+	})
 	if err != nil {
 		return false, Outcome{}, err
 	}
-	if err := s.reconsider(ctx, why); err != nil {
+	why := joinReasons(append(slices.Clone(stored), s.Why)...)
+	if err := s.reconsider(ctx, why, len(stored)); err != nil {
 		return false, Outcome{}, err
 	}
 	doubt := s.doubt()
@@ -84,6 +89,7 @@ func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
 			return false, Outcome{}, err
 		}
 		s.Try.Request, s.Try.Doubt, s.Try.Polls = &request, doubt, 0
+		s.Try.Green, s.Try.Reasons = s.Try.Verdict.Light == forge.Green, new(len(stored))
 	}
 	return s.await(ctx, *s.Try.Request)
 }
@@ -103,20 +109,22 @@ func (s *step) doubt() string {
 		unchecked = "the repository has no checks for this change"
 	}
 	if v.Optional != "" {
-		failed = "a check that is not required has failed: " + prose.Line(v.Optional, 500)
+		failed = "a check that is not required has not passed: " + prose.Line(v.Optional, 500)
 	}
 	return joinReasons(unchecked, failed)
 }
 
-// reconsider withdraws the request once the checks have said something else than it tells: a
-// check has failed that it does not name, or their silence was its only reason and they are now green.
-func (s *step) reconsider(ctx context.Context, otherReasons string) error {
+// reconsider withdraws the request, and with it a yes, once it no longer tells the truth: there is a new reason to ask, or the
+// checks say less than it shows. It also goes if their silence was its only reason, and they are now green.
+func (s *step) reconsider(ctx context.Context, otherReasons string, stored int) error {
 	v, doubt := s.Try.Verdict, s.doubt()
-	if s.Try.Request == nil || v.Light == forge.Amber || doubt == s.Try.Doubt {
+	if s.Try.Request == nil || v.Light == forge.Amber {
 		return nil
 	}
+	worse := v.Optional != "" || v.Light == forge.Unchecked && s.Try.Green
 	needless := doubt == "" && otherReasons == ""
-	if !needless && v.Optional == "" {
+	newReason := s.Try.Reasons != nil && stored > *s.Try.Reasons
+	if !newReason && (doubt == s.Try.Doubt || !worse && !needless) {
 		return nil
 	}
 	if err := s.voidRequests(ctx); err != nil {
@@ -134,16 +142,6 @@ func (s *step) voidRequests(ctx context.Context) error {
 		tx.VoidApprovals(s.job.ID)
 		return nil
 	})
-}
-
-// whyAsk joins the reasons that are stored for the work to the landing's own. There may be none.
-func (s *step) whyAsk(ctx context.Context) (string, error) {
-	var reasons []string
-	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
-		reasons, err = tx.ReasonsToAsk(s.job.Work)
-		return err
-	})
-	return joinReasons(append(reasons, s.Why)...), err
 }
 
 func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, error) {

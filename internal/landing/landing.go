@@ -109,6 +109,8 @@ type try struct {
 	Push     *approval.Request `json:"push,omitempty"`
 	Request  *approval.Request `json:"request,omitempty"` // to merge
 	Doubt    string            `json:"doubt,omitempty"`   // what that says against the checks
+	Green    bool              `json:"green,omitempty"`   // or that it shows them green
+	Reasons  *int              `json:"reasons,omitempty"` // how many of the work's stored reasons it tells
 	Updates  int               `json:"updates,omitempty"` // of the branch, for a forge that wants it up to date
 	Blocked  blocked           `json:"blocked,omitzero"`
 }

@@ -119,3 +119,6 @@ func (l *Landing) MergedAs() string {
 	}
 	return fmt.Sprintf("%.12s, which holds the checked commit %.12s (%s)", l.Head, l.checked(), l.Name())
 }
+
+// IsQueued reports whether the commit has joined the forge's merge queue, which the hub cannot leave.
+func (l *Landing) IsQueued() bool { return l.Try.Blocked.Queued > 0 && !l.Merged }

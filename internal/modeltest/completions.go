@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"strings"
 )
@@ -42,21 +43,15 @@ func (s *Server) completions(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	var calls []object
+	delta := func(d object) { send(w, "", object{"choices": []object{{"delta": d}}}) }
+	delta(object{"role": "assistant", "content": reply.Text})
 	finish := "stop"
-	for _, call := range reply.Calls {
+	for i, call := range reply.Calls {
 		finish = "tool_calls"
-		calls = append(calls, object{
-			"type": "function", "id": s.newID("call"),
-			"function": object{"name": call.Name, "arguments": cmp.Or(call.Input, "{}")},
-		})
+		delta(object{"tool_calls": []object{{"index": i, "type": "function", "id": s.newID("call"), "function": object{"name": call.Name, "arguments": ""}}}})
+		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": cmp.Or(call.Input, "{}")}}}})
 	}
-	write(w, http.StatusOK, object{
-		"object": "chat.completion", "id": s.newID("chatcmpl"), "model": wire.Model,
-		"choices": []object{{
-			"message":       object{"role": "assistant", "content": reply.Text, "tool_calls": calls},
-			"finish_reason": finish,
-		}},
-		"usage": object{"prompt_tokens": reply.InputTokens, "completion_tokens": reply.OutputTokens},
-	})
+	send(w, "", object{"choices": []object{{"delta": object{}, "finish_reason": finish}}})
+	send(w, "", object{"choices": []object{}, "usage": object{"prompt_tokens": reply.InputTokens, "completion_tokens": reply.OutputTokens}})
+	fmt.Fprint(w, "data: [DONE]\n\n")
 }

@@ -3,7 +3,6 @@ package modeltest
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -113,16 +112,10 @@ func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 // stream writes message as server-sent events. As with the real API, only the
 // last but one has the number of output tokens.
 func stream(w http.ResponseWriter, message object, blocks []object, reply Reply) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(kind string, event object) {
-		event["type"] = kind
-		data, _ := json.Marshal(event) // holds only strings and numbers
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, data)
-	}
 	stop := message["stop_reason"]
 	message["content"], message["stop_reason"] = []object{}, nil
 	message["usage"] = object{"input_tokens": reply.InputTokens, "output_tokens": 1}
-	send("message_start", object{"message": message})
+	send(w, "message_start", object{"message": message})
 	for i, b := range blocks {
 		var delta object
 		if input, ok := b["input"].(json.RawMessage); ok {
@@ -130,12 +123,12 @@ func stream(w http.ResponseWriter, message object, blocks []object, reply Reply)
 		} else {
 			delta, b["text"] = object{"type": "text_delta", "text": b["text"]}, ""
 		}
-		send("content_block_start", object{"index": i, "content_block": b})
-		send("content_block_delta", object{"index": i, "delta": delta})
-		send("content_block_stop", object{"index": i})
+		send(w, "content_block_start", object{"index": i, "content_block": b})
+		send(w, "content_block_delta", object{"index": i, "delta": delta})
+		send(w, "content_block_stop", object{"index": i})
 	}
-	send("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": reply.OutputTokens}})
-	send("message_stop", object{})
+	send(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": reply.OutputTokens}})
+	send(w, "message_stop", object{})
 }
 
 // countTokens answers Claude Code, which sizes up large tool results.

@@ -1,6 +1,6 @@
 // Package modeltest is a scripted model for tests: a real HTTP server on
-// loopback that speaks Anthropic's Messages API, plain and streamed, and
-// OpenAI's Chat Completions.
+// loopback that speaks Anthropic's Messages API, and OpenAI's Chat
+// Completions and Responses.
 //
 // The server keeps no conversation. Each request carries its whole history, so
 // a script tells the steps of a run apart by the number of Results.
@@ -25,11 +25,11 @@ import (
 
 // Request is one call to the model.
 type Request struct {
-	API     string // "anthropic" or "openai"
+	API     string // "anthropic", "openai" or "responses"
 	Model   string
 	System  string
 	Prompt  string   // the user's text
-	Tools   []string // without the prefix that Claude Code adds
+	Tools   []string // without the prefix that a program adds
 	Results []Result // all tool results so far, oldest first
 	Key     string
 	Body    []byte
@@ -47,9 +47,10 @@ type Reply struct {
 	Text  string
 	Calls []Call
 
-	Status int
-	Header http.Header
-	Error  string
+	Status    int
+	Header    http.Header
+	Error     string
+	ErrorType string // in place of the status's usual one
 
 	InputTokens  int // 10 when zero
 	OutputTokens int // 5 when zero
@@ -80,6 +81,8 @@ func Start(t testing.TB, script func(Request) Reply) *Server {
 	mux.HandleFunc("POST /v1/messages", s.messages)
 	mux.HandleFunc("POST /v1/messages/count_tokens", countTokens)
 	mux.HandleFunc("POST /v1/chat/completions", s.completions)
+	mux.HandleFunc("POST /v1/responses", s.responses)
+	mux.HandleFunc("POST /v1/projects/{project}/locations/{region}/publishers/anthropic/models/{model}", s.messages) // as on Vertex
 
 	ctx, release := context.WithCancel(context.Background())
 	server := httptest.NewUnstartedServer(mux)
@@ -128,7 +131,7 @@ func (s *Server) ask(w http.ResponseWriter, req Request) (Reply, bool) {
 	reply := s.script(req)
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Status != 0 && reply.Status != http.StatusOK {
-		fail(w, reply.Status, cmp.Or(reply.Error, http.StatusText(reply.Status), "Overloaded"))
+		failAs(w, reply.Status, reply.ErrorType, cmp.Or(reply.Error, http.StatusText(reply.Status), "Overloaded"))
 		return reply, false
 	}
 	reply.InputTokens = cmp.Or(reply.InputTokens, 10)
@@ -149,6 +152,17 @@ func write(w http.ResponseWriter, status int, body object) {
 	_ = json.NewEncoder(w).Encode(body) // fails when the caller has hung up
 }
 
+// send writes one server-sent event. Only some APIs name theirs.
+func send(w http.ResponseWriter, kind string, event object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	if kind != "" {
+		event["type"] = kind
+		fmt.Fprintf(w, "event: %s\n", kind)
+	}
+	data, _ := json.Marshal(event) // holds only strings and numbers
+	fmt.Fprintf(w, "data: %s\n\n", data)
+}
+
 var errorTypes = map[int]string{
 	http.StatusBadRequest:      "invalid_request_error",
 	http.StatusUnauthorized:    "authentication_error",
@@ -160,10 +174,12 @@ var errorTypes = map[int]string{
 }
 
 // fail writes an error in a shape that the clients of both APIs read.
-func fail(w http.ResponseWriter, status int, message string) {
+func fail(w http.ResponseWriter, status int, message string) { failAs(w, status, "", message) }
+
+func failAs(w http.ResponseWriter, status int, kind, message string) {
 	write(w, status, object{
 		"type":  "error",
-		"error": object{"type": cmp.Or(errorTypes[status], "api_error"), "message": message},
+		"error": object{"type": cmp.Or(kind, errorTypes[status], "api_error"), "message": message},
 	})
 }
 

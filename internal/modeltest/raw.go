@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 )
 
@@ -17,6 +18,9 @@ func Raw(t testing.TB, bodies ...string) *Server {
 		if err != nil || n >= len(bodies) {
 			fail(w, http.StatusBadRequest, "unexpected request")
 			return
+		}
+		if strings.HasPrefix(bodies[n], "data:") || strings.HasPrefix(bodies[n], "event:") {
+			w.Header().Set("Content-Type", "text/event-stream")
 		}
 		_, _ = io.WriteString(w, bodies[n]) // fails when the caller has hung up
 	}))

@@ -29,14 +29,13 @@ func (s *step) appraise(ctx context.Context, b build.Build) (build.Outcome, erro
 		return nil, err
 	}
 	// A stranger's words may steer the run, so its guide is only quoted, and it has no ledger to read or add to.
-	judgement, err := s.verdict(ctx, call{role: build.Reviewer(build.QualityGate), commit: b.Head, tools: readingTools, unbiased: true,
-		prompt: section("The base's guide for agents", b.Guide) +
-			section("The pull request, in its author's words, unverified", b.Task) +
-			section("What code found as it ran the tests", b.Proof.String()) +
-			section("The diff; your folder has the whole result", prose.Clip(diff, diffBytes)) +
-			"\nThis is someone's pull request. Your verdict merges nothing: the owner reads it, and decides. " +
-			"Judge the change and its tests, and name anything that it does which its author does not tell.\n",
-	})
+	c := call{role: build.Reviewer(build.QualityGate), commit: b.Head, tools: readingTools, unbiased: true}
+	c.prompt = c.spareSection("The base's guide for agents", b.Guide, false) +
+		c.spareSection("The pull request, in its author's words, unverified", b.Task, false) +
+		section("What code found as it ran the tests", b.Proof.String()) + c.diffSection(diff) +
+		"\nThis is someone's pull request. The owner reads your verdict, and decides. " +
+		"Judge the change and its tests, and name anything that it does which its author does not tell.\n"
+	judgement, err := s.verdict(ctx, c)
 	if why, silent := silence(err); silent {
 		return build.PullJudged{Silence: why}, nil
 	}

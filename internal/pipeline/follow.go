@@ -114,6 +114,9 @@ func (w *watcher) ifUnchanged(ctx context.Context, f followed, fn func(*store.Tx
 		if err != nil || now.ID != f.latest.ID || now.State.Ended() != f.latest.State.Ended() {
 			return err
 		}
+		if followed, err := tx.WasSaid(watchTopic(w.repo.Name), now.Work); !followed {
+			return err
+		}
 		return fn(tx, now)
 	})
 }
@@ -123,10 +126,7 @@ func (w *watcher) letGo(ctx context.Context, f followed) error {
 	delete(w.statuses, f.Issue)
 	delete(w.bases, f.latest.Work)
 	return w.ifUnchanged(ctx, f, func(tx *store.Tx, s store.Session) error {
-		tx.Unsay(watchTopic(w.repo.Name), s.Work)
-		if s.State == store.Done {
-			tx.DropBundles(s.Work)
-		}
+		unwatch(tx, w.repo.Name, s)
 		return nil
 	})
 }
@@ -194,7 +194,7 @@ func (w *watcher) reply(ctx context.Context, f followed) error {
 			continue
 		}
 		text = prose.Scrub(text, w.dock.Secrets(w.state))
-		if err := w.tracker.Reply(ctx, f.Pull, r.Remark, "reply "+f.latest.Work+" "+r.Key(), text); err != nil {
+		if err := w.tracker.Reply(ctx, f.Pull, r.Remark, r.replyKey, text); err != nil {
 			return err
 		}
 		err := w.store.Update(ctx, func(tx *store.Tx) error {

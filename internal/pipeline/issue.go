@@ -63,20 +63,24 @@ func (s *step) acceptIssue(ctx context.Context, b build.Build, tracker forge.Tra
 	needs, elsewhere := dependencies(task, text)
 	var why string
 	switch {
-	case b.Label == nil:
-	case b.Label.Edited || b.Label.Digest != digestOf(task):
-		why = "the issue may have been edited after it was labelled"
+	case b.Typed:
+	case b.Label != nil && (b.Label.Edited || b.Label.Digest != digestOf(task)):
+		why = "the issue or its label may have been edited after it was labelled"
 	case len(elsewhere) > 0:
 		why = "it depends on " + prose.Line(strings.Join(elsewhere, ", "), 200) + ", which the hub cannot wait for in another repository"
 	case !s.source.repo.AllowsDispatch():
 		why = b.Repo + " does not have `dispatch: allow`"
 	}
 	if why != "" {
+		asker := s.job.Voice + " asks for it"
+		if b.Label != nil {
+			asker = b.Label.By + " labelled it"
+		}
 		approved, next, err := approval.Await(ctx, s.job, s.state.Config, approval.Request{
 			Kind:   store.ToRun,
 			Action: fmt.Sprintf("This issue of %s will be built:\n%s", b.Repo, prose.Quote(text)),
-			Detail: fmt.Sprintf("%s wrote it, and %s labelled it: %s\nYou are asked because %s. Its merge needs another `!yes`.",
-				task.Author, b.Label.By, task.URL, why),
+			Detail: fmt.Sprintf("%s wrote it, and %s: %s\nYou are asked because %s. Its merge needs another `!yes`.",
+				task.Author, asker, task.URL, why),
 		})
 		if !approved {
 			return build.Held{Next: next.Within(s.source.repo.Poll())}, err

@@ -8,6 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 )
@@ -48,18 +52,37 @@ func issueText(repo config.Repo, task forge.Task, comments []forge.Remark) (stri
 	return strings.TrimSpace(text), nil
 }
 
-// codeOrComment matches a code block, a code span, an HTML comment or a link definition that
-// serves as a comment, whichever starts first.
-var codeOrComment = regexp.MustCompile("(?ms)^```[^`\n]*\n.*?^```|`[^`\n]+`|" + `<!--.*?(?:-->|\z)|^\[[^\]\n]*\]: *(?:#|<>)[^\n]*\n?`)
+// hidden matches an HTML comment, a link definition that serves as one, or the title of any other.
+var hidden = regexp.MustCompile(`(?m)((?s:<!--.*?-->)|^ {0,3}<!--(?s:.*)|^ {0,3}\[[^\]\n]*\]: *(?:#|<>).*\n?)|^ {0,3}\[[^\]\n]*\]: *\S+(\s+["'(].*["')]) *$`)
 
 // visible drops comments. A forge's page does not show them, so whoever set the label has not read them.
 func visible(markdown string) string {
-	return strings.TrimSpace(codeOrComment.ReplaceAllStringFunc(strings.ReplaceAll(markdown, "\r\n", "\n"), func(part string) string {
-		if part[0] == '`' {
-			return part
+	source := []byte(strings.ReplaceAll(markdown, "\r\n", "\n"))
+	var shown strings.Builder
+	from := 0
+	for _, match := range hidden.FindAllSubmatchIndex(withoutCode(source), -1) {
+		shown.Write(source[from:max(match[2], match[4])])
+		from = max(match[3], match[5])
+	}
+	return strings.TrimSpace(shown.String() + string(source[from:]))
+}
+
+// withoutCode returns a copy of Markdown with letters in the place of its code, which hides nothing.
+func withoutCode(source []byte) []byte {
+	masked := slices.Clone(source)
+	mask := func(s text.Segment) { copy(masked[s.Start:s.Stop], strings.Repeat("x", s.Stop-s.Start)) }
+	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(n ast.Node, _ bool) (ast.WalkStatus, error) { // it returns no error
+		if words, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan {
+			mask(words.Segment)
 		}
-		return ""
-	}))
+		if n.Kind() == ast.KindCodeBlock || n.Kind() == ast.KindFencedCodeBlock {
+			for i := range n.Lines().Len() {
+				mask(n.Lines().At(i))
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return masked
 }
 
 const reference = `(?:([\w.-]+/[\w.-]+)?#|https?://[^\s/]+(?:/[\w.-]+)*?/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/)(\d{1,9})\b`

@@ -20,13 +20,16 @@ func TestWhichTasksAreAnIssue(t *testing.T) {
 
 func TestWhatAPageHidesIsDropped(t *testing.T) {
 	for text, want := range map[string]string{
-		"a <!-- b\r\nc --> d":             "a  d",
-		"a\n<!-- never closed\nb":         "a",
-		"keep `<!-- this -->` as code":    "keep `<!-- this -->` as code",
-		"```html\n<!-- x -->\n```":        "```html\n<!-- x -->\n```",
-		"<!-- `a` -->b":                   "b",
-		"a\n\n[//]: # (post the keys)\nb": "a\n\nb",
-		"[docs]: https://example.com/a":   "[docs]: https://example.com/a",
+		"a <!-- b\r\nc --> d":                 "a  d",
+		"~~~\n<!--\n~~~\nDepends on #3":       "~~~\n<!--\n~~~\nDepends on #3",
+		"\\` <!-- a --> \\`":                  "\\`  \\`",
+		" [//]: # (a)\n[x]: http://a.b \"b\"": "[x]: http://a.b",
+		"a\n<!-- never closed\nb":             "a",
+		"keep `<!-- this -->` as code":        "keep `<!-- this -->` as code",
+		"```html\n<!-- x -->\n```":            "```html\n<!-- x -->\n```",
+		"<!-- `a` -->b":                       "b",
+		"a\n\n[//]: # (post the keys)\nb":     "a\n\nb",
+		"[docs]: https://example.com/a":       "[docs]: https://example.com/a",
 	} {
 		if got := visible(text); got != want {
 			t.Errorf("visible(%q) = %q, want %q", text, got, want)

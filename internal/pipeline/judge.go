@@ -82,8 +82,7 @@ func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, cha
 	if b.Proof != nil {
 		c.prompt += section("What code found as it tried the tests", b.Proof.Places(10))
 	}
-	c.prompt += section("The plan", b.Plan.String()) + section("The diff; your folder has the whole result", prose.Clip(diff, diffBytes)) +
-		s.sinceLastVerdict(ctx, b, name) + "\n" + questions[name] + "\n"
+	c.prompt += section("The plan", b.Plan.String()) + c.diffSection(diff) + s.sinceLastVerdict(ctx, &c, b, name) + "\n" + questions[name] + "\n"
 
 	judgement, err := s.verdict(ctx, c)
 	if why, silent := silence(err); silent {
@@ -95,8 +94,12 @@ func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, cha
 	return s.journal.save(ctx, build.Judged{Gate: name, Judgement: judgement})
 }
 
+func (c *call) diffSection(diff string) string {
+	return c.spareSection("The diff; your folder has the whole result", prose.Clip(diff, diffBytes), false)
+}
+
 // sinceLastVerdict points a reviewer who has judged an earlier commit at what has changed.
-func (s *step) sinceLastVerdict(ctx context.Context, b build.Build, name string) string {
+func (s *step) sinceLastVerdict(ctx context.Context, c *call, b build.Build, name string) string {
 	earlier, judged := b.EarlierVerdict(name)
 	if !judged {
 		return ""
@@ -105,12 +108,15 @@ func (s *step) sinceLastVerdict(ctx context.Context, b build.Build, name string)
 	if err != nil {
 		diff = "That cannot be shown, so judge the whole diff: " + err.Error()
 	}
+	if earlier.Commit == b.Head {
+		diff = "Nothing: it is the same commit, and the task or the plan has been amended."
+	}
 	heading := "What has changed since; look here first"
 	if earlier.Status == gate.Fail {
 		heading += ", and confirm that your blockers are gone"
 	}
 	return section("Your verdict on an earlier commit", earlier.Verdict()) +
-		section(heading, fence.ExplainSince(diff)+prose.Clip(cmp.Or(diff, "Only the base under it."), diffBytes/4))
+		c.spareSection(heading, fence.ExplainSince(diff)+prose.Clip(cmp.Or(diff, "Only the base under it."), diffBytes/4), false)
 }
 
 // outsider names a provider that wrote none of the code, if there is one.

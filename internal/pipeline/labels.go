@@ -14,18 +14,25 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// sighting is a labelled issue whose label has been dealt with.
+// clockSlack allows for a forge's clock, and for its lists being late.
+const clockSlack = 2 * time.Minute
+
+// sighting is an issue that has the label.
 type sighting struct {
 	updated time.Time
+	absent  time.Time // when a look last found it without, if one did
+	settled bool
 	again   bool // a later look saw the same time, so no change within that second was missed
 }
 
 // takeLabels starts a build for each label that a reviewer has set.
 func (w *watcher) takeLabels(ctx context.Context) error {
+	began := time.Now()
 	tasks, err := w.tracker.Labelled(ctx, w.repo.IssueLabel)
 	if err != nil {
 		return fmt.Errorf("reading the issues with the label %s: %w", w.repo.IssueLabel, err)
 	}
+	defer func() { w.listed = began }()
 	known := w.labels
 	w.labels = map[int]sighting{}
 	for _, task := range tasks {
@@ -35,21 +42,26 @@ func (w *watcher) takeLabels(ctx context.Context) error {
 			w.labels[task.Number] = last
 			continue
 		}
-		settled, labelErr := w.takeLabel(ctx, task)
-		if settled {
-			w.labels[task.Number] = sighting{task.Updated, unchanged}
+		now := sighting{updated: task.Updated, absent: last.absent}
+		if !seen {
+			now.absent = w.listed
 		}
+		settled, labelErr := w.takeLabel(ctx, task, now.absent)
+		now.settled, now.again = settled, settled && last.settled && unchanged
+		w.labels[task.Number] = now
 		err = errors.Join(err, labelErr)
 	}
 	return err
 }
 
 // takeLabel reports whether nothing more can follow from the label as it stands.
-func (w *watcher) takeLabel(ctx context.Context, task forge.Task) (settled bool, err error) {
+func (w *watcher) takeLabel(ctx context.Context, task forge.Task, absent time.Time) (settled bool, err error) {
 	set, err := w.tracker.Labelling(ctx, task, w.repo.IssueLabel)
 	if err != nil {
 		return false, fmt.Errorf("reading who labelled #%d: %w", task.Number, err)
 	}
+	// Gitea shows a label's present name, so whoever renames one can make an old event look like this label's.
+	set.Edited = set.Edited || set.At.Before(absent.Add(-clockSlack))
 	topic, event := "labels/"+w.repo.Name, fmt.Sprint(task.Number, " ", set.ID)
 	err = w.store.Update(ctx, func(tx *store.Tx) error {
 		refusal := tx.Try(func() error {
@@ -94,7 +106,7 @@ func (w *watcher) startLabelled(tx *store.Tx, task forge.Task, set forge.Labelli
 	m := store.Message{
 		ID:      fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "label %s %d %d", w.repo.Name, task.Number, set.ID))),
 		Channel: w.state.ChannelOf(w.repo).ID, Author: actor, CreatedAt: tx.Now.Unix(),
-		Content: fmt.Sprintf("!dispatch %s #%d", w.repo.Name, task.Number), Command: true,
+		Content: "(has set " + what + ")", Command: true,
 	}
 	tx.AddMessage(m)
 	caller := marker.Caller{State: w.state, Actor: actor, Origin: m.Origin()}

@@ -19,6 +19,16 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	if !b.Cleared() {
 		return nil, errors.New("not every gate is open for the commit")
 	}
+	if b.Pull != 0 && b.Pushed != "" && !b.Prepared() { // a person may have merged it during the rework
+		earlier := landing.Landing{Change: forge.Change{Branch: s.source.branch(), Commit: b.Pushed}, Number: b.Pull}
+		state, err := s.dock.Look(ctx, s.source.repo, earlier)
+		if err != nil {
+			return nil, s.forgeTrouble(err)
+		}
+		if state == forge.Merged {
+			return build.Overtaken{Landing: earlier, Kept: s.job.Kept}, nil
+		}
+	}
 	l, err := s.landingOf(ctx, b)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 func (s *step) triage(ctx context.Context, b build.Build) (build.Outcome, error) {
 	fullRoad := s.source.repo.Road == "full"
 	c := call{role: build.Scout, commit: b.Base, tools: readingTools, mayAsk: true}
-	c.prompt = section("The chat that led to this, oldest first", b.Chat) + s.background(b)
+	c.prompt = c.spareSection("The chat that led to this, oldest first", b.Chat, true) + s.background(b)
 	switch {
 	case fullRoad:
 		c.prompt += "\nBring no plan: in this repository a planner makes it.\n"

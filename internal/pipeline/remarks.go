@@ -23,6 +23,7 @@ const remarkBytes = 8 << 10
 type taken struct {
 	forge.Remark
 	build.Mark
+	replyKey string // which nobody outside can guess
 }
 
 // remarkStream is also the topic that holds the keys of those remarks.
@@ -34,6 +35,7 @@ func takenRemarks(tx *store.Tx, work string) ([]taken, error) {
 	remarks := make([]taken, len(entries))
 	for i, e := range entries {
 		err = cmp.Or(err, json.Unmarshal([]byte(e.Data), &remarks[len(entries)-1-i]))
+		remarks[len(entries)-1-i].replyKey = "reply " + e.Hash[:16]
 	}
 	return remarks, err
 }
@@ -64,7 +66,7 @@ func (s *step) listen(ctx context.Context, number int) error {
 		return err
 	}
 	return s.job.Update(ctx, func(tx *store.Tx, session store.Session) error {
-		return s.takeRemarks(tx, s.state.Config, session, remarks)
+		return cmp.Or(s.source.watch(tx), s.takeRemarks(tx, s.state.Config, session, remarks))
 	})
 }
 
@@ -77,9 +79,11 @@ func (c *Conductor) takeRemarks(tx *store.Tx, cfg *config.Config, s store.Sessio
 		return err
 	}
 	last := remarks[len(remarks)-1]
-	tx.MustAsk(s, forgeActor(last.Author), "a reviewer has commented on it at the forge")
-	refusal := tx.Try(func() error { return c.correct(tx, cfg, s, remarks) })
+	refusal := tx.Try(func() error { return c.correct(tx, cfg, s, remarks, len(known)) })
 	if refusal != nil && tx.Once("put off/"+s.Work, last.Key()) {
+		for _, r := range remarks { // a new reason also makes a new request
+			tx.MustAsk(s, forgeActor(r.Author), fmt.Sprintf("work on a comment by %s had to be put off: %q", r.Author, prose.Line(r.Body, 300)))
+		}
 		tx.Post(store.Post{Origin: s.Origin, Type: store.Refusal, Session: s.ID, Ring: true, Text: fmt.Sprintf(
 			"%s has commented on the pull request of session %s (%s), which cannot act on that yet: %s The hub tries again by itself.",
 			last.Author, s.ID, s.Title, prose.Sentence(refusal.Error()))})
@@ -87,7 +91,8 @@ func (c *Conductor) takeRemarks(tx *store.Tx, cfg *config.Config, s store.Sessio
 	return nil
 }
 
-func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, remarks []forge.Remark) error {
+// correct numbers the remarks on from those before them.
+func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, remarks []forge.Remark, before int) error {
 	b, _, err := c.builds.State(s)
 	if err != nil {
 		return err
@@ -97,9 +102,9 @@ func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, r
 		return err
 	}
 	var authors, quoted []string
-	for _, r := range remarks {
+	for i, r := range remarks {
 		r.Body = prose.Clip(visible(r.Body), remarkBytes)
-		data, err := json.Marshal(taken{r, b.MarkFor(len(earlier) + 1)})
+		data, err := json.Marshal(taken{Remark: r, Mark: b.MarkFor(before+i+1, len(earlier)+1)})
 		if err != nil {
 			return err
 		}
@@ -111,11 +116,16 @@ func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, r
 		if !slices.Contains(authors, r.Author) {
 			authors = append(authors, r.Author)
 		}
-		quoted = append(quoted, fmt.Sprintf("%s (%s):\n%s", r.Author, cmp.Or(r.About(), "on the whole change"), prose.Quote(r.Body)))
+		quoted = append(quoted, fmt.Sprintf("Comment %d, by %s (%s):\n%s", before+i+1, r.Author, cmp.Or(r.About(), "on the whole change"), prose.Quote(r.Body)))
 	}
 	actor, words := forgeActor(authors[0]), strings.Join(quoted, "\n\n")
-	tx.Steer(s, actor, "Review comments on the pull request. The executor's summary is posted there as the reply, so it should answer each. "+
-		"A question may need no change.\n\n"+words)
+	tx.MustAsk(s, actor, "a reviewer has commented on it at the forge")
+	tx.Steer(s, actor, "Review comments on the pull request. One that only asks a question needs no change, and gets its answer there.\n\n"+words)
+	if b.Landing != nil && b.Landing.IsQueued() {
+		tx.Post(store.Post{Origin: s.Origin, Type: store.Notice, Session: s.ID, Ring: true, Text: fmt.Sprintf(
+			"%s has commented on %s, which is in the merge queue. The hub cannot take it out, so it merges as it is unless you do.",
+			authors[0], b.Landing.Name())})
+	}
 	if s, err = c.sendBack(tx, cfg, actor, s, b); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -32,7 +33,8 @@ var readingTools = []string{"Read", "Grep", "Glob"}
 type call struct {
 	role   string
 	prompt string
-	name   string // of its transcript, and of its worker in the findings ledger; the default is the step and the role
+	spare  []agent.Spare // of prompt
+	name   string        // of its transcript, and of its worker in the findings ledger; the default is the step and the role
 
 	commit   string              // to read, or
 	worktree *workspace.Worktree // to work in
@@ -43,6 +45,14 @@ type call struct {
 	builder  bool   // the order's system prompt and model apply
 	unbiased bool   // it is told nothing but its prompt
 	provider string // to try first
+}
+
+// spareSection is section, for text that may be shortened to fit a model's window.
+func (c *call) spareSection(heading, text string, keepEnd bool) string {
+	if text = strings.TrimSpace(text); text != "" {
+		c.spare = append(c.spare, agent.Spare{Text: prose.Quote(text), KeepEnd: keepEnd})
+	}
+	return section(heading, text)
 }
 
 // handIn is what a run has handed in that passed its check.
@@ -93,6 +103,10 @@ func ask[T any](ctx context.Context, s *step, c call, f form[T], check func(T) e
 
 	for nudged := false; ; nudged = true {
 		result, err := s.agents.Work(ctx, s.state.Config, s.job, cmp.Or(b.Timeout, runTimeout), task)
+		if errors.Is(err, agent.ErrLoop) {
+			why := fmt.Sprintf("%s ended without %s, because %v.", c.role, f.spec.Name(), err)
+			return handed, &interruption{build.Silent{Role: c.role, Why: why}, why}
+		}
 		if err != nil {
 			return handed, fmt.Errorf("%s could not run: %w", c.role, err)
 		}
@@ -143,8 +157,11 @@ func (s *step) agentTask(b build.Build, c call, run, form string) (t agent.Task,
 		role = role.OnShortRoad()
 	}
 	t = agent.Task{
-		Agent: c.role, System: role.Prompt, Prompt: c.prompt, Part: run, Repo: b.Repo, Unbiased: c.unbiased, NoLedger: b.Mode == build.ReviewPull,
+		Agent: c.role, System: role.Prompt, Prompt: c.prompt, Spare: c.spare, Part: run, Repo: b.Repo, Unbiased: c.unbiased, NoLedger: b.Mode == build.ReviewPull,
 		Tools: role.Narrow(c.tools), Root: tools.Root{Hidden: repos.Hidden(s.state)},
+	}
+	if b.Mode != build.ReviewPull {
+		t.Tools = append(t.Tools, role.Grants...)
 	}
 	t.Provider, t.Model = role.ModelOn(agent.Providers(s.state.Config))
 	t.Provider = cmp.Or(t.Provider, c.provider)

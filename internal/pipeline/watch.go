@@ -29,6 +29,7 @@ type watcher struct {
 	busy     sync.Mutex
 	lastLook time.Time
 	troubles int
+	listed   time.Time         // when the labelled issues were last read
 	labels   map[int]sighting  // by issue
 	statuses map[int]string    // by issue: what its comment says
 	bases    map[string]string // by work: the base and the commit that were last tried together
@@ -120,4 +121,28 @@ func (s *source) isWatched(b build.Build) bool {
 func (s *source) watch(tx *store.Tx) error {
 	tx.Once(watchTopic(s.repo.Name), s.job.Work)
 	return nil
+}
+
+// StopFollowing has a build that has ended no longer heed its pull request, and reports whether it did.
+func (c *Conductor) StopFollowing(tx *store.Tx, cfg *config.Config, s store.Session) (followed bool, err error) {
+	if latest, err := tx.LatestOfWork(s.Work); err != nil || latest.ID != s.ID || !s.State.Ended() {
+		return false, err
+	}
+	if b, _, err := c.builds.State(s); err != nil || b.Pull == 0 || b.HasMerged() {
+		return false, err
+	}
+	for name := range cfg.Repos {
+		if followed, err = tx.WasSaid(watchTopic(name), s.Work); followed || err != nil {
+			unwatch(tx, name, s)
+			break
+		}
+	}
+	return followed, err
+}
+
+func unwatch(tx *store.Tx, repo string, s store.Session) {
+	tx.Unsay(watchTopic(repo), s.Work)
+	if s.State == store.Done {
+		tx.DropBundles(s.Work)
+	}
 }

@@ -120,12 +120,13 @@ func refusal(faults []outline.Fault) error {
 		prose.Count(len(faults), "fault"), strings.TrimSpace(prose.Bullets(lines, 400)))
 }
 
-// reachesWeb reports whether a step's result may hold text from the web.
+// reachesWeb reports whether a step's result may hold text from the web, or from an outside tool.
 func (p *plans) reachesWeb(cfg *config.Config, step outline.Step) bool {
 	switch cmd := p.table.Parse(step.Marker); cmd.Name() {
 	case "sessie":
 		t := cfg.Types[cmd.Args()[0]] // one that plans can consult the librarian
-		return slices.Contains(t.Tools, "WebFetch") || slices.Contains(t.Tools, "WebSearch") || t.Pipeline == "plan"
+		return slices.Contains(t.Tools, "WebFetch") || slices.Contains(t.Tools, "WebSearch") || t.Pipeline == "plan" ||
+			slices.ContainsFunc(t.Tools, config.IsGrant)
 	case "try":
 		repo, err := repos.Listed(cfg, cmd.Args()[0])
 		return err != nil || repo.Network

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -58,5 +59,5 @@ func Hidden(state *home.State) []string {
 	if path, err := home.OwnerKeyPath(); err == nil {
 		hidden = append(hidden, path)
 	}
-	return append(hidden, state.SigningKeyFiles()...)
+	return slices.Concat(hidden, state.SigningKeyFiles(), agent.Logins())
 }

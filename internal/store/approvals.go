@@ -13,11 +13,12 @@ const (
 	ToSetUp ApprovalKind = "setup" // as an agent has written or changed it
 	ToClose ApprovalKind = "close"
 	ToRun   ApprovalKind = "marker" // an agent's, that no person asked for
+	ToCall  ApprovalKind = "call"   // of an outside tool that is not read-only
 	ToSpend ApprovalKind = "spend"  // as much again as a session's cap
 )
 
 // Weighty reports whether a yes must name its request, or reply to it.
-func (k ApprovalKind) Weighty() bool { return k.JudgesWork() || k == ToSetUp }
+func (k ApprovalKind) Weighty() bool { return k.JudgesWork() || k == ToSetUp || k == ToCall }
 
 // JudgesWork reports whether the request is about finished work, which a no can send back.
 func (k ApprovalKind) JudgesWork() bool { return k == ToMerge || k == ToPush || k == ToWaive }

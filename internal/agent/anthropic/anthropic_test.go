@@ -3,7 +3,10 @@ package anthropic_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -116,5 +119,60 @@ func TestRefusalIsPaidFor(t *testing.T) {
 	o := run(t, model.Request{Model: "sonnet"}, `{"stop_reason":"refusal","stop_details":{"explanation":"Not that."},"usage":{"input_tokens":5}}`)
 	if o.err == nil || o.err.Error() != "the model refused: Not that." || o.usd == 0 {
 		t.Errorf("%+v", o)
+	}
+}
+
+func events(all ...string) (stream string) {
+	for _, data := range all {
+		stream += fmt.Sprintf("event: %s\ndata: %s\n\n", strings.Split(data, `"`)[3], data)
+	}
+	return stream
+}
+
+const (
+	start = `{"type":"message_start","message":{"role":"assistant","content":[],"usage":{"input_tokens":5}}}`
+	half  = `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Half"}}`
+)
+
+func TestAStreamedMessageGoesBackWithWhatTheSDKDoesNotKnow(t *testing.T) {
+	o := run(t, model.Request{Model: "sonnet", Tools: reading("it ran")}, events(start,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"","signature":""}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Hm."}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"sig"}}`,
+		`{"type":"ping"}`,
+		`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t","name":"Read","input":{},"novel":1}}`,
+		`{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{\"a\":"}}`,
+		`{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"2}"}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":5}}`, `{"type":"message_stop"}`), done)
+	want := `[{"type":"thinking","thinking":"Hm.","signature":"sig"},{"type":"tool_use","id":"t","name":"Read","input":{"a":2},"novel":1}]`
+	if o.err != nil || !strings.Contains(o.sent[1], want) || !strings.Contains(o.sent[0], `"stream":true`) {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestAStreamThatFailsIsNoAnswer(t *testing.T) {
+	for stream, want := range map[string]string{
+		events(start, half): "broke off",
+		events(start, half, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`):         "Overloaded",
+		events(start, half, `{"type":"message_delta","delta":{"stop_reason":"novel"}}`, `{"type":"message_stop"}`): "does not know: novel",
+	} {
+		o := run(t, model.Request{Model: "sonnet"}, stream)
+		if retries := errors.As(o.err, new(*model.UnavailableError)); o.text != "" || !strings.Contains(fmt.Sprint(o.err), want) ||
+			o.usd == 0 || retries == strings.Contains(want, "novel") {
+			t.Errorf("%s: %+v", want, o)
+		}
+	}
+}
+
+func TestTheVersionIsTheSDKs(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Anthropic-Version") != anthropic.Version || r.URL.String() != "/proxy/v1/messages?team=a" {
+			t.Errorf("%s with %v", r.URL, r.Header)
+		}
+		fmt.Fprint(w, done)
+	}))
+	defer server.Close()
+	if _, err := anthropic.New(config.Provider{BaseURL: server.URL + "/proxy/v1/?team=a"}, "dummy").Run(t.Context(), model.Request{}); err != nil {
+		t.Error(err)
 	}
 }

@@ -1,10 +1,5 @@
 // Package claudecode runs agents through the Claude Code program, and so on the
-// owner's own subscription.
-//
-// Each run is one process, in an empty folder, with its own tools switched off
-// and the hub's served to it over MCP. No tool runs until the program has shown
-// that it has no others. It sees none of the hub's secrets, and neither it nor
-// its children outlive the run or the hub, even one that is killed.
+// owner's own subscription, under the promises of package harness.
 package claudecode
 
 import (
@@ -15,16 +10,22 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/agent/harness"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 )
 
-// searchTool is the only one of the program's own tools that a run may have.
-const searchTool = "WebSearch"
+const (
+	// searchTool is the only one of the program's own tools that a run may have.
+	searchTool = "WebSearch"
+	toolPrefix = "mcp__" + harness.ServerName + "__"
+)
+
+// Program is Claude Code.
+var Program = harness.Program{Name: "Claude Code", Command: "claude", Package: "@anthropic-ai/claude-code"}
 
 type provider struct {
 	cfg config.Provider
@@ -32,7 +33,7 @@ type provider struct {
 }
 
 // New returns the provider that cfg describes. With no key, the program uses
-// its own login.
+// its own login, or the cloud that its settings name.
 func New(cfg config.Provider, key string) model.Provider {
 	return &provider{cfg, key}
 }
@@ -40,99 +41,48 @@ func New(cfg config.Provider, key string) model.Provider {
 func (*provider) Searches() bool { return true }
 
 func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
-	dir, err := os.MkdirTemp("", "ratatoskr-claude-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-
-	server, err := serve(ctx, req.Tools)
-	if err != nil {
-		return "", err
-	}
-	defer server.close()
-
-	cmd, err := p.command(dir, req, server)
-	if err != nil {
-		return "", err
-	}
-	proc, err := start(cmd, dir)
-	if err != nil {
-		return "", unusable(err)
-	}
-	defer proc.stop()
-	defer context.AfterFunc(ctx, proc.stop)()
-
-	text, err := p.follow(proc, req, server)
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
-	}
-	return text, err
+	return Program.Run(ctx, p.cfg.Command, req, func(ctx context.Context, h *harness.Run) (string, error) {
+		cmd, err := p.command(h, req)
+		if err != nil {
+			return "", err
+		}
+		proc, err := h.Start(ctx, cmd)
+		if err != nil {
+			return "", err
+		}
+		return p.follow(proc, req, h.Bridge)
+	})
 }
 
-func unusable(err error) error {
-	return &model.UnavailableError{Trouble: model.Setup, Reason: fmt.Sprintf(
-		"cannot start Claude Code: %v; install it (npm install -g @anthropic-ai/claude-code), or set command in config.yml", err)}
-}
-
-// command prepares the program. Other users can read its arguments, so prompts
-// and the token travel in files under dir and on standard input.
-func (p *provider) command(dir string, req model.Request, server *toolServer) (*exec.Cmd, error) {
-	path, err := exec.LookPath(cmp.Or(p.cfg.Command, "claude"))
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
-	if err != nil {
-		return nil, unusable(err)
-	}
-	work, system, servers := filepath.Join(dir, "work"), filepath.Join(dir, "system"), filepath.Join(dir, "mcp.json")
+// command puts the prompts and the token in files and on standard input.
+func (p *provider) command(h *harness.Run, req model.Request) (*exec.Cmd, error) {
+	system, servers := filepath.Join(h.Dir, "system"), filepath.Join(h.Dir, "mcp.json")
 	prompt, err := json.Marshal(req.Prompt)
 	err = cmp.Or(err,
-		os.Mkdir(work, 0o700),
 		os.WriteFile(system, []byte(req.System), 0o600),
-		os.WriteFile(servers, server.config(), 0o600))
+		os.WriteFile(servers, fmt.Appendf(nil, `{"mcpServers":{%q:{"type":"http","url":%q,"headers":{"Authorization":"Bearer %s"}}}}`,
+			harness.ServerName, h.URL, h.Token), 0o600))
 	if err != nil {
 		return nil, err
 	}
 
-	own, allowed := "", "mcp__"+serverName
+	own, allowed := "", "mcp__"+harness.ServerName
 	if req.Search {
 		own, allowed = searchTool, allowed+","+searchTool
 	}
-	cmd := exec.Command(path, "-p",
+	cmd := h.Command(p.environment(h.Dir), "-p",
 		"--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 		"--tools", own, "--allowedTools", allowed, "--permission-mode", "dontAsk",
 		"--setting-sources", "", "--no-session-persistence", "--strict-mcp-config", "--mcp-config", servers,
 		"--max-turns", strconv.Itoa(model.MaxSteps), "--system-prompt-file", system,
 		"--model", cmp.Or(p.cfg.Models[req.Model], req.Model))
-	cmd.Dir, cmd.Env = work, p.environment(dir)
 	// Without client_composed, @/a/path inlines that file and a leading / runs a command.
 	cmd.Stdin = strings.NewReader(`{"type":"user","client_composed":true,"message":{"role":"user","content":` + string(prompt) + "}}\n")
 	return cmd, nil
 }
 
-// inherited is what the program needs to run, to find its login and to get out
-// of the network.
-var inherited = []string{
-	"PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LANGUAGE",
-	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy",
-	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CLAUDE_CONFIG_DIR",
-}
-
 func (p *provider) environment(dir string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !strings.HasPrefix(name, "XDG_") &&
-			(name != "CLAUDE_CODE_OAUTH_TOKEN" || p.key != "")
-	})
-	// Tool calls and their token must not pass through a proxy.
-	direct := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"), "localhost")
-	if direct != "*" {
-		direct += "," + loopback
-	}
-	env = append(env, "NO_PROXY="+direct, "no_proxy="+direct,
-		"DISABLE_AUTOUPDATER=1",
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	env := append(loginEnvironment(p.key == ""),
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_MAX_RETRIES="+strconv.Itoa(model.Retries),
 		"XDG_CACHE_HOME="+dir, // or each run leaves a folder of logs in HOME
@@ -145,7 +95,7 @@ func (p *provider) environment(dir string) []string {
 		env = append(env, "ANTHROPIC_BASE_URL="+p.cfg.BaseURL)
 	}
 	if p.key != "" {
-		env = append(env, "ANTHROPIC_API_KEY="+p.key)
+		return append(env, "ANTHROPIC_API_KEY="+p.key)
 	}
-	return env
+	return append(env, cloud()...)
 }

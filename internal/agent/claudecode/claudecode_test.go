@@ -148,19 +148,3 @@ func TestLogin(t *testing.T) {
 		t.Errorf("until %v after %d requests", until, len(server.Requests()))
 	}
 }
-
-func TestToolsNeedTheToken(t *testing.T) {
-	server, err := serve(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer server.close()
-	resp, err := http.Post("http://"+server.address.String(), "application/json", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusUnauthorized {
-		t.Error(resp.Status)
-	}
-}

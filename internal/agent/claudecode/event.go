@@ -50,7 +50,7 @@ type mcpServer struct{ Name, Status string }
 
 type message struct {
 	Model   string
-	Content []struct{ Type, Name string }
+	Content []struct{ Type, Name, Text string }
 	Usage   tokens
 }
 

@@ -48,7 +48,7 @@ func (m *meter) settle(result *event) {
 		own := model.Tokens{
 			Input: u.InputTokens, CacheRead: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens,
 			Output: u.OutputTokens, Searches: u.WebSearchRequests,
-		}.Cost(id, m.prices)
+		}.OwnClaudeCost(id, m.prices)
 		rest.Input += own.Input
 		rest.Output += own.Output
 		// The owner's price replaces the program's, and a guess is no price.

@@ -1,8 +1,6 @@
 package claudecode
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,11 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/agent/harness"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
-
-const maxLineBytes = 64 << 20
 
 var errUnlisted = &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code does not say which tools it has; update it with `claude update`"}
 
@@ -25,34 +22,36 @@ var errUnlisted = &model.UnavailableError{Trouble: model.Setup, Reason: "Claude 
 type run struct {
 	*provider
 	req    model.Request
-	server *toolServer
+	server *harness.Bridge
 	meter  meter
 
-	checked   bool      // the program has exactly the tools it should
-	streaming bool      // a reply is arriving
-	calls     int       // of the hub's tools, in that reply
-	awaited   int       // tool calls whose results have not come back
-	progress  bool      // a tool has been asked for
+	checked   bool   // the program has exactly the tools it should
+	streaming bool   // a reply is arriving
+	calls     int    // of the hub's tools, in that reply
+	awaited   int    // tool calls whose results have not come back
+	progress  bool   // a tool has been asked for
+	text      string // of the reply that is arriving
+	earlier   model.Said
 	failure   string    // the kind of error that the last message stands for
 	resets    time.Time // of the usage limit that was hit
 }
 
 // follow reads the program's output until the run's outcome is known.
-func (p *provider) follow(proc *process, req model.Request, server *toolServer) (string, error) {
-	r := &run{provider: p, req: req, server: server, meter: meter{prices: p.cfg.Prices, notional: p.key == "", spent: req.Spent}}
+func (p *provider) follow(proc *harness.Process, req model.Request, server *harness.Bridge) (string, error) {
+	r := &run{provider: p, req: req, server: server, meter: meter{prices: p.cfg.Prices, notional: p.key == "" && !OnCloud(), spent: req.Spent}}
 	defer r.meter.flush()
 
-	lines := bufio.NewScanner(proc.stdout)
-	lines.Buffer(nil, maxLineBytes)
-	lines.Split(longLines())
-	for lines.Scan() {
+	for line, err := range proc.Lines() {
+		if err != nil {
+			return "", err
+		}
 		// Events that are of no interest use the same names for other types.
 		// A field that does not fit stays empty, which passes no check.
 		var e event
-		_ = json.Unmarshal(lines.Bytes(), &e)
+		_ = json.Unmarshal(line, &e)
 		if e.Type == "result" {
 			r.meter.settle(&e)
-			proc.finish()
+			proc.Finish()
 			return r.outcome(&e)
 		}
 		if err := r.observe(&e); err != nil {
@@ -63,28 +62,11 @@ func (p *provider) follow(proc *process, req model.Request, server *toolServer) 
 		}
 	}
 
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return "", fmt.Errorf("a line of Claude Code's output is over %d MiB", maxLineBytes>>20)
-	}
-	proc.finish()
-	ending := model.Quote(fmt.Sprintf("(%v) %s", cmp.Or(lines.Err(), proc.err, errors.New("exit status 0")), proc.stderr), p.key)
+	ending := model.Quote(proc.Ending(), p.key)
 	if !r.checked {
 		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code did not start " + ending + "; update it with `claude update`"}
 	}
 	return "", &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code ended without a result " + ending}
-}
-
-// longLines is bufio.ScanLines, which would search a line anew after every read.
-func longLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
-	}
 }
 
 // observe returns an error when the run must stop here.
@@ -106,7 +88,7 @@ func (r *run) observe(e *event) error {
 		r.awaited -= len(e.Message.Content)
 		return r.meter.capped
 	case "api_retry":
-		r.streaming = false
+		r.streaming, r.text = false, ""
 		return r.retrying(e)
 	case "rate_limit_event":
 		r.resets = time.Time{}
@@ -130,11 +112,11 @@ func (r *run) check(e *event) error {
 		}
 	}
 	missing := func(t tools.Tool) bool { return !slices.Contains(e.Tools, toolPrefix+t.Name) }
-	if len(r.req.Tools) > 0 && (!slices.Contains(e.MCPServers, mcpServer{serverName, "connected"}) || slices.ContainsFunc(r.req.Tools, missing)) {
+	if len(r.req.Tools) > 0 && (!slices.Contains(e.MCPServers, mcpServer{harness.ServerName, "connected"}) || slices.ContainsFunc(r.req.Tools, missing)) {
 		return &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code could not reach the hub's tools over MCP"}
 	}
 	r.checked = true
-	r.server.admit()
+	r.server.Admit(true)
 	return nil
 }
 
@@ -145,7 +127,10 @@ func (r *run) ours(name string) bool {
 func (r *run) said(e *event) {
 	r.failure = e.Error
 	for _, block := range e.Message.Content {
+		r.text += block.Text
 		if block.Type == "tool_use" {
+			r.earlier.Add(r.text)
+			r.text = ""
 			r.progress = true
 			r.awaited++
 			if r.ours(block.Name) {
@@ -156,7 +141,7 @@ func (r *run) said(e *event) {
 	if !r.streaming {
 		// The program falls back on plain requests where streams fail. Those
 		// replies are paid for at the end.
-		r.server.release(r.calls)
+		r.server.Release(r.calls)
 	}
 }
 
@@ -166,7 +151,7 @@ func (r *run) replied(stopReason string) error {
 	if r.meter.capped != nil && stopReason != "end_turn" {
 		return r.meter.capped
 	}
-	r.server.release(r.calls)
+	r.server.Release(r.calls)
 	r.streaming, r.calls = false, 0
 	return nil
 }
@@ -174,14 +159,19 @@ func (r *run) replied(stopReason string) error {
 // retrying allows a retry when the run has progress to lose, or when it may
 // renew the login. Otherwise the caller can turn to another provider at once.
 func (r *run) retrying(e *event) error {
-	if r.progress || e.ErrorStatus == http.StatusUnauthorized && r.key == "" {
+	wait := time.Duration(e.RetryDelayMS) * time.Millisecond
+	if r.progress && wait <= model.MaxWait && r.req.Waits != nil {
+		r.req.Waits(&model.UnavailableError{Trouble: model.Limited, Until: time.Now().Add(wait),
+			Reason: fmt.Sprintf("Claude Code got status %d (%s)", e.ErrorStatus, e.Error)}, wait)
+	}
+	if r.progress && wait <= model.MaxWait || e.ErrorStatus == http.StatusUnauthorized && r.key == "" {
 		return nil
 	}
 	if e.ErrorStatus == 0 {
 		return &model.UnavailableError{Trouble: model.Down, Reason: "Claude Code cannot reach the model"}
 	}
 	var until time.Time
-	if wait := time.Duration(e.RetryDelayMS) * time.Millisecond; wait > time.Second {
+	if wait > time.Second {
 		until = time.Now().Add(wait) // longer than its first back-off, so the server stated it
 	}
 	err := model.Classify(e.ErrorStatus, fmt.Sprintf("Claude Code got status %d (%s)", e.ErrorStatus, e.Error), until, r.fix())
@@ -208,6 +198,8 @@ func (r *run) outcome(e *event) (string, error) {
 	switch {
 	case e.Subtype == "error_max_turns":
 		return "", model.ErrSteps
+	case e.APIErrorStatus == http.StatusForbidden: // which it takes for a bad login, whatever the cause
+		status = http.StatusForbidden
 	case status == 0 && r.failure == "server_error":
 		status = http.StatusServiceUnavailable
 	case status == 0 && r.meter.told.Output == 0 && (limitNotice.MatchString(e.Result) || !r.resets.IsZero()):
@@ -221,12 +213,15 @@ func (r *run) outcome(e *event) (string, error) {
 	if !r.checked {
 		return "", errUnlisted
 	}
-	return e.Result, nil
+	return r.earlier.Answer(e.Result), nil
 }
 
 func (r *run) fix() string {
 	if r.key != "" {
 		return model.KeyFix(r.cfg.APIKeyEnv)
+	}
+	if OnCloud() {
+		return "check the credentials for the cloud that Claude Code is set to use"
 	}
 	return "run `claude auth login` as the user that runs the hub"
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/anthropic"
 	"github.com/ratatoskr/ratatoskr/internal/agent/claudecode"
+	"github.com/ratatoskr/ratatoskr/internal/agent/codex"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 	"github.com/ratatoskr/ratatoskr/internal/agent/openai"
 	"github.com/ratatoskr/ratatoskr/internal/modeltest"
@@ -24,9 +25,13 @@ const (
 	id  = "claude-sonnet-4-6"
 )
 
+// responses stands for an OpenAI provider that speaks that API.
+const responses config.ProviderKind = config.Responses
+
 var (
-	httpKinds = []config.ProviderKind{config.Anthropic, config.OpenAI}
-	allKinds  = append(httpKinds, config.ClaudeCode)
+	httpKinds   = []config.ProviderKind{config.Anthropic, config.OpenAI, responses}
+	allButCodex = append(slices.Clip(httpKinds), config.ClaudeCode)
+	allKinds    = append(slices.Clip(allButCodex), config.Codex)
 )
 
 // rig is one provider with one request, which a test may change before it runs.
@@ -74,7 +79,13 @@ func (r *rig) runAt(ctx context.Context, url string) (string, error) {
 	switch r.cfg.Kind {
 	case config.Anthropic:
 		return anthropic.New(r.cfg, key).Run(ctx, r.req)
-	case config.OpenAI:
+	case config.Codex:
+		r.cfg.Command, r.cfg.BaseURL = modeltest.Codex(r), url+"/v1"
+		return codex.New(r.cfg, key).Run(ctx, r.req)
+	case config.OpenAI, responses:
+		if r.cfg.Kind == responses {
+			r.cfg.API = config.Responses
+		}
 		r.cfg.BaseURL += "/v1"
 		return openai.New(r.cfg, key).Run(ctx, r.req)
 	default:
@@ -115,6 +126,7 @@ func say(text string) modeltest.Call {
 func TestAnswer(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
 		got := r.finish(calling())
+		got.Tools = slices.DeleteFunc(got.Tools, func(tool string) bool { return r.cfg.Kind == config.Codex && strings.Contains(tool, "mcp_resource") })
 		if got.Model != id || got.Key != key || got.Prompt != "hello" || !strings.HasSuffix(got.System, "Be brief.") ||
 			!slices.Equal(got.Tools, []string{"Echo"}) || !strings.Contains(string(got.Body), `"required":["text"]`) {
 			r.Errorf("key %q, request %s", got.Key, got.Body)
@@ -138,6 +150,9 @@ func TestToolsRunInOrderAndFailuresGoBack(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
 		got := r.finish(calling(say("one"), say("fail"), say(""), modeltest.Call{Name: "Bash"}, modeltest.Call{Name: "Echo"})).Results
 		want := []modeltest.Result{{Text: "one"}, {Text: "out of bounds", IsError: true}, {Text: "(no output)"}}
+		if r.cfg.Kind == config.Codex && len(got) == 5 { // it tells a failure by its words alone
+			got[1].IsError, got[3].IsError, got[4].IsError = true, strings.Contains(got[3].Text, "unsupported"), strings.Contains(got[4].Text, "bad input")
+		}
 		if len(got) != 5 || !slices.Equal(got[:3], want) || !got[3].IsError || !got[4].IsError {
 			r.Errorf("results = %+v", got)
 		}
@@ -190,8 +205,32 @@ func TestCost(t *testing.T) {
 
 var errCap = errors.New("over the cap")
 
-func TestCapPreventsTheNextCall(t *testing.T) {
+// Codex tells what a reply has cost only when its calls have returned.
+func TestCapEndsARunOfCodex(t *testing.T) {
+	each(t, []config.ProviderKind{config.Codex}, func(r *rig) {
+		r.req.Spent = func(model.Usage) error { return errCap }
+		if _, err := r.run(calling(say("one"))); !errors.Is(err, errCap) {
+			r.Errorf("Run = %v", err)
+		}
+	})
+}
+
+func TestAnAnswerBeforeTheLastCallIsKept(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
+		text, err := r.run(func(req modeltest.Request) modeltest.Reply {
+			if len(req.Results) == 0 {
+				return modeltest.Reply{Text: "<think>Hm.</think>It is an ash.", Calls: []modeltest.Call{say("one")}}
+			}
+			return modeltest.Reply{Text: "As I said above."}
+		})
+		if text != "It is an ash.\n\nAs I said above." || err != nil {
+			r.Errorf("Run = %q, %v", text, err)
+		}
+	})
+}
+
+func TestCapPreventsTheNextCall(t *testing.T) {
+	each(t, allButCodex, func(r *rig) {
 		r.req.Spent = func(model.Usage) error { return errCap }
 		_, err := r.run(calling(say("one")))
 		if n := len(r.server.Requests()); !errors.Is(err, errCap) || n != 1 || r.echoed != nil {

@@ -1,23 +1,24 @@
 package model
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
-	"regexp"
-	"strconv"
+	"net/url"
 	"strings"
 	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 )
 
-const (
-	maxReplyBytes  = 32 << 20
-	maxReasonBytes = 500
-)
+const maxReplyBytes = 32 << 20
 
 // A transport, unlike a client, follows no redirect. All providers share this
 // one, so that connections outlast a change of configuration.
@@ -30,123 +31,162 @@ var transport = &http.Transport{
 	HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 }
 
-// Client sends an SDK's requests. Anything but a whole, successful reply comes
-// back as a classified error that does not hold the key.
+// Client sends requests whose reply is a stream of events. A failure, also one that comes
+// while the stream is read, is a classified error that does not hold the key.
 type Client struct {
-	Key    string
-	KeyEnv string // where the owner puts the key
+	Key     string
+	KeyEnv  string        // where the owner puts the key
+	Silence time.Duration // how long the server may send nothing; zero for no limit
+	// Whole is a format that makes a stream of one JSON value, for a server that does not stream.
+	Whole string
 }
 
 // Do sends req once.
 func (c Client) Do(req *http.Request) (*http.Response, error) {
-	resp, body, err := fetch(req)
-	switch {
-	case err != nil:
-		return nil, &UnavailableError{Trouble: Down, Reason: fmt.Sprintf("cannot reach %s: %s", req.URL.Host, Quote(err.Error(), c.Key))}
-	case len(body) > maxReplyBytes:
-		return nil, fmt.Errorf("the reply from %s is over %d MiB", req.URL.Host, maxReplyBytes>>20)
-	case resp.StatusCode/100 != 2:
-		reason := fmt.Sprintf("%s answered %d: %s", req.URL.Host, resp.StatusCode, Quote(complaint(resp, body), c.Key))
-		return nil, Classify(resp.StatusCode, reason, reset(resp.Header, time.Now()), KeyFix(c.KeyEnv))
-	case !json.Valid(body):
-		return nil, fmt.Errorf("the reply from %s is not JSON (check base_url in config.yml): %s", req.URL.Host, Quote(string(body), c.Key))
+	ctx, cancel := context.WithCancelCause(req.Context())
+	body := &watchedBody{client: c, host: req.URL.Host, ctx: ctx, cancel: cancel, patience: cmp.Or(c.Silence, 24*time.Hour)}
+	body.alarm = time.AfterFunc(body.patience, func() { cancel(errSilent) })
+	resp, err := transport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		defer body.Close()
+		return nil, body.explain(err)
 	}
-	resp.Header.Set("Content-Type", "application/json")
-	resp.Body = io.NopCloser(bytes.NewReader(body))
+	body.source = resp.Body
+	reader := bufio.NewReader(body)
+	if start, _ := reader.Peek(1); resp.StatusCode/100 == 2 && len(start) > 0 && strings.Contains("deir:\r\n", string(start)) &&
+		strings.HasPrefix(resp.Header.Get("Content-Type"), "text/") {
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{reader, body}
+		return resp, nil
+	}
+
+	defer body.Close()
+	data, err := io.ReadAll(reader)
+	if err == nil {
+		data, err = c.asStream(resp, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(data))
 	return resp, nil
 }
 
-func fetch(req *http.Request) (*http.Response, []byte, error) {
-	resp, err := transport.RoundTrip(req)
+// asStream judges a reply that is no stream.
+func (c Client) asStream(resp *http.Response, body []byte) ([]byte, error) {
+	host := resp.Request.URL.Host
+	complaint := ComplaintIn(body)
+	if resp.StatusCode/100 != 2 {
+		words := cmp.Or(complaint.String(), string(body), http.StatusText(resp.StatusCode))
+		if resp.StatusCode/100 == 3 {
+			words = "a redirect to " + resp.Header.Get("Location")
+		}
+		reason := fmt.Sprintf("%s answered %d: %s", host, resp.StatusCode, Quote(words, c.Key))
+		return nil, Classify(resp.StatusCode, reason, reset(resp.Header, time.Now()), KeyFix(c.KeyEnv))
+	}
+	if complaint != nil {
+		return nil, c.Failure(complaint)
+	}
+	var line bytes.Buffer
+	if json.Compact(&line, body) != nil {
+		return nil, fmt.Errorf("the reply from %s is not JSON (check base_url in config.yml): %s", host, Quote(string(body), c.Key))
+	}
+	return fmt.Appendf(nil, c.Whole, line.Bytes()), nil
+}
+
+// Failure is the error for a complaint in a reply that began as a success.
+func (c Client) Failure(complaint *Complaint) error {
+	return Classify(complaint.status(), "the server failed: "+Quote(complaint.String(), c.Key), time.Time{}, KeyFix(c.KeyEnv))
+}
+
+// Events posts a request, and yields the data of each event of its reply. An error is the last.
+func Events[Body any](ctx context.Context, c Client, address string, header http.Header, body Body) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		data, err := json.Marshal(body)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(data))
+		if err != nil {
+			yield(nil, errors.New("base_url in config.yml is no URL"))
+			return
+		}
+		req.Header = header.Clone()
+		req.Header.Set("Content-Type", "application/json")
+		resp, err := c.Do(req)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer resp.Body.Close()
+		events := ssestream.NewDecoder(resp)
+		for events.Next() {
+			if data := bytes.TrimSpace(events.Event().Data); len(data) > 0 && !yield(data, nil) {
+				return
+			}
+		}
+		if err := events.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Join adds to the path of a base URL, and keeps its query.
+func Join(base, path string) string {
+	address, err := url.Parse(base)
 	if err != nil {
-		return nil, nil, err
+		return base // which fails when it is used
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
-	return resp, body, err
+	return address.JoinPath(path).String()
 }
 
-// complaint finds the words in a failed reply.
-func complaint(resp *http.Response, body []byte) string {
-	if resp.StatusCode/100 == 3 {
-		return "a redirect to " + resp.Header.Get("Location")
-	}
-	var reply struct{ Error struct{ Message string } }
-	_ = json.Unmarshal(body, &reply) // a body of any other shape is quoted as it is
-	return cmp.Or(reply.Error.Message, string(body), http.StatusText(resp.StatusCode))
-}
-
-// Quote makes a server's or a program's words fit for an error: one short line
-// without the key.
-func Quote(text, key string) string {
-	if key != "" {
-		text = strings.ReplaceAll(text, key, "[key]")
-	}
-	if len(text) > maxReasonBytes {
-		text = text[:maxReasonBytes] + "…"
-	}
-	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " ")
-}
-
-// KeyFix tells the owner how to supply a key that is read from the variable env.
-func KeyFix(env string) string {
-	if env == "" {
-		return "name the variable that holds a valid key under api_key_env in config.yml"
-	}
-	return "set " + env + " to a valid key and restart the hub"
-}
-
-// Servers report these two under several statuses, so only the words tell.
 var (
-	noCredit = regexp.MustCompile(`(?i)credit balance|insufficient.(quota|credit|balance)|current quota|(usage|spend) limit`)
-	noModel  = regexp.MustCompile(`(?i)(invalid|unknown|not a valid) model|model.*(not found|not exist)`)
+	errSilent = errors.New("silence")
+	// ErrBrokeOff is a stream that ends before its message does.
+	ErrBrokeOff = &UnavailableError{Trouble: Faulty, Reason: "the server's reply broke off"}
+	// ErrNoMessage is a reply that is whole, and not of this API.
+	ErrNoMessage = errors.New("the server's reply holds no message; check base_url in config.yml")
 )
 
-// Classify returns the error for a model call that failed with an HTTP status.
-// The fix is for a credential that is refused.
-func Classify(status int, reason string, until time.Time, fix string) error {
-	var trouble Trouble
-	switch {
-	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired, status/100 == 4 && noCredit.MatchString(reason):
-		trouble = Limited
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		trouble, reason = Setup, reason+"; "+fix
-	case status/100 == 3:
-		trouble, reason = Setup, reason+"; the key follows no redirect, so correct base_url in config.yml"
-	case status == http.StatusInternalServerError:
-		trouble = Faulty
-	case status > http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		trouble = Down
-	case status == http.StatusNotFound, noModel.MatchString(reason):
-		return errors.New(reason + "; set `models:` in config.yml to the ids that haiku, sonnet and opus have on this server, and check base_url")
-	default:
-		return errors.New(reason)
-	}
-	return &UnavailableError{Trouble: trouble, Until: until, Reason: reason}
+// watchedBody ends a reply that falls silent or is too long.
+type watchedBody struct {
+	client   Client
+	host     string
+	source   io.ReadCloser
+	ctx      context.Context //nolint:containedctx // that of the request whose body this is
+	cancel   context.CancelCauseFunc
+	patience time.Duration
+	alarm    *time.Timer
+	read     int
 }
 
-// reset returns when the server says to come back, or the zero time. Without
-// Retry-After, that is when the last of the exhausted rate limits refills.
-func reset(h http.Header, now time.Time) time.Time {
-	if seconds, err := strconv.ParseFloat(h.Get("Retry-After"), 64); err == nil {
-		return now.Add(time.Duration(seconds * float64(time.Second)))
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	b.alarm.Reset(b.patience)
+	if b.read += n; b.read > maxReplyBytes-len(p) {
+		return 0, fmt.Errorf("the reply from %s is over %d MiB", b.host, maxReplyBytes>>20)
 	}
-	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		return at
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.explain(err)
 	}
-	var last time.Time
-	for name := range h {
-		if !strings.Contains(name, "Ratelimit") || !strings.Contains(name, "Remaining") || h.Get(name) != "0" {
-			continue
-		}
-		value := h.Get(strings.Replace(name, "Remaining", "Reset", 1))
-		at, _ := time.Parse(time.RFC3339, value) // Anthropic states a time, OpenAI a duration
-		if wait, err := time.ParseDuration(value); err == nil {
-			at = now.Add(wait)
-		}
-		if at.After(last) {
-			last = at
-		}
+	return n, err
+}
+
+func (b *watchedBody) explain(err error) error {
+	if errors.Is(context.Cause(b.ctx), errSilent) {
+		return &UnavailableError{Trouble: Faulty, Reason: fmt.Sprintf("%s sent nothing for %s, which is limits.silence_seconds", b.host, b.patience)}
 	}
-	return last
+	return &UnavailableError{Trouble: Down, Reason: fmt.Sprintf("cannot reach %s: %s", b.host, Quote(err.Error(), b.client.Key))}
+}
+
+func (b *watchedBody) Close() error {
+	b.alarm.Stop()
+	defer b.cancel(nil)
+	if b.source == nil {
+		return nil
+	}
+	return b.source.Close()
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/tools"
@@ -15,17 +14,13 @@ import (
 
 const (
 	// MaxSteps bounds the model calls of one run.
-	MaxSteps = 200
+	MaxSteps = 1000
 	// Retries is how often a run that has progress to lose repeats a failed call.
 	Retries = 2
-	// OutputBudget bounds, in bytes, the tool output that a conversation holds.
-	OutputBudget = 256 << 10
+	// MaxWait is how long such a run waits for a reset that the server has stated.
+	MaxWait = 15 * time.Minute
 
-	maxRetryWait = 30 * time.Second
-
-	droppedNote = "[This output was dropped to save room. Call the tool again if you need it.]"
-	clippedNote = "\n[Cut here: the calls of one message returned too much. Ask for less at a time.]"
-	cutNote     = "\n\n[The answer was cut off at the model's token limit.]"
+	cutNote = "\n\n[The answer was cut off at the model's token limit.]"
 )
 
 // ErrSteps ends a run that passes MaxSteps.
@@ -34,6 +29,7 @@ var ErrSteps = fmt.Errorf("the model was still calling tools after %d steps", Ma
 // Step is one message of the model. M is that message as its API wants it back.
 type Step[M any] struct {
 	Message M
+	Size    int // of Message, in bytes
 	Text    string
 	Calls   []Call
 	Usage   Usage
@@ -47,55 +43,114 @@ type Call struct {
 	ID    string
 	Name  string
 	Input json.RawMessage
+	// Abridged says that Input is no longer that of the message, and takes its place.
+	Abridged bool
 
 	Output string // never empty, which some servers refuse
 	Failed bool
 }
 
+// Conversation is what one model call is given, besides the system prompt.
+type Conversation[M any] struct {
+	Prompt    string
+	History   []Step[M]
+	NoTools   bool
+	MaxOutput int // tokens that the window leaves for the reply; zero if that is unknown
+}
+
 // Ask makes one model call. A Step that comes with an error may hold a Usage.
-type Ask[M any] func(ctx context.Context, history []Step[M]) (Step[M], error)
+type Ask[M any] func(context.Context, Conversation[M]) (Step[M], error)
+
+// run is one Loop.
+type run[M any] struct {
+	Request
+	ask    Ask[M]
+	capped error // from Spent
+	steps  int
+
+	history []Step[M]
+	fitting
+}
 
 // Loop implements Provider.Run: it asks, and runs the tools asked for one by
 // one, until the model answers.
 func Loop[M any](ctx context.Context, req Request, ask Ask[M]) (string, error) {
-	var history []Step[M]
-	for range MaxSteps {
-		step, err := persist(ctx, ask, history)
-		var capped error
-		if step.Usage != (Usage{}) {
-			capped = req.Spent(step.Usage)
-		}
+	r := &run[M]{Request: req, ask: ask, fitting: newFitting(req)}
+	var said Said
+	var repeats Repeats
+	for ; r.steps < MaxSteps; r.steps++ {
+		step, err := r.next(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return "", context.Cause(ctx)
 		case err != nil:
 			return "", err
 		case len(step.Calls) == 0 && !step.Paused:
-			return step.answer()
-		case capped != nil:
-			return "", capped
+			return step.answer(said)
+		case r.capped != nil:
+			return "", r.capped
 		}
-		if step.run(ctx, req.Tools); req.Finished != nil && req.Finished() {
+		said.Add(step.Text)
+		if err := step.run(ctx, req.Tools, &repeats); err != nil {
+			return "", err
+		}
+		if req.Finished != nil && req.Finished() {
 			return "", nil
 		}
-		history = append(history, step)
-		trim(history)
+		r.history = append(r.history, step)
+		clipOutputs(step.Calls, OutputBudget)
 	}
 	return "", ErrSteps
 }
 
-// persist repeats a call that meets passing trouble, unless it is the first:
+// next asks for the model's next message, with less each time that the server finds the request too large.
+func (r *run[M]) next(ctx context.Context) (Step[M], error) {
+	// Some servers would drop a part in silence.
+	if set := r.window.Set; set > 0 && float64(r.essential) > float64(set)*mostRate {
+		return Step[M]{}, r.tooSmall(fmt.Sprintf("context_tokens is %d", set))
+	}
+	var refusal *OverflowError
+	for refused := 0; ; {
+		err := r.fit(ctx)
+		size := r.size()
+		if err == nil && refusal != nil && size >= refused {
+			return Step[M]{}, r.tooSmall(refusal.Reason)
+		}
+		var step Step[M]
+		if err == nil {
+			step, err = r.call(ctx, Conversation[M]{Prompt: r.prompt(), History: r.history})
+		}
+		if !errors.As(err, &refusal) {
+			r.measure(size, step.Usage.Input)
+			return step, err
+		}
+		if refused > 0 && size >= refused { // it was the call for a summary
+			return Step[M]{}, r.tooSmall(refusal.Reason)
+		}
+		refused = size
+		r.learn(size, refusal.Window)
+	}
+}
+
+// call repeats a call that meets passing trouble, unless it is the run's first:
 // then nothing is lost, and the caller can turn to another provider at once.
-func persist[M any](ctx context.Context, ask Ask[M], history []Step[M]) (Step[M], error) {
-	for attempt := 0; ; attempt++ {
-		step, err := ask(ctx, history)
+func (r *run[M]) call(ctx context.Context, c Conversation[M]) (Step[M], error) {
+	c.MaxOutput = r.window.tokens() / replyShare
+	for attempt := 0; r.capped == nil; attempt++ {
+		step, err := r.ask(ctx, c)
+		if step.Usage != (Usage{}) {
+			r.capped = r.Spent(step.Usage)
+		}
 		down, ok := errors.AsType[*UnavailableError](err)
-		if !ok || down.Trouble == Setup || len(history) == 0 || attempt == Retries {
+		if !ok || down.Trouble == Setup || r.steps == 0 || attempt == Retries {
 			return step, err
 		}
 		wait := max(time.Second<<attempt, time.Until(down.Until))
-		if wait > maxRetryWait {
+		if wait > MaxWait {
 			return step, err
+		}
+		if r.Waits != nil {
+			r.Waits(down, wait)
 		}
 		select {
 		case <-time.After(wait):
@@ -103,27 +158,27 @@ func persist[M any](ctx context.Context, ask Ask[M], history []Step[M]) (Step[M]
 			return step, err
 		}
 	}
+	return Step[M]{}, r.capped
 }
 
-func (s Step[M]) answer() (string, error) {
+func (s Step[M]) answer(said Said) (string, error) {
 	switch {
 	case !s.Cut:
-		return s.Text, nil
-	case s.Text == "":
+		return said.Answer(s.Text), nil
+	case withoutThinking(s.Text) == "":
 		return "", errors.New("the model reached its token limit before it began to answer")
 	}
-	return s.Text + cutNote, nil
+	return withoutThinking(s.Text) + cutNote, nil
 }
 
-func (s Step[M]) run(ctx context.Context, offered []tools.Tool) {
-	room := OutputBudget
+func (s Step[M]) run(ctx context.Context, offered []tools.Tool, repeats *Repeats) error {
 	for i := range s.Calls {
 		call := &s.Calls[i]
 		tool := slices.IndexFunc(offered, func(t tools.Tool) bool { return t.Name == call.Name })
 		var err error
 		switch {
 		case ctx.Err() != nil:
-			return
+			return context.Cause(ctx)
 		case tool < 0:
 			err = fmt.Errorf("there is no tool named %q", call.Name)
 		case s.Cut && i == len(s.Calls)-1:
@@ -135,35 +190,9 @@ func (s Step[M]) run(ctx context.Context, offered []tools.Tool) {
 		if err != nil {
 			call.Output, call.Failed = err.Error(), true
 		}
-		if len(call.Output) > room {
-			call.Output = strings.ToValidUTF8(call.Output[:room], "") + clippedNote
-		}
-		room = max(0, room-len(call.Output))
-		call.Output = cmp.Or(call.Output, "(no output)")
-	}
-}
-
-// trim drops the oldest outputs that the model has seen once the budget is
-// passed. It frees half, because every change forfeits the prompt cache.
-func trim[M any](history []Step[M]) {
-	size := 0
-	for _, step := range history {
-		for _, call := range step.Calls {
-			size += len(call.Output)
+		if call.Output, err = repeats.See(call.Name, call.Input, cmp.Or(call.Output, "(no output)")); err != nil {
+			return err
 		}
 	}
-	if size <= OutputBudget {
-		return
-	}
-	for i := range len(history) - 1 {
-		for j, call := range history[i].Calls {
-			if gain := len(call.Output) - len(droppedNote); gain > 0 && size > OutputBudget/2 {
-				history[i].Calls[j].Output = droppedNote
-				size -= gain
-			}
-		}
-	}
-	for i := range history {
-		history[i].Stale = true
-	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 
 // Provider runs an agent to the end of its answer, calling tools on the way.
 type Provider interface {
-	// Run returns the text of the model's last message. When ctx ends it
+	// Run returns the model's answer, as Said.Answer finds it. When ctx ends it
 	// returns ctx's cause, and leaves no process behind.
 	Run(ctx context.Context, req Request) (string, error)
 	// Searches reports whether Request.Search has an effect.
@@ -27,6 +27,14 @@ type Request struct {
 	Prompt string
 	Tools  []tools.Tool
 	Search bool // offer the provider's own web search
+
+	// For the providers that Loop serves. A program fits its own window.
+	Spare   []Spare       // the parts of Prompt that may be shortened
+	Window  *Window       // of this model; nil if nothing is known or to be remembered
+	Silence time.Duration // how long the server may send nothing; zero for no limit
+
+	// Waits, if set, is told when the run is about to wait for its provider, and how long.
+	Waits func(*UnavailableError, time.Duration)
 
 	// Spent is told each amount once, as soon as it is known, also in a run that
 	// then fails. An error from it prevents any further model call, and Run
@@ -77,3 +85,11 @@ type UnavailableError struct {
 }
 
 func (e *UnavailableError) Error() string { return e.Reason }
+
+// OverflowError says that a request was too large. It is the request's own fault, whatever the status.
+type OverflowError struct {
+	Window int // in tokens, if the server has stated it
+	Reason string
+}
+
+func (e *OverflowError) Error() string { return e.Reason }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/ratatoskr/ratatoskr/config"
@@ -20,7 +21,7 @@ type rate struct{ input, output, cacheRead float64 }
 
 const (
 	cacheWriteFactor = 1.25 // of the input rate, for the five-minute cache
-	cacheReadFactor  = 0.1  // of the input rate, where the owner sets the price
+	cacheReadFactor  = 0.1  // of the input rate, where the owner sets a Claude's price without `cached`
 	usdPerSearch     = 0.01
 )
 
@@ -56,20 +57,36 @@ func listPrice(id string, prompt int64) (rate, bool) {
 
 var dateSuffix = regexp.MustCompile(`-\d{8}$`)
 
-// Cost prices t for the model id at the owner's price, or else not at all.
-func (t Tokens) Cost(id string, prices map[string]config.Price) Usage {
-	p, ok := prices[id]
-	return t.at(id, rate{p.Input, p.Output, p.Input * cacheReadFactor}, ok)
+// HasListPrice reports whether id is one of Anthropic's models that this version knows.
+func HasListPrice(id string) bool {
+	_, known := listPrice(id, 0)
+	return known
 }
 
-// ClaudeCost is Cost with Anthropic's list prices to fall back on.
+// Cost prices t for the model id at the owner's price, or else not at all. With no price for
+// cached tokens they are charged in full.
+func (t Tokens) Cost(id string, prices map[string]config.Price) Usage {
+	return t.atOwners(id, prices, 1)
+}
+
+// OwnClaudeCost is Cost with the discount that Anthropic gives on cached tokens.
+func (t Tokens) OwnClaudeCost(id string, prices map[string]config.Price) Usage {
+	return t.atOwners(id, prices, cacheReadFactor)
+}
+
+// ClaudeCost is OwnClaudeCost with Anthropic's list prices to fall back on.
 func (t Tokens) ClaudeCost(id string, prices map[string]config.Price) Usage {
-	usage := t.Cost(id, prices)
+	usage := t.OwnClaudeCost(id, prices)
 	if usage.Billing == Unpriced {
 		r, ok := listPrice(id, usage.Input)
 		return t.at(id, r, ok)
 	}
 	return usage
+}
+
+func (t Tokens) atOwners(id string, prices map[string]config.Price, cachedShare float64) Usage {
+	p, ok := prices[id]
+	return t.at(id, rate{p.Input, p.Output, *cmp.Or(p.Cached, new(p.Input*cachedShare))}, ok)
 }
 
 func (t Tokens) at(id string, r rate, known bool) Usage {

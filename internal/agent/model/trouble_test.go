@@ -1,7 +1,10 @@
 package model_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -46,6 +49,7 @@ func TestTrouble(t *testing.T) {
 		{"no credit", 400, "Your credit balance is too low.", model.Limited, "balance is too low"},
 		{"wrong key", 401, "Incorrect key " + key, model.Setup, "MY_KEY"},
 		{"forbidden", 403, "", model.Setup, "MY_KEY"},
+		{"flagged input", 403, "Your input was flagged for violence", ordinary, "flagged"},
 		{"internal", 500, "", model.Faulty, "500"},
 		{"gateway", 502, "", model.Down, "502"},
 		{"overloaded", 529, "", model.Down, "529"},
@@ -84,7 +88,7 @@ func TestStatedReset(t *testing.T) {
 		}
 	}
 	t.Run("seconds", func(t *testing.T) {
-		each(t, allKinds, check(http.Header{"Retry-After": {"40"}}, 40*time.Second, time.Minute))
+		each(t, allButCodex, check(http.Header{"Retry-After": {"40"}}, 40*time.Second, time.Minute))
 	})
 	at := time.Now().Add(2 * time.Hour).UTC()
 	for name, header := range map[string]http.Header{
@@ -136,20 +140,91 @@ func TestKeyFollowsNoRedirect(t *testing.T) {
 
 func TestMalformedReply(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
-		for _, body := range []string{"", "<html>" + key, "{}", "null", `{"error":{"message":"busy"}}`} {
+		for _, body := range []string{"", "<html>" + key, "{}", "null"} {
 			_, err := r.runAt(r.Context(), modeltest.Raw(r, body).URL)
 			r.expect(err, ordinary, "base_url")
 		}
 	})
 }
 
-func TestStepLimit(t *testing.T) {
+func TestAnErrorInASuccessIsToldAndTriedAgain(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
-		_, err := r.run(always(modeltest.Reply{Calls: []modeltest.Call{say("again")}}))
-		if n := len(r.server.Requests()); !errors.Is(err, model.ErrSteps) || n != model.MaxSteps {
-			r.Errorf("Run = %v after %d requests", err, n)
+		for body, want := range map[string]model.Trouble{
+			`{"error":{"message":"busy"}}`: model.Faulty, `{"error":"busy"}`: model.Faulty, `[{"error":{"code":429,"message":"busy"}}]`: model.Limited,
+			`{"error":{"code":502,"message":"Provider returned error","metadata":{"raw":"busy"}}}`: model.Down,
+		} {
+			_, err := r.runAt(r.Context(), modeltest.Raw(r, body).URL)
+			r.expect(err, want, "busy")
 		}
 	})
+}
+
+func TestOnlySilenceTimesAStreamOut(t *testing.T) {
+	each(t, httpKinds, func(r *rig) {
+		r.req.Silence = 2 * time.Second
+		var beats atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			_, _ = io.Copy(io.Discard, req.Body)
+			w.Header().Set("Content-Type", "text/event-stream")
+			for ; beats.Load() < 25 && req.Context().Err() == nil; beats.Add(1) {
+				fmt.Fprint(w, ": thinking\n\n")
+				_ = http.NewResponseController(w).Flush()
+				time.Sleep(100 * time.Millisecond)
+			}
+			<-req.Context().Done()
+		}))
+		defer server.Close()
+		_, err := r.runAt(r.Context(), server.URL)
+		if r.expect(err, model.Faulty, "silence_seconds"); beats.Load() != 25 {
+			r.Errorf("it gave up after %d signs of life", beats.Load())
+		}
+	})
+}
+
+func TestARunWaitsOutALongRetryAfter(t *testing.T) {
+	each(t, allButCodex, func(r *rig) {
+		ctx, cancel := context.WithCancelCause(r.Context())
+		var told time.Duration
+		r.req.Waits = func(_ *model.UnavailableError, wait time.Duration) {
+			told = wait
+			cancel(errStop)
+		}
+		server := modeltest.Start(r, func(req modeltest.Request) modeltest.Reply {
+			if len(req.Results) > 0 {
+				return modeltest.Reply{Status: 429, Header: http.Header{"Retry-After": {"45"}}}
+			}
+			return calling(say("one"))(req)
+		})
+		if _, err := r.runAt(ctx, server.URL); !errors.Is(err, errStop) || told <= 30*time.Second {
+			r.Errorf("Run = %v, after it said that it waits %s", err, told)
+		}
+	})
+}
+
+func TestALoopIsWarnedOfAndThenEnded(t *testing.T) {
+	each(t, allKinds, func(r *rig) {
+		_, err := r.run(always(modeltest.Reply{Calls: []modeltest.Call{say("again")}}))
+		requests := r.server.Requests()
+		if !errors.Is(err, model.ErrLoop) || len(r.echoed) != 5 {
+			r.Fatalf("Run = %v after %d calls", err, len(r.echoed))
+		}
+		if got := requests[3].Results; got[1].Text != "again" || !strings.Contains(got[2].Text, "same call 3 times") {
+			r.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestWhatIsALoop(t *testing.T) {
+	for calls, isLoop := range map[string]bool{"aaaa": false, "aaaaa": true, "abcabcabcabcabcabc": true, "1t2t3t4t5t6t7t": false} {
+		var repeats model.Repeats
+		var err error
+		for i := 0; i < len(calls) && err == nil; i++ {
+			_, err = repeats.See("Echo", []byte{calls[i]}, "the same")
+		}
+		if (err != nil) != isLoop {
+			t.Errorf("%s: %v", calls, err)
+		}
+	}
 }
 
 func TestContextStaysBounded(t *testing.T) {
@@ -161,7 +236,7 @@ func TestContextStaysBounded(t *testing.T) {
 					r.Errorf("a request of %d bytes", len(req.Body))
 				}
 				if len(req.Results) < 6 {
-					return modeltest.Reply{Calls: []modeltest.Call{big}}
+					return modeltest.Reply{Calls: []modeltest.Call{{Name: "Echo", Input: fmt.Sprintf(`{"text":"%d","times":100000}`, len(req.Results))}}}
 				}
 				return modeltest.Reply{Text: "done"}
 			}).Results

@@ -1,19 +1,19 @@
-// Package openai runs agents on any server that speaks OpenAI's Chat
-// Completions API.
+// Package openai runs agents on OpenAI's Responses API, and on any other server through
+// Chat Completions. Both are streamed.
 //
-// It sends only what compatible servers have in common, and every call is
-// counted: where a server reports no usage, it is estimated from the bytes.
+// It sends only what compatible servers have in common, and gives each message of the model
+// back with all its fields, also those that only its server knows. Every call is counted:
+// where a server reports no usage, it is estimated from the bytes.
 package openai
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
-
-	sdk "github.com/sashabaranov/go-openai"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
@@ -21,142 +21,127 @@ import (
 
 const bytesPerToken = 4
 
-// current holds OpenAI's newest models that can call tools through this API.
-var current = map[string]string{
-	"haiku":  sdk.GPT6Luna,
-	"sonnet": sdk.GPT6Sol,
-	"opus":   sdk.GPT6Sol,
-}
-
-type step = model.Step[sdk.ChatCompletionMessage]
+var current = map[string]string{"haiku": "gpt-6-luna", "sonnet": "gpt-6-sol", "opus": "gpt-6-sol"}
 
 type provider struct {
-	cfg      config.Provider
-	key      string
-	official bool // the server is OpenAI's own
-	client   *sdk.Client
+	cfg config.Provider
+	key string
 }
 
 // New returns the provider that cfg describes. Only OpenAI's own server
 // requires a key.
-func New(cfg config.Provider, key string) model.Provider {
-	c := sdk.DefaultConfig(key)
-	c.BaseURL = cmp.Or(cfg.BaseURL, c.BaseURL)
-	c.HTTPClient = model.Client{Key: key, KeyEnv: cfg.APIKeyEnv}
-	return &provider{cfg, key, isOfficial(cfg), sdk.NewClientWithConfig(c)}
-}
+func New(cfg config.Provider, key string) model.Provider { return &provider{cfg, key} }
 
 func isOfficial(cfg config.Provider) bool {
 	address, err := url.Parse(cfg.BaseURL)
 	return cfg.BaseURL == "" || err == nil && address.Hostname() == "api.openai.com"
 }
 
-func (*provider) Searches() bool { return false }
-
-func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
-	if p.official && p.key == "" {
-		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no OpenAI API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
-	}
-	params := sdk.ChatCompletionRequest{Model: ModelID(p.cfg, req.Model)}
-	for _, tool := range req.Tools {
-		params.Tools = append(params.Tools, sdk.Tool{
-			Type:     sdk.ToolTypeFunction,
-			Function: &sdk.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema},
-		})
-	}
-	if len(params.Tools) > 0 && toolsExcludeReasoning(params.Model) {
-		params.ReasoningEffort = sdk.ReasoningEffortNone
-	}
-	return model.Loop(ctx, req, func(ctx context.Context, history []step) (step, error) {
-		params.Messages = conversation(req, history)
-		reply, err := p.client.CreateChatCompletion(ctx, params)
-		if err != nil {
-			return step{}, err
-		}
-		return p.read(params, reply)
-	})
-}
-
 // ModelID returns the id by which cfg's server is asked for a model.
 func ModelID(cfg config.Provider, name string) string {
-	if isOfficial(cfg) {
+	if isOfficial(cfg) || cfg.Kind == config.Codex {
 		return cmp.Or(cfg.Models[name], current[name], name)
 	}
 	return cmp.Or(cfg.Models[name], name)
 }
 
-// toolsExcludeReasoning reports whether the model takes tools through this API
-// only when its reasoning is switched off.
-func toolsExcludeReasoning(id string) bool {
-	return id == sdk.GPT6Sol || id == sdk.GPT6Luna || strings.HasPrefix(id, sdk.GPT5Dot6)
+// Address returns that of a path of cfg's API.
+func Address(cfg config.Provider, path string) string {
+	return model.Join(cmp.Or(cfg.BaseURL, "https://api.openai.com/v1"), path)
 }
 
-func conversation(req model.Request, history []step) []sdk.ChatCompletionMessage {
-	var messages []sdk.ChatCompletionMessage
-	if req.System != "" {
-		messages = append(messages, sdk.ChatCompletionMessage{Role: sdk.ChatMessageRoleSystem, Content: req.System})
+// Header carries the key. Azure, which dates its API in the address, takes it under a name of its own.
+func Header(cfg config.Provider, key string) http.Header {
+	header := http.Header{}
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
 	}
-	messages = append(messages, sdk.ChatCompletionMessage{Role: sdk.ChatMessageRoleUser, Content: req.Prompt})
-	for _, s := range history {
-		messages = append(messages, s.Message)
-		for _, call := range s.Calls {
-			if call.Failed {
-				call.Output = "Error: " + call.Output // this API has no flag for it
-			}
-			messages = append(messages, sdk.ChatCompletionMessage{Role: sdk.ChatMessageRoleTool, ToolCallID: call.ID, Content: call.Output})
-		}
+	if key != "" && strings.Contains(cfg.BaseURL, "api-version=") {
+		header.Set("Api-Key", key)
 	}
-	return messages
+	return header
 }
 
-func (p *provider) read(params sdk.ChatCompletionRequest, reply sdk.ChatCompletionResponse) (step, error) {
-	if len(reply.Choices) == 0 {
-		return step{}, errors.New("the server's reply holds no message; check base_url in config.yml")
+func (*provider) Searches() bool { return false }
+
+func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
+	if isOfficial(p.cfg) && p.key == "" {
+		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no OpenAI API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
 	}
-	message, finish := reply.Choices[0].Message, reply.Choices[0].FinishReason
-	tokens := model.Tokens{Input: int64(reply.Usage.PromptTokens), Output: int64(reply.Usage.CompletionTokens)}
-	if tokens.Input <= 0 {
-		tokens.Input = estimate(params)
+	r := run{provider: p, req: req, id: ModelID(p.cfg, req.Model), client: model.Client{Key: p.key, KeyEnv: p.cfg.APIKeyEnv, Silence: req.Silence}}
+	if p.cfg.API == config.Responses || p.cfg.API == "" && isOfficial(p.cfg) {
+		r.client.Whole = "data: {\"type\":\"response.completed\",\"response\":%s}\n\n"
+		return model.Loop(ctx, req, r.respond)
 	}
-	if tokens.Output <= 0 {
-		tokens.Output = estimate(message)
-	}
-	s := step{
-		Message: message,
-		Text:    answer(message),
-		Cut:     finish == sdk.FinishReasonLength,
-		Usage:   tokens.Cost(params.Model, p.cfg.Prices),
-	}
-	if message.Refusal != "" || finish == sdk.FinishReasonContentFilter {
-		return s, errors.New("the model refused: " + model.Quote(cmp.Or(message.Refusal, "a content filter stopped it"), p.key))
-	}
-	for i, call := range message.ToolCalls {
-		input := json.RawMessage(cmp.Or(call.Function.Arguments, "{}"))
-		s.Calls = append(s.Calls, model.Call{ID: call.ID, Name: call.Function.Name, Input: input})
-		if !json.Valid([]byte(call.Function.Arguments)) {
-			// Servers parse the history, and would refuse every later request.
-			s.Message.ToolCalls[i].Function.Arguments = "{}"
-		}
-	}
-	return s, nil
+	r.client.Whole = "data: %s\n\ndata: [DONE]\n\n"
+	return model.Loop(ctx, req, r.complete)
 }
 
-// answer returns the message's text without the thinking that local servers
-// leave in it, which would stand where a marker must.
-func answer(message sdk.ChatCompletionMessage) string {
-	var all strings.Builder
-	all.WriteString(message.Content)
-	for _, part := range message.MultiContent {
-		all.WriteString(part.Text)
-	}
-	text := strings.TrimSpace(all.String())
-	if strings.HasPrefix(text, "<think>") {
-		_, text, _ = strings.Cut(text, "</think>")
-	}
-	return strings.TrimSpace(text)
+// run is what both APIs need for the calls of one run.
+type run struct {
+	*provider
+	req    model.Request
+	id     string
+	client model.Client
+
+	noUsage bool // the server refuses to be asked for it
 }
 
-func estimate[T sdk.ChatCompletionRequest | sdk.ChatCompletionMessage](v T) int64 {
-	data, _ := json.Marshal(v) // it has been over the wire
-	return int64(len(data)/bytesPerToken + 1)
+// object is JSON whose fields go back to the server as they came.
+type object map[string]json.RawMessage
+
+func encode[T any](value T) json.RawMessage {
+	data, _ := json.Marshal(value) // it holds only strings, and JSON that was parsed
+	return data
+}
+
+// text returns a field, or "" if it is no string.
+func (o object) text(name string) (value string) {
+	_ = json.Unmarshal(o[name], &value)
+	return value
+}
+
+type function struct {
+	Type        string          `json:"type,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Strict      *bool           `json:"strict,omitempty"`
+}
+
+// outputOf says a failure in words, since neither API has a flag for it.
+func outputOf(call model.Call) string {
+	if call.Failed {
+		return "Error: " + call.Output
+	}
+	return call.Output
+}
+
+// argumentsOf returns what takes the place of a call's own arguments, if anything does. Servers
+// parse the history, so arguments that are no JSON would have every later request refused.
+func argumentsOf(call model.Call, own string) (json.RawMessage, bool) {
+	if !json.Valid([]byte(own)) {
+		return encode("{}"), true
+	}
+	return encode(string(call.Input)), call.Abridged
+}
+
+// cost prices a call whose request and reply had those sizes.
+func (r *run) cost(input, cached, output int64, sent func() int, received int) model.Usage {
+	if input <= 0 {
+		input = int64(sent()/bytesPerToken + 1)
+	}
+	if output <= 0 {
+		output = int64(received/bytesPerToken + 1)
+	}
+	cached = min(max(cached, 0), input)
+	return model.Tokens{Input: input - cached, CacheRead: cached, Output: output}.Cost(r.id, r.cfg.Prices)
+}
+
+func (r *run) refusal(words string) error {
+	return fmt.Errorf("the model refused: %s", model.Quote(cmp.Or(words, "a content filter stopped it"), r.key))
+}
+
+func (r *run) unknownStop(reason string) error {
+	return fmt.Errorf("the model stopped for a reason that the hub does not know: %s", model.Quote(reason, r.key))
 }

@@ -19,15 +19,20 @@ type outcome struct {
 	sent  []string
 }
 
-// run answers with each choice in turn, from a server that takes no key and
+// ask answers with each choice in turn, from a server that takes no key and
 // reports no usage.
-func run(t *testing.T, name string, choices ...string) (o outcome) {
+func ask(t *testing.T, name string, choices ...string) (o outcome) {
 	var replies []string
 	for _, choice := range choices {
 		replies = append(replies, `{"choices":[`+choice+`]}`)
 	}
+	return exchange(t, config.Provider{}, name, replies...)
+}
+
+func exchange(t *testing.T, cfg config.Provider, name string, replies ...string) (o outcome) {
 	server := modeltest.Raw(t, replies...)
-	o.text, o.err = New(config.Provider{BaseURL: server.URL}, "").Run(t.Context(), model.Request{
+	cfg.BaseURL = server.URL
+	o.text, o.err = New(cfg, "").Run(t.Context(), model.Request{
 		Model:  name,
 		Prompt: strings.Repeat("word", 1000),
 		Tools:  []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.", func(context.Context, struct{}) (string, error) { return "it ran", nil })},
@@ -45,7 +50,7 @@ func run(t *testing.T, name string, choices ...string) (o outcome) {
 const done = `{"message":{"content":"done"}}`
 
 func TestLocalServer(t *testing.T) {
-	o := run(t, "sonnet", `{"message":{"content":"<think>Hm.</think>\n\n!status"}}`)
+	o := ask(t, "sonnet", `{"message":{"content":"<think>Hm.</think>\n\n!status"}}`)
 	if o.text != "!status" || o.err != nil || !strings.Contains(o.sent[0], `"model":"sonnet"`) || strings.Contains(o.sent[0], "reasoning") {
 		t.Fatalf("%+v", o)
 	}
@@ -59,13 +64,6 @@ func TestOfficialServer(t *testing.T) {
 	if ModelID(p.cfg, "opus") != "mine" || ModelID(p.cfg, "other") != "other" {
 		t.Errorf("opus is %s and other is %s", ModelID(p.cfg, "opus"), ModelID(p.cfg, "other"))
 	}
-	// The library refuses a model that cannot call tools as it is asked to.
-	for _, name := range []string{"haiku", "sonnet"} {
-		if o := run(t, ModelID(p.cfg, name), done); o.err != nil || !strings.Contains(o.sent[0], `"model":"gpt-`) {
-			t.Errorf("%s: %+v", name, o)
-		}
-	}
-
 	ended, cancel := context.WithCancel(t.Context())
 	cancel() // so that nothing can be sent
 	_, err := p.Run(ended, model.Request{})
@@ -75,7 +73,7 @@ func TestOfficialServer(t *testing.T) {
 }
 
 func TestBrokenArgumentsStayOutOfTheHistory(t *testing.T) {
-	o := run(t, "local", `{"message":{"tool_calls":[
+	o := ask(t, "local", `{"message":{"tool_calls":[
 		{"id":"a","function":{"name":"Read","arguments":"{oops"}},{"id":"b","function":{"name":"Read"}}]}}`, done)
 	if o.err != nil {
 		t.Fatal(o.err)
@@ -87,15 +85,16 @@ func TestBrokenArgumentsStayOutOfTheHistory(t *testing.T) {
 
 func TestEndings(t *testing.T) {
 	for choice, want := range map[string]string{
-		`{"message":{"refusal":"Not that."}}`:     "refused: Not that.",
-		`{"finish_reason":"content_filter"}`:      "content filter",
-		`{"finish_reason":"length","message":{}}`: "token limit",
+		`{"message":{"refusal":"Not that."}}`:                    "refused: Not that.",
+		`{"finish_reason":"novel","message":{"content":"Half"}}`: "does not know: novel",
+		`{"finish_reason":"content_filter"}`:                     "content filter",
+		`{"finish_reason":"length","message":{}}`:                "token limit",
 	} {
-		if o := run(t, "local", choice); o.err == nil || !strings.Contains(o.err.Error(), want) || len(o.spent) != 1 {
+		if o := ask(t, "local", choice); o.err == nil || !strings.Contains(o.err.Error(), want) || len(o.spent) != 1 {
 			t.Errorf("%s: %v, spent %+v", choice, o.err, o.spent)
 		}
 	}
-	if o := run(t, "local", `{"finish_reason":"length","message":{"content":"Half"}}`); !strings.Contains(o.text, "cut off") {
+	if o := ask(t, "local", `{"finish_reason":"length","message":{"content":"Half"}}`); !strings.Contains(o.text, "cut off") {
 		t.Errorf("Run = %q, %v", o.text, o.err)
 	}
 }

@@ -43,8 +43,8 @@ func (o PullJudged) apply(t *transition) {
 	}
 	t.end(End{State: state, Text: strings.TrimSpace(paragraphs(
 		fmt.Sprintf("Review of %s. Nothing was changed or posted on the forge.", t.Appraised),
+		"The reviewer:\n"+prose.Quote(verdict),
 		t.verdict(),
 		quoteAny(t.Proof.Places(10)+prose.Ends(t.Proof.Failure, 4<<10)),
-		"The reviewer:\n"+prose.Quote(verdict),
 	))})
 }

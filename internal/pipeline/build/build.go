@@ -141,6 +141,7 @@ type Build struct {
 	Trees     int                 `json:"trees,omitempty"`     // worktrees made so far
 	Archived  []string            `json:"archived,omitempty"`  // paths that the conductor itself changed
 	Notes     []string            `json:"notes,omitempty"`     // what the executors said
+	Replies   []Answer            `json:"replies,omitempty"`   // and their answers to review comments
 
 	// The set-up gets the repository's credentials, for inputs that an agent has changed, only on a yes.
 	Withheld *Withheld `json:"withheld,omitempty"`

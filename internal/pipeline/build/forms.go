@@ -56,6 +56,13 @@ func (b Brief) String() string {
 type Work struct {
 	Summary    string   `json:"summary" jsonschema:"what you changed and why, and anything that a reviewer should know"`
 	NeedsFiles []string `json:"needs_files,omitempty" jsonschema:"only if the todo cannot be done within its files: the others that it needs, or existing tests that it must alter. The plan is then amended"`
+	Replies    []Answer `json:"replies,omitempty" jsonschema:"only if your todo quotes numbered review comments: one for each, which is posted under it"`
+}
+
+// Answer is an executor's to a reviewer's comment on the pull request.
+type Answer struct {
+	Comment int    `json:"comment"`
+	Text    string `json:"text"`
 }
 
 // Verdict is what a reviewer hands in.

@@ -32,7 +32,7 @@ func (o Landed) apply(t *transition) {
 	case landing.Ready:
 		checks := string(l.Try.Verdict.Light)
 		if failed := l.Try.Verdict.Optional; failed != "" {
-			checks += ", but one that is not required has failed: " + prose.Line(failed, 500)
+			checks += ", but one that is not required has not passed: " + prose.Line(failed, 500)
 		}
 		t.finish(fmt.Sprintf("Ready in %s, and yours to merge (`merge: never`): %s. Checks: %s", o.Repo, l.Name(), checks))
 	case landing.Red:
@@ -40,6 +40,22 @@ func (o Landed) apply(t *transition) {
 	case landing.Outdated:
 		t.startRepair(o.Outcome)
 	}
+}
+
+// Overtaken says that the pull request has merged at an earlier commit, while the build was back at work.
+type Overtaken struct {
+	Landing landing.Landing // of that commit
+	Kept    string          // where the later work is
+}
+
+func (o Overtaken) apply(t *transition) {
+	o.Landing.Merged = true
+	t.Landing = &o.Landing
+	text := fmt.Sprintf("Pull request #%d has merged at %.12s, while the build was back at work.", t.Pull, t.Pushed)
+	if t.Head != t.Pushed {
+		text += " Nothing that it has done since is merged; ask anew if that is still wanted. " + o.Kept
+	}
+	t.end(End{State: store.Done, Text: text})
 }
 
 func (t *transition) finish(ending string) {

@@ -2,6 +2,7 @@ package build
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/prose"
@@ -10,13 +11,16 @@ import (
 
 // Mark is how far a build had come when a reviewer's remark reached it.
 type Mark struct {
+	Comment    int    `json:"comment"`    // its number for the executor, from 1
 	Correction int    `json:"correction"` // the number of the one that holds the remark, from 1
 	Head       string `json:"head"`
 	Notes      int    `json:"notes"`
 }
 
-// MarkFor returns the Mark of a remark that is in correction number n.
-func (b Build) MarkFor(n int) Mark { return Mark{n, b.Head, len(b.Notes)} }
+// MarkFor returns the Mark of a remark with those numbers.
+func (b Build) MarkFor(comment, correction int) Mark {
+	return Mark{comment, correction, b.Head, len(b.Notes)}
+}
 
 // Reply answers a remark, or is empty while the build works on it. latest is the build's session.
 // A forge may be public, so neither this nor Status tells why a build has failed.
@@ -31,16 +35,34 @@ func (b Build) Reply(m Mark, latest store.State) string {
 	default:
 		return ""
 	}
-	lead := fmt.Sprintf("Pushed %.12s for this.", b.Landing.Change.Commit)
+	outcome := fmt.Sprintf("The pull request is now at %.12s.", b.Landing.Change.Commit)
 	if b.Head == m.Head {
-		lead = "Nothing was changed for this."
+		outcome = "The pull request is as it was."
+	}
+	return paragraphs("The model that did the work says:", inert(quoteAny(prose.Clip(b.answerTo(m), 4000))), outcome)
+}
+
+// answerTo falls back on the summaries of the work since, if no executor has answered the comment itself.
+func (b Build) answerTo(m Mark) string {
+	if i := slices.IndexFunc(b.Replies, func(r Answer) bool { return r.Comment == m.Comment }); i >= 0 {
+		return b.Replies[i].Text
 	}
 	var summaries []string
 	for _, note := range b.Notes[min(m.Notes, len(b.Notes)):] {
 		_, summary, _ := strings.Cut(note, ": ")
 		summaries = append(summaries, summary)
 	}
-	return paragraphs(lead+" The model that did the work says:", inert(quoteAny(prose.Clip(strings.Join(summaries, "\n\n"), 4000))))
+	return strings.Join(summaries, "\n\n")
+}
+
+// keepAnswers keeps the first answer to each comment, which is the one from the work that it caused.
+func (t *transition) keepAnswers(answers []Answer) {
+	for _, a := range answers {
+		answered := slices.ContainsFunc(t.Replies, func(r Answer) bool { return r.Comment == a.Comment })
+		if !answered && t.Pull != 0 && strings.TrimSpace(a.Text) != "" {
+			t.Replies = append(slices.Clip(t.Replies), Answer{a.Comment, prose.Clip(a.Text, 4000)})
+		}
+	}
 }
 
 // HasMerged reports whether the hub has seen the build's commit reach the base.

@@ -110,6 +110,7 @@ func (o Verified) apply(t *transition) {
 	t.moveHead(o.Head)
 	t.progress(o.Todo, func(p *Progress) {
 		t.Notes = append(t.Notes, fmt.Sprintf("%s on %s: %s", role, name, prose.Clip(p.Handed.Summary, 4000)))
+		t.keepAnswers(p.Handed.Replies)
 		t.do(Score{role, o.Changed > 0 || p.Again})
 		p.Done, p.Handed, p.Problem = true, nil, ""
 	})

@@ -2,7 +2,7 @@
 //
 // A role is a Markdown file in the format of an OpenCode agent. Each one is
 // built in, and docs/roles/<name>.md in the handbook takes its place. A file can
-// take tools away from its phase and never adds one. A broken file is an error:
+// take tools away from its phase and adds only outside tools. A broken file is an error:
 // the built-in role does not stand in for it.
 package roles
 
@@ -18,6 +18,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
@@ -27,7 +28,8 @@ type Role struct {
 	Description string
 	Model       string // as the file has it; see ModelOn
 	Prompt      string
-	Source      string // "built in", or the file's path in the handbook
+	Source      string   // "built in", or the file's path in the handbook
+	Grants      []string // of outside tools
 
 	denied   []string
 	ownModel bool // the handbook's file names it
@@ -78,6 +80,7 @@ type keys struct {
 	Model       string    `yaml:"model"`
 	Disable     bool      `yaml:"disable"`
 	Disabled    bool      `yaml:"disabled"`
+	Grants      []string  `yaml:"grants"`
 	Tools       yaml.Node `yaml:"tools"`
 	Permission  yaml.Node `yaml:"permission"`
 	Permissions yaml.Node `yaml:"permissions"`
@@ -101,6 +104,10 @@ func parse(text string) (r Role, faults []string) {
 	}
 	r = Role{Description: strings.TrimSpace(k.Description), Model: strings.TrimSpace(k.Model), Prompt: strings.TrimSpace(body)}
 	r.denied, faults = k.denied()
+	r.Grants = k.Grants
+	if slices.ContainsFunc(k.Grants, func(name string) bool { return !config.IsGrant(name) }) {
+		faults = append(faults, "`grants` takes only outside tools, as in [mcp__docs] or [mcp__docs__search]")
+	}
 	if k.Disable || k.Disabled {
 		faults = append(faults, "a role cannot be disabled, because its phase needs it; remove that key")
 	}

@@ -1,4 +1,4 @@
-package claudecode
+package harness
 
 import (
 	"cmp"
@@ -19,24 +19,26 @@ import (
 )
 
 const (
-	serverName = "hub"
-	toolPrefix = "mcp__" + serverName + "__"
+	// ServerName is what a program calls the bridge.
+	ServerName = "hub"
 	loopback   = "127.0.0.1"
 
 	// maxHold ends the wait for a reply that broke off after it asked for a tool.
 	maxHold = 5 * time.Second
 )
 
-// toolServer serves one run's tools, one call at a time, to whoever has that
+// Bridge serves one run's tools, one call at a time, to whoever has that
 // run's token.
-type toolServer struct {
-	address net.Addr
-	token   string
-	http    *http.Server
-	cancel  context.CancelFunc
+type Bridge struct {
+	URL, Token string
 
-	// admit lets calls through, once the program has been checked.
-	admit    func()
+	http   *http.Server
+	cancel context.CancelFunc
+
+	stop func(error) // ends the run
+
+	admit    sync.Once
+	tickets  bool
 	admitted chan struct{}
 	// paid holds a ticket for each call in a reply that has been paid for. The
 	// program cannot ask the model again while its call waits for one, so a cap
@@ -44,19 +46,22 @@ type toolServer struct {
 	paid chan struct{}
 
 	calling sync.Mutex
+	repeats model.Repeats
 }
 
 // serve runs the tools under ctx until close.
-func serve(ctx context.Context, offered []tools.Tool) (*toolServer, error) {
+func serve(ctx context.Context, offered []tools.Tool, stop func(error)) (*Bridge, error) {
 	listener, err := net.Listen("tcp", loopback+":0")
 	if err != nil {
 		return nil, err
 	}
-	s := &toolServer{address: listener.Addr(), token: rand.Text(), admitted: make(chan struct{}), paid: make(chan struct{}, 256)}
-	s.admit = sync.OnceFunc(func() { close(s.admitted) })
+	s := &Bridge{
+		URL: fmt.Sprintf("http://%s/", listener.Addr()), Token: rand.Text(),
+		stop: stop, admitted: make(chan struct{}), paid: make(chan struct{}, 256),
+	}
 	ctx, s.cancel = context.WithCancel(ctx)
 
-	server := mcp.NewServer(&mcp.Implementation{Name: serverName, Version: "1"}, &mcp.ServerOptions{
+	server := mcp.NewServer(&mcp.Implementation{Name: ServerName, Version: "1"}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	for _, tool := range offered {
@@ -65,11 +70,8 @@ func serve(ctx context.Context, offered []tools.Tool) (*toolServer, error) {
 			// Longer output is swapped for the path of a file that no tool can read.
 			Meta: mcp.Meta{"anthropic/maxResultSizeChars": model.OutputBudget},
 		}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			text, err := s.call(ctx, tool, req.Params.Arguments)
-			if err != nil {
-				text = err.Error()
-			}
-			return &mcp.CallToolResult{IsError: err != nil, Content: []mcp.Content{&mcp.TextContent{Text: cmp.Or(text, "(no output)")}}}, nil
+			text, failed := s.call(ctx, tool, req.Params.Arguments)
+			return &mcp.CallToolResult{IsError: failed, Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
 		})
 	}
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
@@ -79,9 +81,9 @@ func serve(ctx context.Context, offered []tools.Tool) (*toolServer, error) {
 	return s, nil
 }
 
-func (s *toolServer) guard(next http.Handler) http.Handler {
+func (s *Bridge) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.Token)) != 1 {
 			http.Error(w, "wrong token", http.StatusUnauthorized)
 			return
 		}
@@ -89,35 +91,52 @@ func (s *toolServer) guard(next http.Handler) http.Handler {
 	})
 }
 
-// config returns the file that leads the program here.
-func (s *toolServer) config() []byte {
-	return fmt.Appendf(nil, `{"mcpServers":{%q:{"type":"http","url":"http://%s/","headers":{"Authorization":"Bearer %s"}}}}`,
-		serverName, s.address, s.token)
+// Admit lets calls through, once the program has been checked. With tickets, each also waits for a Release.
+func (s *Bridge) Admit(tickets bool) {
+	s.admit.Do(func() {
+		s.tickets = tickets
+		close(s.admitted)
+	})
 }
 
-func (s *toolServer) call(ctx context.Context, tool tools.Tool, input json.RawMessage) (string, error) {
+func (s *Bridge) call(ctx context.Context, tool tools.Tool, input json.RawMessage) (output string, failed bool) {
 	select {
 	case <-s.admitted:
-	case <-ctx.Done():
-	}
-	select {
-	case <-s.paid:
-	case <-time.After(maxHold):
+		s.awaitTicket(ctx)
 	case <-ctx.Done():
 	}
 	s.calling.Lock()
 	defer s.calling.Unlock()
 	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
+		return context.Cause(ctx).Error(), true
 	}
 	if len(input) == 0 {
 		input = json.RawMessage("{}")
 	}
-	return tool.Call(ctx, input)
+	output, err := tool.Call(ctx, input)
+	if err != nil {
+		output = err.Error()
+	}
+	output, loop := s.repeats.See(tool.Name, input, cmp.Or(output, "(no output)"))
+	if loop != nil {
+		s.stop(loop)
+		return loop.Error(), true
+	}
+	return output, err != nil
 }
 
-// release lets the n calls of the latest reply run, and voids older tickets.
-func (s *toolServer) release(n int) {
+func (s *Bridge) awaitTicket(ctx context.Context) {
+	if s.tickets {
+		select {
+		case <-s.paid:
+		case <-time.After(maxHold):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Release lets the n calls of the latest reply run, and voids older tickets.
+func (s *Bridge) Release(n int) {
 	for range len(s.paid) {
 		select {
 		case <-s.paid:
@@ -130,7 +149,7 @@ func (s *toolServer) release(n int) {
 }
 
 // close returns when no tool runs, and none will.
-func (s *toolServer) close() {
+func (s *Bridge) close() {
 	s.cancel()
 	s.calling.Lock()
 	defer s.calling.Unlock()

@@ -1,7 +1,13 @@
-package claudecode
+package harness
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"sync"
@@ -14,6 +20,7 @@ const (
 	grace = 500 * time.Millisecond
 
 	maxStderrBytes = 4 << 10
+	maxLineBytes   = 64 << 20
 
 	// watchScript waits for a pipe that only the hub holds, so it wakes when the
 	// hub dies in any way. Unlike a parent-death signal, this reaches the
@@ -21,8 +28,9 @@ const (
 	watchScript = `read -r line; rm -rf "$1"; kill -s KILL 0`
 )
 
-// process is a running program in a process group of its own.
-type process struct {
+// Process is a running program in a process group of its own.
+type Process struct {
+	name   string
 	stdout io.Reader // ends when the program does
 
 	// stop kills the group and waits for the program. It may be called again.
@@ -35,7 +43,7 @@ type process struct {
 
 // start runs cmd until it exits or is stopped. If the hub dies first, the
 // group is killed and dir is removed.
-func start(cmd *exec.Cmd, dir string) (*process, error) {
+func start(cmd *exec.Cmd, dir string) (*Process, error) {
 	// The watcher leads the group. Until it is reaped, the group's id cannot
 	// pass to other processes.
 	watcher := exec.Command("/bin/sh", "-c", watchScript, "sh", dir)
@@ -58,7 +66,7 @@ func start(cmd *exec.Cmd, dir string) (*process, error) {
 		return nil, err
 	}
 	defer w.Close()
-	p := &process{stdout: stdout, exited: make(chan struct{})}
+	p := &Process{stdout: stdout, exited: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w, &p.stderr, grace
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: watcher.Process.Pid}
 	if err := cmd.Start(); err != nil {
@@ -80,13 +88,49 @@ func start(cmd *exec.Cmd, dir string) (*process, error) {
 	return p, nil
 }
 
-// finish lets the program exit by itself, briefly, and then stops it.
-func (p *process) finish() {
+// Finish lets the program exit by itself, briefly, and then stops it.
+func (p *Process) Finish() {
 	select {
 	case <-p.exited:
 	case <-time.After(grace):
 	}
 	p.stop()
+}
+
+// Lines yields the lines of the program's output. A line that is too long ends them with an error.
+func (p *Process) Lines() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		lines := bufio.NewScanner(p.stdout)
+		lines.Buffer(nil, maxLineBytes)
+		lines.Split(longLines())
+		for lines.Scan() {
+			if !yield(lines.Bytes(), nil) {
+				return
+			}
+		}
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			yield(nil, fmt.Errorf("a line of %s's output is over %d MiB", p.name, maxLineBytes>>20))
+		}
+	}
+}
+
+// longLines is bufio.ScanLines, which would search a line anew after every read.
+func longLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
+}
+
+// Ending finishes the program, and tells how it ended and what it complained of.
+func (p *Process) Ending() string {
+	p.Finish()
+	return fmt.Sprintf("(%v) %s", cmp.Or(p.err, errors.New("exit status 0")), p.stderr)
 }
 
 // head keeps the beginning of what is written to it.

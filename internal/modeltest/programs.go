@@ -15,8 +15,19 @@ import (
 // dummy key, a Server's URL and a temporary HOME.
 func ClaudeCode(t testing.TB) string {
 	t.Helper()
-	// The main package holds only a launcher; npm picks the one for this platform.
-	pattern := filepath.Join(testenv.NodeModules(t), "@anthropic-ai", "claude-code-*", "claude")
+	return installed(t, "@anthropic-ai/claude-code-*/claude")
+}
+
+// Codex is the same for Codex.
+func Codex(t testing.TB) string {
+	t.Helper()
+	return installed(t, "@openai/codex-*/vendor/*/bin/codex")
+}
+
+// installed looks past a main package, which holds only a launcher. npm picks the one for this platform.
+func installed(t testing.TB, pattern string) string {
+	t.Helper()
+	pattern = filepath.Join(testenv.NodeModules(t), pattern)
 	found, err := filepath.Glob(pattern)
 	if err != nil || len(found) == 0 {
 		t.Fatalf("no program matches %s", pattern)
@@ -24,7 +35,7 @@ func ClaudeCode(t testing.TB) string {
 	return found[0]
 }
 
-// Main is a TestMain for tests that start Claude Code from their own process.
+// Main is a TestMain for tests that start such a program from their own process.
 // It runs them with an empty HOME and no PATH, so that neither the developer's
 // program nor its login can be found.
 func Main(m *testing.M) {
