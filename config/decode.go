@@ -27,6 +27,10 @@ func (f *file) value(n *yaml.Node, place string, v reflect.Value) {
 	if !f.has(place) {
 		f.lines[place] = n.Line
 	}
+	if v.Kind() == reflect.Pointer { // a setting whose absence differs from zero
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
 	switch kind := v.Kind(); {
 	case (kind == reflect.Struct || kind == reflect.Map) && n.Kind != yaml.MappingNode:
 		f.fail(place, "must hold `key: value` pairs")

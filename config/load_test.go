@@ -66,7 +66,7 @@ func TestDefaults(t *testing.T) {
 			GitHub: config.GitHub{APIURL: "https://api.github.com/", TokenEnv: "GITHUB_TOKEN"},
 			Repos:  map[string]config.Repo{}, Types: map[string]config.SessionType{},
 			Limits: config.Limits{
-				TurnSeconds: 180, ConcurrentTurns: 8, TurnsPerMinute: 120, MessageBytes: 65536, ParallelTodos: 4,
+				TurnSeconds: 180, SilenceSeconds: 300, ConcurrentTurns: 8, TurnsPerMinute: 120, MessageBytes: 65536, ParallelTodos: 4,
 				ApprovalSeconds: 86400, QuestionSeconds: 1800, USDPerDay: 25, USDPerSession: 10, TokensPerDay: 5e6, TokensPerSession: 2e6,
 				BuildsPerDay: 10, AttemptsPerChange: 3, RolesPerDay: 5, ChecksSeconds: 3600, ProofSeconds: 600,
 				CommandDiskGB: 10, CommandMemoryGB: 8, CommandProcesses: 2048,

@@ -34,3 +34,8 @@ func TestFaultsInServersAndProviders(t *testing.T) {
 		}
 	}
 }
+
+func TestAPriceOfZeroForCachedInputIsAPrice(t *testing.T) {
+	c := load(t, newHome(t, files{"config.yml": "providers: [{kind: openai, prices: {free: {input: 1, cached: 0}, full: {input: 1}}}]"}))
+	equal(t, c.Providers[0].Prices, map[string]config.Price{"free": {Input: 1, Cached: new(0.0)}, "full": {Input: 1}})
+}

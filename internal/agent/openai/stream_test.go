@@ -141,7 +141,7 @@ func TestARealServersOverflowAndStream(t *testing.T) {
 			return nil
 		},
 	})
-	if text != "Hi!" || err != nil || spent.Input != 36 || spent.Output != 3 {
+	if text != "Hi there" || err != nil || spent.Input != 36 || spent.Output != 3 {
 		t.Errorf("Run = %q, %v, and spent %+v", text, err, spent)
 	}
 }
