@@ -27,6 +27,8 @@ type Config struct {
 	FetchAllow []string   // private hosts, as host or host:port, that WebFetch may reach
 	Providers  []Provider // as listed; empty when the owner listed none
 	MCPServers map[string]MCPServer
+	PublicURL  string // where other devices reach the hub, if they do
+	Notify     Notify
 	GitHub     GitHub
 	Commits    Commits
 	Repos      map[string]Repo

@@ -12,6 +12,8 @@ import (
 type settings struct {
 	Owner      string               `yaml:"owner"`
 	Listen     string               `yaml:"listen"`
+	PublicURL  string               `yaml:"public_url"`
+	Notify     Notify               `yaml:"notify"`
 	Relay      string               `yaml:"relay"`
 	Database   string               `yaml:"database"`
 	Handbook   string               `yaml:"handbook"`
@@ -81,6 +83,7 @@ func (c *Config) readSettings(f *file) {
 		}
 	}
 
+	c.PublicURL, c.Notify = readPublicURL(f, s.PublicURL), readNotify(f, s.Notify)
 	c.GitHub = readGitHub(f, s.GitHub)
 	c.Commits = readCommits(f, "commits", s.Commits)
 	c.Providers = readProviders(f, s.Providers)

@@ -21,7 +21,14 @@ func Tools(skills []Skill, denied []string) []string {
 		all = append(all, skill.Tools...)
 	}
 	denied = list(denied).normal(toolName)
-	return slices.DeleteFunc(all.normal(toolName), func(tool string) bool { return slices.Contains(denied, tool) })
+	return slices.DeleteFunc(all.normal(toolName), func(tool string) bool {
+		return slices.ContainsFunc(denied, func(name string) bool { return overlap(name, tool) })
+	})
+}
+
+// overlap also holds between the grant of a whole MCP server and that of one of its tools.
+func overlap(a, b string) bool {
+	return a == b || strings.HasPrefix(a, "mcp__") && (strings.HasPrefix(a, b+"__") || strings.HasPrefix(b, a+"__"))
 }
 
 // WritingTools returns the skill's tools that write or run commands. With any,

@@ -30,13 +30,18 @@ const justBefore = 600
 func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) error {
 	state := l.parts.Home.Refresh(ctx) // a key revoked a moment ago has no rights
 	cursor, stored, anyNew := f.cursor.Load(), f.stored, false
-	err := l.update(ctx, func(tx *store.Tx) error {
+	attached, err := l.collectFiles(ctx, state, f, events)
+	if err != nil {
+		return err
+	}
+	err = l.update(ctx, func(tx *store.Tx) (err error) {
 		for i := range deletionsFirst(events) {
-			take := l.take
-			if events[i].Kind != nostr.KindSimpleGroupChatMessage {
-				take = amend
+			var isNew bool
+			if events[i].Kind == nostr.KindSimpleGroupChatMessage {
+				isNew, err = l.take(tx, state, f, &events[i], attached[i])
+			} else {
+				isNew, err = amend(tx, state, f, &events[i])
 			}
-			isNew, err := take(tx, state, f, &events[i])
 			if err != nil {
 				return err
 			}
@@ -62,7 +67,7 @@ func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) e
 }
 
 // take stores one message and, if it is new and counts, acts on it.
-func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Event) (isNew bool, err error) {
+func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Event, attached []store.File) (isNew bool, err error) {
 	author, known := state.Author(ev.PubKey)
 	m := store.Message{
 		ID: ev.ID, Channel: f.channel, Author: author.Handle,
@@ -89,7 +94,7 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 		m.Type = store.Answer
 	default:
 		command = l.command(state, ev, parent)
-		m.Command = command != nil
+		m.Command, m.Files = command != nil, attached
 		if m.Quotes, err = quotes(tx, m, ev, m.Author == state.Owner); err != nil {
 			return false, err
 		}
@@ -112,6 +117,9 @@ func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Even
 	}
 
 	caller := marker.Caller{State: state, Actor: m.Author, Origin: m.Origin(), Signed: ev}
+	if err := tellUnreadable(tx, caller, m); err != nil {
+		return false, err
+	}
 	limit := state.Limits.MessageBytes
 	switch {
 	case command == nil && author.Role == config.Program:

@@ -52,6 +52,7 @@ type Listener struct {
 	pace          *pace
 	rosters       rosters
 	introduced    sync.Map // public keys
+	drafts        sync.Map // from each *agent.Draft to the post that it will be
 	reloaded      chan struct{}
 	feeds         atomic.Pointer[[]*feed] // written only by Run
 	unsure        atomic.Bool             // an update failed, perhaps after its commit

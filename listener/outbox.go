@@ -111,7 +111,7 @@ func (l *Listener) divert(ctx context.Context, state *home.State, o store.Outgoi
 			l.parts.Log.Error("the relay refuses the escalation channel", "err", why, "post", prose.Clip(text, 4000))
 			return nil
 		}
-		post.Author, post.Ring = "", true
+		post.Author, post.Copy, post.Ring = "", post.Ring, true // if it rang, the devices know
 		tx.Post(post)
 		return nil
 	})

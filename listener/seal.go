@@ -6,6 +6,7 @@ import (
 
 	"github.com/nbd-wtf/go-nostr"
 
+	"github.com/ratatoskr/ratatoskr/internal/files"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -51,9 +52,19 @@ func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
 		if err != nil {
 			return err
 		}
+		attached := p.Files
+		for _, f := range attached { // clients look for a file's address in the text
+			p.Text += fmt.Sprintf("\n%s: %s", f.Name, files.URL(state.WebURL(), f))
+		}
 		parts := prose.Split(prose.Scrub(p.Text, secrets), limit)
 		for n, part := range parts {
 			ev := nostr.Event{Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Timestamp(tx.Now.Unix()), Tags: tags(state, p, followers), Content: part}
+			if p.Files = nil; n == len(parts)-1 {
+				p.Files = attached
+			}
+			for _, f := range p.Files {
+				ev.Tags = append(ev.Tags, files.Tag(state.WebURL(), f))
+			}
 			if len(parts) > 1 {
 				ev.Tags = append(ev.Tags, nostr.Tag{"part", fmt.Sprintf("%d/%d", n+1, len(parts))})
 			}

@@ -76,9 +76,11 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 	var answer marker.Answer
 	var err error
 	giveBack, ok := l.pace.take(t.Origin.Person, state.Limits.TurnsPerMinute)
+	draft, done := l.showWriting(t)
+	defer done()
 	if ok {
 		err = bug.Guard(func() (err error) {
-			answer, err = l.think(ctx, state, t)
+			answer, err = l.think(ctx, state, t, draft)
 			return err
 		})
 	} else {
@@ -133,7 +135,7 @@ func (t turn) caller(state *home.State) marker.Caller {
 type refusal struct{ error }
 
 // think has the agent answer, with one retry after a near miss.
-func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker.Answer, error) {
+func (l *Listener) think(ctx context.Context, state *home.State, t turn, draft *agent.Draft) (marker.Answer, error) {
 	definition, ok := state.Agent(t.Agent)
 	if !ok {
 		return marker.Answer{}, errors.New("it is no longer running; `!status` says why")
@@ -161,7 +163,7 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn) (marker
 	}
 	task := agent.Task{
 		Agent: t.Agent, Origin: t.Origin, Provider: definition.Provider, Model: definition.Model,
-		System: systemPrompt(l.parts.Table, caller, definition), Prompt: prompt,
+		System: systemPrompt(l.parts.Table, caller, definition), Prompt: prompt, Draft: draft,
 		Tools: definition.Tools, Root: l.parts.Root(state), Extra: l.parts.Tools(caller),
 		Spare: []agent.Spare{{Text: history, KeepEnd: true}}, Timeout: time.Duration(state.Limits.TurnSeconds) * time.Second,
 		Overdue: fmt.Errorf("it timed out after %d s, which is limits.turn_seconds; send the message again, or ask for a session", state.Limits.TurnSeconds),

@@ -96,6 +96,7 @@ func (s *sessions) steer(tx *store.Tx, c marker.Call) error {
 		return fmt.Errorf("no agent is left to steer in session %s; `!stop` it, and ask anew", target.ID)
 	}
 	tx.Steer(target, c.Actor, c.Args[1])
+	tx.PassFiles(c.Origin, target.Work)
 	if err := s.conductor.Amended(tx, c.Caller, target, "steered it"); err != nil {
 		return err
 	}

@@ -53,20 +53,20 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Run:       s.start,
 	}, {
 		Usage: "!build <repo> <change-id>",
-		Help:  "Has a merged OpenSpec change built and checked, up to a pull request.",
+		Help:  "Has a merged OpenSpec change built and checked.",
 		Who:   marker.Hub | marker.Owner,
 		Scope: repos.Scope,
 		Run:   s.build,
 	}, {
 		Usage: "!dispatch <repo> <task…>",
-		Help:  "Has a small task, or an issue given as `#12` alone, built and checked, up to a pull request, with no proposal. An agent's waits for the owner's `!yes`.",
+		Help:  "Has a small task, or an issue given as `#12` alone, built and checked. An agent's waits for `!yes`.",
 		Who:   marker.Hub | marker.Owner, OwnersWord: true,
 		Allowed: dispatchAllowed,
 		Scope:   dispatchScope,
 		Run:     s.dispatch,
 	}, {
 		Usage: "!review <repo> <pr>",
-		Help:  "Has anyone's pull request tested and reviewed, and reports here.",
+		Help:  "Has anyone's pull request tested and reviewed.",
 		Who:   marker.Hub | marker.Owner,
 		Scope: repos.Scope,
 		Run:   s.review,
@@ -88,7 +88,7 @@ func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *f
 		Run:   s.stopWork,
 	}, {
 		Usage: "!resume <id>",
-		Help:  "Goes on with a session that stopped or failed, or asks again for an approval that expired.",
+		Help:  "Goes on with a stopped or failed session, or asks again for an expired approval.",
 		Who:   marker.People | marker.Programs | marker.Hub,
 		Run:   s.resume,
 	}}

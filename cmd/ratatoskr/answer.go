@@ -35,7 +35,8 @@ func (d *desk) awaited(ctx context.Context, s store.Session) (a awaited, err err
 		if i := slices.IndexFunc(requests, func(a store.Approval) bool { return a.Session == s.ID }); i >= 0 {
 			a.code = requests[i].Code
 		}
-		a.question, err = approval.OpenQuestion(tx, s)
+		open, err := approval.OpenQuestion(tx, s)
+		a.question = open.Number
 		return err
 	})
 	return a, err

@@ -16,6 +16,7 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/files"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -104,12 +105,38 @@ func chatMessage(channel, text string) nostr.Event {
 	}
 }
 
+// upload gives files to the hub, and returns the tags with which a message names them.
+func (c *client) upload(ctx context.Context, paths []string) (tags nostr.Tags, err error) {
+	if len(paths) > store.MaxFiles {
+		return nil, fmt.Errorf("a message has at most %d files; send them in parts", store.MaxFiles)
+	}
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		data, err := files.Read(file)
+		file.Close()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		f, err := files.Upload(ctx, webURL(c.cfg.Listen).String(), c.me.Key, data)
+		if err != nil {
+			return nil, fmt.Errorf("the hub did not take %s (%w), so nothing was sent; is `ratatoskr up` running on this machine?", path, err)
+		}
+		f.Name = filepath.Base(path)
+		tags = append(tags, files.Tag(c.cfg.WebURL(), f))
+	}
+	return tags, nil
+}
+
 // send posts text and returns the message's id.
-func (c *client) send(ctx context.Context, text string) (string, error) {
+func (c *client) send(ctx context.Context, text string, tags ...nostr.Tag) (string, error) {
 	if limit := c.cfg.Limits.MessageBytes; len(text) > limit {
 		return "", fmt.Errorf("the message has %d bytes, and limits.message_bytes is %d; send it in parts", len(text), limit)
 	}
 	ev := chatMessage(c.channel.ID, text)
+	ev.Tags = append(ev.Tags, tags...)
 	if err := c.me.Key.Sign(&ev); err != nil {
 		return "", err
 	}
@@ -137,7 +164,7 @@ func (c *client) unanswered(ctx context.Context, id string) error {
 }
 
 func (c *client) awaitEntries(ctx context.Context, id string) []store.Entry {
-	if _, err := os.Stat(filepath.Join(c.cfg.Dir, store.File)); err != nil && c.cfg.Database == "" {
+	if _, err := os.Stat(filepath.Join(c.cfg.Dir, store.SQLiteFile)); err != nil && c.cfg.Database == "" {
 		return nil
 	}
 	st, err := store.Open(ctx, c.cfg.Dir, c.cfg.Database)

@@ -10,8 +10,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/skip2/go-qrcode"
 	"golang.org/x/term"
 
+	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/console"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
@@ -21,7 +23,7 @@ type consoleCommands struct {
 }
 
 type consoleCmd struct {
-	URL    string `help:"Where the browser reaches the hub, if not at listen:." placeholder:"URL" xor:"what"`
+	URL    string `help:"Where the browser reaches the hub, if not at public_url: or listen:." placeholder:"URL" xor:"what"`
 	Revoke bool   `help:"Sign every browser out and void unused links, instead." xor:"what"`
 }
 
@@ -32,7 +34,7 @@ func (c *consoleCmd) Run(ctx context.Context, dir homeDir) error {
 	if err != nil {
 		return err
 	}
-	base, err := url.Parse(cmp.Or(c.URL, webURL(cfg.Listen).String()))
+	base, err := url.Parse(cmp.Or(c.URL, cfg.WebURL()))
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" || strings.Trim(base.Path, "/") != "" {
 		return fmt.Errorf("--url %q must be a scheme and a host with no path, such as https://hub.example.org", c.URL)
 	}
@@ -56,21 +58,37 @@ func (c *consoleCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	fmt.Println(link)
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		if err := showCode(link, base); err != nil {
+			return err
+		}
+	}
 	fmt.Fprintf(os.Stderr, "%s, while `ratatoskr up` runs. Whoever opens it acts as the owner.\n", linkTerms)
 	return nil
 }
 
 // webURL is where a program on this machine reaches a hub that listens at addr.
-func webURL(addr string) *url.URL {
-	if host, port, err := net.SplitHostPort(addr); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		addr = net.JoinHostPort("127.0.0.1", port)
+func webURL(addr string) *url.URL { return &url.URL{Scheme: "http", Host: config.LocalAddress(addr)} }
+
+// showCode prints a link as a QR code, in white on black whatever the terminal's own colours are.
+func showCode(link string, base *url.URL) error {
+	code, err := qrcode.New(link, qrcode.Low)
+	if err != nil {
+		return err
 	}
-	return &url.URL{Scheme: "http", Host: addr}
+	for line := range strings.Lines(code.ToSmallString(false)) {
+		fmt.Fprintf(os.Stderr, "\x1b[97;40m%s\x1b[0m\n", strings.TrimSuffix(line, "\n"))
+	}
+	if base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback() {
+		fmt.Fprintln(os.Stderr, "A phone cannot reach this address. Put a proxy with TLS before the hub, and set public_url in config.yml.")
+	}
+	return nil
 }
 
 func (h *hub) console(relay string) http.Handler {
 	return console.New(console.Parts{
 		Home: h.home, Store: h.store, Table: h.table, Conductor: h.conductor, Mirrors: h.forges.Mirrors, Secrets: h.secrets, Relay: relay,
+		Plans: h.plans, Notifier: h.notifier, Writing: h.listener.Writing, Offered: h.offered,
 	})
 }
 

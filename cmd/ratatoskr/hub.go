@@ -11,6 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/consult"
 	"github.com/ratatoskr/ratatoskr/factory"
+	"github.com/ratatoskr/ratatoskr/handbook"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/forge"
@@ -19,6 +20,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/landing"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
 	"github.com/ratatoskr/ratatoskr/internal/memory"
+	"github.com/ratatoskr/ratatoskr/internal/notify"
 	"github.com/ratatoskr/ratatoskr/internal/outside"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
 	"github.com/ratatoskr/ratatoskr/internal/plans"
@@ -48,12 +50,14 @@ type hub struct {
 	memory     *memory.Memory
 	outside    *outside.Tools
 	conductor  *pipeline.Conductor
+	plans      *plans.Plans
 	table      *marker.Table
 	scheduler  *schedule.Scheduler
 
 	verifier relay.Verifier // of the client and the embedded relay
 	relay    *relay.Client
 	listener *listener.Listener
+	notifier *notify.Notifier
 }
 
 func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
@@ -116,7 +120,8 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 		repos.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces),
 		status.Markers(),
 	)
-	rows = append(rows, plans.Marker(h.home, h.jobs, h.conductor, rows))
+	h.plans = plans.New(h.home, h.jobs, h.conductor, rows)
+	rows = append(rows, h.plans.Marker())
 	// What is a person's judgement is not in the table that schedules have.
 	h.scheduler = schedule.New(rows)
 	h.table = approval.Table(h.home, h.jobs, slices.Concat(
@@ -141,6 +146,7 @@ func (h *hub) connect(url string, log *slog.Logger) {
 		},
 		Log: log,
 	})
+	h.notifier = &notify.Notifier{Home: h.home, Store: h.store, Secrets: h.secrets, Log: log}
 	h.listener = listener.New(listener.Parts{
 		Home: h.home, Store: h.store, Relay: h.relay, Table: h.table, Agents: h.agents, Log: log,
 		Root:    func(state *home.State) tools.Root { return repos.ChatRoot(state, h.forges.Mirrors) },
@@ -157,6 +163,12 @@ func (h *hub) turnTools(c marker.Caller) []tools.Tool {
 	return extra
 }
 
+// offered names the tools of a chat turn that the owner causes.
+func (h *hub) offered(state *home.State, a handbook.Agent) []string {
+	caller := marker.Caller{State: state, Actor: a.Handle, Origin: store.Origin{Person: state.Owner}, Turn: store.Asked}
+	return h.agents.Offered(state.Config, agent.Task{Provider: a.Provider, Tools: a.Tools, Extra: h.turnTools(caller)})
+}
+
 func (h *hub) secrets(state *home.State) []string {
 	return slices.Concat(state.Secrets(), agent.Secrets(state.Config), h.forges.Secrets())
 }
@@ -168,6 +180,7 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 	defer cancel()
 	others.Go(narrator(ctx, h.store, log))
 	others.Go(func() { h.listener.Run(ctx) })
+	others.Go(func() { h.notifier.Run(ctx) })
 	others.Go(func() { h.workspaces.Sweep(ctx, h.store) })
 	others.Go(func() { h.scheduler.Run(ctx, h.home, h.store, log) })
 	others.Go(func() { h.conductor.Watch(ctx, h.store) })

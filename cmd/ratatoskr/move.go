@@ -31,7 +31,7 @@ func (c *moveCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	defer lock.Close()
-	if _, err := os.Stat(filepath.Join(cfg.Dir, store.File)); err != nil {
+	if _, err := os.Stat(filepath.Join(cfg.Dir, store.SQLiteFile)); err != nil {
 		if cfg.Database != "" {
 			return errors.New("this home has moved there already")
 		}
@@ -45,7 +45,7 @@ func (c *moveCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	old := filepath.Join(cfg.Dir, store.MovedFile)
-	if err := os.Rename(filepath.Join(cfg.Dir, store.File), old); err != nil {
+	if err := os.Rename(filepath.Join(cfg.Dir, store.SQLiteFile), old); err != nil {
 		return err
 	}
 	fmt.Printf("Moved %d rows, and set `database:` in config.yml. The old store stays as %s.\n", rows, old)

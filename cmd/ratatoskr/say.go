@@ -19,6 +19,7 @@ type sayCmd struct {
 	reporting
 	Wait    bool          `help:"Print what follows from the message, up to the last result, a request for approval or a question. After an answer to one of those, follow the work that goes on. Exit 1 on a refusal or failure, or if nobody answers."`
 	Timeout time.Duration `help:"How long to wait." default:"30m"`
+	Attach  []string      `help:"A picture or file to send with it. Repeat for more." type:"existingfile" sep:"none" placeholder:"FILE"`
 	Text    []string      `arg:"" help:"The message, or - to read it from standard input."`
 }
 
@@ -50,7 +51,11 @@ func (s *sayCmd) Run(ctx context.Context, dir homeDir) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the message is empty")
 	}
-	id, err := c.send(ctx, text)
+	tags, err := c.upload(ctx, s.Attach)
+	if err != nil {
+		return err
+	}
+	id, err := c.send(ctx, text, tags...)
 	if err != nil {
 		return err
 	}

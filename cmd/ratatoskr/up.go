@@ -17,6 +17,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/console"
+	"github.com/ratatoskr/ratatoskr/internal/files"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/metrics"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
@@ -110,6 +111,8 @@ func serve(ctx context.Context, dir homeDir) error {
 		front = embedded
 	}
 	mux.Handle("/{$}", console.Front(front))
+	mux.Handle("/{file}", files.Blossom{Home: h.home, Store: h.store})
+	mux.Handle("/console", http.RedirectHandler(console.Path, http.StatusSeeOther))
 	mux.Handle(console.Path, h.console(url))
 	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
 	invitation, err := h.invitation(ctx, socket.Addr().String())

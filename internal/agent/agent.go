@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -45,6 +46,9 @@ func NewRunner(st *store.Store, readShell func(*config.Config) tools.Tool) *Runn
 // Spare is a part of a prompt that may be shortened.
 type Spare = model.Spare
 
+// Draft is the message that a model is writing.
+type Draft = model.Draft
+
 // ErrLoop ends a run that repeats itself.
 var ErrLoop = model.ErrLoop
 
@@ -59,6 +63,8 @@ type Task struct {
 	System   string
 	Prompt   string
 	Spare    []Spare // the parts of Prompt that may be shortened to fit a window
+
+	Draft *Draft // if set, is given each message as it is written
 
 	Timeout time.Duration // not counting a wait for the provider
 	Overdue error         // of a run that passes it
@@ -84,8 +90,9 @@ type Task struct {
 	NoLedger bool                                        // it neither reads nor adds to findings and notes
 	Ran      func(command string) (status int, ran bool) // in its shell, if it has one
 
-	job   *jobs.Job
-	clock *clock
+	job      *jobs.Job
+	clock    *clock
+	pictures []model.Picture
 	// observe, if set, sees each tool call when it has returned.
 	observe func(tool string, input json.RawMessage, output string, err error)
 }
@@ -95,6 +102,7 @@ type Result struct {
 	Text      string
 	Provider  string   // that served
 	Used      []string // the tools that it called, in Work
+	Shortened bool     // a part of its prompt was left out, to fit a window
 	UsedTools bool     // or may have: a provider's own search is out of our sight
 }
 
@@ -117,6 +125,9 @@ func (r *Runner) Run(ctx context.Context, cfg *config.Config, t Task) (Result, e
 		if err := r.Inform(ctx, cfg, t.job, &t); err != nil {
 			return Result{}, err
 		}
+	}
+	if err := r.attach(ctx, &t); err != nil {
+		return Result{}, err
 	}
 	t.System += "\n\nToday is " + time.Now().Format("Monday 2 January 2006") + "."
 	var paused *PausedError
@@ -160,7 +171,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 	provider := Connect(p)
 	window, _ := r.windows.LoadOrStore(fmt.Sprint(settings(p), p.ContextTokens, cmp.Or(p.Models[t.Model], t.Model)), &model.Window{Set: p.ContextTokens})
 	req := model.Request{
-		Model: t.Model, System: t.System, Prompt: t.Prompt, Finished: t.Finished,
+		Model: t.Model, System: t.System, Prompt: t.Prompt, Finished: t.Finished, Draft: t.Draft,
 		Search: provider.Searches() && slices.Contains(t.Tools, "WebSearch"),
 		Spent:  func(u model.Usage) error { return b.spend(ctx, r.store, u) },
 		Spare:  t.Spare, Window: window.(*model.Window), Silence: time.Duration(cfg.Limits.SilenceSeconds) * time.Second,
@@ -171,7 +182,11 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 			}
 		},
 	}
-	var used atomic.Bool
+	if hasNext { // so that the next provider has time to take over from one that hangs
+		req.Silence = min(req.Silence, t.Timeout*2/3)
+	}
+	var used, shortened atomic.Bool
+	req.Shortened = func() { shortened.Store(true) }
 	takePart := sync.OnceValue(func() error {
 		used.Store(true)
 		if t.TakesPart == nil {
@@ -197,7 +212,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 		req.Tools = append(req.Tools, tool)
 	}
 
-	text, err := provider.Run(ctx, req)
+	text, err := r.runSeeing(ctx, provider, req, t, p.Name)
 	if trouble, ok := errors.AsType[*model.UnavailableError](err); ok {
 		return Result{}, r.pause(ctx, t.Origin, p, trouble, hasNext)
 	}
@@ -207,7 +222,25 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 			return nil
 		})
 	}
-	return Result{Text: text, Provider: p.Name, UsedTools: used.Load() || req.Search}, err
+	return Result{Text: text, Provider: p.Name, Shortened: shortened.Load(), UsedTools: used.Load() || req.Search}, err
+}
+
+// Offered names the tools that t gets on the provider that it tries first.
+func (r *Runner) Offered(cfg *config.Config, t Task) (names []string) {
+	providers, _ := inOrder(cfg, t.Provider) // without one, it has the hub's own
+	searches := len(providers) > 0 && Connect(providers[0]).Searches() && slices.Contains(t.Tools, "WebSearch")
+	for _, tool := range r.toolbox(cfg, t, searches) {
+		names = append(names, tool.Name)
+	}
+	if searches {
+		names = append(names, "WebSearch")
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.MCPServers)) {
+		for _, tool := range cfg.MCPServers[name].Granted(t.Tools) {
+			names = append(names, cfg.MCPServers[name].ToolName(tool))
+		}
+	}
+	return names
 }
 
 // toolbox returns those of t's tools that exist.

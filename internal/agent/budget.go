@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/claudecode"
@@ -43,8 +44,12 @@ type ceiling struct {
 	share  float64 // of it that applies
 }
 
+func (b budget) day(share float64) ceiling {
+	return ceiling{"day", b.limits.USDPerDay, b.limits.TokensPerDay, b.limits.DayCapSet, share}
+}
+
 func (b budget) check(tx *store.Tx) error {
-	day := ceiling{"day", b.limits.USDPerDay, b.limits.TokensPerDay, b.limits.DayCapSet, 1}
+	day := b.day(1)
 	if b.task.Session != "" {
 		day.share = sessionShare
 		spent, err := tx.SpentOn(b.task.Session)
@@ -67,29 +72,63 @@ func (b budget) check(tx *store.Tx) error {
 	return b.under(day, spent)
 }
 
-func (b budget) under(c ceiling, spent store.Cost) error {
+// Cap is one limit on spending, and what counts against it.
+type Cap struct {
+	Key   string  `json:"key"` // under limits in config.yml
+	Spent float64 `json:"spent"`
+	Limit float64 `json:"limit"`
+}
+
+// InTokens reports whether c is the cap on models with no known price.
+func (c Cap) InTokens() bool { return strings.HasPrefix(c.Key, "tokens") }
+
+// Amount spells an amount in c's unit.
+func (c Cap) Amount(n float64) string {
+	if c.InTokens() {
+		return fmt.Sprintf("%.0f tokens", n)
+	}
+	return prose.Dollars(n)
+}
+
+func (c Cap) String() string {
+	if c.InTokens() {
+		return c.Amount(c.Limit) + " at an unknown price"
+	}
+	return c.Amount(c.Limit)
+}
+
+// caps returns those of a ceiling that hold on the budget's provider.
+func (b budget) caps(c ceiling, spent store.Cost) (caps []Cap) {
 	subscription := b.provider.Kind.IsProgram() && os.Getenv(b.provider.APIKeyEnv) == "" &&
 		(b.provider.Kind != config.ClaudeCode || !claudecode.OnCloud())
 	if c.set {
 		spent.USD += spent.NotionalUSD
 	}
-	var limit, key string
-	switch {
-	case spent.USD >= c.usd*c.share && (c.set || !subscription):
-		limit, key = prose.Dollars(c.usd), "usd_per_"
-	case float64(spent.UnpricedTokens) >= float64(c.tokens)*c.share && !subscription:
-		limit, key = fmt.Sprintf("%d tokens", c.tokens), "tokens_per_"
-	default:
-		return nil
+	if c.set || !subscription {
+		caps = append(caps, Cap{"usd_per_" + c.period, spent.USD, c.usd})
 	}
-	reason := fmt.Sprintf("the cap of %s for one %s is reached", limit, c.period)
-	if c.share < 1 {
-		reason = fmt.Sprintf("the last fifth of the daily cap of %s is kept for chat", limit)
+	if !subscription {
+		caps = append(caps, Cap{"tokens_per_" + c.period, float64(spent.UnpricedTokens), float64(c.tokens)})
 	}
-	return &CapError{
-		Daily: c.period == "day", Limit: limit, Times: int(c.share),
-		reason: fmt.Sprintf("%s; the owner can raise limits.%s%s in config.yml", reason, key, c.period),
+	return caps
+}
+
+func (b budget) under(c ceiling, spent store.Cost) error {
+	for _, reached := range b.caps(c, spent) {
+		if reached.Spent < reached.Limit*c.share {
+			continue
+		}
+		limit := reached.Amount(reached.Limit)
+		reason := fmt.Sprintf("the cap of %s for one %s is reached", limit, c.period)
+		if c.share < 1 {
+			reason = fmt.Sprintf("the last fifth of the daily cap of %s is kept for chat", limit)
+		}
+		return &CapError{
+			Daily: c.period == "day", Limit: limit, Times: int(c.share),
+			reason: fmt.Sprintf("%s; the owner can raise limits.%s in config.yml", reason, reached.Key),
+		}
 	}
+	return nil
 }
 
 // spend records u, and returns a *CapError if the run may not call the model again.

@@ -58,13 +58,18 @@ func otherProviders() []config.Provider {
 
 // Logins are the files in which the programs keep theirs, which no agent may read.
 func Logins() []string {
-	return []string{filepath.Join(claudecode.Folder(), ".credentials.json"), filepath.Join(codex.Folder(), "auth.json")}
+	claude := claudecode.Folder()
+	return []string{filepath.Join(claude, ".credentials.json"), filepath.Join(claude, "settings.json"), filepath.Join(codex.Folder(), "auth.json")}
 }
 
-// Secrets returns the credentials of models and outside tools in the hub's environment.
+// cloudSecrets reads a file, which is too slow for each post.
+var cloudSecrets = sync.OnceValue(claudecode.CloudSecrets)
+
+// Secrets returns the credentials of models, outside tools and notifications in the hub's environment.
 func Secrets(cfg *config.Config) []string {
 	secrets := []string{os.Getenv("ANTHROPIC_API_KEY"), os.Getenv("OPENAI_API_KEY"), os.Getenv("CLAUDE_CODE_OAUTH_TOKEN"),
-		os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_BEARER_TOKEN_BEDROCK")}
+		os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_BEARER_TOKEN_BEDROCK"), os.Getenv(cfg.Notify.TokenEnv)}
+	secrets = append(secrets, cloudSecrets()...)
 	for _, server := range cfg.MCPServers {
 		for _, variable := range append([]string{server.TokenEnv}, server.Credentials...) {
 			secrets = append(secrets, os.Getenv(variable))

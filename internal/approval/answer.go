@@ -19,6 +19,8 @@ import (
 type Builds interface {
 	// Reworks reports whether a session goes back to work on a no with a reason, where others end.
 	Reworks(store.Session) bool
+	// Subject returns the session whose work a session's requests are about.
+	Subject(*store.Tx, store.Session) (store.Session, error)
 	// Amended notes that the caller's words have changed a session's task.
 	Amended(tx *store.Tx, c marker.Caller, s store.Session, how string) error
 }
@@ -101,9 +103,15 @@ func (a answers) no(tx *store.Tx, c marker.Call) error {
 	switch reworks := request.Reason != "" && request.Kind.JudgesWork() && a.builds.Reworks(s); {
 	case reworks && request.Kind == store.ToWaive:
 		receipt.Text += "The build goes back to work with your reason, as a new session. `!stop` with that id ends it."
+		stopped, err := a.builds.Subject(tx, s)
+		if err != nil {
+			return err
+		}
+		tx.PassFiles(c.Origin, stopped.Work)
 		tx.Follow(&receipt, s)
 	case reworks:
 		tx.Steer(s, c.Actor, request.Reason)
+		tx.PassFiles(c.Origin, s.Work)
 		receipt.Text += fmt.Sprintf("Session %s goes back to work with your reason, and then asks again. `!stop %[1]s` ends it.", s.ID)
 		tx.Follow(&receipt, s)
 	case agent != "":

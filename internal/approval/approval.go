@@ -35,6 +35,12 @@ type Request struct {
 	Detail string             `json:"detail"` // shown with it, to help the owner decide
 	// Lead, if set, comes before both: what the owner needs most.
 	Lead string `json:"lead,omitempty"`
+	// Repo and Commit are those that the action names, if it names any.
+	Repo   string `json:"repo,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Excerpt ends the post with a part of that commit's diff, for clients that cannot show the whole.
+	Excerpt string       `json:"excerpt,omitempty"`
+	Files   []store.File `json:"files,omitempty"`
 	// After is the code of an earlier request that this one follows. Its answer does
 	// not count, even if the action is the same.
 	After string `json:"after,omitempty"`
@@ -117,6 +123,7 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 	tx.VoidApprovals(s.ID)
 	a := store.Approval{
 		Session: s.ID, Channel: s.Origin.Channel, Kind: r.Kind, Action: r.Action, State: store.Pending,
+		Repo: r.Repo, Commit: r.Commit, Lead: r.Lead, Detail: r.Detail,
 		Created: tx.Now, Expires: tx.Now.Add(time.Duration(cfg.Limits.ApprovalSeconds) * time.Second),
 	}
 	for added := false; !added; {
@@ -133,10 +140,11 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 	if r.Lead != "" {
 		opening = fmt.Sprintf("Approval %s. %s\n\n%s", a.Code, r.Lead, a.Action)
 	}
-	text := fmt.Sprintf("%s\n\nAnswer `!yes %s` or `!no %[2]s` before %s.\n\n%s",
-		opening, a.Code, a.Expires.Format(deadlineFormat), r.Detail)
+	text := fmt.Sprintf("%s\n\nAnswer `!yes %s` or `!no %[2]s` before %s.\n\n%s\n%s",
+		opening, a.Code, a.Expires.Format(deadlineFormat), r.Detail, r.Excerpt)
 	announce(tx, cfg, store.Post{
 		Origin: s.Origin, Type: store.Request, Session: s.ID, Approval: a.Code, Ring: true, Text: strings.TrimSpace(text),
+		Files: r.Files,
 	})
 	return a, nil
 }
@@ -146,6 +154,7 @@ func announce(tx *store.Tx, cfg *config.Config, post store.Post) {
 	tx.Post(post)
 	escalation, _ := cfg.Channel(cfg.Escalation)
 	if at := post.Origin.Channel; at != escalation.ID && at != store.Terminal {
+		post.Copy = true
 		tx.Post(post.In(escalation.ID))
 	}
 }

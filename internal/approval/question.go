@@ -99,13 +99,13 @@ func (q Question) post(s store.Session, until time.Time) store.Post {
 	return store.Post{Origin: s.Origin, Type: store.Question, Session: s.ID, Question: q.Number, Ring: true, Text: text}
 }
 
-// OpenQuestion returns the number of the question that a session waits on, or 0.
-func OpenQuestion(tx *store.Tx, s store.Session) (int, error) {
+// OpenQuestion returns the number, asker and text of the question that a session waits on, or the zero Question.
+func OpenQuestion(tx *store.Tx, s store.Session) (Question, error) {
 	last, m, err := lastQuestion(tx, s)
 	if last.Kind != asked || m.Session != s.ID || s.State.Ended() {
-		return 0, err
+		return Question{}, err
 	}
-	return m.Number, err
+	return Question{Number: m.Number, Asker: last.Actor, Text: last.Text}, err
 }
 
 // reply is the handler of !answer.
@@ -117,10 +117,11 @@ func (a answers) reply(tx *store.Tx, c marker.Call) error {
 	if s.State.Ended() {
 		return fmt.Errorf("session %s has ended as %s, and takes no answer; `!why %[1]s` tells how it went", s.ID, s.State)
 	}
-	number, err := OpenQuestion(tx, s)
+	open, err := OpenQuestion(tx, s)
 	if err != nil {
 		return err
 	}
+	number := open.Number
 	parent, err := repliedTo(tx, c)
 	switch {
 	case err != nil:
@@ -135,6 +136,7 @@ func (a answers) reply(tx *store.Tx, c marker.Call) error {
 	if err := logQuestion(tx, s, number, replied, c.Actor, c.Args[1]); err != nil {
 		return err
 	}
+	tx.PassFiles(c.Origin, s.Work)
 	if err := a.builds.Amended(tx, c.Caller, s, "answered its question"); err != nil {
 		return err
 	}

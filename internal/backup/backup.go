@@ -37,7 +37,7 @@ const (
 
 // databases are copied in this order, so that the relay has all that the store
 // takes for sent.
-var databases = []string{store.File, home.RelayFile}
+var databases = []string{store.SQLiteFile, home.RelayFile}
 
 // Report tells what was written.
 type Report struct {

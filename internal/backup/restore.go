@@ -90,7 +90,7 @@ func check(ctx context.Context, dir, stage string) error {
 			}
 		}
 	}
-	if !slices.Contains(found.all, store.File) {
+	if !slices.Contains(found.all, store.SQLiteFile) {
 		return nil // it is in PostgreSQL, or no hub has run
 	}
 	st, err := store.Open(ctx, stage, "")

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"math"
 	"net/http"
 	"slices"
@@ -21,8 +22,9 @@ type chatView struct {
 	Channel  config.Channel
 	Place    place
 	Messages []message
-	Earlier  int64 // the "before" of the page before this one, if there is one
-	Past     bool  // newer messages follow
+	Earlier  int64     // the "before" of the page before this one, if there is one
+	Past     bool      // newer messages follow
+	Writing  []message // answers that are not finished
 	Typing   string
 	Hints    []hint
 }
@@ -48,18 +50,48 @@ func (c *console) chat(r *http.Request, state *home.State) (page, error) {
 		}
 	}
 	v := &chatView{Channel: channel, Place: place{channel.Name, r.PathValue("thread")}, Past: before < math.MaxInt64, Hints: c.hints(state)}
-	if err := c.Store.View(r.Context(), func(tx *store.Tx) error { return v.read(tx, state.Config, before) }); err != nil {
-		return page{}, err
-	}
-	for i := range v.Messages {
-		if err := c.dress(r.Context(), state.Config, &v.Messages[i]); err != nil {
-			return page{}, err
+	var unread map[string]store.Unread
+	err := c.Store.View(r.Context(), func(tx *store.Tx) (err error) {
+		if unread, err = tx.Unread(state.Owner); err != nil {
+			return err
 		}
+		return c.readChat(tx, state.Config, v, before)
+	})
+	if err == nil {
+		err = c.dressChat(r.Context(), state.Config, v)
 	}
-	return page{Title: "#" + channel.Name, Section: "chat", Channel: channel.Name, Template: "chat", Data: v}, nil
+	if fresh, has := unread[channel.ID]; has && !v.Past && err == nil {
+		// The mark is a courtesy, and a full disk must not hide the chat.
+		_ = c.Store.Update(r.Context(), func(tx *store.Tx) error {
+			tx.MarkRead(channel.ID, fresh.Newest)
+			return nil
+		})
+	}
+	return page{Title: "#" + channel.Name, Section: "chat", Channel: channel.Name, Template: "chat", Data: v}, err
 }
 
-func (v *chatView) read(tx *store.Tx, cfg *config.Config, before int64) error {
+// dressChat gives the newest diffs the room, and adds the answers that are being written.
+func (c *console) dressChat(ctx context.Context, cfg *config.Config, v *chatView) error {
+	room := sharedRoom()
+	for i := range slices.Backward(v.Messages) {
+		if err := c.dress(ctx, cfg, &v.Messages[i], room); err != nil {
+			return err
+		}
+	}
+	for _, p := range c.Writing() {
+		if v.Past || p.Origin.Channel != v.Channel.ID || p.Origin.Thread != v.Place.Thread {
+			continue
+		}
+		m := message{Message: store.Message{Author: p.Author, Type: p.Type, Content: p.Text}}
+		if err := c.dress(ctx, cfg, &m, room); err != nil {
+			return err
+		}
+		v.Writing = append(v.Writing, m)
+	}
+	return nil
+}
+
+func (c *console) readChat(tx *store.Tx, cfg *config.Config, v *chatView, before int64) error {
 	list, err := tx.MessagesBefore(v.Channel.ID, v.Place.Thread, before, messagesPerPage+1)
 	if err != nil {
 		return err
@@ -78,7 +110,9 @@ func (v *chatView) read(tx *store.Tx, cfg *config.Config, before int64) error {
 		list = append(list, root)
 	}
 	slices.Reverse(list)
-	if v.Messages, err = readMessages(tx, list); err != nil {
+	// A long request is several messages, and one card.
+	list = slices.CompactFunc(list, func(a, b store.Message) bool { return a.Approval != "" && a.Approval == b.Approval })
+	if v.Messages, err = c.readMessages(tx, cfg, list); err != nil {
 		return err
 	}
 	v.Typing, err = typing(tx, cfg, v.Channel.ID, v.Place.Thread)

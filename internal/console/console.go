@@ -3,7 +3,9 @@
 //
 // It has no authority of its own. Every action is a chat message, signed with the
 // owner's key and sent through the relay, which the hub then judges like any
-// other. All that the console writes to the store is who may enter.
+// other. All that the console writes to the store is who may enter, who is notified,
+// what has been read, and the files that a message is about to name. What a page says of a
+// rule, it has from the code that enforces that rule.
 //
 // Whatever people or models wrote stays text, and known secrets are scrubbed from
 // every page. What cannot be read is shown as an error, never as nothing. While
@@ -14,10 +16,13 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/ratatoskr/ratatoskr/handbook"
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/marker"
+	"github.com/ratatoskr/ratatoskr/internal/notify"
 	"github.com/ratatoskr/ratatoskr/internal/pipeline"
+	"github.com/ratatoskr/ratatoskr/internal/plans"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -32,7 +37,11 @@ type Parts struct {
 	Conductor *pipeline.Conductor
 	Mirrors   *fence.Mirrors
 	Secrets   func(*home.State) []string // what no page may hold
-	Relay     string                     // its URL, as the hub reaches it
+	Plans     *plans.Plans
+	Notifier  *notify.Notifier
+	Writing   func() []store.Post                        // the answers that are being written
+	Offered   func(*home.State, handbook.Agent) []string // an agent's tools
+	Relay     string                                     // its URL, as the hub reaches it
 }
 
 type console struct{ Parts }
@@ -42,6 +51,8 @@ func New(parts Parts) http.Handler {
 	c := &console{parts}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /console/static/{name}", serveStatic)
+	mux.HandleFunc("GET /console/worker.js", serveWorker)
+	mux.Handle("POST /console/leave", c.handle(c.leave))
 	mux.Handle("GET /console/enter", c.handle(c.door))
 	mux.Handle("POST /console/enter", c.handle(c.enter))
 
@@ -55,7 +66,7 @@ func New(parts Parts) http.Handler {
 		"GET /console/approval/{code}":             c.page(c.approval),
 		"GET /console/why/{id}":                    c.page(c.why),
 		"GET /console/findings":                    c.page(c.missions),
-		"GET /console/findings/{mission}":          c.page(c.mission),
+		"GET /console/findings/{mission...}":       c.page(c.mission),
 		"GET /console/fleet":                       c.page(c.fleet),
 		"GET /console/spending":                    c.page(c.spending),
 		"GET /console/":                            c.page(noSuchPage),
@@ -63,7 +74,15 @@ func New(parts Parts) http.Handler {
 		"GET /console/response/{id}":               c.response,
 		"POST /console/send":                       c.send,
 		"POST /console/draft":                      c.draft,
-		"POST /console/leave":                      c.leave,
+		"POST /console/files":                      c.upload,
+		"GET /console/files/{hash}":                c.file,
+		"GET /console/message/{id}":                c.toMessage,
+		"GET /console/message/{id}/raw":            c.page(c.raw),
+		"GET /console/finding/{id}":                c.page(c.finding),
+		"GET /console/search":                      c.page(c.search),
+		"GET /console/notifications":               c.page(c.notifications),
+		"POST /console/notifications":              c.subscribe,
+		"POST /console/notifications/test":         c.testNotifications,
 	} {
 		mux.Handle(pattern, c.handle(c.admitted(h)))
 	}

@@ -1,9 +1,15 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/ratatoskr/ratatoskr/internal/fence"
+	"github.com/ratatoskr/ratatoskr/internal/proof"
 )
 
 // The largest diff that is shown. Its page takes far more memory than the patch.
@@ -16,11 +22,19 @@ const (
 type diff struct {
 	Files []diffFile
 	Err   error
+
+	Page     string // on which a folded file opens
+	Unlisted int    // files that are only on that page
 }
 
 type diffFile struct {
 	Name           string
 	Added, Removed int
+	Binary         bool
+	CRLF           bool // every line ends so, and none is marked
+	Untested       int  // hunks
+	Folded         bool // Lines are left out
+	Opened         bool // the address has asked for it
 	Lines          []diffLine
 }
 
@@ -28,35 +42,51 @@ type diffLine struct {
 	Kind     string // add, del, same, hunk or meta
 	Old, New int    // zero on the side that lacks it
 	Text     string
+	CR       bool // it ends in a carriage return, which Text lacks
+	Untested bool
+	Tokens   []token // Text, highlighted
+}
+
+// IsCode reports whether l is a line of the file.
+func (l diffLine) IsCode() bool { return l.Kind != "hunk" && l.Kind != "meta" }
+
+// readDiff scrubs a patch first, since highlighting would break a secret up.
+func (c *console) readDiff(patch string, err error) *diff {
+	if err == nil && (len(patch) > maxDiffBytes || strings.Count(patch, "\n") > maxDiffLines) {
+		err = fmt.Errorf("it has more than %d lines or %d MiB", maxDiffLines, maxDiffBytes>>20)
+	}
+	if err != nil {
+		return &diff{Err: err}
+	}
+	return parseDiff(c.scrub(patch))
 }
 
 // parseDiff reads git's patch. It drops only the summary before the first file,
 // and the headers that repeat a file's name or its hashes.
-func parseDiff(patch string, err error) *diff {
-	if err != nil {
-		return &diff{Err: err}
-	}
-	if len(patch) > maxDiffBytes || strings.Count(patch, "\n") > maxDiffLines {
-		return &diff{Err: fmt.Errorf("it has more than %d lines or %d MiB", maxDiffLines, maxDiffBytes>>20)}
-	}
+func parseDiff(patch string) *diff {
 	d := &diff{}
+	for _, part := range strings.Split("\n"+patch, "\ndiff --git ")[1:] {
+		d.Files = append(d.Files, parseFile(part))
+	}
+	return d
+}
+
+func parseFile(part string) diffFile {
+	names, rest, _ := strings.Cut(part, "\n")
+	file := diffFile{Name: fileName(names), Binary: fence.IsBinary(part)}
 	var inHunk bool
 	var before, after int
-	for text := range strings.SplitSeq(patch, "\n") {
-		if names, ok := strings.CutPrefix(text, "diff --git "); ok {
-			d.Files, inHunk = append(d.Files, diffFile{Name: fileName(names)}), false
-			continue
-		}
-		if len(d.Files) == 0 {
-			continue
-		}
-		file, line := &d.Files[len(d.Files)-1], diffLine{Kind: "meta", Text: visible(text)}
+	for text := range strings.Lines(rest) {
+		text = strings.TrimSuffix(text, "\n")
+		line := diffLine{Kind: "meta"}
 		switch {
 		case strings.HasPrefix(text, "@@ -"):
 			_, rest, _ := strings.Cut(text, "+")
 			line.Kind, inHunk, before, after = "hunk", true, leadingNumber(text[len("@@ -"):]), leadingNumber(rest)
 		case !inHunk && (strings.HasPrefix(text, "index ") || strings.HasPrefix(text, "--- ") || strings.HasPrefix(text, "+++ ")):
 			continue
+		case !inHunk && strings.HasPrefix(text, "rename to "):
+			file.Name = visible(unquoted(strings.TrimPrefix(text, "rename to ")))
 		case strings.HasPrefix(text, "+"):
 			line.Kind, line.New = "add", after
 			after, file.Added = after+1, file.Added+1
@@ -67,22 +97,67 @@ func parseDiff(patch string, err error) *diff {
 			line.Kind, line.Old, line.New = "same", before, after
 			before, after = before+1, after+1
 		}
+		text, line.CR = strings.CutSuffix(text, "\r")
+		line.Text = visible(text)
 		file.Lines = append(file.Lines, line)
 	}
-	return d
+	file.CRLF = allEndInCR(file.Lines)
+	return file
+}
+
+// allEndInCR excuses a last line that has no ending at all.
+func allEndInCR(lines []diffLine) bool {
+	for i, line := range lines {
+		if unended := i+1 < len(lines) && strings.HasPrefix(lines[i+1].Text, `\`); line.IsCode() && !line.CR && !unended {
+			return false
+		}
+	}
+	return slices.ContainsFunc(lines, func(l diffLine) bool { return l.CR })
 }
 
 // fileName shortens "a/x b/x" to x, and leaves any other form as it is.
 func fileName(names string) string {
-	if name := strings.TrimPrefix(names[:len(names)/2], "a/"); names == "a/"+name+" b/"+name {
+	half := len(names) / 2
+	if name := strings.TrimPrefix(unquoted(names[:half]), "a/"); unquoted(strings.TrimPrefix(names[half:], " ")) == "b/"+name {
 		names = name
 	}
-	return visible(names)
+	return strings.ReplaceAll(visible(names), "\n", "‹U+000A›")
+}
+
+// unquoted undoes what git does to a name with a quote or a control character in it.
+func unquoted(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
 }
 
 func leadingNumber(text string) (n int) {
 	_, _ = fmt.Sscanf(text, "%d", &n) // without one, the lines go unnumbered
 	return n
+}
+
+// markUntested marks the lines of the hunks that no test would notice.
+func (d *diff) markUntested(hunks []proof.Untested) {
+	for _, hunk := range hunks {
+		i := slices.IndexFunc(d.Files, func(f diffFile) bool { return f.Name == visible(hunk.Path) })
+		if i < 0 {
+			continue
+		}
+		file, at := &d.Files[i], 0
+		file.Untested++
+		for j, line := range file.Lines {
+			if line.Kind == "hunk" {
+				_, rest, _ := strings.Cut(line.Text, "+")
+				at = leadingNumber(rest) - 1
+			}
+			at = cmp.Or(line.New, at) // a removed line stands between this one and the next
+			within := hunk.Line == 0 || hunk.Line <= at && at <= max(hunk.Line, hunk.Last) || line.Kind == "del" && at+1 == hunk.Line
+			if within && (line.Kind == "add" || line.Kind == "del") {
+				file.Lines[j].Untested = true
+			}
+		}
+	}
 }
 
 // visible spells out the characters that have no shape or that reorder others, so

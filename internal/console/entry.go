@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -68,7 +69,8 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 	dir, proof := c.Home.State().Dir, rand.Text()
 	link, err := sealed(dir, r.Header.Get(proofHeader))
 	browser, browserErr := sealed(dir, digest(proof))
-	if err := errors.Join(err, browserErr); err != nil {
+	earlier, earlierErr := c.browser(r)
+	if err := errors.Join(err, browserErr, earlierErr); err != nil {
 		return err
 	}
 	spent := refuse(http.StatusForbidden, "This link was used before or has expired. Run `ratatoskr console` for a new one.")
@@ -78,12 +80,19 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if !good {
-		return spent
+		in, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return c.signedIn(tx, r) })
+		if err != nil || !in {
+			return cmp.Or(err, spent)
+		}
+		w.WriteHeader(http.StatusNoContent) // it needs no link, and gets no new proof
+		return nil
 	}
 	err = c.Store.Update(r.Context(), func(tx *store.Tx) error {
 		if !tx.TakePass(store.LinkPass, link) {
 			return spent
 		}
+		tx.TakePass(store.CookiePass, earlier) // which no later sign-out would reach
+		tx.MoveSubscription(earlier, browser)
 		tx.AddPass(store.Pass{Digest: browser, Kind: store.CookiePass, Host: hostname(r.Host), Expires: tx.Now.Add(cookieLife)})
 		return nil
 	})
@@ -95,16 +104,29 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// leave needs no proof: a browser that has lost its storage must be able to sign out.
 func (c *console) leave(w http.ResponseWriter, r *http.Request) error {
-	err := c.Store.Update(r.Context(), func(tx *store.Tx) error {
-		browser, err := sealed(c.Home.State().Dir, cookie(r))
-		tx.TakePass(store.CookiePass, browser)
+	browser, err := c.browser(r)
+	if err != nil {
 		return err
-	})
+	}
+	in, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return c.signedIn(tx, r) })
+	if in { // a stranger must not queue for the store's one writer
+		err = c.Store.Update(r.Context(), func(tx *store.Tx) error {
+			tx.TakePass(store.CookiePass, browser)
+			tx.Unsubscribe(browser)
+			return nil
+		})
+	}
 	if err == nil {
 		setCookie(w, r, "", -1)
 	}
 	return err
+}
+
+// browser returns the digest under which the store knows a request's cookie.
+func (c *console) browser(r *http.Request) (string, error) {
+	return sealed(c.Home.State().Dir, cookie(r))
 }
 
 // cookieName holds the port, so that two hubs on one machine keep their own.
@@ -125,7 +147,7 @@ func cookie(r *http.Request) string {
 }
 
 func (c *console) signedIn(tx *store.Tx, r *http.Request) (bool, error) {
-	browser, err := sealed(c.Home.State().Dir, cookie(r))
+	browser, err := c.browser(r)
 	if err != nil {
 		return false, err
 	}
@@ -145,7 +167,7 @@ func (c *console) admitted(next handler) handler {
 		case in && (proven || !acts):
 			return next(w, r)
 		case acts:
-			return refuse(http.StatusUnauthorized, "This browser is not signed in to act. Run `ratatoskr console` and open the link that it prints.")
+			return refuse(http.StatusUnauthorized, "This browser is not signed in to act. Run `ratatoskr console` and open the link that it prints; in an installed app, sign out and paste it.")
 		}
 		return c.render(w, http.StatusUnauthorized, "door", nil)
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/http"
+	"strconv"
 
 	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 	"github.com/ratatoskr/ratatoskr/internal/home"
@@ -10,43 +11,61 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-const missionsListed = 100
+const missionsListed, findingsListed = 100, 20
+
+// desk is the ledger as the owner's `!accept` finds it.
+func (c *console) desk(state *home.State) coordinate.Desk {
+	return coordinate.Desk{Store: c.Store, By: coordinate.By{Actor: state.Owner}, Checkouts: func(ctx context.Context, name string) (string, error) {
+		repo, err := repos.Listed(state.Config, name)
+		if err != nil {
+			return "", err
+		}
+		return c.Mirrors.View(ctx, repo)
+	}}
+}
+
+// listed is how many items the address asks for, and at least least. A page that is cut links to twice as many.
+func listed(r *http.Request, least int) int {
+	n, _ := strconv.Atoi(r.URL.Query().Get("show")) // any other asks for none
+	return min(max(n, least), 1<<20)
+}
 
 type missionsView struct {
 	Missions []missionLine
-	Cut      bool
+	More     int // to show, if some may be left out
 }
 
 type missionLine struct {
 	store.MissionTally
-	Awaiting int
+	coordinate.Standing
 }
 
-func (c *console) missions(r *http.Request, _ *home.State) (page, error) {
+func (c *console) missions(r *http.Request, state *home.State) (page, error) {
+	limit := listed(r, missionsListed)
+	missions, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) ([]store.MissionTally, error) { return tx.MissionsWithFindings(limit) })
+	if err != nil {
+		return page{}, err
+	}
 	var v missionsView
-	err := c.Store.View(r.Context(), func(tx *store.Tx) error {
-		missions, err := tx.MissionsWithFindings(missionsListed)
-		v.Missions, v.Cut = make([]missionLine, len(missions)), len(missions) == missionsListed
-		for i := 0; i < len(missions) && err == nil; i++ {
-			v.Missions[i].MissionTally = missions[i]
-			v.Missions[i].Awaiting, err = tx.CountOpenFindings(missions[i].ID)
-		}
-		return err
-	})
+	var ids []string
+	for _, m := range missions {
+		ids = append(ids, m.ID)
+	}
+	standings, err := c.desk(state).Standings(r.Context(), ids)
+	for i, standing := range standings {
+		v.Missions = append(v.Missions, missionLine{missions[i], standing})
+	}
+	if len(missions) == limit {
+		v.More = 2 * limit
+	}
 	return page{Title: "Findings", Section: "findings", Template: "missions", Data: v}, err
 }
 
 type missionView struct {
-	coordinate.Brief
-	Place    place
-	Sections []section
-}
-
-// section is the newest of a mission's findings that stand the same way.
-type section struct {
-	Name     string
-	Total    int
-	Findings []coordinate.Finding
+	coordinate.Survey
+	Place place
+	Only  string // the one finding that is shown, if so
+	More  int
 }
 
 func (c *console) mission(r *http.Request, state *home.State) (page, error) {
@@ -54,25 +73,20 @@ func (c *console) mission(r *http.Request, state *home.State) (page, error) {
 	if _, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Mission, error) { return tx.Mission(id) }); err != nil {
 		return page{}, missing(err, "mission", id)
 	}
-	desk := coordinate.Desk{Store: c.Store, Checkouts: func(ctx context.Context, name string) (string, error) {
-		repo, err := repos.Listed(state.Config, name)
-		if err != nil {
-			return "", err
-		}
-		return c.Mirrors.View(ctx, repo)
-	}}
-	brief, err := desk.Peek(r.Context(), id)
-	v := missionView{Brief: brief, Place: place{Channel: mainChannel(state.Config)}}
-	add := func(name string, findings []coordinate.Finding) {
-		if len(findings) > 0 {
-			v.Sections = append(v.Sections, section{name, brief.Counts[name], findings})
-		}
+	return c.survey(r, state, id, "")
+}
+
+func (c *console) finding(r *http.Request, state *home.State) (page, error) {
+	f, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (*store.Finding, error) { return tx.Finding(r.PathValue("id")) })
+	if err != nil {
+		return page{}, missing(err, "finding", r.PathValue("id"))
 	}
-	add("conflicted", brief.Conflicted)
-	add("pending", brief.Pending)
-	add("accepted", brief.Accepted)
-	add("deferred", brief.Deferred)
-	add("stale", brief.Stale)
-	add("rejected", brief.Rejected)
-	return page{Title: "Mission " + id, Section: "findings", Template: "mission", Data: v}, err
+	return c.survey(r, state, f.Mission, f.ID)
+}
+
+func (c *console) survey(r *http.Request, state *home.State, mission, only string) (page, error) {
+	limit := listed(r, findingsListed)
+	survey, err := c.desk(state).Survey(r.Context(), mission, only, limit)
+	v := missionView{survey, place{Channel: mainChannel(state.Config)}, only, 2 * limit}
+	return page{Title: "Mission " + mission, Section: "findings", Template: "mission", Data: v}, err
 }

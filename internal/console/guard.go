@@ -55,6 +55,7 @@ func (c *console) guarded(next http.Handler) handler {
 		}
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "+
+			"manifest-src 'self'; worker-src 'self'; "+
 			"connect-src "+c.connectSources()+"; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
@@ -84,12 +85,15 @@ func (c *console) checkHost(r *http.Request) error {
 	if host == "localhost" || net.ParseIP(host) != nil || host != "" && host == hostname(c.Home.State().Listen) {
 		return nil
 	}
+	if public, err := url.Parse(c.Home.State().PublicURL); err == nil && host != "" && host == hostname(public.Host) {
+		return nil
+	}
 	known, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return tx.HasPassFor(host) })
 	if err != nil || known {
 		return err
 	}
 	return refuse(http.StatusForbidden, "The console does not answer to the name %.100q. "+
-		"If that name is yours, get a link for it with `ratatoskr console --url <address>`.", host)
+		"If that name is yours, set it as public_url in config.yml, or get a link for it with `ratatoskr console --url <address>`.", host)
 }
 
 // checkOrigin compares ports too, which SameSite does not.

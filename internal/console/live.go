@@ -23,6 +23,7 @@ type stamp struct {
 	state   *home.State
 	commits int64 // of this process
 	log     int64 // of any
+	written int   // bytes of the answers that are being written
 	beat    time.Time
 }
 
@@ -53,6 +54,9 @@ func (c *console) live(w http.ResponseWriter, r *http.Request) error {
 // look reports false on any error. The page then fetches itself, which says why.
 func (c *console) look(r *http.Request) (now stamp, in bool) {
 	now = stamp{state: c.Home.State(), commits: c.Store.Commits(), beat: time.Now().Truncate(heartbeat)}
+	for _, p := range c.Writing() {
+		now.written += len(p.Text)
+	}
 	err := c.Store.View(r.Context(), func(tx *store.Tx) (err error) {
 		if in, err = c.signedIn(tx, r); err == nil {
 			now.log, err = tx.LogEnd()
@@ -60,6 +64,12 @@ func (c *console) look(r *http.Request) (now stamp, in bool) {
 		return err
 	})
 	return now, in && err == nil
+}
+
+// response is what a button has come to.
+type response struct {
+	Refused bool   `json:"refused"`
+	Text    string `json:"text"`
 }
 
 // response waits for the hub's first word on a message, so that a button outside
@@ -71,13 +81,10 @@ func (c *console) response(w http.ResponseWriter, r *http.Request) error {
 			if err != nil {
 				return message{}, err
 			}
-			return readMessage(tx, stored)
+			return c.readMessage(tx, c.Home.State().Config, stored)
 		})
 		if err == nil {
-			writeJSON(w, struct {
-				Refused bool   `json:"refused"`
-				Text    string `json:"text"`
-			}{m.Type == store.Refusal || m.Outcome == store.Failed, prose.Line(c.scrub(m.Content), 400)})
+			writeJSON(w, response{m.Type == store.Refusal || m.Outcome() == store.Failed, prose.Line(c.scrub(m.Content), 400)})
 		}
 		if !errors.Is(err, store.ErrNotFound) {
 			return err

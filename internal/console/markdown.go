@@ -21,7 +21,8 @@ import (
 )
 
 // converter has no parser for HTML, which so stays text, and none for link
-// definitions, which would hide a line from the reader.
+// definitions, which would hide a line from the reader. It strikes nothing through, since
+// a tilde more often means a range.
 var converter = sync.OnceValue(func() goldmark.Markdown {
 	return goldmark.New(
 		goldmark.WithParser(parser.NewParser(
@@ -44,7 +45,7 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 			parser.WithParagraphTransformers(util.Prioritized(wholeTables{}, 200)),
 			parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
 		)),
-		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough),
+		goldmark.WithExtensions(extension.Linkify),
 		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(links{}, 1),
 			util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500))),
 	)

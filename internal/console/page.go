@@ -28,6 +28,7 @@ type frame struct {
 	page
 	Owner            string
 	Channels         []config.Channel
+	Unread           map[string]store.Unread // by a channel's id
 	Waiting, Running int
 	Problems         []string
 	NoKey            error // why the hub cannot sign for the owner
@@ -37,19 +38,21 @@ type frame struct {
 func (c *console) page(v view) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		state := c.Home.State()
-		f, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (*frame, error) { return readFrame(tx, state) })
+		status := http.StatusOK
+		shown, err := v(r, state)
+		if err != nil {
+			status, shown = statusOf(err), page{Title: "This cannot be shown", Template: "error", Data: err.Error()}
+		}
+		f, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (*frame, error) { return c.readFrame(tx, state) })
 		if err != nil {
 			return err
 		}
-		status := http.StatusOK
-		if f.page, err = v(r, state); err != nil {
-			status, f.page = statusOf(err), page{Title: "This cannot be shown", Template: "error", Data: err.Error()}
-		}
+		f.page = shown
 		return c.render(w, status, "frame", f)
 	}
 }
 
-func readFrame(tx *store.Tx, state *home.State) (*frame, error) {
+func (c *console) readFrame(tx *store.Tx, state *home.State) (*frame, error) {
 	f := &frame{Owner: state.Owner, Channels: state.Channels, Problems: slices.Clone(state.Problems)}
 	_, f.NoKey = ownersKey(state.Config)
 	pending, err := tx.PendingApprovals()
@@ -60,7 +63,14 @@ func readFrame(tx *store.Tx, state *home.State) (*frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Waiting, f.Running = len(pending), len(open)
+	questions, err := c.openQuestions(tx, state.Config, open)
+	if err != nil {
+		return nil, err
+	}
+	if f.Unread, err = tx.Unread(state.Owner); err != nil {
+		return nil, err
+	}
+	f.Waiting, f.Running = len(pending)+len(questions), len(open)
 	if len(agent.Providers(state.Config)) == 0 {
 		f.Problems = append(f.Problems, agent.ErrNoModel.Error())
 	}

@@ -6,16 +6,19 @@ import (
 	"html/template"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
 //go:embed templates static
-var files embed.FS
+var assets embed.FS
 
 // templates are parsed at the first visit, which many hubs never get.
 var templates = sync.OnceValues(func() (*template.Template, error) {
@@ -26,11 +29,15 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 		"join":    strings.Join,
 		"visible": visible,
 		"spans":   spans,
+		"linked":  linked,
+		"bytes":   func(n int) string { return humanize.IBytes(uint64(n)) },
+		"first":   func(text string) string { return prose.Line(text, 200) },
+		"class":   func(words string) string { return strings.ReplaceAll(words, " ", "-") },
 		"hue":     hue,
 		"inc":     func(i int) int { return i + 1 },
 		"initial": func(name string) string { return strings.ToUpper(prose.Head(name, 1)) },
 		"when":    func(t time.Time) string { return t.Format("2 Jan 15:04") },
-	}).ParseFS(files, "templates/*.html")
+	}).ParseFS(assets, "templates/*.html")
 })
 
 // hue picks one of the stylesheet's six colours for a name.
@@ -44,6 +51,7 @@ func hue(name string) uint32 {
 type span struct {
 	Text string
 	Code bool
+	Link bool
 }
 
 // spans splits one line at its backticks. Any other text may be a program's
@@ -53,9 +61,20 @@ func spans(text string) (list []span) {
 		return []span{{Text: text}}
 	}
 	for i, part := range strings.Split(text, "`") {
-		list = append(list, span{part, i%2 == 1})
+		list = append(list, span{Text: part, Code: i%2 == 1})
 	}
 	return list
+}
+
+var webAddress = regexp.MustCompile(`https?://[^\s<>"]*[^\s<>".,;:!?)\]']`)
+
+// linked splits what a person has typed at its web addresses, and drops nothing.
+func linked(text string) (list []span) {
+	from := 0
+	for _, at := range webAddress.FindAllStringIndex(text, -1) {
+		list, from = append(list, span{Text: text[from:at[0]]}, span{Text: text[at[0]:at[1]], Link: true}), at[1]
+	}
+	return append(list, span{Text: text[from:]})
 }
 
 // escaper spells text as html/template does.
@@ -83,5 +102,10 @@ func (c *console) render(w http.ResponseWriter, status int, name string, data *f
 }
 
 func serveStatic(w http.ResponseWriter, r *http.Request) {
-	http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
+	http.ServeFileFS(w, r, assets, "static/"+r.PathValue("name"))
+}
+
+// serveWorker has an address of its own, since a service worker serves only the folder that it is in.
+func serveWorker(w http.ResponseWriter, r *http.Request) {
+	http.ServeFileFS(w, r, assets, "static/worker.js")
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,12 +15,17 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/files"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/relay"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-const sendTimeout = 20 * time.Second
+const (
+	sendTimeout = 20 * time.Second
+	// attemptLife is how long a message that has not arrived keeps its date. Relays refuse one that is much older.
+	attemptLife = 10 * time.Minute
+)
 
 // place is where a message goes.
 type place struct {
@@ -65,35 +71,91 @@ func ownersKey(cfg *config.Config) (relay.Key, error) {
 	return key, nil
 }
 
-// compose returns the unsigned message that a request asks for.
-func compose(w http.ResponseWriter, r *http.Request, cfg *config.Config) (nostr.Event, error) {
-	var m struct {
-		place
-		Text string `json:"text"`
-	}
+// outgoing is a message as the page asks for it.
+type outgoing struct {
+	place
+	Text  string       `json:"text"`
+	Reply string       `json:"reply"` // the post that it answers, if it must name one
+	Files []store.File `json:"files"` // that were uploaded
+	// Attempt is what an earlier draft has returned. With it the message is the same event again.
+	Attempt attempt `json:"attempt"`
+}
+
+// attempt tells two messages with the same words apart.
+type attempt struct {
+	Nonce     string          `json:"nonce"`
+	CreatedAt nostr.Timestamp `json:"created_at"`
+}
+
+func readOutgoing(w http.ResponseWriter, r *http.Request, cfg *config.Config) (m outgoing, _ error) {
 	limit := cfg.Limits.MessageBytes
 	// JSON spells a byte in up to six.
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 6*int64(limit)+1024)).Decode(&m)
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 6*int64(limit)+16<<10)).Decode(&m)
 	_, tooLong := errors.AsType[*http.MaxBytesError](err)
 	channel, known := cfg.Channel(m.Channel)
 	switch {
 	case tooLong || len(m.Text) > limit:
-		return nostr.Event{}, refuse(http.StatusRequestEntityTooLarge, "The message is longer than limits.message_bytes, which is %d. Send it in parts.", limit)
+		return m, refuse(http.StatusRequestEntityTooLarge, "The message is longer than limits.message_bytes, which is %d. Send it in parts.", limit)
 	case err != nil:
-		return nostr.Event{}, refuse(http.StatusBadRequest, "The request cannot be read (%v). Reload the page.", err)
+		return m, refuse(http.StatusBadRequest, "The request cannot be read (%v). Reload the page.", err)
 	case !known || channel.Archived:
-		return nostr.Event{}, refuse(http.StatusBadRequest, "There is no open channel %.100q. Write in another.", m.Channel)
-	case m.Thread != "" && !nostr.IsValid32ByteHex(m.Thread):
-		return nostr.Event{}, refuse(http.StatusBadRequest, "A thread is named by the whole id of its first message. Reload the page.")
-	case strings.TrimSpace(m.Text) == "":
-		return nostr.Event{}, refuse(http.StatusBadRequest, "The message is empty. Write something first.")
+		return m, refuse(http.StatusBadRequest, "There is no open channel %.100q. Write in another.", m.Channel)
+	case m.Thread != "" && !nostr.IsValid32ByteHex(m.Thread), m.Reply != "" && !nostr.IsValid32ByteHex(m.Reply):
+		return m, refuse(http.StatusBadRequest, "A thread is named by the whole id of its first message. Reload the page.")
+	case len(m.Files) > store.MaxFiles:
+		return m, refuse(http.StatusBadRequest, "A message has at most %d files. Send them in parts.", store.MaxFiles)
+	case strings.TrimSpace(m.Text) == "" && len(m.Files) == 0:
+		return m, refuse(http.StatusBadRequest, "The message is empty. Write something first.")
 	}
-	// Without the nonce, the same words twice in one second would be one event.
-	tags := nostr.Tags{{"h", channel.ID}, {"nonce", rand.Text()}}
-	if m.Thread != "" {
+	return m, nil
+}
+
+func (m outgoing) event(cfg *config.Config) nostr.Event {
+	channel, _ := cfg.Channel(m.Channel)
+	tags := nostr.Tags{{"h", channel.ID}, {"nonce", m.Attempt.Nonce}}
+	switch {
+	case m.Thread != "" && m.Reply != "":
+		tags = append(tags, nostr.Tag{"e", m.Thread, "", "root"}, nostr.Tag{"e", m.Reply, "", "reply"})
+	case m.Thread != "":
 		tags = append(tags, nostr.Tag{"e", m.Thread, "", "reply"})
+	case m.Reply != "":
+		tags = append(tags, nostr.Tag{"q", m.Reply})
 	}
-	return nostr.Event{Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Now(), Tags: tags, Content: m.Text}, nil
+	for _, f := range m.Files {
+		tags = append(tags, files.Tag(cfg.WebURL(), f))
+	}
+	return nostr.Event{Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: m.Attempt.CreatedAt, Tags: tags, Content: m.Text}
+}
+
+// drafted is a message that is ready to be signed.
+type drafted struct {
+	Event   nostr.Event `json:"event"`
+	Attempt attempt     `json:"attempt"`
+	Arrived string      `json:"arrived,omitempty"` // its id, if an earlier attempt has reached the hub
+	Keys    []string    `json:"keys"`
+	Relay   string      `json:"relay"` // empty for the one at the page's own host
+}
+
+// compose returns the unsigned message that a request asks for.
+func (c *console) compose(w http.ResponseWriter, r *http.Request, cfg *config.Config) (drafted, error) {
+	m, err := readOutgoing(w, r, cfg)
+	if err != nil {
+		return drafted{}, err
+	}
+	owner, _ := cfg.Identity(cfg.Owner)
+	d := drafted{Event: m.event(cfg), Keys: owner.Keys, Relay: cfg.Relay}
+	for _, d.Event.PubKey = range owner.Keys {
+		stored, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) { return tx.Message(d.Event.GetID()) })
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return d, err
+		}
+		d.Arrived = cmp.Or(d.Arrived, stored.ID)
+	}
+	if d.Arrived == "" && time.Since(m.Attempt.CreatedAt.Time()).Abs() > attemptLife {
+		m.Attempt = attempt{rand.Text(), nostr.Now()}
+	}
+	d.Event, d.Attempt = m.event(cfg), m.Attempt
+	return d, nil
 }
 
 // send signs a message with the local key, and publishes it as any client would.
@@ -103,40 +165,40 @@ func (c *console) send(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refuse(http.StatusForbidden, "The console is read-only: %v. Put the owner's key there, or use a NIP-07 extension that holds it.", err)
 	}
-	ev, err := compose(w, r, cfg)
+	d, err := c.compose(w, r, cfg)
+	if err == nil && d.Arrived == "" {
+		err = c.publish(r.Context(), relay.Identity{Name: cfg.Owner, Key: key}, &d.Event)
+	}
 	if err != nil {
 		return err
-	}
-	if err := key.Sign(&ev); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), sendTimeout)
-	defer cancel()
-	client := relay.NewClient(c.Relay, relay.Options{})
-	defer client.Close()
-	if err := client.Publish(ctx, relay.Identity{Name: cfg.Owner, Key: key}, ev); err != nil {
-		return refuse(http.StatusBadGateway, "The relay did not confirm the message (%v). If it does not appear, send it again.", err)
 	}
 	writeJSON(w, struct {
 		ID string `json:"id"`
-	}{ev.ID})
+	}{cmp.Or(d.Arrived, d.Event.ID)})
 	return nil
 }
 
-// draft returns a message for an extension to sign and the page to publish.
-func (c *console) draft(w http.ResponseWriter, r *http.Request) error {
-	cfg := c.Home.Refresh(r.Context()).Config
-	ev, err := compose(w, r, cfg)
-	if err != nil {
+func (c *console) publish(ctx context.Context, owner relay.Identity, ev *nostr.Event) error {
+	if err := owner.Key.Sign(ev); err != nil {
 		return err
 	}
-	owner, _ := cfg.Identity(cfg.Owner)
-	writeJSON(w, struct {
-		Event nostr.Event `json:"event"`
-		Keys  []string    `json:"keys"`
-		Relay string      `json:"relay"` // empty for the one at the page's own host
-	}{ev, owner.Keys, cfg.Relay})
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	client := relay.NewClient(c.Relay, relay.Options{})
+	defer client.Close()
+	if err := client.Publish(ctx, owner, *ev); err != nil {
+		return refuse(http.StatusBadGateway, "The relay did not confirm the message (%v). Send it again; it cannot arrive twice.", err)
+	}
 	return nil
+}
+
+// draft returns a message for the page to have signed, by the hub or by an extension.
+func (c *console) draft(w http.ResponseWriter, r *http.Request) error {
+	d, err := c.compose(w, r, c.Home.Refresh(r.Context()).Config)
+	if err == nil {
+		writeJSON(w, d)
+	}
+	return err
 }
 
 func writeJSON[T any](w http.ResponseWriter, value T) {

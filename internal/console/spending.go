@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -15,13 +16,9 @@ const daysShown = 30
 
 type spendingView struct {
 	Today, Total store.Cost
-	Cap          float64
-	TokenCap     int64
+	Standing     agent.Today
 	Days, Agents bars
 }
-
-// InTokens reports whether it is the cap on tokens that today is measured against.
-func (v spendingView) InTokens() bool { return unpriced(v.Today) || unpriced(v.Total) }
 
 // unpriced reports whether there was use, and all of it at an unknown price.
 func unpriced(c store.Cost) bool { return c.UnpricedTokens > 0 && c.USD+c.NotionalUSD == 0 }
@@ -78,10 +75,13 @@ func (b *bars) add(name string, cost store.Cost) *bar {
 
 func (c *console) spending(r *http.Request, state *home.State) (page, error) {
 	now := time.Now()
-	spends, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) ([]store.DailySpend, error) {
+	var v spendingView
+	spends, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (_ []store.DailySpend, err error) {
+		if v.Standing, err = agent.ReadToday(tx, state.Config); err != nil {
+			return nil, err
+		}
 		return tx.SpendSince(now.AddDate(0, 0, 1-daysShown).Format(time.DateOnly))
 	})
-	v := spendingView{Cap: state.Limits.USDPerDay, TokenCap: state.Limits.TokensPerDay}
 	for _, s := range spends {
 		day := v.Days.add(s.Day, s.Cost)
 		day.Parts = append(day.Parts, s)

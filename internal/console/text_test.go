@@ -46,19 +46,23 @@ index 1111111..2222222
 @@ -7,2 +9,2 @@ context
  same
 --- like a header
-+++ turned`+"\u202e\r"+`
++++ turned` + "\u202e\r" + `
 diff --git a/logo b/logo
-Binary files a/logo and b/logo differ`, nil)
+Binary files a/logo and b/logo differ
+diff --git "a/\"x\"" "b/\"x\""
+@@ -0,0 +1 @@
++a` + "\r")
 	want := &diff{Files: []diffFile{
-		{"a b", 1, 1, []diffLine{
-			{"meta", 0, 0, "old mode 100644"},
-			{"meta", 0, 0, "new mode 100755"},
-			{"hunk", 0, 0, "@@ -7,2 +9,2 @@ context"},
-			{"same", 7, 9, " same"},
-			{"del", 8, 0, "--- like a header"},
-			{"add", 0, 10, "+++ turned‹U+202E›‹U+000D›"},
+		{Name: "a b", Added: 1, Removed: 1, Lines: []diffLine{
+			{Kind: "meta", Text: "old mode 100644"},
+			{Kind: "meta", Text: "new mode 100755"},
+			{Kind: "hunk", Text: "@@ -7,2 +9,2 @@ context"},
+			{Kind: "same", Old: 7, New: 9, Text: " same"},
+			{Kind: "del", Old: 8, Text: "--- like a header"},
+			{Kind: "add", New: 10, Text: "+++ turned‹U+202E›", CR: true},
 		}},
-		{"logo", 0, 0, []diffLine{{"meta", 0, 0, "Binary files a/logo and b/logo differ"}}},
+		{Name: "logo", Lines: []diffLine{{Kind: "meta", Text: "Binary files a/logo and b/logo differ"}}},
+		{Name: `"x"`, Added: 1, CRLF: true, Lines: []diffLine{{Kind: "hunk", Text: "@@ -0,0 +1 @@"}, {Kind: "add", New: 1, Text: "+a", CR: true}}},
 	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -17,15 +17,18 @@ const sessionsListed = 100
 // summary is a session in a list, and at the top of its own page.
 type summary struct {
 	store.Session
-	Where     string // its channel's name; empty for a terminal
-	Place     place
-	Phase     build.Phase
-	Cost      store.Cost
-	Resumable bool
+	Where   string // its channel's name; empty for a terminal
+	Place   place
+	Phase   build.Phase
+	Cost    store.Cost // of its work, in all its sessions
+	Resumed bool
 }
 
 // Stoppable reports whether a stop would change anything.
 func (s summary) Stoppable() bool { return !s.State.Ended() && s.State != store.Stopping }
+
+// Resumable reports whether it has ended unfinished, and no later session has its work.
+func (s summary) Resumable() bool { return s.State.Ended() && s.State != store.Done && !s.Resumed }
 
 func (c *console) summarise(tx *store.Tx, cfg *config.Config, s store.Session) (summary, error) {
 	channel, _ := cfg.ChannelByID(s.Origin.Channel)
@@ -34,17 +37,17 @@ func (c *console) summarise(tx *store.Tx, cfg *config.Config, s store.Session) (
 	if err != nil {
 		return sum, err
 	}
-	resumed, err := jobs.WasResumed(tx, s.ID)
-	if err != nil {
+	if sum.Resumed, err = jobs.WasResumed(tx, s.ID); err != nil {
 		return sum, err
 	}
-	sum.Phase, sum.Resumable = b.Phase, s.State.Ended() && s.State != store.Done && !resumed
-	sum.Cost, err = tx.SpentOn(s.ID)
+	sum.Phase = b.Phase
+	sum.Cost, err = tx.SpentOnWork(s.Work)
 	return sum, err
 }
 
 type workView struct {
 	Cards       []*card
+	Questions   []*question
 	Open, Ended []summary
 	Cut         bool
 }
@@ -55,6 +58,9 @@ func (c *console) work(r *http.Request, state *home.State) (page, error) {
 	err := c.Store.View(r.Context(), func(tx *store.Tx) error {
 		sessions, err := tx.OpenSessions()
 		if err != nil {
+			return err
+		}
+		if v.Questions, err = c.openQuestions(tx, state.Config, sessions); err != nil {
 			return err
 		}
 		latest, err := tx.LatestSessions(sessionsListed)
@@ -87,10 +93,26 @@ func (c *console) work(r *http.Request, state *home.State) (page, error) {
 	return page{Title: "Work", Section: "work", Template: "work", Data: v}, err
 }
 
+// chain is the way from a message to its outcomes, with all of that message.
+type chain struct {
+	status.Chain
+	Cause store.Message
+}
+
+// InChat reports whether the message has a page.
+func (c chain) InChat() bool { return c.Cause.Channel != store.Terminal }
+
+func readChain(tx *store.Tx, id string) (c chain, err error) {
+	if c.Chain, err = status.Why(tx, id); err == nil {
+		c.Cause, err = tx.Message(c.Message)
+	}
+	return c, err
+}
+
 func (c *console) why(r *http.Request, _ *home.State) (page, error) {
-	chain, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (status.Chain, error) { return status.Why(tx, r.PathValue("id")) })
+	found, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (chain, error) { return readChain(tx, r.PathValue("id")) })
 	if errors.Is(err, status.ErrUnknownID) {
 		err = refuse(http.StatusNotFound, "%v", err)
 	}
-	return page{Title: "Why", Section: "work", Template: "why", Data: chain}, err
+	return page{Title: "Why", Section: "work", Template: "why", Data: found}, err
 }

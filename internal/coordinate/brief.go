@@ -153,7 +153,7 @@ func (v *view) next() string {
 		}
 		return 1
 	}
-	open := slices.DeleteFunc(v.open(), func(it *item) bool { return it.Status == store.FindingDeferred })
+	open := v.undecided()
 	if len(open) == 0 {
 		return "No decision is needed."
 	}
@@ -166,6 +166,11 @@ func (v *view) open() []*item {
 	return slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool {
 		return it.remembered() || it.Status == store.FindingRejected || it.Status == store.FindingAccepted && it.SupersededBy != ""
 	})
+}
+
+// undecided returns the open findings that are not deferred.
+func (v *view) undecided() []*item {
+	return slices.DeleteFunc(v.open(), func(it *item) bool { return it.Status == store.FindingDeferred })
 }
 
 // advice is what to do about an open finding.

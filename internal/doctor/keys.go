@@ -42,7 +42,7 @@ func (e *exam) keys() {
 	}
 
 	private, _ := fs.Glob(os.DirFS(s.Dir), home.KeysDir+"/*") // it fails only for a bad pattern
-	for _, name := range append(private, store.File, home.RelayFile, home.ConsoleKeyFile) {
+	for _, name := range append(private, store.SQLiteFile, home.RelayFile, home.ConsoleKeyFile) {
 		path := filepath.Join(s.Dir, name)
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 && !e.mentions(path+" has mode") {
 			e.note(area, Fault, "%s has mode %04o, so other users can reach it; run `chmod 600 %[1]s`", path, info.Mode().Perm())

@@ -75,7 +75,9 @@ func (e *exam) tryModel(ctx context.Context, p config.Provider) {
 	seconds := e.state.Limits.TurnSeconds
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, fmt.Errorf("it took over %d s, which is limits.turn_seconds", seconds))
 	defer cancel()
-	text, err := agent.Connect(p).Run(ctx, t.request(e))
+	request := t.request(e)
+	request.Window = &model.Window{Set: p.ContextTokens}
+	text, err := agent.Connect(p).Run(ctx, request)
 
 	cost := fmt.Sprintf("That took %d tokens", t.spent.Input+t.spent.Output)
 	if t.spent.USD > 0 {

@@ -14,7 +14,7 @@ import (
 // store tells what the hub has run into, if one has ever run.
 func (e *exam) store(ctx context.Context) {
 	const area = "store"
-	if _, err := os.Stat(filepath.Join(e.state.Dir, store.File)); err != nil && e.state.Database == "" {
+	if _, err := os.Stat(filepath.Join(e.state.Dir, store.SQLiteFile)); err != nil && e.state.Database == "" {
 		return
 	}
 	st, err := store.Open(ctx, e.state.Dir, e.state.Database)

@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
@@ -26,14 +30,12 @@ type browser struct {
 
 func (h *hub) browse() *browser {
 	h.t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		h.t.Skip("needs chromium on PATH; .ci/run installs it")
-	}
+	path := installed(h.t, "chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start with one
+		chromedp.Flag("ignore-certificate-errors", true), // a test's proxy makes its own
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),   // as root it does not start with one
 		chromedp.StartTimeout(patience))
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	h.t.Cleanup(cancel)
@@ -83,14 +85,14 @@ func (b *browser) enter() *browser {
 	b.do(chromedp.Navigate(b.consoleLink()))
 	b.see("#enter", "Open the console")
 	b.press("\r")
-	b.see(".bar", "general")
+	b.see(".channels [aria-current]", "general")
 	return b
 }
 
 func (b *browser) visit(path string) {
 	b.t.Helper()
 	equal(b.t, "faults on the page", b.eval("faults.join()"), "")
-	b.do(chromedp.Navigate("http://" + b.addr + "/console/" + path))
+	b.do(chromedp.Navigate(b.config().WebURL() + "/console/" + path))
 }
 
 func (b *browser) eval(expression string) string {
@@ -149,4 +151,83 @@ func (b *browser) say(text string) {
 	b.t.Helper()
 	b.focus("#composer:not([aria-busy]) textarea")
 	b.press(text + "\r")
+}
+
+// command sends one of the browser's protocol, and returns the result. Both are JSON.
+func (b *browser) command(method, params string) string {
+	b.t.Helper()
+	result, err := chromedp.Call(b.ctx, cdp.Command[json.RawMessage, json.RawMessage]{Method: method}, json.RawMessage(params))
+	must(b.t, err)
+	return string(result)
+}
+
+func (b *browser) phone(width, height int) *browser {
+	b.command("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": true}`, width, height))
+	b.command("Emulation.setTouchEmulationEnabled", `{"enabled": true}`)
+	return b
+}
+
+// until waits for an expression to be true.
+func (b *browser) until(what, expression string) {
+	b.t.Helper()
+	eventually(b.t, what, func() bool {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")) // it fails between two pages
+		return err == nil && holds
+	})
+}
+
+// rest lets the page stand for as long as a person needs to see it.
+func (*browser) rest() { time.Sleep(time.Second) }
+
+// aim scrolls to an element, and returns its middle once that has come to rest.
+func (b *browser) aim(selector string) (x, y float64) {
+	b.t.Helper()
+	b.until(selector, fmt.Sprintf(`document.querySelector(%q)?.checkVisibility()`, selector))
+	b.eval(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
+	for last := ""; ; b.rest() {
+		now := b.eval(fmt.Sprintf(`(({x, y, width, height}) => (x + width / 2) + " " + (y + height / 2))(document.querySelector(%q).getBoundingClientRect())`, selector))
+		if now == last {
+			_, err := fmt.Sscan(now, &x, &y)
+			must(b.t, err)
+			return x, y
+		}
+		last = now
+	}
+}
+
+// click is the nth of a series.
+func (b *browser) click(x, y float64, n int) {
+	b.t.Helper()
+	for _, kind := range []string{"mousePressed", "mouseReleased"} {
+		b.command("Input.dispatchMouseEvent", fmt.Sprintf(`{"type": %q, "x": %f, "y": %f, "button": "left", "clickCount": %d}`, kind, x, y, n))
+	}
+}
+
+// tap presses again if the page says that a press has not counted, as a person would.
+func (b *browser) tap(selector string) {
+	b.t.Helper()
+	for range 5 {
+		b.eval(`document.getElementById("toast")?.click()`) // which dismisses it
+		x, y := b.aim(selector)
+		b.click(x, y, 1)
+		if text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.getElementById("toast").innerText`)); err != nil || !strings.Contains(text, "did not count") {
+			return
+		}
+	}
+	b.t.Fatalf("no press on %s has counted", selector)
+}
+
+var pictures = flag.String("pictures", "", "has the browser tests save what they see in this `folder`, light and dark")
+
+func (b *browser) picture(name string) {
+	b.t.Helper()
+	if *pictures == "" {
+		return
+	}
+	for _, scheme := range []string{"dark", "light"} {
+		b.command("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": "`+scheme+`"}]}`)
+		var shot struct{ Data []byte }
+		must(b.t, json.Unmarshal([]byte(b.command("Page.captureScreenshot", "{}")), &shot))
+		must(b.t, os.WriteFile(filepath.Join(*pictures, name+"-"+scheme+".png"), shot.Data, 0o600))
+	}
 }

@@ -121,7 +121,8 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 	neighbour := owner
 	neighbour.proof = owner.cookie.Value
 	neighbour.expect(401, sendStatus)
-	neighbour.expect(403, "POST /console/enter")
+	proof, _ := neighbour.expect(204, "POST /console/enter")
+	equal(t, "the proof that a cookie gets", proof, "")
 
 	live := owner.open("GET", "/console/live", "")
 	defer live.Body.Close()
@@ -219,11 +220,13 @@ func TestAWaiverAndAPushShowTheirDiff(t *testing.T) {
 	owner := h.up().visitor()
 	id := h.owner.say("general", dispatch)
 	waiver := h.nth(id, "approval", 1)
-	owner.reads(200, "GET /console/work", "will be waived for the commit", "&#43;echo bye", `data-command="!yes`)
+	owner.reads(200, "GET /console/work", `data-command="!yes`)
+	contains(t, owner.words("work", "waiting"), "will be waived for the commit", "+echo bye", "What failed:", "It is curt.")
 	h.yes(waiver)
 	// The post quotes only the guarded file.
 	lacks(t, h.nth(id, "approval", 2).Content, "+echo bye")
-	owner.reads(200, "GET /console/work", "will be pushed to shop", "&#43;echo bye", "&#43;on: push", `data-command="!yes`)
+	owner.reads(200, "GET /console/work", `data-command="!yes`)
+	contains(t, owner.words("work", "waiting"), "will be pushed to shop", "+echo bye", "+on: push")
 }
 
 func TestTheConsolePagesThroughALongChannel(t *testing.T) {
@@ -241,10 +244,10 @@ func TestTheConsolePagesThroughALongChannel(t *testing.T) {
 }
 
 func TestTheConsoleSpellsOutWhatReordersAMessage(t *testing.T) {
-	h := newHub(t, nil)
-	h.up().owner.say("escalatie", "raw\u202e entity&#x2066; joined\u200d")
-	h.owner.sync("escalatie")
-	h.visitor().reads(200, "GET /console/chat/escalatie", "raw‹U+202E› entity‹U+2066› joined\u200d")
+	const text = "raw\u202e entity&#x2066; joined\u200d"
+	h := newHub(t, always(text))
+	h.up().owner.ask(text, "odin answer")
+	h.visitor().reads(200, "GET /console/chat/general", "raw‹U+202E› entity‹U+2066› joined\u200d", "raw‹U+202E› entity&amp;#x2066; joined\u200d")
 }
 
 func TestSpendingAtUnknownPricesIsInTokens(t *testing.T) {
@@ -261,7 +264,7 @@ func TestSpendingAtUnknownPricesIsInTokens(t *testing.T) {
 	}
 	spend("odin", store.Cost{UnpricedTokens: 1000})
 	spend("bouwer", store.Cost{UnpricedTokens: 3000})
-	v.reads(200, "GET /console/spending", `value="4000" max="5000000"`, "5000000 tokens", `value="1000.000000" max="3000.000000"`, "<span>1000 tokens</span>")
+	v.reads(200, "GET /console/spending", `value="4000.000000" max="5000000.000000"`, "5000000 tokens", `value="1000.000000" max="3000.000000"`, "<span>1000 tokens</span>")
 	spend("odin", store.Cost{USD: 2})
-	v.reads(200, "GET /console/spending", "The daily cap is $25", `value="2.000000" max="2.000000"`, "3000 tokens at an unknown price")
+	v.reads(200, "GET /console/spending", "of the daily cap of $25", `value="2.000000" max="2.000000"`, "3000 tokens at an unknown price")
 }

@@ -77,8 +77,7 @@ func TestTheConsoleChatsStopsASessionAndReviewsFindings(t *testing.T) {
 	b.see("#section-pending", right)
 	wrong := finding("ui", "cookie") // by another process, and still live
 	b.see("#conflicts", wrong)
-	b.use("#accept-" + right + " button")
-	b.see("#toast.refusal", "conflict")
+	b.see("#"+right, "cannot be accepted: it is in an open conflict")
 	b.use("#reject-" + wrong + " button")
 	b.see("#section-rejected", wrong)
 	b.use("#accept-" + right + " button")
@@ -173,9 +172,9 @@ func TestTheConsoleSignsWithAnExtension(t *testing.T) {
 			b.extend(func() relay.Key { return key.Load().(relay.Key) })
 			b.visit("chat/general")
 			b.say("hello")
-			b.see("#toast", "not the owner's")
+			b.see("#outbox", "not the owner's")
 			key.Store(h.owner.id.Key)
-			b.say("")
+			b.use("#outbox button")
 			b.see(".answer", "Heard.")
 			h.signedByOwner("hello")
 

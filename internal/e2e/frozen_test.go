@@ -46,6 +46,7 @@ func TestFrozenHomes(t *testing.T) {
 			equal(t, "todos that were still to do", len(h.runsOf("executor")), 1)
 
 			lacks(t, h.read("handbook/docs/agents/reviewer.md"), "Reviews harder.")
+			contains(t, h.visitor().words("work", "waiting"), "+Reviews harder.", "Yes")
 			h.yes(request)
 			h.result(request.tag("cause"), 1, "done")
 			contains(t, h.read("handbook/docs/agents/reviewer.md"), "Reviews harder.")
@@ -68,7 +69,10 @@ func TestBuildsThatAReleaseStoredAllLand(t *testing.T) {
 	o := origin{t, filepath.Join(h.dir, "shop.git"), t.TempDir()}
 	testenv.Git(t, o.clone, "clone", "-q", o.bare, ".")
 	o.push("main", testenv.Files{"NEWS.md": "By the owner.\n"})
-	h.up()
+	owner := h.up().visitor()
+	for _, request := range h.owner.sync("general").ofKind("approval") {
+		contains(t, owner.words("approval/"+request.tag("approval"), ""), ".sh+1−0")
+	}
 	for _, word := range []string{"merged", "clashing", "pushed", "waived", "small", "judged"} {
 		id := h.owner.hear("general", "Say "+word).tag("cause")
 		if word == "waived" {

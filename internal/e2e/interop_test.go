@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
-func node(ctx context.Context, t *testing.T, args ...string) *exec.Cmd {
+func node(ctx context.Context, t testing.TB, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "node", args...)
 	cmd.Env = append(testenv.Env(t), "NODE_PATH="+testenv.NodeModules(t))
 	cmd.Stderr = os.Stderr

@@ -73,7 +73,7 @@ func TestAnOutsideProgramGetsOnlyItsOwnCredentialsAndNoAgentSeesThem(t *testing.
 	h.allow("node")
 	h.env = append(h.env, "ITS_TOKEN=only-for-the-server")
 	h.add("config.yml", fmt.Sprintf("mcp_servers:\n  all: {command: [node, %q], env: {COLOUR: green}, credentials: [ITS_TOKEN], read_only: [get-env, echo]}\n"+
-		"  gone: {command: [no-such-program], read_only: [look]}\n", script))
+		"  gone: {url: 'http://%s/mcp?key=in-the-address', read_only: [look]}\n", script, freeAddr(t)))
 	h.write("sessions.yml", "types:\n  look: {starters: [owner], tools: [mcp__all__get-env, mcp__gone, mcp__nowhere]}\n")
 	h.up().build("!sessie look Around", "done")
 	seen := h.lastCall().Results[0].Text
@@ -81,6 +81,7 @@ func TestAnOutsideProgramGetsOnlyItsOwnCredentialsAndNoAgentSeesThem(t *testing.
 	lacks(t, seen, "MODEL_KEY", "RATATOSKR_HOME")
 	equal(t, "the session's outside tools", outsideTools(h.lastCall()), "all__get-env")
 	contains(t, h.lastCall().System, "gone cannot be reached")
+	lacks(t, h.lastCall().System, "in-the-address")
 	out, _ := h.try("doctor")
 	contains(t, out, "gone cannot be reached", "look is granted mcp__nowhere")
 }

@@ -112,3 +112,12 @@ func TestAMarkerAfterAnUnopenedThoughtGetsTheRetry(t *testing.T) {
 	contains(t, got, "research: oaks", "Oaks are trees.")
 	lacks(t, got, "musing", "ashes")
 }
+
+func TestABuildAsksWhenItsAuditorHadNoRoomForTheDiff(t *testing.T) {
+	long := "echo bye\n" + strings.Repeat("# a line that makes the diff longer than the window holds\n", 1500)
+	h := newHub(t, crew{"scout": briefing("trivial", new(byeAnd())), "executor": making(write("bye.sh", long), handIn)}.script)
+	h.listGreeter("auto", nil)
+	h.replace("config.yml", "MODEL_KEY}", "MODEL_KEY, context_tokens: 16000}")
+	_, request := h.up().owner.request(dispatch)
+	contains(t, request.Content, "will be merged", "had no room for the whole diff")
+}

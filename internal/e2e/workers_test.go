@@ -28,7 +28,8 @@ func TestOnPostgreSQL(t *testing.T) {
 		TestRequestsSurviveARestartAndExpireAloud, TestSessionsQueueAndStop, TestStatusTellsOfFaultsInTheSetUp,
 		TestAProposalIsBuiltAndMergesOnAYes, TestANoWithAReasonOrASteerSendsABuildBack, TestARunThatWasKilledIsResumedOrStopped,
 		TestAnAcceptedFindingIsMemoryUntilItsFileChanges, TestProcessesReportAtOnceBesideARunningHub, TestTwoCheckoutsOfOneFileConflict,
-		TestTextThatADatabaseWouldRefuseIsStillAnswered,
+		TestTextThatADatabaseWouldRefuseIsStillAnswered, TestFilesReachTheModelAndFollowTheTask, TestBlossomIsForMembersAndServesNoPage,
+		TestNtfyGetsNotificationsWithItsToken, TestASessionsPageTellsItsWholeAndPresentState,
 	} {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
 		t.Run(name, test)

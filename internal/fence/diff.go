@@ -120,11 +120,10 @@ var noText = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x{FFFD}]+`)
 // run of such bytes is one U+FFFD, and files that are largely so come last.
 // The content of a small file in LFS follows its pointer.
 func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, paths ...string) (string, error) {
-	const next = "\ndiff --git "
-	args := []string{"--literal-pathspecs", "diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--"}
+	args := []string{"-c", "core.quotePath=false", "--literal-pathspecs", "diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--"}
 	patch, err := m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
 	var text, binary []string
-	for file := range strings.SplitSeq(patch, next) {
+	for file := range strings.SplitSeq(patch, nextFile) {
 		if added := addedPointer.FindStringSubmatch(file); added != nil && err == nil {
 			var content string
 			if content, err = m.slotNamed(repo.Name).smallContent(added[1]); content != "" {
@@ -132,11 +131,27 @@ func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, pa
 			}
 		}
 		file = noText.ReplaceAllLiteralString(file, "\uFFFD")
-		if len(text) > 0 && strings.Count(file, "\uFFFD") > len(file)/20 {
+		if len(text) > 0 && IsBinary(file) {
 			binary = append(binary, file)
 		} else {
 			text = append(text, file)
 		}
 	}
-	return strings.Join(append(text, binary...), next), err
+	return strings.Join(append(text, binary...), nextFile), err
+}
+
+const nextFile = "\ndiff --git "
+
+// IsBinary reports whether one file's part of a Patch is largely no text.
+func IsBinary(part string) bool { return strings.Count(part, "\uFFFD") > len(part)/20 }
+
+// WithoutBinary returns a Patch with a note in place of each such file's content.
+func WithoutBinary(patch string) string {
+	parts := strings.Split(patch, nextFile)
+	for i, part := range parts {
+		if header, _, _ := strings.Cut(part, "\n@@ "); i > 0 && IsBinary(part) {
+			parts[i] = header + "\n[largely binary, and not shown here]"
+		}
+	}
+	return strings.Join(parts, nextFile)
 }

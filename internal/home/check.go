@@ -121,3 +121,14 @@ func (s *State) checkType(t config.SessionType) {
 		s.problem("The session type %s cannot post as %s, who is not an agent with a key here; correct or remove its identity in sessions.yml.", t.Name, t.Identity)
 	}
 }
+
+// WhyAbsent says why an agent that the handbook defines is not in the Fleet.
+func (s *State) WhyAbsent(a handbook.Agent) string {
+	if id, listed := s.Identity(a.Handle); listed && !id.Active {
+		return "it is not active in identities.yml"
+	}
+	if !a.InChat {
+		return "its definition has no agent.chat, or a status that is not active"
+	}
+	return fmt.Sprint(s.checkKey(a))
+}

@@ -1,6 +1,6 @@
 package home
 
-// The entries of a home folder, apart from locks and from store.File. For each
+// The entries of a home folder, apart from locks and from store.SQLiteFile. For each
 // one, repos.Hidden decides whether tools reach it, the backup whether it is
 // saved, and the doctor who else may read it.
 const (

@@ -91,10 +91,14 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 	}
 	// The log gets the gist too, because !why quotes it in the chat.
 	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(cmp.Or(next.gist, next.text), 300)})
-	tx.Post(store.Post{
+	result := store.Post{
 		Origin: s.Origin, Type: store.Result, Author: s.Voice, Session: s.ID,
 		Outcome: s.State, Ring: s.State == store.Failed, Text: text, Gist: next.gist,
-	})
+	}
+	tx.Post(result)
+	if s.Kind == store.PlanKind && s.State == store.Done {
+		tx.Notify(result)
+	}
 	return nil
 }
 

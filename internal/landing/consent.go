@@ -50,11 +50,12 @@ func (s *step) askToPush(ctx context.Context) (bool, Outcome, error) {
 			return false, Outcome{}, err
 		}
 		s.Try.Push = &approval.Request{
-			Kind: store.ToPush, After: s.lastCode(),
+			Kind: store.ToPush, After: s.lastCode(), Repo: s.target.Repo.Name, Commit: s.Change.Commit,
 			Action: fmt.Sprintf("Commit %s will be pushed to %s as the branch %s.",
 				s.Change.Commit, s.target.Repo.Name, s.Change.Branch) + s.condition(),
-			Detail: "You are asked first because it changes CI configuration, or the handbook's definitions or skills:\n" +
-				prose.Quote(prose.Fenced("diff", prose.Clip(diff, outputBytes))),
+			Detail: "You are asked first because it changes CI configuration, or the handbook's definitions or skills: " +
+				prose.Line(strings.Join(s.target.Guarded, ", "), 500) + ".",
+			Excerpt: excerpt(diff, outputBytes),
 		}
 	}
 	return s.await(ctx, *s.Try.Push)
@@ -150,10 +151,6 @@ func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, 
 		return approval.Request{}, err
 	}
 	difference, err := s.difference(ctx)
-	shown := prose.Fenced("diff", prose.Clip(diff, diffBytes))
-	if s.Lead == "" {
-		shown = s.Change.Title + "\n" + s.Evidence + shown
-	}
 	lead := strings.TrimSpace(difference + s.Lead)
 	if lead != "" {
 		lead = fmt.Sprintf("Merge this into %s of %s?\n%s", s.Change.Base, s.target.Repo.Name, lead)
@@ -162,12 +159,20 @@ func (s *step) mergeRequest(ctx context.Context, why string) (approval.Request, 
 	if s.Behind {
 		checks = "they must pass again when the work before it has merged."
 	}
+	detail := fmt.Sprintf("You are asked because %s. Checks: %s", why, checks)
+	if s.Lead == "" {
+		detail += "\n" + prose.Quote(strings.TrimSpace(s.Change.Title+"\n"+s.Evidence))
+	}
 	return approval.Request{
-		Kind: store.ToMerge, After: s.lastCode(), Lead: lead,
+		Kind: store.ToMerge, After: s.lastCode(), Lead: lead, Repo: s.target.Repo.Name, Commit: s.Change.Commit,
 		Action: fmt.Sprintf("Commit %s, of %s, will be merged into %s of %s.",
 			s.Change.Commit, s.Name(), s.Change.Base, s.target.Repo.Name) + s.condition(),
-		Detail: fmt.Sprintf("You are asked because %s. Checks: %s\n%s", why, checks, prose.Quote(shown)),
+		Detail: detail, Excerpt: excerpt(diff, diffBytes), Files: s.Files,
 	}, err
+}
+
+func excerpt(diff string, n int) string {
+	return prose.Quote(prose.Fenced("diff", prose.Clip(fence.WithoutBinary(diff), n)))
 }
 
 // condition is what a request's action must add for a commit that waits for other work.

@@ -21,6 +21,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/forge"
 	"github.com/ratatoskr/ratatoskr/internal/home"
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
@@ -71,9 +72,10 @@ type Landing struct {
 	Why string `json:"why,omitempty"`
 	// The request for that starts with Lead, if there is one. It ends with the diff of the paths
 	// in Focus, or else of all, which the title and Evidence come before if there is no Lead.
-	Lead     string   `json:"lead,omitempty"`
-	Evidence string   `json:"evidence,omitempty"`
-	Focus    []string `json:"focus,omitempty"`
+	Lead     string       `json:"lead,omitempty"`
+	Evidence string       `json:"evidence,omitempty"`
+	Focus    []string     `json:"focus,omitempty"`
+	Files    []store.File `json:"files,omitempty"` // that go with the request
 	// Agreed says that the owner has approved this change already.
 	Agreed bool `json:"agreed,omitempty"`
 	// ByHand says that it ends, Ready, once its checks are not against it.

@@ -30,7 +30,7 @@ func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
 	accepts, lists := jobs.Define(runner, "accept", m.accept), jobs.Define(runner, "findings", m.list)
 	return []marker.Row{{
 		Usage: "!findings [repo]",
-		Help:  "Lists the findings that await your decision.",
+		Help:  "Lists the findings that await you.",
 		Who:   marker.Owner,
 		Run: func(tx *store.Tx, c marker.Call) (err error) {
 			var repo config.Repo

@@ -103,7 +103,7 @@ func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 		"usage": object{"input_tokens": reply.InputTokens, "output_tokens": reply.OutputTokens},
 	}
 	if wire.Stream {
-		stream(w, message, blocks, reply)
+		stream(w, message, blocks, reply, req.Done)
 		return
 	}
 	write(w, http.StatusOK, message)
@@ -111,7 +111,7 @@ func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 
 // stream writes message as server-sent events. As with the real API, only the
 // last but one has the number of output tokens.
-func stream(w http.ResponseWriter, message object, blocks []object, reply Reply) {
+func stream(w http.ResponseWriter, message object, blocks []object, reply Reply, done <-chan struct{}) {
 	stop := message["stop_reason"]
 	message["content"], message["stop_reason"] = []object{}, nil
 	message["usage"] = object{"input_tokens": reply.InputTokens, "output_tokens": 1}
@@ -125,6 +125,13 @@ func stream(w http.ResponseWriter, message object, blocks []object, reply Reply)
 		}
 		send(w, "content_block_start", object{"index": i, "content_block": b})
 		send(w, "content_block_delta", object{"index": i, "delta": delta})
+		if reply.Unfinished != nil {
+			_ = http.NewResponseController(w).Flush() // fails when the caller has hung up
+			select {
+			case <-reply.Unfinished:
+			case <-done:
+			}
+		}
 		send(w, "content_block_stop", object{"index": i})
 	}
 	send(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": reply.OutputTokens}})

@@ -46,6 +46,8 @@ type Result struct {
 type Reply struct {
 	Text  string
 	Calls []Call
+	// Unfinished, if set, holds Anthropic's stream open after the text until it is closed.
+	Unfinished <-chan struct{}
 
 	Status    int
 	Header    http.Header

@@ -66,7 +66,11 @@ func (s *Server) responses(w http.ResponseWriter, r *http.Request) {
 	}
 	done := func(item object) { send(w, "response.output_item.done", object{"item": item}) }
 	if reply.Text != "" {
-		done(object{"type": "message", "id": s.newID("msg"), "role": "assistant", "content": []object{{"type": "output_text", "text": reply.Text}}})
+		item := object{"type": "message", "id": s.newID("msg"), "role": "assistant", "content": []object{}}
+		send(w, "response.output_item.added", object{"item": item})
+		send(w, "response.output_text.delta", object{"delta": reply.Text})
+		item["content"] = []object{{"type": "output_text", "text": reply.Text}}
+		done(item)
 	}
 	for _, call := range reply.Calls {
 		item := object{"type": "function_call", "call_id": s.newID("call"), "name": call.Name, "arguments": cmp.Or(call.Input, "{}")}

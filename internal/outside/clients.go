@@ -172,10 +172,12 @@ func (cs *clients) call(ctx context.Context, server config.MCPServer, c call) (s
 		return "", err
 	}
 	if result.IsError {
-		return "", errors.New(textOf(result))
+		return "", fmt.Errorf("%w: %s", errRefused, textOf(result))
 	}
 	return textOf(result), nil
 }
+
+var errRefused = errors.New("the tool reports an error")
 
 func textOf(result *mcp.CallToolResult) string {
 	var parts []string

@@ -119,7 +119,11 @@ func (o *Tools) awaitOwner(ctx context.Context, job *jobs.Job, h *heldCall) (job
 		return jobs.Next{}, err
 	}
 	output, err := o.run(ctx, server, h.call)
-	if h.Begun = ctx.Err() != nil; err != nil {
+	h.Begun = ctx.Err() != nil
+	if f, failed := errors.AsType[failure](err); failed && !f.answered {
+		return jobs.Next{}, fmt.Errorf("the call got no answer, so it may or may not have run. Look at %s before you ask again:\n%s", h.Server, prose.Quote(f.text))
+	}
+	if err != nil {
 		return jobs.Next{}, fmt.Errorf("the call failed:\n%s", prose.Quote(err.Error()))
 	}
 	next = jobs.Done(fmt.Sprintf("The call to %s of %s has run, and returned:\n%s", h.Tool, h.Server, prose.Quote(prose.Clip(output, 8<<10))))

@@ -8,8 +8,10 @@ package outside
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,7 +63,7 @@ func (o *Tools) For(ctx context.Context, cfg *config.Config, t agent.Task) (gran
 			}
 		}
 		if err != nil {
-			missing = append(missing, fmt.Sprintf("%s cannot be reached: %s", name, o.scrub(err.Error())))
+			missing = append(missing, fmt.Sprintf("%s cannot be reached: %s", name, o.explain(server, err)))
 		}
 	}
 	if len(missing) > 0 {
@@ -114,7 +116,27 @@ func (o *Tools) record(tx *store.Tx, t agent.Task, c call) error {
 func (o *Tools) run(ctx context.Context, server config.MCPServer, c call) (string, error) {
 	output, err := o.clients.call(ctx, server, c)
 	if err != nil {
-		return "", fmt.Errorf("%s", prose.Clip(o.scrub(err.Error()), outputBytes))
+		return "", failure{o.explain(server, err), errors.Is(err, errRefused)}
 	}
 	return prose.Clip(o.scrub(output), outputBytes), nil
 }
+
+// failure is a call's error, fit for a model.
+type failure struct {
+	text     string
+	answered bool // by the server itself; else the call may have run
+}
+
+func (f failure) Error() string { return f.text }
+
+// explain leaves out the server's address, which may hold a key.
+func (o *Tools) explain(server config.MCPServer, err error) string {
+	text := err.Error()
+	if server.URL != "" {
+		text = quotedAddress.ReplaceAllString(strings.ReplaceAll(text, server.URL, server.Name), `$1 "`+server.Name+`"`)
+	}
+	return prose.Clip(o.scrub(text), outputBytes)
+}
+
+// quotedAddress is how net/http names a request, with the address in its own spelling.
+var quotedAddress = regexp.MustCompile(`(Post|Get|Delete) "https?://[^"]*"`)

@@ -18,25 +18,24 @@ type check struct {
 }
 
 // runChecks runs every script on a clean checkout of a commit. One that is the repository's
-// test command is not run again on a tree that has passed it.
-func (s *step) runChecks(ctx context.Context, b build.Build, commit string, scripts []string) ([]check, error) {
+// test command is not run again on a tree that has passed it. It also returns the files that they leave to be shown.
+func (s *step) runChecks(ctx context.Context, b build.Build, commit string, scripts []string) (checks []check, left []workspace.Evidence, err error) {
 	checkout, test := s.source.checkout(ctx, b, commit), s.testCommand(b)
 	cache, limit, runTests := workspace.ForGates, workspace.CommandTimeout, s.workspaces.TestOnce
 	if commit == b.Base { // where a check only informs the reviewer
 		cache, limit, runTests = workspace.ForAgents, time.Minute, s.workspaces.TestBase
 	}
-	var checks []check
 	if slices.Contains(scripts, test) {
 		tested, err := runTests(ctx, checkout, test)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		checks = append(checks, check{test, tested.Passed, tested.Output})
 	}
 	if len(checks) == len(scripts) {
-		return checks, nil
+		return checks, nil, nil
 	}
-	err := s.workspaces.Run(ctx, checkout, cache, func(shell *workspace.Shell, _ *os.Root) error {
+	runAll := func(shell *workspace.Shell) error {
 		for _, script := range scripts {
 			if script == test {
 				continue
@@ -48,6 +47,10 @@ func (s *step) runChecks(ctx context.Context, b build.Build, commit string, scri
 			checks = append(checks, check{script, ran.Passed(), ran.String()})
 		}
 		return nil
+	}
+	err = s.workspaces.Run(ctx, checkout, cache, func(shell *workspace.Shell, _ *os.Root) (err error) {
+		left, err = shell.WithEvidence(runAll)
+		return err
 	})
-	return checks, err
+	return checks, left, err
 }

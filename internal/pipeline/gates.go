@@ -23,7 +23,15 @@ type codeGates struct {
 	changes []fence.Change
 }
 
-func (g codeGates) run(ctx context.Context, name string) (gate.Result, error) {
+func (g codeGates) run(ctx context.Context, name string) (build.Checked, error) {
+	if name == build.QAGate {
+		return g.qa(ctx)
+	}
+	result, err := g.judge(ctx, name)
+	return build.Checked{Gate: name, Result: result}, err
+}
+
+func (g codeGates) judge(ctx context.Context, name string) (gate.Result, error) {
 	switch name {
 	case build.IntegrityGate:
 		return proof.Integrity(ctx, g.workspaces, g.subject(ctx), g.excused())
@@ -33,8 +41,6 @@ func (g codeGates) run(ctx context.Context, name string) (gate.Result, error) {
 		return g.planCompliance(ctx)
 	case build.RegressionGate:
 		return g.regression(ctx)
-	case build.QAGate:
-		return g.qa(ctx)
 	}
 	return gate.Result{}, fmt.Errorf("this version of Ratatoskr has no gate %q", name)
 }
@@ -75,7 +81,8 @@ func (g codeGates) planCompliance(ctx context.Context) (gate.Result, error) {
 	if err != nil || len(outside) > 0 {
 		return result(gate.Fail, "These changes are outside the plan's files:\n%s", prose.Clip(prose.Bullets(outside, 300), outputBytes)), err
 	}
-	res, err := g.allPass(ctx, g.b.Checks())
+	checks, _, err := g.runChecks(ctx, g.b, g.b.Head, g.b.Checks())
+	res, err := allPass(g.b.Checks(), checks, err)
 	if res.Status == gate.Pass {
 		res.Detail = fmt.Sprintf("%s changed, all declared. %s", prose.Count(len(g.changes), "file"), res.Detail)
 	}
@@ -114,7 +121,7 @@ func (g codeGates) failedCheck(ctx context.Context) (string, error) {
 	if compliance, _ := g.b.Gate(build.ComplianceGate); compliance.Status != gate.Pass {
 		return "", nil
 	}
-	checks, err := g.runChecks(ctx, g.b, g.b.Base, g.b.Checks())
+	checks, _, err := g.runChecks(ctx, g.b, g.b.Base, g.b.Checks())
 	for _, c := range checks {
 		if !c.passed {
 			return c.script, err
@@ -123,16 +130,8 @@ func (g codeGates) failedCheck(ctx context.Context) (string, error) {
 	return "", err
 }
 
-func (g codeGates) qa(ctx context.Context) (gate.Result, error) {
-	if len(g.b.Plan.QA) == 0 {
-		return result(gate.Inert, "The plan has no end-to-end commands."), nil
-	}
-	return g.allPass(ctx, g.b.Plan.QA)
-}
-
-// allPass runs every script, so that a waiver is for failures that the owner has seen.
-func (g codeGates) allPass(ctx context.Context, scripts []string) (gate.Result, error) {
-	checks, err := g.runChecks(ctx, g.b, g.b.Head, scripts)
+// allPass judges what runChecks has returned. It tells of every failure, so that a waiver is for those that the owner has seen.
+func allPass(scripts []string, checks []check, err error) (gate.Result, error) {
 	var failures []string
 	for _, c := range checks {
 		if !c.passed {

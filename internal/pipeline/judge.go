@@ -39,11 +39,11 @@ func (s *step) judge(ctx context.Context, b build.Build) (build.Outcome, error) 
 		return codeGates{s, b, changes}.proof(ctx)
 	}
 	if len(due) == 1 && build.Reviewer(due[0]) == "" {
-		result, err := codeGates{s, b, changes}.run(ctx, due[0])
+		checked, err := codeGates{s, b, changes}.run(ctx, due[0])
 		if err != nil && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC) { // for room, the build waits
-			result, err = gate.Result{Status: gate.CouldNotRun, Detail: err.Error()}, nil
+			checked, err = build.Checked{Gate: due[0], Result: gate.Result{Status: gate.CouldNotRun, Detail: err.Error()}}, nil
 		}
-		return build.Checked{Gate: due[0], Result: result}, err
+		return checked, err
 	}
 
 	// The reviewers run side by side, and each verdict is saved as it comes.

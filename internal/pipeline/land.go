@@ -89,7 +89,7 @@ func (s *step) landingOf(ctx context.Context, b build.Build) (l landing.Landing,
 	title, body := s.dock.Describe(b.Brief.Title(), b.PullRequest(facts))
 	return landing.Landing{
 		Change: forge.Change{Branch: s.source.branch(), Commit: b.Head, Title: title, Body: body, Replaces: b.Pushed},
-		Lead:   b.Summary(facts, title), Focus: s.source.focus(changes), Shown: b.Shown,
+		Lead:   b.Summary(facts, title), Focus: s.source.focus(changes), Shown: b.Shown, Files: b.ViewFiles(),
 	}, nil
 }
 

@@ -69,7 +69,7 @@ func (c *Conductor) Reworks(s store.Session) bool { return c.builds.Is(s) || c.w
 
 // Diff returns a build's verified work so far.
 func (c *Conductor) Diff(ctx context.Context, b build.Build) (string, error) {
-	if b.Head == b.Base {
+	if b.Head == "" || b.Head == b.Base {
 		return "", nil
 	}
 	repo, err := c.locate(ctx, b.Order)

@@ -105,7 +105,7 @@ func (s *step) review(ctx context.Context, b build.Build) (build.Outcome, error)
 }
 
 func (s *step) tryOnBase(ctx context.Context, b build.Build) (build.Outcome, error) {
-	checks, err := s.runChecks(ctx, b, b.Base, b.Checks())
+	checks, _, err := s.runChecks(ctx, b, b.Base, b.Checks())
 	lines, allPass := make([]string, len(checks)), true
 	for i, c := range checks {
 		lines[i] = fmt.Sprintf("`%s` already passes", c.script)

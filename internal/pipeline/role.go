@@ -16,6 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/roles"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/repos"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
@@ -109,6 +110,15 @@ func ask[T any](ctx context.Context, s *step, c call, f form[T], check func(T) e
 		}
 		if err != nil {
 			return handed, fmt.Errorf("%s could not run: %w", c.role, err)
+		}
+		if result.Shortened && b.Phase == build.Judging {
+			err := s.job.Update(ctx, func(tx *store.Tx, session store.Session) error {
+				tx.MustAsk(session, c.role, "the "+c.role+"'s model had no room for the whole diff")
+				return nil
+			})
+			if err != nil {
+				return handed, err
+			}
 		}
 		served := build.Served{Role: c.role, Provider: result.Provider, Tools: task.Tools}
 		switch err := s.journal.apply(ctx, build.Ran{Served: served, Used: result.Used}); {

@@ -64,7 +64,7 @@ func (s *source) discard(ctx context.Context, worktree int) {
 // kept says where the work is, should the session end unfinished.
 func (s *source) kept(b build.Build) string {
 	switch {
-	case b.Base == "":
+	case b.Head == "":
 		return ""
 	case b.Pushed == b.Head:
 		return fmt.Sprintf("The branch %s is kept, in %s.", s.branch(), s.repo.Name)

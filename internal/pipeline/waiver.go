@@ -24,12 +24,21 @@ func (w waiver) needless() string {
 	return fmt.Sprintf("Nothing is waived, and the request is void: session %s was resumed.", w.Build)
 }
 
+// Subject returns the session whose work a session's requests are about: for a waiver its build, and else itself.
+func (c *Conductor) Subject(tx *store.Tx, s store.Session) (store.Session, error) {
+	w, isWaiver, err := c.waivers.State(s)
+	if err != nil || !isWaiver {
+		return s, err
+	}
+	return tx.Session(w.Build)
+}
+
 func (c *Conductor) offerWaiver(tx *store.Tx, stopped store.Session, offer build.Waiver) error {
 	w := waiver{stopped.ID, offer.Gate, approval.Request{
-		Kind:   store.ToWaive,
+		Kind: store.ToWaive, Commit: offer.Commit,
 		Action: fmt.Sprintf("The gate %s will be waived for %s, on record, and %s will go on.", offer.Gate, offer.Subject, stopped.Title),
-		Detail: fmt.Sprintf("Every other gate still holds. A `!no` with a reason sends it back to work; "+
-			"`ratatoskr sessions show %s` has the plan and the diff.", stopped.ID),
+		Detail: fmt.Sprintf("What failed:\n%s\nEvery other gate still holds. A `!no` with a reason sends it back to work; "+
+			"`ratatoskr sessions show %s` has the plan and the diff.", prose.Quote(prose.Ends(offer.Failure, 4000)), stopped.ID),
 	}}
 	title := fmt.Sprintf("waiver of %s for session %s", offer.Gate, stopped.ID)
 	_, err := c.waivers.Start(tx, "", store.Session{Title: title, Origin: stopped.Origin}, w)

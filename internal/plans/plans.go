@@ -37,7 +37,8 @@ type plan struct {
 	Web      []int          `json:"web,omitempty"`      // the steps that could reach the web when it began
 }
 
-type plans struct {
+// Plans runs the plans of one home.
+type Plans struct {
 	home      *home.Home
 	jobs      *jobs.Runner
 	conductor *pipeline.Conductor
@@ -45,12 +46,17 @@ type plans struct {
 	kind      jobs.Kind[plan]
 }
 
-// Marker defines the session behind !plan and returns its row. rows hold those that a step may be.
-func Marker(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, rows []marker.Row) marker.Row {
+// New defines the session behind !plan. rows hold those that a step may be.
+func New(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, rows []marker.Row) *Plans {
 	// A step that would wait for the owner is never run, so this table has nobody to ask.
-	p := &plans{home: h, jobs: runner, conductor: conductor, table: marker.NewTable(nil, rows...)}
+	p := &Plans{home: h, jobs: runner, conductor: conductor, table: marker.NewTable(nil, rows...)}
 	p.kind = jobs.Define(runner, store.PlanKind, p.look)
 	runner.WatchSteps(p.stepChanged)
+	return p
+}
+
+// Marker returns the row for !plan.
+func (p *Plans) Marker() marker.Row {
 	return marker.Row{
 		Usage: "!plan <title and steps…>",
 		Help: "Runs steps, one a line, and passes their results on: `1. !sessie …`, `2. after 1: !dispatch …`; " +
@@ -64,7 +70,7 @@ func Marker(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, ro
 }
 
 // needsNoYes reports whether each step would start at once if it were written alone.
-func (p *plans) needsNoYes(c marker.Call) bool {
+func (p *Plans) needsNoYes(c marker.Call) bool {
 	o, _ := outline.Parse(c.Args[0]) // start refuses a plan with faults
 	return !slices.ContainsFunc(o.Steps, func(step outline.Step) bool {
 		cmd := p.table.Parse(step.Marker)
@@ -72,7 +78,7 @@ func (p *plans) needsNoYes(c marker.Call) bool {
 	})
 }
 
-func (p *plans) start(tx *store.Tx, c marker.Call) error {
+func (p *Plans) start(tx *store.Tx, c marker.Call) error {
 	o, faults := outline.Parse(c.Args[0])
 	pl := plan{Outline: o, Author: c.Actor, Turn: c.Turn, Approved: c.Approved}
 	for _, step := range o.Steps {
@@ -101,7 +107,7 @@ func (p *plans) start(tx *store.Tx, c marker.Call) error {
 }
 
 // rehearse says why a step would be refused if it were written alone.
-func (p *plans) rehearse(tx *store.Tx, c marker.Caller, step outline.Step) error {
+func (p *Plans) rehearse(tx *store.Tx, c marker.Caller, step outline.Step) error {
 	cmd := p.table.Parse(step.Marker)
 	if cmd == nil || !slices.Contains(stepMarkers, cmd.Name()) {
 		return errors.New("a step is one of !" + strings.Join(stepMarkers, ", !"))
@@ -121,7 +127,7 @@ func refusal(faults []outline.Fault) error {
 }
 
 // reachesWeb reports whether a step's result may hold text from the web, or from an outside tool.
-func (p *plans) reachesWeb(cfg *config.Config, step outline.Step) bool {
+func (p *Plans) reachesWeb(cfg *config.Config, step outline.Step) bool {
 	switch cmd := p.table.Parse(step.Marker); cmd.Name() {
 	case "sessie":
 		t := cfg.Types[cmd.Args()[0]] // one that plans can consult the librarian
@@ -135,7 +141,7 @@ func (p *plans) reachesWeb(cfg *config.Config, step outline.Step) bool {
 }
 
 // isBuild reports whether a step makes a commit that is to merge.
-func (p *plans) isBuild(cfg *config.Config, step outline.Step) bool {
+func (p *Plans) isBuild(cfg *config.Config, step outline.Step) bool {
 	cmd := p.table.Parse(step.Marker)
 	if cmd.Name() == "sessie" {
 		t := cfg.Types[cmd.Args()[0]]

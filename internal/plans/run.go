@@ -20,7 +20,7 @@ const inputBytes = 24 << 10
 
 // run is one look at a plan, in one transaction.
 type run struct {
-	*plans
+	*Plans
 	plan
 	tx    *store.Tx
 	job   *jobs.Job
@@ -29,7 +29,7 @@ type run struct {
 
 // look starts the steps that are due. Each change in a step nudges the plan, so the
 // wait only serves a refused step, which is tried again.
-func (p *plans) look(ctx context.Context, job *jobs.Job, pl *plan) (next jobs.Next, err error) {
+func (p *Plans) look(ctx context.Context, job *jobs.Job, pl *plan) (next jobs.Next, err error) {
 	err = job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
 		session, err := tx.Session(job.ID)
 		if err != nil || session.State == store.Stopping {
@@ -177,7 +177,7 @@ func (r run) summary(steps survey) (jobs.Next, error) {
 
 // stepChanged has a plan, and the builds that come after a step, look again. A plan that
 // has failed goes on when one of its steps does.
-func (p *plans) stepChanged(tx *store.Tx, changed store.Session) error {
+func (p *Plans) stepChanged(tx *store.Tx, changed store.Session) error {
 	session, err := tx.LatestOfWork(changed.Origin.Step.Plan)
 	if err != nil {
 		return err

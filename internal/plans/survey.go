@@ -92,7 +92,7 @@ func (s *step) judge(isBuild bool) {
 // survey is all of a plan's steps, each after those that it follows.
 type survey []*step
 
-func (p *plans) survey(tx *store.Tx, cfg *config.Config, work string, pl plan) (survey, error) {
+func (p *Plans) survey(tx *store.Tx, cfg *config.Config, work string, pl plan) (survey, error) {
 	sessions, err := tx.Steps(work)
 	if err != nil {
 		return nil, err
@@ -180,4 +180,29 @@ func (s *step) word() string {
 		return fmt.Sprintf("%s (session %s)", word, s.session.ID)
 	}
 	return word
+}
+
+// Step is a step of a plan, for a page.
+type Step struct {
+	outline.Step
+	Standing string
+	Session  store.Session  // zero until it has begun
+	Ready    store.Approval // its request, once that waits for nothing but the owner
+}
+
+// Steps returns those of a session that is a plan, each after those that it follows.
+func (p *Plans) Steps(tx *store.Tx, cfg *config.Config, session store.Session) (list []Step, err error) {
+	pl, isPlan, err := p.kind.State(session)
+	if err != nil || !isPlan {
+		return nil, err
+	}
+	steps, err := p.survey(tx, cfg, session.Work, pl)
+	for _, s := range steps {
+		shown := Step{Step: s.Step, Standing: string(s.standing), Session: s.session}
+		if s.standing == asking {
+			shown.Ready = s.request
+		}
+		list = append(list, shown)
+	}
+	return list, err
 }

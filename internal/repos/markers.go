@@ -41,7 +41,7 @@ func Markers(
 		Run:   s.startAdding,
 	}, {
 		Usage: "!repo setup <repo>",
-		Help:  "Has an agent work out how a repository is set up and tested. Your `!yes` writes that to config.yml.",
+		Help:  "Has an agent find a repository's set-up and test commands, for your `!yes`.",
 		Who:   marker.Owner,
 		Scope: Scope,
 		Run:   s.startSearching,

@@ -51,7 +51,7 @@ func Hidden(state *home.State) []string {
 	} {
 		hidden = append(hidden, filepath.Join(state.Dir, name))
 	}
-	for _, db := range []string{store.File, home.RelayFile} {
+	for _, db := range []string{store.SQLiteFile, home.RelayFile} {
 		for _, suffix := range []string{"", "-wal", "-shm"} {
 			hidden = append(hidden, filepath.Join(state.Dir, db+suffix))
 		}

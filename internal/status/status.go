@@ -16,15 +16,16 @@ import (
 
 // Report is the state of a hub. Its JSON form is what `status --json` prints.
 type Report struct {
-	Sessions   []Session  `json:"sessions"`
-	Backlogs   []Backlog  `json:"backlogs"`
-	Troubles   []string   `json:"provider_troubles"`
-	Workers    []string   `json:"workers,omitempty"`
-	SpentToday store.Cost `json:"spent_today"`
-	USDPerDay  float64    `json:"usd_per_day"`
-	Problems   []string   `json:"problems"`
-	FullDisk   string     `json:"full_disk,omitempty"`
-	Notes      []string   `json:"notes"` // worth knowing, but not worth a post
+	Sessions   []Session   `json:"sessions"`
+	Backlogs   []Backlog   `json:"backlogs"`
+	Troubles   []string    `json:"provider_troubles"`
+	Workers    []string    `json:"workers,omitempty"`
+	SpentToday store.Cost  `json:"spent_today"`
+	USDPerDay  float64     `json:"usd_per_day"`
+	Today      agent.Today `json:"today"`
+	Problems   []string    `json:"problems"`
+	FullDisk   string      `json:"full_disk,omitempty"`
+	Notes      []string    `json:"notes"` // worth knowing, but not worth a post
 }
 
 // Session is detached work that has not ended.
@@ -96,6 +97,9 @@ func Read(tx *store.Tx, cfg *config.Config) (Report, error) {
 	if r.Workers, err = tx.LiveWorkers(); err != nil {
 		return r, err
 	}
+	if r.Today, err = agent.ReadToday(tx, cfg); err != nil {
+		return r, err
+	}
 	r.SpentToday, err = tx.SpentToday()
 	return r, err
 }
@@ -154,7 +158,7 @@ func (r Report) String() string {
 		lines = append(lines, "Workers: "+strings.Join(r.Workers, ", ")+".")
 	}
 	lines = append(lines, r.Troubles...)
-	lines = append(lines, fmt.Sprintf("Spent today: %s. The daily cap is %s.", r.SpentToday, prose.Dollars(r.USDPerDay)))
+	lines = append(lines, fmt.Sprintf("Spent today: %s. %s", r.SpentToday, r.Today))
 	if r.FullDisk != "" {
 		lines = append(lines, "Problem: "+r.FullDisk)
 	}

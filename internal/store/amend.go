@@ -34,7 +34,8 @@ func (tx *Tx) DeleteMessage(a Amendment, moderator bool) (bool, error) {
 	if err != nil || m.Channel != a.Channel || m.Type == Deleted || m.Type == Ignored || m.Author != a.By && !moderator {
 		return false, err
 	}
-	tx.exec(`UPDATE messages SET type = 'deleted', content = '', gist = '', quotes = '' WHERE id = $1`, m.ID)
+	tx.exec(`UPDATE messages SET type = 'deleted', content = '', gist = '', quotes = '', files = '' WHERE id = $1`, m.ID)
+	tx.dropUnused(m.Files)
 	// A woken turn reports on a session, which goes on.
 	tx.exec(`DELETE FROM turns WHERE cause = $1 AND kind <> 'woken'`, m.ID)
 	tx.Log(Entry{Stream: m.Origin().Stream(), Kind: string(Deleted), Actor: a.By, Cause: m.ID, Text: "the message"})

@@ -48,19 +48,31 @@ type Approval struct {
 
 	State  ApprovalState `json:"-"`
 	Reason string        `json:"-"` // that the owner gave with a no
+
+	// What is shown with the action:
+	Repo   string `json:"-"` // the name of the mirror that has Commit; a waiver's is its build's
+	Commit string `json:"-"` // that the action names, if any
+	Lead   string `json:"-"`
+	Detail string `json:"-"`
 }
 
-const selectApproval = `SELECT code, session, channel, kind, action, nonce, created_at, expires_at, state, reason FROM approvals `
+const selectApproval = `SELECT code, session, channel, kind, action, nonce, created_at, expires_at, state, reason,
+	repo, commit_id, lead, detail FROM approvals `
 
 func approvalFields(a *Approval) []any {
-	return []any{&a.Code, &a.Session, &a.Channel, &a.Kind, &a.Action, &a.Nonce, millis{&a.Created}, millis{&a.Expires}, &a.State, &a.Reason}
+	return []any{
+		&a.Code, &a.Session, &a.Channel, &a.Kind, &a.Action, &a.Nonce, millis{&a.Created}, millis{&a.Expires},
+		&a.State, &a.Reason, &a.Repo, &a.Commit, &a.Lead, &a.Detail,
+	}
 }
 
 // AddApproval stores a pending request, and reports whether its code was free.
 func (tx *Tx) AddApproval(a Approval) (bool, error) {
-	added := tx.exec(`INSERT INTO approvals (code, session, channel, kind, action, nonce, created_at, expires_at, state, reason)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', '') ON CONFLICT (code) DO NOTHING`,
-		a.Code, a.Session, a.Channel, a.Kind, a.Action, a.Nonce, a.Created.UnixMilli(), a.Expires.UnixMilli())
+	added := tx.exec(`INSERT INTO approvals (code, session, channel, kind, action, nonce, created_at, expires_at, state, reason,
+			repo, commit_id, lead, detail)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', '', $9, $10, $11, $12) ON CONFLICT (code) DO NOTHING`,
+		a.Code, a.Session, a.Channel, a.Kind, a.Action, a.Nonce, a.Created.UnixMilli(), a.Expires.UnixMilli(),
+		a.Repo, a.Commit, a.Lead, a.Detail)
 	return added == 1, tx.err
 }
 

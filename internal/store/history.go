@@ -163,5 +163,5 @@ func (m Message) Quoted() string {
 	} else if m.EditedAt != 0 {
 		label += " (edited)"
 	}
-	return label + ":\n" + prose.Quote(m.Content) + "\n"
+	return label + ":\n" + prose.Quote(m.Content) + "\n" + m.attached()
 }

@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 // Origin says where work began and on whose word. Whatever follows from a
 // message carries it, to the last post.
 type Origin struct {
@@ -33,6 +35,7 @@ type Message struct {
 	CreatedAt int64
 	Content   string
 	EditedAt  int64 // or zero
+	Files     []File
 
 	// Of what people write:
 	Command bool
@@ -63,23 +66,23 @@ func (m Message) Origin() Origin {
 }
 
 const selectMessage = `SELECT seq, id, channel, thread, parent, author, type, created_at, content,
-	cause, approval, gist, session, question, edited_at, command, asked, quotes FROM messages `
+	cause, approval, gist, session, question, edited_at, command, asked, quotes, files FROM messages `
 
 func messageFields(m *Message) []any {
 	return []any{
 		&m.Seq, &m.ID, &m.Channel, &m.Thread, &m.Parent, &m.Author, &m.Type, &m.CreatedAt, &m.Content,
 		&m.Cause, &m.Approval, &m.Gist, &m.Session, &m.Question,
-		&m.EditedAt, &m.Command, words{&m.Asked}, words{&m.Quotes},
+		&m.EditedAt, &m.Command, words{&m.Asked}, words{&m.Quotes}, fileList{&m.Files},
 	}
 }
 
 // AddMessage stores m and reports whether it is new.
 func (tx *Tx) AddMessage(m Message) bool {
 	return tx.exec(`INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content,
-			cause, approval, gist, session, question, command, quotes)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT (id) DO NOTHING`,
+			cause, approval, gist, session, question, command, quotes, files)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) ON CONFLICT (id) DO NOTHING`,
 		m.ID, m.Channel, m.Thread, m.Parent, m.Author, m.Type, m.CreatedAt, m.Content,
-		m.Cause, m.Approval, m.Gist, m.Session, m.Question, m.Command, words{&m.Quotes}) == 1
+		m.Cause, m.Approval, m.Gist, m.Session, m.Question, m.Command, words{&m.Quotes}, fileList{&m.Files}) == 1
 }
 
 // SetAsked records which agents a message was for.
@@ -133,7 +136,33 @@ func (tx *Tx) FirstResponse(id string) (Message, error) {
 	return one(tx, messageFields, selectMessage+`WHERE seq > (SELECT seq FROM messages WHERE id = $1) AND cause = $1 ORDER BY seq LIMIT 1`, id)
 }
 
-// RequestPost returns the first post that asks for an approval.
-func (tx *Tx) RequestPost(code string) (Message, error) {
-	return one(tx, messageFields, selectMessage+`WHERE approval = $1 AND approval <> '' ORDER BY seq LIMIT 1`, code)
+// PostsCausedBy returns the hub's posts of one type that follow from a message, oldest first.
+func (tx *Tx) PostsCausedBy(cause string, kind PostType) ([]Message, error) {
+	return all(tx, messageFields, selectMessage+`WHERE cause = $1 AND cause <> '' AND type = $2 ORDER BY seq`, cause, kind)
+}
+
+// ResultOf returns the whole result of a session that has ended. An older version's, whose
+// post names no session, is as short as the log has it.
+func (tx *Tx) ResultOf(s Session) (string, error) {
+	posts, err := tx.PostsCausedBy(s.Origin.Cause(), Result)
+	var parts []string
+	for _, m := range posts {
+		if m.Session == s.ID {
+			parts = append(parts, m.Content)
+		}
+	}
+	if err != nil || len(parts) > 0 {
+		return strings.Join(parts, "\n"), err
+	}
+	entries, err := tx.Entries(s.Origin.Cause())
+	for i, e := range entries {
+		if e.Stream != s.Stream() || e.Kind != string(s.State) {
+			continue
+		}
+		if i+1 < len(entries) && entries[i+1].Kind == Said { // to a terminal
+			return entries[i+1].Text, nil
+		}
+		return e.Text, nil
+	}
+	return "", err
 }

@@ -42,5 +42,8 @@ func (tx *Tx) TakePass(kind PassKind, digest string) bool {
 	return tx.exec(`DELETE FROM console_passes WHERE digest = $1 AND kind = $2 AND expires_at > $3`, digest, kind, tx.Now.UnixMilli()) == 1
 }
 
-// RevokePasses removes every pass.
-func (tx *Tx) RevokePasses() { tx.exec(`DELETE FROM console_passes`) }
+// RevokePasses removes every pass, and with them the browsers' notifications.
+func (tx *Tx) RevokePasses() {
+	tx.exec(`DELETE FROM console_passes`)
+	tx.exec(`DELETE FROM subscriptions`)
+}

@@ -28,7 +28,9 @@ type Post struct {
 	Approval string     `json:"approval,omitempty"`
 	Question int        `json:"question,omitempty"` // its number within the session's work
 	Follows  []Followed `json:"follows,omitempty"`
-	Ring     bool       `json:"ring,omitempty"` // tag the owner
+	Ring     bool       `json:"ring,omitempty"` // tag the owner, and notify the owner's devices
+	Copy     bool       `json:"copy,omitempty"` // of a post in another channel, so it notifies nobody
+	Files    []File     `json:"files,omitempty"`
 	Text     string     `json:"text"`
 	// Gist, if set, is what History shows a model in place of a Text that is only for people.
 	Gist string `json:"gist,omitempty"`
@@ -52,6 +54,9 @@ func (tx *Tx) Post(p Post) {
 	}
 	tx.exec(`INSERT INTO drafts (post) VALUES ($1)`, jsonOf(&p))
 	tx.drafted = true
+	if p.Ring && !p.Copy {
+		tx.Notify(p)
+	}
 }
 
 // HasDrafts reports whether a post waits to be signed.
@@ -85,7 +90,7 @@ func (tx *Tx) Send(p Post, ev nostr.Event) {
 	isNew := tx.AddMessage(Message{
 		ID: ev.ID, Channel: p.Origin.Channel, Thread: p.Origin.Thread, Parent: p.Origin.Thread,
 		Author: p.Author, Type: p.Type, CreatedAt: int64(ev.CreatedAt), Content: ev.Content,
-		Cause: p.Origin.Cause(), Session: p.Session, Approval: p.Approval, Question: p.Question, Gist: p.Gist,
+		Cause: p.Origin.Cause(), Session: p.Session, Approval: p.Approval, Question: p.Question, Gist: p.Gist, Files: p.Files,
 	})
 	if isNew {
 		p.Text = "" // the event has it

@@ -2,7 +2,9 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -50,6 +52,26 @@ func (tx *Tx) SearchMessages(channel, query string, n int) ([]Message, error) {
 		strings.Join(conditions, " AND ")+` ORDER BY seq DESC LIMIT $2 + 0`, args...)
 	for i, m := range found {
 		found[i].Content = cmp.Or(m.Gist, m.Content)
+	}
+	return found, err
+}
+
+// SearchSessions returns the newest n sessions whose id or title has each word of the query.
+func (tx *Tx) SearchSessions(query string, n int) (found []Session, err error) {
+	wanted := SearchWords(strings.ToLower(query))
+	enough := errors.New("enough")
+	err = each(tx, sessionFields, func(s Session) error {
+		text := strings.ToLower(s.ID + " " + s.Title) // here, since SQLite folds only ASCII
+		if !slices.ContainsFunc(wanted, func(word string) bool { return !strings.Contains(text, word) }) {
+			found = append(found, s)
+		}
+		if len(found) == n {
+			return enough
+		}
+		return nil
+	}, selectSession+`ORDER BY seq DESC`)
+	if errors.Is(err, enough) {
+		err = nil
 	}
 	return found, err
 }

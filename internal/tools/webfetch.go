@@ -27,16 +27,20 @@ type fetchInput struct {
 
 var fetchSpec = Define[fetchInput]("WebFetch")
 
-// WebFetch returns the tool that reads a web page. It connects only to public
-// addresses and to the hosts in allow, given as host or host:port.
-func WebFetch(allow []string) Tool {
+// PublicClient connects only to public addresses and to the hosts in allow, given as host or host:port.
+func PublicClient(allow []string) *http.Client {
 	// There is no proxy, since one would connect where the dialer cannot see.
-	client := &http.Client{Timeout: webTimeout, Transport: &http.Transport{
+	return &http.Client{Timeout: webTimeout, Transport: &http.Transport{
 		DialContext:            allowList(allow).dial,
 		DisableKeepAlives:      true,
 		ForceAttemptHTTP2:      true,
 		MaxResponseHeaderBytes: 256 << 10,
 	}}
+}
+
+// WebFetch returns the tool that reads a web page, through a PublicClient.
+func WebFetch(allow []string) Tool {
+	client := PublicClient(allow)
 	return fetchSpec.Bind("Read a public web page as text.", func(ctx context.Context, in fetchInput) (string, error) {
 		return fetch(ctx, client, in)
 	})

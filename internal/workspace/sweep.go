@@ -17,7 +17,7 @@ import (
 
 const day = 24 * time.Hour
 
-// Sweep removes the worktrees, caches and transcripts that are past their retention, now
+// Sweep removes the worktrees, caches, files and transcripts that are past their retention, now
 // and each hour, until ctx ends. Those of an open session stay, and so does a
 // worktree's branch for as long as it holds anything that was not pushed.
 func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
@@ -34,6 +34,7 @@ func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day,
 				inUse),
 			w.SweepCaches(),
+			sweepFiles(ctx, st, time.Duration(cfg.Retention.TranscriptDays)*day),
 			sweepTranscripts(agent.Transcripts(cfg, ""), time.Duration(cfg.Retention.TranscriptDays)*day, inUse))
 		if err != nil && ctx.Err() == nil {
 			w.log.Warn("some old worktrees, caches or transcripts stay", "err", err)
@@ -51,6 +52,13 @@ func (w *Workspaces) SweepCaches() error {
 	cfg := w.config()
 	return sweepCaches(filepath.Join(cfg.Dir, home.CacheDir), time.Duration(cfg.Retention.CacheDays)*day,
 		int64(cfg.Retention.CacheGB*(1<<30)))
+}
+
+func sweepFiles(ctx context.Context, st *store.Store, age time.Duration) error {
+	return st.Update(ctx, func(tx *store.Tx) error {
+		tx.DropFilesBefore(tx.Now.Add(-age))
+		return nil
+	})
 }
 
 // sweepTranscripts removes a piece of work's transcripts together, once the last

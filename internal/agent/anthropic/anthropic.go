@@ -78,8 +78,8 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 		if len(offered) > 0 && !c.NoTools {
 			params.Tools, params.CacheControl = offered, sdk.NewCacheControlEphemeralParam()
 		}
-		params.Messages = conversation(c)
-		message, err := receive(ctx, service, params, client)
+		params.Messages = conversation(c, req.Pictures)
+		message, err := receive(ctx, service, params, client, c.Draft)
 		return p.read(id, message, err)
 	})
 }
@@ -96,7 +96,9 @@ func (p *provider) service(client model.Client) sdk.MessageService {
 }
 
 // receive returns as much of the message as has come, also with an error.
-func receive(ctx context.Context, service sdk.MessageService, params sdk.MessageNewParams, client model.Client) (message sdk.Message, err error) {
+func receive(ctx context.Context, service sdk.MessageService, params sdk.MessageNewParams, client model.Client, draft *model.Draft) (
+	message sdk.Message, err error,
+) {
 	stream := service.NewStreaming(ctx, params)
 	defer stream.Close()
 	ended := false
@@ -104,6 +106,7 @@ func receive(ctx context.Context, service sdk.MessageService, params sdk.Message
 		if err := message.Accumulate(stream.Current()); err != nil {
 			return message, fmt.Errorf("the server's reply is no message (%w); check base_url in config.yml", err)
 		}
+		draft.Add(stream.Current().Delta.Text)
 		ended = stream.Current().Type == "message_stop"
 	}
 	if failure, ok := errors.AsType[*sdk.Error](stream.Err()); ok {

@@ -19,8 +19,12 @@ type (
 	step    = model.Step[content]
 )
 
-func conversation(c model.Conversation[content]) []sdk.MessageParam {
-	messages := []sdk.MessageParam{sdk.NewUserMessage(sdk.NewTextBlock(c.Prompt))}
+func conversation(c model.Conversation[content], pictures []model.Picture) []sdk.MessageParam {
+	var opening []sdk.ContentBlockParamUnion
+	for _, p := range pictures {
+		opening = append(opening, sdk.NewImageBlockBase64(p.Type, p.Base64()))
+	}
+	messages := []sdk.MessageParam{sdk.NewUserMessage(append(opening, sdk.NewTextBlock(c.Prompt))...)}
 	for _, s := range c.History {
 		messages = append(messages, sdk.NewAssistantMessage(said(s)...))
 		var results []sdk.ContentBlockParamUnion

@@ -58,6 +58,13 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 func (p *provider) command(h *harness.Run, req model.Request) (*exec.Cmd, error) {
 	system, servers := filepath.Join(h.Dir, "system"), filepath.Join(h.Dir, "mcp.json")
 	prompt, err := json.Marshal(req.Prompt)
+	if len(req.Pictures) > 0 {
+		var blocks []byte
+		for _, picture := range req.Pictures {
+			blocks = fmt.Appendf(blocks, `{"type":"image","source":{"type":"base64","media_type":%q,"data":%q}},`, picture.Type, picture.Base64())
+		}
+		prompt = fmt.Appendf(nil, `[%s{"type":"text","text":%s}]`, blocks, prompt)
+	}
 	err = cmp.Or(err,
 		os.WriteFile(system, []byte(req.System), 0o600),
 		os.WriteFile(servers, fmt.Appendf(nil, `{"mcpServers":{%q:{"type":"http","url":%q,"headers":{"Authorization":"Bearer %s"}}}}`,

@@ -27,6 +27,7 @@ type event struct {
 		Usage   tokens
 		Delta   struct {
 			StopReason string `json:"stop_reason"`
+			Text       string
 		}
 	}
 

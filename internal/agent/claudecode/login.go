@@ -71,3 +71,15 @@ func cloud() (env []string) {
 
 // OnCloud reports whether a run with no key is paid for by the token, at Bedrock, Vertex or Foundry.
 func OnCloud() bool { return cloud() != nil }
+
+var secretName = regexp.MustCompile(`^[^=]*(KEY|SECRET|TOKEN)=`)
+
+// CloudSecrets returns the credentials with which the program reaches its cloud.
+func CloudSecrets() (secrets []string) {
+	for _, entry := range cloud() {
+		if name := secretName.FindString(entry); name != "" {
+			secrets = append(secrets, entry[len(name):])
+		}
+	}
+	return secrets
+}

@@ -74,7 +74,10 @@ func (r *run) observe(e *event) error {
 	switch cmp.Or(e.Event.Type, e.Subtype, e.Type) {
 	case "init":
 		return r.check(e)
+	case "content_block_delta":
+		r.req.Draft.Add(e.Event.Delta.Text)
 	case "message_start":
+		r.req.Draft.Begin()
 		r.meter.flush()
 		r.meter.id, r.streaming, r.calls = e.Event.Message.Model, true, 0
 		r.meter.count(e.Event.Message.Usage)

@@ -30,6 +30,7 @@ type event struct {
 		InstructionSources []string
 	}
 	Params struct {
+		Delta      string
 		Item       struct{ Type, Text, Server string }
 		TokenUsage struct{ Total tokens }
 		RateLimits struct{ Primary, Secondary window }
@@ -115,11 +116,18 @@ func (t *turn) observe(e *event) error {
 	case id == startThread && len(e.Result.InstructionSources) > 0:
 		return t.unconfirmed("it has loaded " + strings.Join(e.Result.InstructionSources, ", "))
 	case id == startThread:
-		t.send(`{"id":%s,"method":"turn/start","params":{"threadId":%s,"input":[{"type":"text","text":%s}]}}`, startTurn, e.Result.Thread.ID, t.req.Prompt)
+		texts := []string{e.Result.Thread.ID}
+		for _, p := range t.req.Pictures {
+			texts = append(texts, p.DataURL())
+		}
+		input := strings.Repeat(`{"type":"image","url":%s},`, len(t.req.Pictures)) + `{"type":"text","text":%s}`
+		t.send(`{"id":%s,"method":"turn/start","params":{"threadId":%s,"input":[`+input+`]}}`, startTurn, append(texts, t.req.Prompt)...)
 	}
 	switch e.Method {
 	case "item/started", "item/completed":
 		return t.item(e)
+	case "item/agentMessage/delta":
+		t.req.Draft.Add(e.Params.Delta)
 	case "thread/tokenUsage/updated":
 		return t.replied(e.Params.TokenUsage.Total)
 	case "account/rateLimits/updated":
@@ -150,6 +158,8 @@ func (t *turn) item(e *event) error {
 		return t.unconfirmed("it has begun a " + item.Type)
 	case item.Type == "agentMessage" && e.Method == "item/completed":
 		t.text = item.Text
+	case item.Type == "agentMessage":
+		t.req.Draft.Begin()
 	}
 	return nil
 }

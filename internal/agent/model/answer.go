@@ -20,7 +20,7 @@ func (s *Said) Add(text string) {
 
 var (
 	pointsBack   = regexp.MustCompile(`(?i)\b(above|as i (said|wrote|mentioned|noted)|(previous|earlier|last) (message|answer|reply))\b`)
-	announcement = regexp.MustCompile(`(?i)\b(let me|i'll|i will|going to)\b|:$`)
+	announcement = regexp.MustCompile(`(?i)\b(let me (?:[^k]|k[^n])\w*|i'll|i will|going to)\b|:$`)
 )
 
 // Answer returns the run's answer, given its last message. Some models write the answer, call one more tool,
@@ -31,7 +31,9 @@ func (s Said) Answer(last string) string {
 	switch {
 	case len(last) >= shortBytes, strings.HasPrefix(last, "!"), !isLong && !hasMarker && announcement.MatchString(s.text):
 		return last
-	case last == "", pointsBack.MatchString(last), isLong && !hasMarker:
+	case hasMarker && last != "": // those words may withdraw it
+		return last
+	case last == "", pointsBack.MatchString(last), isLong:
 		return strings.TrimSpace(s.text + "\n\n" + last)
 	}
 	return last

@@ -32,6 +32,8 @@ func TestWhenEarlierWordsAreTheAnswer(t *testing.T) {
 		{"Let me look.", "", ""},
 		{"Checking the file", "Yes.", "Yes."},
 		{long, "!status", "!status"},
+		{"!dispatch shop X", "The code above does that.", "The code above does that."},
+		{"In a.go. Let me know more.", "", "In a.go. Let me know more."},
 		{"!dispatch shop " + long, "No need after all.", "No need after all."},
 	} {
 		var said Said

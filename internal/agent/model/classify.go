@@ -104,11 +104,13 @@ var (
 func Classify(status int, reason string, until time.Time, fix string) error {
 	var trouble Trouble
 	switch {
+	case status == http.StatusTooManyRequests && !strings.Contains(strings.ToLower(reason), "request too large"):
+		trouble = Limited // also with "too many tokens", which is about a minute's
 	case status == http.StatusRequestEntityTooLarge, tooLong.MatchString(reason):
 		return &OverflowError{Window: statedWindow(reason), Reason: reason}
 	case status == http.StatusForbidden && flagged.MatchString(reason):
 		return errors.New(reason)
-	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired, status/100 == 4 && noCredit.MatchString(reason):
+	case status == http.StatusPaymentRequired, status/100 == 4 && noCredit.MatchString(reason):
 		trouble = Limited
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		trouble, reason = Setup, reason+"; "+fix

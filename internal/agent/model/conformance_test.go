@@ -1,8 +1,11 @@
 package model_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"image"
+	"image/png"
 	"math"
 	"slices"
 	"strings"
@@ -279,6 +282,28 @@ func TestNoToolOutlivesTheRun(t *testing.T) {
 		server := modeltest.Start(r, calling(say("one"), say("two")))
 		if _, err := r.runAt(ctx, server.URL); !errors.Is(err, errStop) || ended != 1 {
 			r.Errorf("Run = %v with %d calls ended", err, ended)
+		}
+	})
+}
+
+func TestPicturesGoOutAndTheDraftComesBack(t *testing.T) {
+	var data bytes.Buffer
+	if err := png.Encode(&data, image.NewGray(image.Rect(0, 0, 30, 20))); err != nil {
+		t.Fatal(err)
+	}
+	each(t, allKinds, func(r *rig) {
+		r.req.Pictures, r.req.Draft = []model.Picture{{Type: "image/png", Data: data.Bytes()}}, &model.Draft{}
+		_, err := r.run(func(req modeltest.Request) modeltest.Reply {
+			if len(req.Results) == 0 {
+				return modeltest.Reply{Text: "I look first. ", Calls: []modeltest.Call{{Name: "Echo", Input: `{"text": "a"}`}}}
+			}
+			return modeltest.Reply{Text: "<think>Hm.</think>It is bla"}
+		})
+		if got := r.req.Draft.String(); err != nil || got != "It is" {
+			r.Fatalf("the draft is %q (%v)", got, err)
+		}
+		if last := r.server.Requests()[1]; !bytes.Contains(last.Body, []byte(r.req.Pictures[0].Base64())) || !strings.Contains(last.Prompt, "hello") {
+			r.Errorf("the picture or the prompt is missing from %s", last.Body)
 		}
 	})
 }

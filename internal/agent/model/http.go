@@ -177,7 +177,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 
 func (b *watchedBody) explain(err error) error {
 	if errors.Is(context.Cause(b.ctx), errSilent) {
-		return &UnavailableError{Trouble: Faulty, Reason: fmt.Sprintf("%s sent nothing for %s, which is limits.silence_seconds", b.host, b.patience)}
+		return &UnavailableError{Trouble: Faulty, Reason: fmt.Sprintf("%s sent nothing for %s (see limits.silence_seconds)", b.host, b.patience)}
 	}
 	return &UnavailableError{Trouble: Down, Reason: fmt.Sprintf("cannot reach %s: %s", b.host, Quote(err.Error(), b.client.Key))}
 }

@@ -55,6 +55,7 @@ type Conversation[M any] struct {
 	Prompt    string
 	History   []Step[M]
 	NoTools   bool
+	Draft     *Draft
 	MaxOutput int // tokens that the window leaves for the reply; zero if that is unknown
 }
 
@@ -110,25 +111,26 @@ func (r *run[M]) next(ctx context.Context) (Step[M], error) {
 		return Step[M]{}, r.tooSmall(fmt.Sprintf("context_tokens is %d", set))
 	}
 	var refusal *OverflowError
-	for refused := 0; ; {
+	for refused, learned := 0, false; ; {
 		err := r.fit(ctx)
 		size := r.size()
-		if err == nil && refusal != nil && size >= refused {
+		if err == nil && refusal != nil && size >= refused && !learned {
 			return Step[M]{}, r.tooSmall(refusal.Reason)
 		}
 		var step Step[M]
 		if err == nil {
-			step, err = r.call(ctx, Conversation[M]{Prompt: r.prompt(), History: r.history})
+			step, err = r.call(ctx, Conversation[M]{Prompt: r.prompt(), History: r.history, Draft: r.Draft})
 		}
 		if !errors.As(err, &refusal) {
 			r.measure(size, step.Usage.Input)
 			return step, err
 		}
-		if refused > 0 && size >= refused { // it was the call for a summary
+		if refused > 0 && size >= refused { // it was the call for a summary, or there is nothing to shorten
 			return Step[M]{}, r.tooSmall(refusal.Reason)
 		}
-		refused = size
+		known := r.window.tokens()
 		r.learn(size, refusal.Window)
+		refused, learned = size, r.window.tokens() != known // then less is asked for the reply, which may be enough
 	}
 }
 
@@ -137,6 +139,7 @@ func (r *run[M]) next(ctx context.Context) (Step[M], error) {
 func (r *run[M]) call(ctx context.Context, c Conversation[M]) (Step[M], error) {
 	c.MaxOutput = r.window.tokens() / replyShare
 	for attempt := 0; r.capped == nil; attempt++ {
+		c.Draft.Begin()
 		step, err := r.ask(ctx, c)
 		if step.Usage != (Usage{}) {
 			r.capped = r.Spent(step.Usage)

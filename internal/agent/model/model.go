@@ -6,6 +6,7 @@ package model
 
 import (
 	"context"
+	"encoding/base64"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/tools"
@@ -22,16 +23,19 @@ type Provider interface {
 
 // Request is one agent run.
 type Request struct {
-	Model  string // haiku, sonnet, opus, or a model id
-	System string // the same from run to run, so that it can be cached
-	Prompt string
-	Tools  []tools.Tool
-	Search bool // offer the provider's own web search
+	Model    string // haiku, sonnet, opus, or a model id
+	System   string // the same from run to run, so that it can be cached
+	Prompt   string
+	Pictures []Picture // that go with Prompt
+	Draft    *Draft    // if set, is given each message as it is written
+	Tools    []tools.Tool
+	Search   bool // offer the provider's own web search
 
 	// For the providers that Loop serves. A program fits its own window.
-	Spare   []Spare       // the parts of Prompt that may be shortened
-	Window  *Window       // of this model; nil if nothing is known or to be remembered
-	Silence time.Duration // how long the server may send nothing; zero for no limit
+	Spare     []Spare       // the parts of Prompt that may be shortened
+	Shortened func()        // if set, is told when one of those is
+	Window    *Window       // of this model; nil if nothing is known or to be remembered
+	Silence   time.Duration // how long the server may send nothing; zero for no limit
 
 	// Waits, if set, is told when the run is about to wait for its provider, and how long.
 	Waits func(*UnavailableError, time.Duration)
@@ -45,6 +49,18 @@ type Request struct {
 	// When it says so, the run ends there with no text.
 	Finished func() bool
 }
+
+// Picture is one that a model is shown.
+type Picture struct {
+	Type string // such as image/png
+	Data []byte
+}
+
+// Base64 returns the picture's bytes as the APIs take them.
+func (p Picture) Base64() string { return base64.StdEncoding.EncodeToString(p.Data) }
+
+// DataURL returns the picture as an address.
+func (p Picture) DataURL() string { return "data:" + p.Type + ";base64," + p.Base64() }
 
 // Billing says what a Usage's USD means.
 type Billing string

@@ -21,8 +21,9 @@ const (
 	replyShare = 4 // the window is this many times what is kept free for a reply
 	// Bytes in a token: at first, and the bounds on what a server's counts may make of that.
 	firstRate, leastRate, mostRate = 3.0, 1.5, 4.0
-	framingBytes                   = 80  // around a call's output, or a tool's schema
-	smallValueBytes                = 200 // of an input, which is never left out
+	framingBytes                   = 80   // around a call's output, or a tool's schema
+	pictureBytes                   = 5000 // of text, which take about as many tokens as a picture
+	smallValueBytes                = 200  // of an input, which is never left out
 
 	droppedNote = "[This output was dropped to save room. Call the tool again if you need it.]"
 	clippedNote = "\n[Cut here: there is no room for more. Ask for less at a time.]"
@@ -71,6 +72,7 @@ type fitting struct {
 
 func newFitting(req Request) fitting {
 	f := fitting{window: cmp.Or(req.Window, &Window{}), rate: firstRate, essential: len(req.System) + len(req.Prompt), spareRoom: len(req.Prompt)}
+	f.essential += len(req.Pictures) * pictureBytes
 	for _, tool := range req.Tools {
 		f.essential += len(tool.Name) + len(tool.Description) + len(tool.Schema) + framingBytes
 	}
@@ -97,6 +99,9 @@ func (f *fitting) learn(size, window int) {
 func (r *run[M]) prompt() string {
 	prompt := r.Prompt
 	for _, spare := range r.Spare {
+		if len(spare.Text) > r.spareRoom && r.Shortened != nil {
+			r.Shortened()
+		}
 		prompt = strings.Replace(prompt, spare.Text, spare.within(r.spareRoom), 1)
 	}
 	return prompt + r.notes

@@ -105,8 +105,12 @@ func TestTheWindowIsReadFromARefusal(t *testing.T) {
 			t.Errorf("%s: got %+v, want %d", words, overflow, want)
 		}
 	}
-	limit := "Rate limit reached for it on tokens per min (TPM): Limit 30000, Used 29000, Requested 2000."
-	if err := model.Classify(429, limit, time.Time{}, ""); !errors.As(err, new(*model.UnavailableError)) {
-		t.Errorf("a rate limit is %#v", err)
+	for _, limit := range []string{
+		"Rate limit reached for it on tokens per min (TPM): Limit 30000, Used 29000, Requested 2000.",
+		"Too many tokens, please wait before trying again.",
+	} {
+		if err := model.Classify(429, limit, time.Time{}, ""); !errors.As(err, new(*model.UnavailableError)) {
+			t.Errorf("a rate limit is %#v", err)
+		}
 	}
 }

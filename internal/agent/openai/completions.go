@@ -44,7 +44,7 @@ type completionUsage struct {
 // complete makes one call of Chat Completions.
 func (r *run) complete(ctx context.Context, c model.Conversation[*message]) (s model.Step[*message], err error) {
 	request := r.completionRequest(c)
-	m, used, finish, err := r.receive(ctx, request)
+	m, used, finish, err := r.receive(ctx, request, c.Draft)
 	if err != nil && !r.noUsage && strings.Contains(err.Error(), "stream_options") {
 		r.noUsage = true
 		return r.complete(ctx, c)
@@ -76,7 +76,9 @@ func (r *run) complete(ctx context.Context, c model.Conversation[*message]) (s m
 }
 
 // receive returns as much of the message as has come, or nil, also with an error.
-func (r *run) receive(ctx context.Context, request completionRequest) (m *message, used completionUsage, finish string, err error) {
+func (r *run) receive(ctx context.Context, request completionRequest, draft *model.Draft) (
+	m *message, used completionUsage, finish string, err error,
+) {
 	done := false
 	for data, err := range model.Events(ctx, r.client, Address(r.cfg, "chat/completions"), Header(r.cfg, r.key), request) {
 		if err != nil {
@@ -101,6 +103,7 @@ func (r *run) receive(ctx context.Context, request completionRequest) (m *messag
 		if choice.Delta == nil {
 			choice.Delta = choice.Message
 		}
+		draft.Add(textOf(choice.Delta["content"]))
 		if m.add(choice.Delta); choice.Error != nil {
 			return m, used, finish, r.client.Failure(choice.Error)
 		}
@@ -129,7 +132,9 @@ func (r *run) completionRequest(c model.Conversation[*message]) completionReques
 	if r.req.System != "" {
 		say("system", r.req.System, nil)
 	}
-	say("user", c.Prompt, nil)
+	say("user", "", object{"content": r.userContent(c.Prompt, "text", func(p model.Picture) object {
+		return object{"type": encode("image_url"), "image_url": encode(object{"url": encode(p.DataURL())})}
+	})})
 	for _, s := range c.History {
 		say("assistant", "", s.Message.object(s.Calls))
 		for _, call := range s.Calls {

@@ -9,6 +9,7 @@ package openai
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -19,7 +20,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 )
 
-const bytesPerToken = 4
+// For a server that reports no usage: the bytes of text in a token, and those that take as many as a picture.
+const bytesPerToken, pictureBytes = 4, 6000
 
 var current = map[string]string{"haiku": "gpt-6-luna", "sonnet": "gpt-6-sol", "opus": "gpt-6-sol"}
 
@@ -109,6 +111,18 @@ type function struct {
 	Strict      *bool           `json:"strict,omitempty"`
 }
 
+// userContent is the prompt alone or, with pictures, a list of parts, which the two APIs spell differently.
+func (r *run) userContent(prompt, textType string, picture func(model.Picture) object) json.RawMessage {
+	if len(r.req.Pictures) == 0 {
+		return encode(prompt)
+	}
+	var parts []object
+	for _, p := range r.req.Pictures {
+		parts = append(parts, picture(p))
+	}
+	return encode(append(parts, object{"type": encode(textType), "text": encode(prompt)}))
+}
+
 // outputOf says a failure in words, since neither API has a flag for it.
 func outputOf(call model.Call) string {
 	if call.Failed {
@@ -129,7 +143,11 @@ func argumentsOf(call model.Call, own string) (json.RawMessage, bool) {
 // cost prices a call whose request and reply had those sizes.
 func (r *run) cost(input, cached, output int64, sent func() int, received int) model.Usage {
 	if input <= 0 {
-		input = int64(sent()/bytesPerToken + 1)
+		size := sent()
+		for _, p := range r.req.Pictures {
+			size += pictureBytes - base64.StdEncoding.EncodedLen(len(p.Data))
+		}
+		input = int64(size/bytesPerToken + 1)
 	}
 	if output <= 0 {
 		output = int64(received/bytesPerToken + 1)

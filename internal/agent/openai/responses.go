@@ -25,6 +25,7 @@ type responseRequest struct {
 type responseEvent struct {
 	Type     string
 	Item     object
+	Delta    string
 	Response *response
 
 	// Of an error:
@@ -49,7 +50,7 @@ type response struct {
 // respond makes one call of the Responses API.
 func (r *run) respond(ctx context.Context, c model.Conversation[[]object]) (s model.Step[[]object], err error) {
 	request := r.responseRequest(c)
-	reply, err := r.await(ctx, request)
+	reply, err := r.await(ctx, request, c.Draft)
 	if err != nil {
 		return s, err
 	}
@@ -83,7 +84,7 @@ func (r *run) respond(ctx context.Context, c model.Conversation[[]object]) (s mo
 }
 
 // await reads the stream to its last event, which has the whole response.
-func (r *run) await(ctx context.Context, request responseRequest) (reply *response, err error) {
+func (r *run) await(ctx context.Context, request responseRequest, draft *model.Draft) (reply *response, err error) {
 	var items []object
 	for data, err := range model.Events(ctx, r.client, Address(r.cfg, "responses"), Header(r.cfg, r.key), request) {
 		if err != nil {
@@ -92,6 +93,8 @@ func (r *run) await(ctx context.Context, request responseRequest) (reply *respon
 		var e responseEvent
 		_ = json.Unmarshal(data, &e) // events that are of no interest use the same names for other types
 		switch strings.TrimPrefix(e.Type, "response.") {
+		case "output_text.delta":
+			draft.Add(e.Delta)
 		case "output_item.done":
 			items = append(items, e.Item)
 		case "error":
@@ -114,7 +117,9 @@ func (r *run) await(ctx context.Context, request responseRequest) (reply *respon
 func (r *run) responseRequest(c model.Conversation[[]object]) responseRequest {
 	request := responseRequest{
 		Model: r.id, Instructions: r.req.System, Include: []string{"reasoning.encrypted_content"}, Stream: true,
-		Input: []object{{"role": encode("user"), "content": encode(c.Prompt)}},
+		Input: []object{{"role": encode("user"), "content": r.userContent(c.Prompt, "input_text", func(p model.Picture) object {
+			return object{"type": encode("input_image"), "image_url": encode(p.DataURL())}
+		})}},
 	}
 	for _, tool := range r.req.Tools {
 		if !c.NoTools { // a strict schema could have no optional field

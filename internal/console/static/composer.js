@@ -1,11 +1,15 @@
 // The message box: Enter to send, a draft that outlives a visit to another page,
 // and hints for markers and mentions.
 
-const byId = (id) => document.getElementById(id);
+import { attachments } from "./attach.js";
+import { byId, load, save } from "./dom.js";
+import { enqueue, openOutbox } from "./outbox.js";
+
 const touch = matchMedia("(pointer: coarse)").matches;
 
-export function compose(text) {
-  const hints = byId("hints");
+export function compose(form) {
+  const [text, hints] = [byId("text"), byId("hints")];
+  const files = attachments(changed);
   const draftKey = `draft:${location.pathname}`;
   let chosen = -1;
 
@@ -28,7 +32,7 @@ export function compose(text) {
   }
 
   function changed() {
-    sessionStorage.setItem(draftKey, text.value);
+    save(draftKey, (text.value || files.list().length) && { text: text.value, files: files.list() });
     text.rows = Math.min(8, text.value.split("\n").length);
     offer(typed());
   }
@@ -68,6 +72,22 @@ export function compose(text) {
     text.focus();
   });
 
-  text.value = sessionStorage.getItem(draftKey) ?? "";
+  form.addEventListener("submit", async () => {
+    if (files.uploading() && !(await files.uploaded())) return;
+    if (!text.value.trim() && !files.list().length) return;
+    const { channel, thread } = form.dataset;
+    enqueue({ channel, thread, text: text.value, files: files.list() });
+    text.value = "";
+    files.set([]);
+  });
+
+  function restore(message) {
+    text.value = [message.text, text.value].filter(Boolean).join("\n");
+    files.set([...message.files, ...files.list()]);
+  }
+
+  text.value = ""; // a browser may have put back what the draft has too
+  restore(load(draftKey) ?? { files: [] });
+  openOutbox(restore);
   if (!touch) text.focus();
 }

@@ -1,74 +1,54 @@
-// Every form on a page is one chat message: its command, and then what was typed.
+// A form with a command is one chat message: that command, and then what was typed.
 
+import { commentsFor, dropComments, showComments } from "./comments.js";
 import { compose } from "./composer.js";
-import { follow, justMoved } from "./live.js";
+import { follow } from "./live.js";
+import "./notifications.js";
+import { guardPresses } from "./press.js";
 import { call, canSign, post, send } from "./send.js";
+import { tell, tellError, tellResponse } from "./toast.js";
 
-const toast = document.getElementById("toast");
-let fading;
+// unconfirmed holds each form's message until the hub has answered it, so that another press sends the same event.
+const unconfirmed = new WeakMap();
 
-// tell shows a line. A refusal stays until it is dismissed or replaced.
-function tell(text, type = "") {
-  clearTimeout(fading);
-  toast.textContent = text;
-  toast.className = `toast ${type}`;
-  if (text && type !== "refusal") fading = setTimeout(() => tell(""), 5000);
-}
-
-async function submit(form) {
-  const { channel, thread, command } = form.dataset;
-  const field = form.elements.text;
-  const typed = field?.value ?? "";
-  const id = await send({ channel, thread, text: command ? `${command} ${typed}`.trim() : typed });
-  if (field?.value.startsWith(typed)) {
-    field.value = field.value.slice(typed.length); // more may have been typed meanwhile
-    field.dispatchEvent(new Event("input"));
-  }
-  const log = document.getElementById("log");
-  const here = document.getElementById("composer")?.dataset;
-  if (log && here?.channel === channel && here.thread === thread) {
-    if (location.search) location.search = "";
-    log.scrollTop = log.scrollHeight;
-    return;
-  }
+// act returns whether the hub has taken the command.
+async function act(form) {
+  const { channel, thread, reply, command } = form.dataset;
+  const text = [`${command} ${form.elements.text?.value ?? ""}`.trim(), commentsFor(form)].filter(Boolean).join("\n\n");
+  if (unconfirmed.get(form)?.text !== text) unconfirmed.set(form, { channel, thread, reply, text });
+  const id = await send(unconfirmed.get(form));
   const response = await (await call(`response/${id}`)).json();
-  tell(response.text, response.refused ? "refusal" : "taken");
+  unconfirmed.delete(form);
+  tellResponse(response);
+  if (!response.refused) dropComments(form);
+  return !response.refused;
 }
 
-const refused = (error) => tell(error?.message ?? String(error), "refusal");
-
-document.addEventListener("submit", (event) => {
+document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
-  if (form.hasAttribute("aria-busy")) return;
+  if (form.id === "search") location.search = new URLSearchParams({ q: form.elements.q.value });
+  if (!form.dataset.command || form.hasAttribute("aria-busy")) return;
   form.setAttribute("aria-busy", "true");
   tell("");
-  submit(form).catch(refused).finally(() => form.removeAttribute("aria-busy"));
-});
-
-// A click that was aimed at one request must not land on another that took its place.
-document.addEventListener("click", (event) => {
-  const form = event.target.closest("button")?.form;
-  if (event.detail === 0 || !form || !justMoved(form)) return;
-  event.preventDefault();
-  tell("The page moved just then, so nothing was sent. Check what you meant, and press again.");
+  // A form that has done its work stays busy until an update takes it away.
+  if (!(await act(form).catch(tellError))) form.removeAttribute("aria-busy");
 });
 
 document.getElementById("leave").addEventListener("click", () =>
   post("leave", {}).then(() => {
-    localStorage.removeItem("proof");
-    sessionStorage.clear();
+    localStorage.clear();
     location.reload();
-  }, refused),
+  }, tellError),
 );
-toast.addEventListener("click", () => tell(""));
-addEventListener("keydown", ({ key }) => key === "Escape" && tell(""));
 
-function showActions() {
+function updated() {
   document.documentElement.classList.toggle("signs", canSign());
+  showComments();
 }
-showActions();
-setTimeout(showActions, 1000); // an extension may arrive after the page
-follow(showActions);
-document.querySelector(".channels [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
-if (document.getElementById("text")) compose(document.getElementById("text"));
+
+guardPresses();
+updated();
+setTimeout(updated, 1000); // an extension may arrive after the page
+follow(updated);
+if (document.getElementById("composer")) compose(document.getElementById("composer"));

@@ -3,14 +3,21 @@
 const [form, ask, fault] = ["enter", "ask", "fault"].map((id) => document.getElementById(id));
 let secret;
 
-function readLink() {
-  secret = location.pathname === "/console/enter" ? location.hash.slice(1) : "";
+const isDoor = location.pathname === "/console/enter";
+
+function offer(link) {
+  secret = link.split("#")[1]?.trim();
   form.hidden = !secret;
   ask.hidden = !!secret;
   if (!secret) return;
   fault.hidden = true;
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   form.querySelector("button").focus();
+}
+
+function goIn() {
+  history.replaceState(null, "", location.pathname + location.search); // or only the fragment would change
+  location.replace(isDoor ? "/console/" : location.href);
 }
 
 form.addEventListener("submit", async (event) => {
@@ -19,13 +26,18 @@ form.addEventListener("submit", async (event) => {
     localStorage.getItem("proof"); // a browser that refuses storage must not spend the link
     const response = await fetch("/console/enter", { method: "POST", headers: { "Console-Proof": secret } });
     if (!response.ok) throw new Error(await response.text());
-    localStorage.setItem("proof", await response.text());
-    location.replace("/console/");
+    if (response.status !== 204) localStorage.setItem("proof", await response.text()); // else it was signed in already
+    goIn();
   } catch (error) {
     fault.textContent = error.message;
     fault.hidden = false;
   }
 });
 
+const readLink = () => isDoor && offer(location.hash);
 addEventListener("hashchange", readLink);
+document.getElementById("pasted").addEventListener("input", ({ target }) => offer(target.value));
 readLink();
+
+// A link from another site, as in a notification, comes without the cookie. This request has it.
+if (!secret && (await fetch("/console/")).ok) goIn();

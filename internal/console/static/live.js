@@ -36,12 +36,6 @@ function morph(node, fresh) {
   }
 }
 
-const movedAt = new WeakMap();
-const places = () => new Map([...document.querySelectorAll("[data-command]")].map((form) => [form, form.getBoundingClientRect().top]));
-
-// justMoved reports whether an update has placed a form too lately for a person to have seen it.
-export const justMoved = (form) => performance.now() - movedAt.get(form) < 700;
-
 async function fetchPage() {
   const response = await fetch(location.href);
   if (response.status === 401) return location.reload();
@@ -49,9 +43,7 @@ async function fetchPage() {
   const fresh = new DOMParser().parseFromString(text, "text/html");
   if (!fresh.getElementById("app")) throw new Error(text);
   document.title = fresh.title;
-  const before = places();
   morph(document.getElementById("app"), fresh.getElementById("app"));
-  for (const [form, top] of places()) if (!before.has(form) || Math.abs(before.get(form) - top) > 4) movedAt.set(form, performance.now());
 }
 
 // follow calls updated after each change. A hidden page holds no connection.

@@ -15,20 +15,31 @@ export async function call(path, options) {
   return response;
 }
 
+export const proof = () => ({ "Console-Proof": localStorage.getItem("proof") ?? "" });
+
 export const post = (path, body) =>
   call(path, {
     method: "POST",
-    headers: { "Content-Type": "application/json", "Console-Proof": localStorage.getItem("proof") ?? "" },
+    headers: { "Content-Type": "application/json", ...proof() },
     body: JSON.stringify(body),
+    signal: AbortSignal.timeout(patience),
   });
 
-// send returns the message's id, once the relay has it.
-export async function send(message) {
+const draft = async (message) => (await post("draft", message)).json();
+
+export const hasArrived = async (message) => Boolean(message?.attempt && (await draft(message)).arrived);
+
+// send returns the message's id, once the relay has it. Before anything leaves, it gives the message an
+// attempt and calls drafted. A message with that attempt is the same event, however often it is sent.
+export async function send(message, drafted) {
+  const { event, attempt, arrived, keys, relay } = await draft(message);
+  if (arrived) return arrived;
+  message.attempt = attempt;
+  drafted?.();
   if (hubSigns()) return (await (await post("send", message)).json()).id;
 
-  const { event, keys, relay } = await (await post("draft", message)).json();
   const sign = async (kind, tags, content) => {
-    const signed = await window.nostr.signEvent({ kind, tags, content, created_at: event.created_at });
+    const signed = await window.nostr.signEvent({ kind, tags, content, created_at: kind === event.kind ? event.created_at : Math.floor(Date.now() / 1000) });
     if (!keys.includes(signed?.pubkey)) {
       throw new Error("The extension's key is not the owner's. Switch to that key, or list this one for the owner in identities.yml.");
     }
@@ -50,7 +61,7 @@ function publish(url, event, signIn) {
     socket.send(JSON.stringify(["EVENT", event]));
   };
   return new Promise((resolve, reject) => {
-    const fail = (why) => reject(new Error(`The relay at ${url} ${why}. If the message does not appear, send it again.`));
+    const fail = (why) => reject(new Error(`The relay at ${url} ${why}. Send it again; it cannot arrive twice.`));
     timer = setTimeout(() => fail("did not answer in time"), patience);
     socket.onclose = () => fail("cannot be reached, or hung up");
     socket.onopen = offer;

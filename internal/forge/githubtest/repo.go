@@ -42,7 +42,7 @@ func (s *Server) AddRepo(name, source string) *Repo {
 	s.t.Helper()
 	r := &Repo{
 		Dir: filepath.Join(s.t.TempDir(), name+".git"), server: s, name: name,
-		clock:   time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC),
+		clock:   time.Now().UTC().Truncate(time.Second),
 		checks:  map[string][]Check{},
 		methods: []string{"merge", "squash", "rebase"},
 	}

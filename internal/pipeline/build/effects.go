@@ -43,7 +43,11 @@ type (
 )
 
 // Waiver is a gate, and the one plan or commit for which the owner may waive it.
-type Waiver struct{ Gate, Subject string }
+type Waiver struct {
+	Gate, Subject string
+	Commit        string // if Subject is one
+	Failure       string
+}
 
 func (Log) effect()          {}
 func (Tell) effect()         {}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/gate"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 // The gates, by the names that people see.
@@ -45,6 +46,28 @@ type Gate struct {
 	Waived bool   `json:"waived,omitempty"`
 
 	Findings []Finding `json:"findings,omitempty"` // the role's
+	Views    []View    `json:"views,omitempty"`    // of the QA commands
+}
+
+// View is a file that the QA commands have left to be shown, on the base and on the commit.
+type View struct {
+	Name   string     `json:"name"`
+	Before store.File `json:"before"`
+	After  store.File `json:"after"`
+}
+
+// Views returns those of Head.
+func (b Build) Views() []View {
+	qa, _ := b.Gate(QAGate)
+	return qa.Views
+}
+
+// ViewFiles returns the files of those that could be had.
+func (b Build) ViewFiles() (files []store.File) {
+	for _, v := range b.Views() {
+		files = append(files, v.Before, v.After)
+	}
+	return slices.DeleteFunc(files, func(f store.File) bool { return f.Problem != "" })
 }
 
 // Open reports whether the commit may pass. The proof's status is its verdict, which

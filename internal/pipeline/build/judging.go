@@ -44,13 +44,14 @@ func (o Archived) apply(t *transition) {
 type Checked struct {
 	Gate   string
 	Result gate.Result
+	Views  []View
 }
 
 func (o Checked) apply(t *transition) {
 	if role := Reviewer(o.Gate); role != "" {
 		t.do(Score{role, false})
 	}
-	t.addGate(Gate{Name: o.Gate, Result: o.Result})
+	t.addGate(Gate{Name: o.Gate, Result: o.Result, Views: o.Views})
 }
 
 // The labels of an audit.

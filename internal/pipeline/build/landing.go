@@ -3,6 +3,7 @@ package build
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/landing"
@@ -12,6 +13,11 @@ import (
 
 // Prepared reports whether Landing is that of Head.
 func (b Build) Prepared() bool { return b.Landing != nil && b.Landing.Judged() == b.Head }
+
+// IsAbout reports whether a request is about Head, which it may name as it was signed. Only then do Proof and Views belong to it.
+func (b Build) IsAbout(a store.Approval) bool {
+	return a.Commit == b.Head || slices.Contains(b.Shown, landing.Shown{Commit: b.Head, Code: a.Code})
+}
 
 // Landed is what a step of the landing came to.
 type Landed struct {

@@ -66,9 +66,9 @@ func (t *transition) stop(gate, detail string) {
 		detail += "\n\nThe last plan:\n" + t.Plan.String()
 	case t.Mode != ToCode:
 	case gate == reviewGate:
-		waiver = Waiver{gate, "the plan " + t.Plan.Hash()}
+		waiver = Waiver{Gate: gate, Subject: "the plan " + t.Plan.Hash(), Failure: detail}
 	case t.Phase == Judging:
-		waiver = Waiver{gate, "the commit " + t.Head}
+		waiver = Waiver{Gate: gate, Subject: "the commit " + t.Head, Commit: t.Head, Failure: detail}
 	}
 	text := fmt.Sprintf("it stopped at the gate %s, and nothing was merged.\n%s", gate, prose.Quote(detail))
 	t.end(End{State: store.Failed, Text: text, Waiver: waiver})

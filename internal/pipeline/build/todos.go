@@ -64,6 +64,12 @@ func (b Build) AllTodos() []plan.Todo {
 	return append(slices.Clip(b.Plan.Todos), rework)
 }
 
+// Reworked returns the rework that is under way or was last done, if the commit has ever come back.
+func (b Build) Reworked() (plan.Todo, bool) {
+	_, has := b.Todos[ReworkID]
+	return plan.Todo{ID: ReworkID, Title: "Rework", Instructions: b.Rework}, has
+}
+
 func todoName(id string) string {
 	if id == ReworkID {
 		return "the rework"

@@ -239,7 +239,7 @@ func (w *world) judge() Outcome {
 			status = oneOf(w, gate.Pass, gate.Inert)
 		}
 		w.passed[key] = status == gate.Pass || status == gate.Inert
-		return Checked{name, gate.Result{Status: status}}
+		return Checked{Gate: name, Result: gate.Result{Status: status}}
 	}
 	rejectedBefore := w.passed["rejected "+key]
 	w.must(!rejectedBefore, "%s is asked again about a commit that it has rejected", name)

@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ratatoskr/ratatoskr/config"
+	"github.com/ratatoskr/ratatoskr/internal/store"
+)
+
+// Today is where the day's spending stands against the caps that hold on some provider.
+type Today struct {
+	Caps []Cap `json:"caps"` // the nearest to its limit first; none on a subscription for which the owner has set none
+	// Held says why no provider serves sessions, or the chat either. It is empty while one does.
+	Held string `json:"held,omitempty"`
+}
+
+// ReadToday asks the budget that each run is held to.
+func ReadToday(tx *store.Tx, cfg *config.Config) (Today, error) {
+	spent, err := tx.SpentToday()
+	today := Today{Caps: []Cap{}}
+	providers := Providers(cfg)
+	if len(providers) == 0 {
+		providers = make([]config.Provider, 1)
+	}
+	var chat, sessions []error
+	for _, p := range providers {
+		b := budget{limits: cfg.Limits, provider: p}
+		for _, c := range b.caps(b.day(1), spent) {
+			if !slices.Contains(today.Caps, c) && (c.Spent > 0 || !c.InTokens()) {
+				today.Caps = append(today.Caps, c)
+			}
+		}
+		chat, sessions = append(chat, b.under(b.day(1), spent)), append(sessions, b.under(b.day(sessionShare), spent))
+	}
+	slices.SortStableFunc(today.Caps, func(a, b Cap) int { return cmp.Compare(b.Spent/b.Limit, a.Spent/a.Limit) })
+	switch {
+	case !slices.Contains(chat, nil):
+		today.Held = "Until midnight the chat is refused and sessions wait: " + chat[0].Error() + "."
+	case !slices.Contains(sessions, nil):
+		today.Held = "Sessions wait until midnight: " + sessions[0].Error() + "."
+	}
+	return today, err
+}
+
+func (t Today) String() string {
+	if len(t.Caps) == 0 {
+		return "No daily cap holds on a subscription, unless limits.usd_per_day is set."
+	}
+	text := "The daily cap is " + t.Caps[0].String()
+	for _, c := range t.Caps[1:] {
+		text += ", and " + c.String()
+	}
+	if t.Held != "" {
+		return text + ". " + t.Held
+	}
+	return text + "."
+}

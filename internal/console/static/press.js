@@ -1,0 +1,45 @@
+// A press counts only on a button that has stood still for long enough to be seen, and
+// the second half of a double press counts for nothing.
+
+import { tell } from "./toast.js";
+
+const settle = 700; // milliseconds
+const guarded = "[data-command] button, #leave, #device button, #test, #outbox button, .comments button";
+const places = new WeakMap();
+let pressedAt = -Infinity;
+
+// look notes when each button has last moved, whatever moved it. The owner's own scrolling does not count.
+function look() {
+  for (const button of document.querySelectorAll(guarded)) {
+    const { top, left } = button.getBoundingClientRect();
+    const scrolled = button.closest(".scroll")?.scrollTop ?? 0;
+    const last = places.get(button);
+    const shift = top - last?.top;
+    const still = Math.abs(left - last?.left) < 4 && (Math.abs(shift) < 4 || Math.abs(shift + scrolled - last.scrolled) < 4);
+    places.set(button, { top, left, scrolled, since: still ? last.since : performance.now() });
+  }
+}
+
+// unsettle is for whatever scrolls the page without the owner, or brings it back into view.
+export function unsettle() {
+  for (const button of document.querySelectorAll(guarded)) places.delete(button);
+}
+
+export function guardPresses() {
+  setInterval(() => document.hidden || look(), 100);
+  document.addEventListener("visibilitychange", unsettle);
+  addEventListener("pageshow", unsettle);
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest("button");
+    if (!button || event.detail === 0) return; // a key goes to the focus, which stays with its button
+    const now = performance.now();
+    const isDouble = event.detail > 1 || now - pressedAt < settle;
+    if (!button.matches(guarded)) return void (pressedAt = now);
+    look();
+    if (!isDouble && now - places.get(button).since >= settle) return void (pressedAt = now);
+    event.preventDefault();
+    event.stopPropagation();
+    if (isDouble || button.closest("[aria-busy]")) return;
+    tell("That button had only just moved there, so this press did not count. Check what you meant, and press again.");
+  }, true);
+}
