@@ -83,9 +83,9 @@ func TestALargeDiffIsFoldedAndAnyNameOrLineEndingIsReadable(t *testing.T) {
 	contains(t, request.Content, "b/café menu.txt")
 	owner := h.visitor()
 	page := owner.words("work", "")
-	contains(t, page, "café menu.txt+2−0CRLF", "+cake", "long.txt+20000−0Show", "logo.binbinaryShow", "Stop")
+	contains(t, page, "café menu.txt+2−0CRLF", "+cake", "long.txt+20000−01 untested hunkShow", "logo.binbinary1 untested hunkShow", "Stop")
 	lacks(t, page, "U+000D", `\303`, "row 300", "\uFFFD")
-	contains(t, owner.words("approval/"+request.tag("approval")+"?file=3", "opened"), "+row 20000")
+	contains(t, owner.words("approval/"+request.tag("approval")+"?file=3", ""), "+row 20000")
 }
 
 func TestTheFleetsPageTellsWhatTheHubDoes(t *testing.T) {
@@ -164,7 +164,7 @@ func TestEachFindingIsShownAsItStandsAndCanBeReached(t *testing.T) {
 	contains(t, owner.words("finding/"+theirs, theirs), "Why it was rejected: It was the token")
 	equal(t, "Accept is offered for a side that would be in conflict again", offersAccept(theirs), false)
 
-	h.run("coordinate", "review", "--mission", "m", "--finding", ours, "--status", "accepted", "--superseded-by", "the manual")
+	h.run("coordinate", "decide", "--mission", "m", "--finding", ours, "--status", "accepted", "--superseded-by", "the manual")
 	lacks(t, owner.words("findings/m", ours), "promoted")
 
 	oldest := report("m", "k", "v")

@@ -141,6 +141,12 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 	equal(t, "channels out of sight", b.eval(`(({scrollHeight, clientHeight}) => scrollHeight - clientHeight)(document.querySelector(".channels"))`), "0")
 }
 
+// said returns all that a channel holds by now, people's messages too.
+func (h *hub) said(channel string) posts {
+	id := h.owner.say(channel, "!help")
+	return h.owner.await(channel, "help", func(p post) bool { return p.follows(id) })
+}
+
 func TestAPressCountsOnceAndOnlyOnAButtonThatStoodStill(t *testing.T) {
 	h := newHub(t, wordCrew().script)
 	h.listGreeter("approve", nil)
@@ -149,7 +155,7 @@ func TestAPressCountsOnceAndOnlyOnAButtonThatStoodStill(t *testing.T) {
 	b := h.browse().phone(390, 844).enter()
 	yes := func(request post) string { return "#yes-" + request.tag("approval") + " button" }
 	said := func() string {
-		return h.owner.sync("general").where(func(p post) bool { return strings.HasPrefix(p.Content, "!yes") }).text()
+		return h.said("general").where(func(p post) bool { return strings.HasPrefix(p.Content, "!yes") }).text()
 	}
 	// move scrolls a button to a height.
 	move := func(request post, y float64) {
@@ -204,7 +210,7 @@ func TestAMessageWhoseReplyIsLostArrivesOnceAndNothingTypedIsLost(t *testing.T) 
 	h.add("config.yml", "public_url: "+front.URL+"\n")
 	b := h.browse().enter()
 	copies := func(text string) int {
-		return len(h.owner.sync("general").where(func(p post) bool { return p.Content == text }))
+		return len(h.said("general").where(func(p post) bool { return p.Content == text }))
 	}
 
 	b.say("one")

@@ -103,7 +103,7 @@ func Markers() []marker.Row {
 	return []marker.Row{
 		digestRow(),
 		{Usage: "!schedules", Help: "Tells when each schedule is due.", Who: marker.Owner, Run: list},
-		{Usage: "!schedule on <name>", Help: "Switches on a schedule that failures have switched off.", Who: marker.Owner, Run: switchOn},
+		{Usage: "!schedule on <name>", Help: "Restarts a schedule that failures have switched off.", Who: marker.Owner, Run: switchOn},
 	}
 }
 

@@ -53,7 +53,7 @@ type Backlog struct {
 func Markers() []marker.Row {
 	return []marker.Row{
 		{Usage: "!status", Help: "Tells what runs, what waits and what was spent today.", Who: marker.People, Run: status},
-		{Usage: "!why <id>", Help: "Tells the chain from message to outcome, for a session, an approval, a commit or a message.", Who: marker.People, Run: why},
+		{Usage: "!why <id>", Help: "Tells how a session, an approval, a commit or a message came about.", Who: marker.People, Run: why},
 	}
 }
 

@@ -81,7 +81,7 @@ func TestATaskThatCannotFitFailsAlone(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
 		r.req.Prompt = strings.Repeat("word ", 8000)
 		_, err := r.run(always(modeltest.Reply{Status: 429, Error: "Request too large for it on tokens per min (TPM): Limit 6000, Requested 9000."}))
-		if r.expect(err, ordinary, "larger window"); len(r.server.Requests()) != 1 {
+		if r.expect(err, ordinary, "larger window"); len(r.server.Requests()) != 2 { // the second asks for a shorter reply
 			r.Errorf("%d requests", len(r.server.Requests()))
 		}
 		r.req.Window = &model.Window{Set: 4096}
