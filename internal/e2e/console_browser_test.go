@@ -183,15 +183,16 @@ func (*browser) rest() { time.Sleep(time.Second) }
 func (b *browser) aim(selector string) (x, y float64) {
 	b.t.Helper()
 	b.until(selector, fmt.Sprintf(`document.querySelector(%q)?.checkVisibility()`, selector))
-	b.eval(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
-	for last := ""; ; b.rest() {
-		now := b.eval(fmt.Sprintf(`(({x, y, width, height}) => (x + width / 2) + " " + (y + height / 2))(document.querySelector(%q).getBoundingClientRect())`, selector))
-		if now == last {
-			_, err := fmt.Sscan(now, &x, &y)
+	middle := fmt.Sprintf(`((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(document.querySelector(%q).getBoundingClientRect())`, selector)
+	for {
+		b.eval(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
+		before := b.eval(middle)
+		b.rest()
+		if b.eval(middle) == before {
+			_, err := fmt.Sscan(before, &x, &y)
 			must(b.t, err)
 			return x, y
 		}
-		last = now
 	}
 }
 

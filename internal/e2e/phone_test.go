@@ -56,6 +56,7 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 			making(write("index.html", shopWith("lightgreen", "Koop")), handIn)),
 	}.script)
 	h.extendPath(filepath.Dir(installed(t, "chromium")))
+	h.env = append(h.env, "TMPDIR="+os.TempDir()) // Chromium makes a socket there, and the test's own folder has too long a path for one
 	o := h.listGreeter("approve, dispatch: allow", testenv.Files{"index.html": shopWith("lightgrey", "Buy")})
 	service := h.pushService()
 	h.behindCaddy()
@@ -75,9 +76,15 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 		notification := service.next()
 		contains(t, notification.Title, title)
 		b.command("ServiceWorker.enable", "{}")
-		b.command("ServiceWorker.deliverPushMessage", fmt.Sprintf(`{"origin": %q, "registrationId": "0", "data": %q}`, b.eval("location.origin"), notification.JSON))
-		b.until("the notification", fmt.Sprintf(`(navigator.serviceWorker.ready.then((r) => r.getNotifications()).then((all) => window.shown = all),
-			window.shown?.some((n) => n.data === %q && !n.actions.length))`, notification.Path))
+		// Chromium forgets a notification if it is asked for the list while it puts that one up, so the push is repeated.
+		eventually(t, "the notification", func() bool {
+			b.command("ServiceWorker.deliverPushMessage",
+				fmt.Sprintf(`{"origin": %q, "registrationId": "0", "data": %q}`, b.eval("location.origin"), notification.JSON))
+			b.rest()
+			return strings.Contains(b.command("Runtime.evaluate", `{"awaitPromise": true, "expression":
+				"navigator.serviceWorker.ready.then((r) => r.getNotifications()).then((all) => all.map((n) => n.data + ' ' + n.actions.length).join())"}`),
+				notification.Path+" 0")
+		})
 		b.visit(strings.TrimPrefix(notification.Path, "/console/"))
 	}
 
