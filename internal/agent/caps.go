@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -47,10 +48,11 @@ func (t Today) String() string {
 	if len(t.Caps) == 0 {
 		return "No daily cap holds on a subscription, unless limits.usd_per_day is set."
 	}
-	text := "The daily cap is " + t.Caps[0].String()
-	for _, c := range t.Caps[1:] {
-		text += ", and " + c.String()
+	var caps []string
+	for _, c := range t.Caps {
+		caps = append(caps, c.String())
 	}
+	text := "The daily cap is " + strings.Join(caps, ", and ")
 	if t.Held != "" {
 		return text + ". " + t.Held
 	}

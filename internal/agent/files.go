@@ -14,7 +14,7 @@ import (
 	"regexp"
 	"slices"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // likewise
 	"golang.org/x/net/html/charset"
 
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"

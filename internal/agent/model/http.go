@@ -53,8 +53,9 @@ func (c Client) Do(req *http.Request) (*http.Response, error) {
 	}
 	body.source = resp.Body
 	reader := bufio.NewReader(body)
-	if start, _ := reader.Peek(1); resp.StatusCode/100 == 2 && len(start) > 0 && strings.Contains("deir:\r\n", string(start)) &&
-		strings.HasPrefix(resp.Header.Get("Content-Type"), "text/") {
+	start, _ := reader.Peek(1)                                      // an error comes again with the next read
+	startsEvents := strings.ContainsAny(string(start), "deir:\r\n") // data, event, id, retry, a comment or a blank line
+	if resp.StatusCode/100 == 2 && startsEvents && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/") {
 		resp.Body = struct {
 			io.Reader
 			io.Closer

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,9 +38,7 @@ func (p *pieces) add(delta object) {
 
 func (p *pieces) object() object {
 	whole := object{}
-	for name, value := range p.others {
-		whole[name] = value
-	}
+	maps.Copy(whole, p.others)
 	for name, text := range p.texts {
 		whole[name] = encode(text.String())
 	}
