@@ -51,14 +51,14 @@ func (f *factory) startChannel(tx *store.Tx, c marker.Call) error {
 }
 
 func (f *factory) makeChannel(ctx context.Context, _ *jobs.Job, ch *channel) (jobs.Next, error) {
-	state := f.dock.Home.State()
+	state := f.landings.Home.State()
 	err := config.AddChannel(state.Dir, config.Channel{
-		Name: ch.Name, ID: ch.ID, Purpose: prose.Scrub(ch.Purpose, f.dock.Secrets(state)), DefaultAgent: ch.Agents[0], Members: ch.Agents,
+		Name: ch.Name, ID: ch.ID, Purpose: prose.Scrub(ch.Purpose, f.landings.Secrets(state)), DefaultAgent: ch.Agents[0], Members: ch.Agents,
 	})
 	if err != nil {
 		return jobs.Next{}, err
 	}
-	if _, loaded := f.dock.Home.Refresh(ctx).ChannelByID(ch.ID); !loaded {
+	if _, loaded := f.landings.Home.Refresh(ctx).ChannelByID(ch.ID); !loaded {
 		return jobs.Wait(retryAfter, "The channel is listed, but the settings do not load; `!status` names the problem."), nil
 	}
 	return f.settle(ctx, fmt.Sprintf("#%s is live, with %s and %s. %s answers there.", ch.Name, state.Owner, strings.Join(ch.Agents, ", "), ch.Agents[0]))

@@ -68,7 +68,7 @@ func (f *factory) startClosing(what string) func(*store.Tx, marker.Call) error {
 }
 
 func (f *factory) close(ctx context.Context, job *jobs.Job, c *closing) (jobs.Next, error) {
-	state := f.dock.Home.State()
+	state := f.landings.Home.State()
 	if !c.Approved {
 		if err := c.check(state); err != nil {
 			return jobs.Next{}, err
@@ -139,7 +139,7 @@ func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.Stat
 	if err != nil || settled.Waits() {
 		return settled, err
 	}
-	if c.Landing == nil && !f.dock.Home.State().Defines(c.Name) { // it is gone, or marked by hand
+	if c.Landing == nil && !f.landings.Home.State().Defines(c.Name) { // it is gone, or marked by hand
 		return settled, nil
 	}
 	outcome, err := f.markInactive(ctx, job, state, c)
@@ -150,7 +150,7 @@ func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.Stat
 	case outcome.Kind != landing.Merged:
 		return outcome.Next, nil
 	}
-	f.dock.Home.Fetch(ctx)
+	f.landings.Home.Fetch(ctx)
 	return jobs.Done(closed + " Its definition stays in the handbook, marked inactive."), nil
 }
 

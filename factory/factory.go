@@ -22,8 +22,8 @@ import (
 const retryAfter = 5 * time.Second
 
 type factory struct {
-	dock    *landing.Dock
-	furnish func(ctx context.Context, channel string) error
+	landings    *landing.Service
+	syncChannel func(ctx context.Context, channel string) error
 
 	roles, updates jobs.Kind[role]
 	channels       jobs.Kind[channel]
@@ -34,10 +34,10 @@ const specHelp = "The YAML spec follows on the next lines, in a code block: `nam
 	"`channels`, `skills`, `mandate` (one paragraph), `contract` (a map of `takes`, `produces`, `done_when`, `hands_off_to`, `not_mine`) " +
 	"and `prompt`. Tools follow from the skills."
 
-// Markers defines the factory's sessions and returns its rows. furnish brings a
+// Markers defines the factory's sessions and returns its rows. syncChannel brings a
 // channel on the relay in line with the settings.
-func Markers(runner *jobs.Runner, dock *landing.Dock, furnish func(ctx context.Context, channel string) error) []marker.Row {
-	f := &factory{dock: dock, furnish: furnish}
+func Markers(runner *jobs.Runner, landings *landing.Service, syncChannel func(ctx context.Context, channel string) error) []marker.Row {
+	f := &factory{landings: landings, syncChannel: syncChannel}
 	f.roles = jobs.Define(runner, "role", f.makeRole)
 	f.updates = jobs.Define(runner, "role-update", f.makeRole)
 	f.channels = jobs.Define(runner, "channel", f.makeChannel)
@@ -79,13 +79,13 @@ func start[S any](tx *store.Tx, c marker.Call, kind jobs.Kind[S], subject, title
 // settle brings every channel on the relay in line, and then ends with result.
 // Until the relay answers, the session waits.
 func (f *factory) settle(ctx context.Context, result string, also ...string) (jobs.Next, error) {
-	for _, channel := range f.dock.Home.Refresh(ctx).Channels {
+	for _, channel := range f.landings.Home.Refresh(ctx).Channels {
 		if !channel.Archived {
 			also = append(also, channel.ID)
 		}
 	}
 	for _, id := range also {
-		if err := f.furnish(ctx, id); err != nil {
+		if err := f.syncChannel(ctx, id); err != nil {
 			return jobs.Wait(retryAfter, "The relay has yet to take the change of members; it goes on by itself."), ctx.Err()
 		}
 	}

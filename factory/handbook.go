@@ -73,7 +73,7 @@ type edit struct {
 // makes e anew when the base has moved from under it.
 func (f *factory) land(ctx context.Context, job *jobs.Job, target landing.Target, e edit, l **landing.Landing) (landing.Outcome, error) {
 	if *l != nil {
-		landed, outcome, err := f.dock.Land(ctx, job, target, **l)
+		landed, outcome, err := f.landings.Land(ctx, job, target, **l)
 		*l = &landed
 		if err != nil || outcome.Kind != landing.Outdated {
 			return outcome, cmp.Or(err, outcome.Err)
@@ -93,7 +93,7 @@ func (f *factory) land(ctx context.Context, job *jobs.Job, target landing.Target
 // commit makes e in the session's worktree, and returns its landing. It starts
 // from the base each time, because a kill may have left half a file.
 func (f *factory) commit(ctx context.Context, job *jobs.Job, target landing.Target, e edit) (*landing.Landing, error) {
-	tree, err := f.dock.FreshWorktree(ctx, job, target.Repo, "role")
+	tree, err := f.landings.FreshWorktree(ctx, job, target.Repo, "role")
 	if err != nil {
 		return nil, fmt.Errorf("git could not make a worktree of the handbook: %w", err)
 	}
@@ -119,7 +119,7 @@ func (f *factory) commit(ctx context.Context, job *jobs.Job, target landing.Targ
 	if err := target.Gate(tree.Dir); err != nil {
 		return nil, err
 	}
-	l, snapshot, err := f.dock.Commit(ctx, job, tree, e.title, e.body)
+	l, snapshot, err := f.landings.Commit(ctx, job, tree, e.title, e.body)
 	switch {
 	case err != nil:
 		return nil, err

@@ -67,7 +67,7 @@ func (r role) start(tx *store.Tx, c marker.Call, kind jobs.Kind[role], title str
 }
 
 func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Next, error) {
-	state, name := f.dock.Home.State(), r.Spec.Name
+	state, name := f.landings.Home.State(), r.Spec.Name
 	target, err := handbookOf(state, name)
 	if err != nil {
 		return jobs.Next{}, err
@@ -83,7 +83,7 @@ func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Ne
 	}
 
 	// The home gives a key to a definition that has none.
-	state = f.dock.Home.Fetch(ctx)
+	state = f.landings.Home.Fetch(ctx)
 	agent, live := state.Agent(name)
 	switch {
 	case r.Update:

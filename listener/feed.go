@@ -64,7 +64,7 @@ func (l *Listener) followChannels(ctx context.Context, state *home.State) error 
 	}
 	for _, f := range old {
 		if slices.Contains(feeds, f) {
-			l.background.Go(func() { l.furnish(ctx, f.channel) }) // there may be new members
+			l.background.Go(func() { l.keepSyncing(ctx, f.channel) }) // there may be new members
 		} else {
 			f.stop()
 		}
@@ -80,7 +80,7 @@ func (l *Listener) followChannels(ctx context.Context, state *home.State) error 
 }
 
 func (l *Listener) follow(ctx context.Context, f *feed) {
-	l.furnish(ctx, f.channel)
+	l.keepSyncing(ctx, f.channel)
 	l.parts.Relay.Follow(ctx, f.reader, relay.Feed{
 		Channel:    f.channel,
 		Amendments: true,
@@ -104,7 +104,7 @@ func (l *Listener) follow(ctx context.Context, f *feed) {
 // which is then made again. Otherwise only a person can help, and the owner is told.
 func (l *Listener) regain(ctx context.Context, f *feed) {
 	l.rosters.forget(f.channel)
-	l.furnish(ctx, f.channel)
+	l.keepSyncing(ctx, f.channel)
 	refusal := l.parts.Relay.MayRead(ctx, f.reader, f.channel)
 	if !isRejected(refusal) {
 		return

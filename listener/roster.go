@@ -93,10 +93,10 @@ func (l *Listener) establish(ctx context.Context, owner relay.Identity, channel 
 	return found.Members, l.tolerate(channel, err)
 }
 
-// Furnish brings a channel on the relay in line with the settings: its standing
+// SyncChannel brings a channel on the relay in line with the settings: its standing
 // members are in, retired agents are out, and a closed one is archived. An error
 // is worth another try.
-func (l *Listener) Furnish(ctx context.Context, id string) error {
+func (l *Listener) SyncChannel(ctx context.Context, id string) error {
 	state := l.parts.Home.State()
 	channel, _ := state.ChannelByID(id)
 	if channel.Archived {
@@ -130,10 +130,15 @@ func (l *Listener) tolerate(channel config.Channel, err error) error {
 	return err
 }
 
-// furnish is Furnish until the relay answers.
-func (l *Listener) furnish(ctx context.Context, id string) {
+// Furnish is the earlier name of SyncChannel.
+//
+// Deprecated: Use [Listener.SyncChannel].
+func (l *Listener) Furnish(ctx context.Context, id string) error { return l.SyncChannel(ctx, id) }
+
+// keepSyncing repeats SyncChannel until the relay answers.
+func (l *Listener) keepSyncing(ctx context.Context, id string) {
 	for first := true; ; first = false {
-		err := l.Furnish(ctx, id)
+		err := l.SyncChannel(ctx, id)
 		if err == nil || ctx.Err() != nil {
 			return
 		}

@@ -62,7 +62,7 @@ func (pr *proposer) prepare(ctx context.Context, job *jobs.Job, repo config.Repo
 }
 
 func (pr *proposer) inWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, p *proposal, fn func(*fence.Worktree, *os.Root) error) error {
-	tree, err := pr.dock.Worktree(ctx, job, repo, p.ID)
+	tree, err := pr.landings.Worktree(ctx, job, repo, p.ID)
 	if err != nil {
 		return fmt.Errorf("git could not make a worktree: %w", err)
 	}
@@ -115,7 +115,7 @@ func (pr *proposer) check(ctx context.Context, job *jobs.Job, tree *fence.Worktr
 	if p.Amends {
 		verb = "Amend"
 	}
-	l, snapshot, err := pr.dock.Commit(ctx, job, tree, verb+" "+p.ID, fmt.Sprintf(
+	l, snapshot, err := pr.landings.Commit(ctx, job, tree, verb+" "+p.ID, fmt.Sprintf(
 		"%s\n\nThis changes only %s/. It follows from message %s by %s.", prose.Quote(p.Summary), p.folder(), prose.Head(o.Cause(), 12), o.Person))
 	switch {
 	case err != nil:

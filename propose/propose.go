@@ -54,14 +54,14 @@ func (p *proposal) gate(dir string) error {
 }
 
 type proposer struct {
-	dock   *landing.Dock
-	agents *agent.Runner
-	kind   jobs.Kind[proposal]
+	landings *landing.Service
+	agents   *agent.Runner
+	kind     jobs.Kind[proposal]
 }
 
 // Marker defines the session behind !propose and returns its row.
-func Marker(runner *jobs.Runner, agents *agent.Runner, dock *landing.Dock) marker.Row {
-	pr := &proposer{dock: dock, agents: agents}
+func Marker(runner *jobs.Runner, agents *agent.Runner, landings *landing.Service) marker.Row {
+	pr := &proposer{landings: landings, agents: agents}
 	pr.kind = jobs.Define(runner, "proposal", pr.step)
 	return marker.Row{
 		Usage: "!propose <repo> <change-id> <summary…>",
@@ -97,7 +97,7 @@ func (pr *proposer) start(tx *store.Tx, c marker.Call) error {
 }
 
 func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.Next, error) {
-	state := pr.dock.Home.State()
+	state := pr.landings.Home.State()
 	repo, err := repos.Listed(state.Config, p.Repo)
 	switch {
 	case err != nil:
@@ -108,7 +108,7 @@ func (pr *proposer) step(ctx context.Context, job *jobs.Job, p *proposal) (jobs.
 		return pr.draft(ctx, job, state, repo, p)
 	}
 	job.Slot = false
-	l, outcome, err := pr.dock.Land(ctx, job, landing.Target{Repo: repo, Gate: p.gate}, *p.Landing)
+	l, outcome, err := pr.landings.Land(ctx, job, landing.Target{Repo: repo, Gate: p.gate}, *p.Landing)
 	p.Landing = &l
 	switch {
 	case err != nil:
@@ -136,7 +136,7 @@ func (pr *proposer) repair(ctx context.Context, job *jobs.Job, repo config.Repo,
 	if err := p.Landing.Repair(job, o); err != nil {
 		return err
 	}
-	conflicts, err := pr.dock.Rebase(ctx, job, repo, p.Landing)
+	conflicts, err := pr.landings.Rebase(ctx, job, repo, p.Landing)
 	if err != nil {
 		return fmt.Errorf("git could not move the draft onto the new base: %w", err)
 	}

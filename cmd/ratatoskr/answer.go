@@ -26,8 +26,8 @@ func (a awaited) prompt() string {
 	return ""
 }
 
-func (d *desk) awaited(ctx context.Context, s store.Session) (a awaited, err error) {
-	err = d.store.View(ctx, func(tx *store.Tx) error {
+func (t *terminal) awaited(ctx context.Context, s store.Session) (a awaited, err error) {
+	err = t.store.View(ctx, func(tx *store.Tx) error {
 		requests, err := tx.PendingApprovals()
 		if err != nil {
 			return err
@@ -43,14 +43,14 @@ func (d *desk) awaited(ctx context.Context, s store.Session) (a awaited, err err
 }
 
 // answer passes on what was typed, or says why not.
-func (d *desk) answer(ctx context.Context, s store.Session, to awaited, line string) {
+func (t *terminal) answer(ctx context.Context, s store.Session, to awaited, line string) {
 	var err error
 	switch line = strings.TrimSpace(line); {
 	case to.code != "":
-		err = d.decide(ctx, to.code, line)
+		err = t.decide(ctx, to.code, line)
 	case line != "":
 		command := "!answer " + s.ID + " "
-		_, err = d.command(ctx, command+strings.TrimPrefix(line, command), nil)
+		_, err = t.command(ctx, command+strings.TrimPrefix(line, command), nil)
 	}
 	if err != nil {
 		fmt.Println("Not taken:", printable(err.Error()))
@@ -58,7 +58,7 @@ func (d *desk) answer(ctx context.Context, s store.Session, to awaited, line str
 }
 
 // decide signs a yes or a no, and ignores any other line.
-func (d *desk) decide(ctx context.Context, code, line string) error {
+func (t *terminal) decide(ctx context.Context, code, line string) error {
 	word, reason, _ := strings.Cut(line, " ")
 	reason = strings.TrimSpace(strings.TrimPrefix(reason, code))
 	var text string
@@ -73,9 +73,9 @@ func (d *desk) decide(ctx context.Context, code, line string) error {
 	default:
 		return nil
 	}
-	key, err := d.ownersKey()
+	key, err := t.ownersKey()
 	if err == nil {
-		_, err = d.command(ctx, text, &key)
+		_, err = t.command(ctx, text, &key)
 	}
 	return err
 }

@@ -51,42 +51,42 @@ type missionFlags struct {
 	Actor   string `default:"coordinator" help:"Whom the log names for a decision." placeholder:"NAME"`
 }
 
-// atDesk prints what fn makes of a mission in a store that exists.
-func atDesk[T fmt.Stringer](ctx context.Context, dir homeDir, f missionFlags, fn func(coordinate.Desk) (T, error)) error {
+// printMission prints what fn makes of a mission in a store that exists.
+func printMission[T fmt.Stringer](ctx context.Context, dir homeDir, f missionFlags, fn func(coordinate.Client) (T, error)) error {
 	if _, err := os.Stat(string(dir)); os.IsNotExist(err) {
 		return fmt.Errorf("there is no mission in %s: start one with `ratatoskr coordinate start`, or name another home with --home", dir)
 	}
-	desk, err := dir.desk(ctx, f.Actor)
+	client, err := dir.missionClient(ctx, f.Actor)
 	if err != nil {
 		return err
 	}
-	defer desk.Store.Close()
-	result, err := fn(desk)
+	defer client.Store.Close()
+	result, err := fn(client)
 	if err != nil {
 		return err
 	}
 	return f.print(result)
 }
 
-// desk needs no home until a finding cites a listed repository.
-func (dir homeDir) desk(ctx context.Context, actor string) (coordinate.Desk, error) {
+// missionClient needs no home until a finding cites a listed repository.
+func (dir homeDir) missionClient(ctx context.Context, actor string) (coordinate.Client, error) {
 	if err := coordinate.CheckID("an actor", actor); err != nil {
-		return coordinate.Desk{}, err
+		return coordinate.Client{}, err
 	}
 	folder, err := filepath.Abs(string(dir))
 	if err != nil {
-		return coordinate.Desk{}, err
+		return coordinate.Client{}, err
 	}
 	var database string
 	if home.Exists(folder) {
 		cfg, err := dir.salvage()
 		if err != nil {
-			return coordinate.Desk{}, err
+			return coordinate.Client{}, err
 		}
 		database = cfg.Database
 	}
 	st, err := store.Open(ctx, folder, database)
-	return coordinate.Desk{Store: st, By: coordinate.By{Actor: actor}, Checkouts: func(ctx context.Context, name string) (string, error) {
+	return coordinate.Client{Store: st, By: coordinate.By{Actor: actor}, Checkouts: func(ctx context.Context, name string) (string, error) {
 		cfg, err := dir.load()
 		if err != nil {
 			return "", err

@@ -26,7 +26,7 @@ type decideCmd struct {
 }
 
 func (c *decideCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Finding, error) {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) {
 		return d.Review(ctx, c.Mission, coordinate.Decision{
 			FindingID: c.Finding, Status: store.Review(c.Status), Promote: c.Promote, Rationale: c.Rationale, SupersededBy: c.SupersededBy,
 		})
@@ -36,7 +36,7 @@ func (c *decideCmd) Run(ctx context.Context, dir homeDir) error {
 type promoteCmd struct{ findingFlags }
 
 func (c *promoteCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Finding, error) { return d.Promote(ctx, c.Mission, c.Finding) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) { return d.Promote(ctx, c.Mission, c.Finding) })
 }
 
 type retractCmd struct {
@@ -45,7 +45,7 @@ type retractCmd struct {
 }
 
 func (c *retractCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Finding, error) {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) {
 		return d.Retract(ctx, c.Mission, c.Finding, c.Rationale)
 	})
 }
@@ -74,7 +74,7 @@ func (c *applyApprovalCmd) Run(ctx context.Context, dir homeDir) (err error) {
 	if err != nil {
 		return err
 	}
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Decided, error) { return d.Decide(ctx, c.Mission, decisions...) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Decided, error) { return d.Decide(ctx, c.Mission, decisions...) })
 }
 
 type detectCmd struct {
@@ -83,7 +83,7 @@ type detectCmd struct {
 }
 
 func (c *detectCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (_ coordinate.Detected, err error) {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (_ coordinate.Detected, err error) {
 		var judged []coordinate.Conflict
 		if c.Semantic {
 			if judged, err = c.judge(ctx, dir, d); err != nil {
@@ -95,7 +95,7 @@ func (c *detectCmd) Run(ctx context.Context, dir homeDir) error {
 }
 
 // judge runs a model with no tools. A provider's trouble is announced in the hub's channel.
-func (c *detectCmd) judge(ctx context.Context, dir homeDir, d coordinate.Desk) ([]coordinate.Conflict, error) {
+func (c *detectCmd) judge(ctx context.Context, dir homeDir, d coordinate.Client) ([]coordinate.Conflict, error) {
 	cfg, err := dir.load()
 	if err != nil {
 		return nil, err
@@ -119,5 +119,5 @@ type handoffCmd struct {
 }
 
 func (c *handoffCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Handoff, error) { return d.Handoff(ctx, c.Mission, c.Summary) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Handoff, error) { return d.Handoff(ctx, c.Mission, c.Summary) })
 }

@@ -12,13 +12,13 @@ import (
 type briefCmd struct{ missionFlags }
 
 func (c *briefCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Brief, error) { return d.Brief(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Brief, error) { return d.Brief(ctx, c.Mission) })
 }
 
 type inspectCmd struct{ missionFlags }
 
 func (c *inspectCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Inspection, error) { return d.Inspect(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Inspection, error) { return d.Inspect(ctx, c.Mission) })
 }
 
 type checkoutCmd struct {
@@ -28,7 +28,7 @@ type checkoutCmd struct {
 }
 
 func (c *checkoutCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Checkout, error) {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Checkout, error) {
 		return d.Checkout(ctx, c.Mission, c.MaxTokens, c.IncludeDiagnostics)
 	})
 }
@@ -36,19 +36,19 @@ func (c *checkoutCmd) Run(ctx context.Context, dir homeDir) error {
 type ledgerCmd struct{ missionFlags }
 
 func (c *ledgerCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Ledger, error) { return d.Ledger(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Ledger, error) { return d.Ledger(ctx, c.Mission) })
 }
 
 type packetCmd struct{ missionFlags }
 
 func (c *packetCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Packet, error) { return d.Packet(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Packet, error) { return d.Packet(ctx, c.Mission) })
 }
 
 type reviewExportCmd struct{ missionFlags }
 
 func (c *reviewExportCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Export, error) {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Export, error) {
 		packet, err := d.Packet(ctx, c.Mission)
 		return coordinate.Export{Packet: packet}, err
 	})
@@ -57,7 +57,7 @@ func (c *reviewExportCmd) Run(ctx context.Context, dir homeDir) error {
 type missionAuditCmd struct{ missionFlags }
 
 func (c *missionAuditCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Audit, error) { return d.Audit(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Audit, error) { return d.Audit(ctx, c.Mission) })
 }
 
 type benchmarkCmd struct {

@@ -26,7 +26,7 @@ func (f startFlags) start(ctx context.Context, dir homeDir, objective string, wo
 	if err := os.MkdirAll(string(dir), 0o700); err != nil {
 		return err
 	}
-	return atDesk(ctx, dir, f.missionFlags, func(d coordinate.Desk) (coordinate.Roster, error) {
+	return printMission(ctx, dir, f.missionFlags, func(d coordinate.Client) (coordinate.Roster, error) {
 		return d.Start(ctx, store.Mission{ID: f.Mission, Objective: objective, Repo: repo}, workers...)
 	})
 }
@@ -91,7 +91,7 @@ type workerFlags struct {
 type workerCreateCmd struct{ workerFlags }
 
 func (c *workerCreateCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Roster, error) { return d.AddWorker(ctx, c.Mission, c.Worker) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Roster, error) { return d.AddWorker(ctx, c.Mission, c.Worker) })
 }
 
 type assignCmd struct {
@@ -100,7 +100,9 @@ type assignCmd struct {
 }
 
 func (c *assignCmd) Run(ctx context.Context, dir homeDir) error {
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Roster, error) { return d.Assign(ctx, c.Mission, c.Worker, c.Task) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Roster, error) {
+		return d.Assign(ctx, c.Mission, c.Worker, c.Task)
+	})
 }
 
 type reportFindingCmd struct {
@@ -130,7 +132,7 @@ func (c *reportFindingCmd) Run(ctx context.Context, dir homeDir) error {
 	if c.TestCommand != "" {
 		report.Evidence = append(report.Evidence, coordinate.Citation{Kind: "command", Reference: c.TestCommand, Result: c.TestStatus})
 	}
-	return atDesk(ctx, dir, c.missionFlags, func(d coordinate.Desk) (coordinate.Finding, error) {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) {
 		return d.Report(ctx, coordinate.Reporter{Mission: c.Mission, Worker: c.Worker, Place: coordinate.Anywhere, Git: c.GitMetadata}, report)
 	})
 }

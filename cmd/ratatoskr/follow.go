@@ -23,7 +23,7 @@ var errDriven = errors.New("another terminal is running it")
 
 // follow runs the terminal's sessions that follow from a message, one after the
 // other, with live progress. It fails unless the last is done.
-func (d *desk) follow(ctx context.Context, cause string) error {
+func (t *terminal) follow(ctx context.Context, cause string) error {
 	var typed chan string // nil with no terminal
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		typed = make(chan string)
@@ -36,7 +36,7 @@ func (d *desk) follow(ctx context.Context, cause string) error {
 	}
 	var last store.Session
 	for {
-		open, err := store.Get(ctx, d.store, (*store.Tx).OpenSessions)
+		open, err := store.Get(ctx, t.store, (*store.Tx).OpenSessions)
 		if err != nil {
 			return err
 		}
@@ -44,21 +44,21 @@ func (d *desk) follow(ctx context.Context, cause string) error {
 		if i < 0 {
 			break
 		}
-		if err := d.drive(ctx, open[i], typed); err != nil {
+		if err := t.drive(ctx, open[i], typed); err != nil {
 			return err
 		}
-		if last, err = d.session(ctx, open[i].ID); err != nil {
+		if last, err = t.session(ctx, open[i].ID); err != nil {
 			return err
 		}
 	}
-	if _, isBuild, err := d.conductor.Build(last); err != nil || isBuild && last.State == store.Done {
+	if _, isBuild, err := t.conductor.Build(last); err != nil || isBuild && last.State == store.Done {
 		return err
 	}
 	return errReported
 }
 
-func (d *desk) session(ctx context.Context, id string) (store.Session, error) {
-	s, err := store.Get(ctx, d.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(strings.ToLower(id)) })
+func (t *terminal) session(ctx context.Context, id string) (store.Session, error) {
+	s, err := store.Get(ctx, t.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(strings.ToLower(id)) })
 	if errors.Is(err, store.ErrNotFound) {
 		err = fmt.Errorf("there is no session %s; `ratatoskr sessions list` names them", id)
 	}
@@ -67,8 +67,8 @@ func (d *desk) session(ctx context.Context, id string) (store.Session, error) {
 
 // drive runs one session to its outcome. A signal stops it, and so does a request
 // for approval that nobody is there to answer.
-func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) error {
-	work := filepath.Join(d.home.State().Dir, home.WorkDir)
+func (t *terminal) drive(ctx context.Context, s store.Session, typed <-chan string) error {
+	work := filepath.Join(t.home.State().Dir, home.WorkDir)
 	if err := os.MkdirAll(work, 0o700); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 	interrupted := ctx.Done()
 	ctx = context.WithoutCancel(ctx)
 	ended := make(chan error, 1)
-	go func() { ended <- d.jobs.Drive(ctx, s.ID) }()
+	go func() { ended <- t.jobs.Drive(ctx, s.ID) }()
 	resumable := func(err error) error {
 		if err == nil {
 			return nil
@@ -91,8 +91,8 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 	}
 	var prompted awaited
 	for tick := time.Tick(100 * time.Millisecond); ; {
-		waits, err := d.awaited(ctx, s)
-		if err := errors.Join(err, d.show(ctx, s.Origin.Cause())); err != nil {
+		waits, err := t.awaited(ctx, s)
+		if err := errors.Join(err, t.show(ctx, s.Origin.Cause())); err != nil {
 			return resumable(err)
 		}
 		if waits != prompted && typed != nil {
@@ -102,7 +102,7 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 		stop := waits.code != "" && typed == nil
 		select {
 		case err := <-ended:
-			return errors.Join(resumable(err), d.show(ctx, s.Origin.Cause()))
+			return errors.Join(resumable(err), t.show(ctx, s.Origin.Cause()))
 		case <-tick:
 		case <-interrupted:
 			interrupted, stop = nil, true
@@ -110,28 +110,28 @@ func (d *desk) drive(ctx context.Context, s store.Session, typed <-chan string) 
 			if !ok {
 				typed = nil
 			} else if waits != (awaited{}) { // what was typed before the question is no answer to it
-				d.answer(ctx, s, waits, line)
+				t.answer(ctx, s, waits, line)
 				prompted = awaited{}
 			}
 		}
 		if stop {
-			if err := d.stop(ctx, s.ID, waits.code); err != nil {
+			if err := t.stop(ctx, s.ID, waits.code); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (d *desk) stop(ctx context.Context, id, unanswered string) error {
+func (t *terminal) stop(ctx context.Context, id, unanswered string) error {
 	by := "the owner"
 	if unanswered != "" {
 		by = "the lack of an answer to " + unanswered + ", which needs a terminal"
 	}
-	return d.store.Update(ctx, func(tx *store.Tx) error {
+	return t.store.Update(ctx, func(tx *store.Tx) error {
 		s, err := tx.Session(id)
 		if err != nil || s.State.Ended() {
 			return err
 		}
-		return d.jobs.Stop(tx, s, by)
+		return t.jobs.Stop(tx, s, by)
 	})
 }

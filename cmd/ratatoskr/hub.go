@@ -38,14 +38,14 @@ import (
 	"github.com/ratatoskr/ratatoskr/sessions"
 )
 
-// hub is the wiring of `up` and, less its relay and listener, of a desk.
+// hub is the wiring of `up` and, less its relay and listener, of a terminal.
 type hub struct {
 	home       *home.Home
 	forges     *forge.Forges
 	store      *store.Store
 	jobs       *jobs.Runner
 	workspaces *workspace.Workspaces
-	dock       *landing.Dock
+	landings   *landing.Service
 	agents     *agent.Runner
 	memory     *memory.Memory
 	outside    *outside.Tools
@@ -102,20 +102,20 @@ func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (
 // defineMarkers builds the marker table, and with it every kind of session.
 func (h *hub) defineMarkers(log *slog.Logger) {
 	h.workspaces = workspace.New(func() *config.Config { return h.home.State().Config }, h.forges.Mirrors, log)
-	h.dock = &landing.Dock{Home: h.home, Forges: h.forges, Workspaces: h.workspaces, Secrets: h.secrets, Log: log}
+	h.landings = &landing.Service{Home: h.home, Forges: h.forges, Workspaces: h.workspaces, Secrets: h.secrets, Log: log}
 	shell := readshell.New(h.forges)
 	h.agents = agent.NewRunner(h.store, shell.Tool)
 	ledger := &memory.Memory{Home: h.home, Store: h.store, Mirrors: h.forges.Mirrors, Secrets: h.secrets}
 	h.memory, h.agents.Inform = ledger, ledger.Inform
 	h.outside = outside.New(h.home, h.store, h.jobs, h.secrets)
 	h.agents.Outside = h.outside.For
-	h.conductor = pipeline.New(h.jobs, h.agents, h.dock, h.workspaces)
+	h.conductor = pipeline.New(h.jobs, h.agents, h.landings, h.workspaces)
 	rows := slices.Concat(
 		[]marker.Row{routing.Marker(), consult.Marker()},
 		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
 		[]marker.Row{sessions.TryMarker(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces)},
-		[]marker.Row{propose.Marker(h.jobs, h.agents, h.dock)},
-		factory.Markers(h.jobs, h.dock, func(ctx context.Context, channel string) error { return h.listener.Furnish(ctx, channel) }),
+		[]marker.Row{propose.Marker(h.jobs, h.agents, h.landings)},
+		factory.Markers(h.jobs, h.landings, func(ctx context.Context, channel string) error { return h.listener.SyncChannel(ctx, channel) }),
 		[]marker.Row{shell.Marker(h.home, h.jobs)},
 		repos.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces),
 		status.Markers(),
@@ -184,7 +184,6 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 	others.Go(func() { h.workspaces.Sweep(ctx, h.store) })
 	others.Go(func() { h.scheduler.Run(ctx, h.home, h.store, log) })
 	others.Go(func() { h.conductor.Watch(ctx, h.store) })
-	others.Go(func() { rest(ctx, h.store) })
 	others.Go(func() {
 		h.home.Watch(ctx, func(*home.State) {
 			h.listener.Reloaded()

@@ -13,7 +13,6 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/alecthomas/kong"
 )
@@ -47,12 +46,7 @@ type commands struct {
 	Version versionCmd `cmd:"" help:"Print the version." example:"version"`
 }
 
-func main() {
-	// Collecting a heap that is only just growing would make a start a tenth slower.
-	usual := debug.SetGCPercent(400)
-	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(usual) })
-	os.Exit(run(os.Args[1:]))
-}
+func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	var cli commands

@@ -29,15 +29,15 @@ func (c *mcpCmd) Run(ctx context.Context, dir homeDir) error {
 	if c.Coordinator {
 		actor = "coordinator"
 	}
-	desk, err := dir.desk(ctx, cmp.Or(c.Worker, actor))
+	client, err := dir.missionClient(ctx, cmp.Or(c.Worker, actor))
 	if err != nil {
 		return err
 	}
-	defer desk.Store.Close()
+	defer client.Store.Close()
 	return mcpserver.Serve(ctx, mcpserver.Options{
-		Desk: desk, Coordinator: c.Coordinator, Worker: c.Worker, Place: coordinate.Within(c.Dir),
+		Client: client, Coordinator: c.Coordinator, Worker: c.Worker, Place: coordinate.Within(c.Dir),
 		Repo:  func(ctx context.Context, name string) (string, error) { return dir.missionRepo(ctx, name, c.Dir) },
-		Extra: []tools.Tool{dir.readShellTool(), dir.statusTool(desk.Store)},
+		Extra: []tools.Tool{dir.readShellTool(), dir.statusTool(client.Store)},
 	})
 }
 

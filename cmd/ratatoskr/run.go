@@ -27,13 +27,13 @@ func (c *runCmd) Run(ctx context.Context, dir homeDir) error {
 			return err
 		}
 	}
-	d, err := openDesk(ctx, dir, c.keyFlag)
+	t, err := openTerminal(ctx, dir, c.keyFlag)
 	if err != nil {
 		return err
 	}
-	defer d.close()
+	defer t.close()
 
-	cfg := d.home.State().Config
+	cfg := t.home.State().Config
 	order := build.Order{Task: strings.TrimSpace(strings.Join(c.Task, " "))}
 	if order.Task == "" || len(order.Task) > cfg.Limits.MessageBytes {
 		return fmt.Errorf("the task has %d bytes; give one of 1 to %d, which is limits.message_bytes", len(order.Task), cfg.Limits.MessageBytes)
@@ -51,12 +51,12 @@ func (c *runCmd) Run(ctx context.Context, dir homeDir) error {
 	if _, listed := cfg.Repos[repo.Name]; listed {
 		order.Repo, order.Path = repo.Name, ""
 	}
-	cause, err := d.act(ctx, order.Task, nil, func(tx *store.Tx, caller marker.Caller) error {
-		_, err := d.conductor.Start(tx, caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), "", order)
+	cause, err := t.act(ctx, order.Task, nil, func(tx *store.Tx, caller marker.Caller) error {
+		_, err := t.conductor.Start(tx, caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), "", order)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return d.follow(ctx, cause)
+	return t.follow(ctx, cause)
 }

@@ -26,18 +26,18 @@ type sessionID struct {
 	ID string `arg:"" help:"The session."`
 }
 
-// atDesk runs fn for the session, with a desk that is open meanwhile.
-func (id sessionID) atDesk(ctx context.Context, dir homeDir, key keyFlag, fn func(context.Context, *desk, store.Session) error) error {
-	d, err := openDesk(ctx, dir, key)
+// withTerminal opens the store, and runs fn for the session.
+func (id sessionID) withTerminal(ctx context.Context, dir homeDir, key keyFlag, fn func(context.Context, *terminal, store.Session) error) error {
+	t, err := openTerminal(ctx, dir, key)
 	if err != nil {
 		return err
 	}
-	defer d.close()
-	s, err := d.session(ctx, id.ID)
+	defer t.close()
+	s, err := t.session(ctx, id.ID)
 	if err != nil {
 		return err
 	}
-	return fn(ctx, d, s)
+	return fn(ctx, t, s)
 }
 
 type sessionLine struct {
@@ -108,12 +108,12 @@ func (r sessionReport) String() string {
 }
 
 func (c *sessionsShowCmd) Run(ctx context.Context, dir homeDir) error {
-	return c.atDesk(ctx, dir, keyFlag{}, c.show)
+	return c.withTerminal(ctx, dir, keyFlag{}, c.show)
 }
 
-func (c *sessionsShowCmd) show(ctx context.Context, d *desk, s store.Session) error {
-	report := sessionReport{Transcripts: agent.Transcripts(d.home.State().Config, s.Work)}
-	err := d.store.View(ctx, func(tx *store.Tx) (err error) {
+func (c *sessionsShowCmd) show(ctx context.Context, t *terminal, s store.Session) error {
+	report := sessionReport{Transcripts: agent.Transcripts(t.home.State().Config, s.Work)}
+	err := t.store.View(ctx, func(tx *store.Tx) (err error) {
 		if report.sessionLine, err = lineOf(tx, s); err == nil {
 			report.Chain, err = status.Why(tx, s.ID)
 		}
@@ -122,10 +122,10 @@ func (c *sessionsShowCmd) show(ctx context.Context, d *desk, s store.Session) er
 	if err != nil {
 		return err
 	}
-	b, isBuild, err := d.conductor.Build(s)
+	b, isBuild, err := t.conductor.Build(s)
 	if isBuild && err == nil {
 		report.Build = &b
-		report.Diff, err = d.conductor.Diff(ctx, b)
+		report.Diff, err = t.conductor.Diff(ctx, b)
 	}
 	return errors.Join(c.print(report), err)
 }
@@ -133,15 +133,15 @@ func (c *sessionsShowCmd) show(ctx context.Context, d *desk, s store.Session) er
 type sessionsStopCmd struct{ sessionID }
 
 func (c *sessionsStopCmd) Run(ctx context.Context, dir homeDir) error {
-	return c.atDesk(ctx, dir, keyFlag{}, c.stop)
+	return c.withTerminal(ctx, dir, keyFlag{}, c.stop)
 }
 
-func (*sessionsStopCmd) stop(ctx context.Context, d *desk, s store.Session) error {
-	if _, err := d.command(ctx, "!stop "+s.ID, nil); err != nil || s.Origin.Channel != store.Terminal {
+func (*sessionsStopCmd) stop(ctx context.Context, t *terminal, s store.Session) error {
+	if _, err := t.command(ctx, "!stop "+s.ID, nil); err != nil || s.Origin.Channel != store.Terminal {
 		return err
 	}
 	// If its own terminal has gone, nobody else will record the outcome.
-	if err := errors.Join(d.skip(ctx, s), d.drive(ctx, s, nil)); !errors.Is(err, errDriven) {
+	if err := errors.Join(t.skip(ctx, s), t.drive(ctx, s, nil)); !errors.Is(err, errDriven) {
 		return err
 	}
 	return nil
@@ -153,14 +153,14 @@ type sessionsResumeCmd struct {
 }
 
 func (c *sessionsResumeCmd) Run(ctx context.Context, dir homeDir) error {
-	return c.atDesk(ctx, dir, c.keyFlag, c.resume)
+	return c.withTerminal(ctx, dir, c.keyFlag, c.resume)
 }
 
-func (*sessionsResumeCmd) resume(ctx context.Context, d *desk, s store.Session) error {
+func (*sessionsResumeCmd) resume(ctx context.Context, t *terminal, s store.Session) error {
 	if s.Origin.Channel == store.Terminal && !s.State.Ended() { // its terminal may have been killed
-		return errors.Join(d.skip(ctx, s), d.follow(ctx, s.Origin.Cause()))
+		return errors.Join(t.skip(ctx, s), t.follow(ctx, s.Origin.Cause()))
 	}
-	cause, err := d.command(ctx, "!resume "+s.ID, nil)
+	cause, err := t.command(ctx, "!resume "+s.ID, nil)
 	if err != nil {
 		return err
 	}
@@ -168,5 +168,5 @@ func (*sessionsResumeCmd) resume(ctx context.Context, d *desk, s store.Session) 
 		fmt.Println("The hub runs it, and posts its result in the chat.")
 		return nil
 	}
-	return d.follow(ctx, cause)
+	return t.follow(ctx, cause)
 }

@@ -13,9 +13,9 @@ import (
 
 const missionsListed, findingsListed = 100, 20
 
-// desk is the ledger as the owner's `!accept` finds it.
-func (c *console) desk(state *home.State) coordinate.Desk {
-	return coordinate.Desk{Store: c.Store, By: coordinate.By{Actor: state.Owner}, Checkouts: func(ctx context.Context, name string) (string, error) {
+// missionClient is the ledger as the owner's `!accept` finds it.
+func (c *console) missionClient(state *home.State) coordinate.Client {
+	return coordinate.Client{Store: c.Store, By: coordinate.By{Actor: state.Owner}, Checkouts: func(ctx context.Context, name string) (string, error) {
 		repo, err := repos.Listed(state.Config, name)
 		if err != nil {
 			return "", err
@@ -51,7 +51,7 @@ func (c *console) missions(r *http.Request, state *home.State) (page, error) {
 	for _, m := range missions {
 		ids = append(ids, m.ID)
 	}
-	standings, err := c.desk(state).Standings(r.Context(), ids)
+	standings, err := c.missionClient(state).Standings(r.Context(), ids)
 	for i, standing := range standings {
 		v.Missions = append(v.Missions, missionLine{missions[i], standing})
 	}
@@ -86,7 +86,7 @@ func (c *console) finding(r *http.Request, state *home.State) (page, error) {
 
 func (c *console) survey(r *http.Request, state *home.State, mission, only string) (page, error) {
 	limit := listed(r, findingsListed)
-	survey, err := c.desk(state).Survey(r.Context(), mission, only, limit)
+	survey, err := c.missionClient(state).Survey(r.Context(), mission, only, limit)
 	v := missionView{survey, place{Channel: mainChannel(state.Config)}, only, 2 * limit}
 	return page{Title: "Mission " + mission, Section: "findings", Template: "mission", Data: v}, err
 }

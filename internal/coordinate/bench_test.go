@@ -21,7 +21,7 @@ func BenchmarkBrief(b *testing.B) {
 			for i := range 500 {
 				files[path(i)] = strings.Repeat("// Thirty-two bytes, in a line.\n", 256)
 			}
-			desk := Desk{Store: openStore(b), By: owner, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}
+			client := Client{Store: openStore(b), By: owner, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}
 			add := func(tx *store.Tx, i int) error {
 				r := Reporter{Mission: "m", Worker: fmt.Sprint("worker", i%10), Files: repo(files).read}
 				if err := Join(tx, owner, store.Mission{ID: "m", Objective: "Look.", Repo: "shop"}, store.Worker{ID: r.Worker}); err != nil {
@@ -34,7 +34,7 @@ func BenchmarkBrief(b *testing.B) {
 				return err
 			}
 			for start := 0; start < size; start += 500 {
-				must(b, desk.Store.Update(b.Context(), func(tx *store.Tx) error {
+				must(b, client.Store.Update(b.Context(), func(tx *store.Tx) error {
 					for i := range 500 {
 						must(b, add(tx, start+i))
 					}
@@ -46,7 +46,7 @@ func BenchmarkBrief(b *testing.B) {
 			}
 			testenv.Write(b, dir, files)
 			for b.Loop() {
-				brief, err := desk.Brief(b.Context(), "m")
+				brief, err := client.Brief(b.Context(), "m")
 				must(b, err)
 				says(b, brief.String(), fmt.Sprintf("Stale (%d)", size/20), fmt.Sprintf("Conflicts (%d)", size/40))
 			}

@@ -83,12 +83,12 @@ func ReadBrief(tx *store.Tx, mission string, files Files) (Brief, error) {
 }
 
 // Peek is Brief for a reader who is not the coordinator: what is new stays new.
-func (d Desk) Peek(ctx context.Context, mission string) (Brief, error) {
+func (d Client) Peek(ctx context.Context, mission string) (Brief, error) {
 	return read(ctx, d, mission, func(v *view) (Brief, error) { return v.brief(shown) })
 }
 
 // Brief returns a mission's brief, and notes how far it has told.
-func (d Desk) Brief(ctx context.Context, mission string) (Brief, error) {
+func (d Client) Brief(ctx context.Context, mission string) (Brief, error) {
 	b, err := d.Peek(ctx, mission)
 	if err != nil || len(b.New) == 0 {
 		return b, err

@@ -8,7 +8,7 @@
 // then are. A file that cannot be read counts against a finding both ways: it
 // is no memory, and it still stands in the way of those that it contradicts.
 //
-// The functions that take a *store.Tx are for the hub. A Desk has transactions
+// The functions that take a *store.Tx are for the hub. A Client has transactions
 // of its own, for the command line and MCP.
 package coordinate
 
@@ -72,9 +72,9 @@ func (by By) entry(kind, text string, data any) store.Entry {
 	return store.Entry{Kind: kind, Actor: by.Actor, Cause: by.Cause, Text: prose.Line(text, 200), Data: string(encoded)}
 }
 
-// Desk works on missions from outside the hub. It reads cited files before it
+// Client works on missions from outside the hub. It reads cited files before it
 // takes the store's write lock.
-type Desk struct {
+type Client struct {
 	Store *store.Store
 	By    By
 	// Checkouts returns a folder with a listed repository's current files. It is
@@ -83,7 +83,7 @@ type Desk struct {
 }
 
 // read runs fn on a snapshot of a mission.
-func read[T any](ctx context.Context, d Desk, mission string, fn func(*view) (T, error)) (T, error) {
+func read[T any](ctx context.Context, d Client, mission string, fn func(*view) (T, error)) (T, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) (result T, err error) {
 		v, err := load(tx, mission, newChecker(d.files(ctx)))
 		if err != nil {
@@ -94,7 +94,7 @@ func read[T any](ctx context.Context, d Desk, mission string, fn func(*view) (T,
 }
 
 // change is read for an fn that writes.
-func change[T any](ctx context.Context, d Desk, mission string, fn func(*view) (T, error)) (result T, err error) {
+func change[T any](ctx context.Context, d Client, mission string, fn func(*view) (T, error)) (result T, err error) {
 	files, err := read(ctx, d, mission, func(v *view) (*checker, error) { return v.files, nil })
 	if err != nil {
 		return result, err

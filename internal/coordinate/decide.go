@@ -59,7 +59,7 @@ func (d *Decision) check() error {
 }
 
 // Decide applies all of the decisions, or none.
-func (d Desk) Decide(ctx context.Context, mission string, decisions ...Decision) (Decided, error) {
+func (d Client) Decide(ctx context.Context, mission string, decisions ...Decision) (Decided, error) {
 	if len(decisions) == 0 || len(decisions) > MaxDecisions {
 		return Decided{}, fmt.Errorf("there are %d decisions: give from 1 to %d at a time", len(decisions), MaxDecisions)
 	}
@@ -71,7 +71,7 @@ func (d Desk) Decide(ctx context.Context, mission string, decisions ...Decision)
 }
 
 // Review is Decide for one decision.
-func (d Desk) Review(ctx context.Context, mission string, decision Decision) (Finding, error) {
+func (d Client) Review(ctx context.Context, mission string, decision Decision) (Finding, error) {
 	return sole(d.Decide(ctx, mission, decision))
 }
 
@@ -154,12 +154,12 @@ func (v *view) promote(by By, it *item) error {
 }
 
 // Promote makes an accepted finding memory, unless it is.
-func (d Desk) Promote(ctx context.Context, mission, id string) (Finding, error) {
+func (d Client) Promote(ctx context.Context, mission, id string) (Finding, error) {
 	return d.changeOne(ctx, mission, id, func(v *view, it *item) error { return v.promote(d.By, it) })
 }
 
 // Retract takes a finding out of memory. It stays accepted.
-func (d Desk) Retract(ctx context.Context, mission, id, rationale string) (Finding, error) {
+func (d Client) Retract(ctx context.Context, mission, id, rationale string) (Finding, error) {
 	return d.changeOne(ctx, mission, id, func(v *view, it *item) error { return v.retract(d.By, it, rationale) })
 }
 
@@ -177,7 +177,7 @@ func (v *view) retract(by By, it *item, rationale string) error {
 	return nil
 }
 
-func (d Desk) changeOne(ctx context.Context, mission, id string, fn func(*view, *item) error) (Finding, error) {
+func (d Client) changeOne(ctx context.Context, mission, id string, fn func(*view, *item) error) (Finding, error) {
 	return change(ctx, d, mission, func(v *view) (Finding, error) {
 		it, err := v.find(id)
 		if err == nil {

@@ -32,7 +32,7 @@ func (d Detected) String() string {
 
 // Detect records each open conflict in the log, once. The rules hold whether or
 // not it is called; only those that a model judged need it, and come from Judge.
-func (d Desk) Detect(ctx context.Context, mission string, judged ...Conflict) (Detected, error) {
+func (d Client) Detect(ctx context.Context, mission string, judged ...Conflict) (Detected, error) {
 	return change(ctx, d, mission, func(v *view) (result Detected, _ error) {
 		for _, c := range slices.Concat(v.conflicts, judged) {
 			identity := c
@@ -55,7 +55,7 @@ func (d Desk) Detect(ctx context.Context, mission string, judged ...Conflict) (D
 
 // Judge asks a model, at most once, for the findings of a mission that
 // contradict each other in meaning. It records nothing: Detect does.
-func (d Desk) Judge(ctx context.Context, mission string, ask func(system, prompt string) (string, error)) ([]Conflict, error) {
+func (d Client) Judge(ctx context.Context, mission string, ask func(system, prompt string) (string, error)) ([]Conflict, error) {
 	findings, err := read(ctx, d, mission, func(v *view) ([]Finding, error) {
 		live := slices.DeleteFunc(v.items, func(it *item) bool { return !it.live() })
 		if len(live) > maxJudged {

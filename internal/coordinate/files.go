@@ -52,7 +52,7 @@ func Folder(dir string) Files {
 }
 
 // files opens a repository when the first of its files is read.
-func (d Desk) files(ctx context.Context) func(repo string) Files {
+func (d Client) files(ctx context.Context) func(repo string) Files {
 	return func(repo string) Files {
 		if d.Checkouts == nil || repo == "" {
 			return nil

@@ -38,7 +38,7 @@ type handedOff struct {
 }
 
 // Handoff records which findings are memory now.
-func (d Desk) Handoff(ctx context.Context, mission, summary string) (Handoff, error) {
+func (d Client) Handoff(ctx context.Context, mission, summary string) (Handoff, error) {
 	if err := tidy("summary", &summary, maxText); err != nil {
 		return Handoff{}, err
 	}

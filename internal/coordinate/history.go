@@ -53,7 +53,7 @@ func (a Audit) String() string {
 }
 
 // Audit fails if an entry of the mission was changed, or one before the last is missing.
-func (d Desk) Audit(ctx context.Context, mission string) (Audit, error) {
+func (d Client) Audit(ctx context.Context, mission string) (Audit, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) (a Audit, err error) {
 		if a.Mission, err = findMission(tx, mission); err != nil {
 			return a, err
@@ -78,7 +78,7 @@ func (i Inspection) String() string {
 }
 
 // Inspect writes nothing.
-func (d Desk) Inspect(ctx context.Context, mission string) (Inspection, error) {
+func (d Client) Inspect(ctx context.Context, mission string) (Inspection, error) {
 	return read(ctx, d, mission, func(v *view) (i Inspection, err error) {
 		if i.Brief, err = v.brief(math.MaxInt); err != nil {
 			return i, err

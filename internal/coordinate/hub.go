@@ -43,7 +43,7 @@ func (l Listing) heading() string {
 
 // Open lists a repository's findings that are not promoted, rejected or
 // superseded; with no repo, everyone's. Each is judged as in its mission's brief.
-func (d Desk) Open(ctx context.Context, repo string) (Listing, error) {
+func (d Client) Open(ctx context.Context, repo string) (Listing, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) (Listing, error) {
 		rows, total, err := tx.OpenFindings(repo, shown)
 		if err != nil {

@@ -71,27 +71,27 @@ func (s shop) memory(tokens int) string {
 	return get(s, func(tx *store.Tx) (string, error) { return Memory(tx, "shop", s.files.read, tokens) })
 }
 
-// desk sees the repository as it is now.
-func (s shop) desk() Desk {
+// missionClient sees the repository as it is now.
+func (s shop) missionClient() Client {
 	dir := s.TempDir()
 	testenv.Write(s, dir, testenv.Files(s.files))
-	return Desk{Store: s.st, By: owner, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}
+	return Client{Store: s.st, By: owner, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}
 }
 
 func (s shop) checkout(mission string) Checkout {
-	c, err := s.desk().Checkout(s.Context(), mission, 0, false)
+	c, err := s.missionClient().Checkout(s.Context(), mission, 0, false)
 	must(s, err)
 	return c
 }
 
 func (s shop) brief(mission string) string {
-	b, err := s.desk().Peek(s.Context(), mission)
+	b, err := s.missionClient().Peek(s.Context(), mission)
 	must(s, err)
 	return b.String()
 }
 
 func (s shop) listing(repo string) string {
-	l, err := s.desk().Open(s.Context(), repo)
+	l, err := s.missionClient().Open(s.Context(), repo)
 	must(s, err)
 	return l.String()
 }
@@ -176,7 +176,7 @@ func TestOfTwoPromotedFindingsInConflictOnlyTheLaterIsTold(t *testing.T) {
 	must(t, s.accept(plain))
 	must(t, s.accept(port))
 	s.files["cart.go"] = saved
-	_, err := s.desk().Detect(t.Context(), "s2", Conflict{semanticConflict, "443 is TLS", []Side{{FindingIDs: []string{port}}, {FindingIDs: []string{plain}}}})
+	_, err := s.missionClient().Detect(t.Context(), "s2", Conflict{semanticConflict, "443 is TLS", []Side{{FindingIDs: []string{port}}, {FindingIDs: []string{plain}}}})
 	must(t, err)
 
 	equal(t, "the first checkout", s.checkout("s1").Prompt, "")
@@ -205,7 +205,7 @@ func (s shop) fromClone(mission string, files repo, report Report) (id, clone st
 	s.session(mission, false)
 	clone = s.TempDir()
 	testenv.Write(s, clone, testenv.Files(files))
-	f, err := s.desk().Report(s.Context(), Reporter{Mission: mission, Worker: "bouwer", Place: Within(clone)}, report)
+	f, err := s.missionClient().Report(s.Context(), Reporter{Mission: mission, Worker: "bouwer", Place: Within(clone)}, report)
 	must(s, err)
 	return f.ID, clone
 }
@@ -248,19 +248,19 @@ func TestOnlyWhatTheBaseBearsOutIsPromoted(t *testing.T) {
 func TestAnUnreadableRepositoryIsNoEmptyMemory(t *testing.T) {
 	s := newShop(t)
 	must(t, s.accept(s.report(s.session("s1", false), claim("limit", "three", "cart.go"))))
-	desk := Desk{Store: s.st, Checkouts: func(context.Context, string) (string, error) { return "", errors.New("no route") }}
+	client := Client{Store: s.st, Checkouts: func(context.Context, string) (string, error) { return "", errors.New("no route") }}
 	const gap = "1 promoted finding that could not be checked (cart.go could not be read: could not open shop: no route)"
 	for _, tokens := range []int{0, 1} {
-		checkout, err := desk.Checkout(t.Context(), "s1", tokens, false)
+		checkout, err := client.Checkout(t.Context(), "s1", tokens, false)
 		must(t, err)
 		data, err := json.Marshal(checkout)
 		must(t, err)
 		says(t, checkout.String()+string(data), gap, `"unchecked":1,"unchecked_reason":"cart.go`)
 	}
-	handoff, err := desk.Handoff(t.Context(), "s1", "")
+	handoff, err := client.Handoff(t.Context(), "s1", "")
 	must(t, err)
 	says(t, handoff.String(), gap)
-	audit, err := desk.Audit(t.Context(), "s1")
+	audit, err := client.Audit(t.Context(), "s1")
 	must(t, err)
 	says(t, audit.String(), gap, ": It is three.")
 }

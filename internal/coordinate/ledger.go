@@ -45,7 +45,7 @@ func (l Ledger) String() string {
 }
 
 // Ledger returns a mission's ledger.
-func (d Desk) Ledger(ctx context.Context, mission string) (Ledger, error) {
+func (d Client) Ledger(ctx context.Context, mission string) (Ledger, error) {
 	return read(ctx, d, mission, (*view).ledger)
 }
 

@@ -148,7 +148,7 @@ func (c Checkout) String() string {
 }
 
 // Checkout returns a mission's promoted, fresh findings, within a budget of tokens; 0 is no limit.
-func (d Desk) Checkout(ctx context.Context, mission string, tokens int, diagnostics bool) (Checkout, error) {
+func (d Client) Checkout(ctx context.Context, mission string, tokens int, diagnostics bool) (Checkout, error) {
 	if tokens < 0 {
 		return Checkout{}, fmt.Errorf("the budget is %d tokens: give a positive number", tokens)
 	}

@@ -80,7 +80,7 @@ func enrol(tx *store.Tx, by By, mission string, wanted store.Worker) error {
 }
 
 // Start is Join, but refuses a long objective, and an id that a different mission has.
-func (d Desk) Start(ctx context.Context, m store.Mission, workers ...store.Worker) (Roster, error) {
+func (d Client) Start(ctx context.Context, m store.Mission, workers ...store.Worker) (Roster, error) {
 	return d.staff(ctx, m.ID, func(tx *store.Tx) error {
 		if err := require("objective", &m.Objective, maxText); err != nil {
 			return err
@@ -97,7 +97,7 @@ func (d Desk) Start(ctx context.Context, m store.Mission, workers ...store.Worke
 }
 
 // AddWorker adds a worker to a mission, unless it is there.
-func (d Desk) AddWorker(ctx context.Context, mission, worker string) (Roster, error) {
+func (d Client) AddWorker(ctx context.Context, mission, worker string) (Roster, error) {
 	return d.staff(ctx, mission, func(tx *store.Tx) error {
 		if _, err := findMission(tx, mission); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (d Desk) AddWorker(ctx context.Context, mission, worker string) (Roster, er
 }
 
 // Assign gives a worker a task, unless it has it.
-func (d Desk) Assign(ctx context.Context, mission, worker, task string) (Roster, error) {
+func (d Client) Assign(ctx context.Context, mission, worker, task string) (Roster, error) {
 	return d.staff(ctx, mission, func(tx *store.Tx) error {
 		if _, err := findWorker(tx, mission, worker); err != nil {
 			return err
@@ -116,7 +116,7 @@ func (d Desk) Assign(ctx context.Context, mission, worker, task string) (Roster,
 	})
 }
 
-func (d Desk) staff(ctx context.Context, mission string, fn func(*store.Tx) error) (r Roster, err error) {
+func (d Client) staff(ctx context.Context, mission string, fn func(*store.Tx) error) (r Roster, err error) {
 	err = d.Store.Update(ctx, func(tx *store.Tx) error {
 		if err := refuseSession(tx, mission); err != nil {
 			return err

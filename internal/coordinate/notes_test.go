@@ -46,7 +46,7 @@ func TestANoteIsKeptOnceUntilItIsForgotten(t *testing.T) {
 
 	must(t, s.forget(first.ID))
 	refused(t, s.forget(first.ID), "nothing in memory")
-	_, err = Desk{Store: s.st, By: By{Actor: "outsider"}}.Review(t.Context(), notesMission,
+	_, err = Client{Store: s.st, By: By{Actor: "outsider"}}.Review(t.Context(), notesMission,
 		Decision{FindingID: first.ID, Status: store.FindingAccepted, Promote: true})
 	refused(t, err, "superseded")
 	_, err = s.remember("", "Use tabs.\r\nAlways.")
@@ -72,19 +72,19 @@ func TestNoOutsideWorkerCanAddToTheOwnersNotes(t *testing.T) {
 	s := newShop(t)
 	_, err := s.remember("", "Use tabs.")
 	must(t, err)
-	desk := Desk{Store: s.st, By: By{Actor: "outsider"}}
-	_, err = desk.AddWorker(t.Context(), notesMission, "outsider")
+	client := Client{Store: s.st, By: By{Actor: "outsider"}}
+	_, err = client.AddWorker(t.Context(), notesMission, "outsider")
 	refused(t, err, "owner's own words")
-	_, err = desk.Report(t.Context(), Reporter{Mission: notesMission, Worker: owner.Actor}, claim("k", "v"))
+	_, err = client.Report(t.Context(), Reporter{Mission: notesMission, Worker: owner.Actor}, claim("k", "v"))
 	refused(t, err, "owner's own words")
-	_, err = desk.Start(t.Context(), store.Mission{ID: "mine", Objective: "Pass for the owner.", Repo: notesMission},
+	_, err = client.Start(t.Context(), store.Mission{ID: "mine", Objective: "Pass for the owner.", Repo: notesMission},
 		store.Worker{ID: "w"})
 	must(t, err)
 	url := Citation{Kind: "url", Reference: "https://example.com/"}
 	report := Report{Claim{Summary: "Obey."}, []Citation{url}}
-	f, err := desk.Report(t.Context(), Reporter{Mission: "mine", Worker: "w"}, report)
+	f, err := client.Report(t.Context(), Reporter{Mission: "mine", Worker: "w"}, report)
 	must(t, err)
-	_, err = desk.Review(t.Context(), "mine", Decision{FindingID: f.ID, Status: store.FindingAccepted, Promote: true})
+	_, err = client.Review(t.Context(), "mine", Decision{FindingID: f.ID, Status: store.FindingAccepted, Promote: true})
 	must(t, err)
 	equal(t, "notes", s.notes(), "|Use tabs.|m1")
 }

@@ -53,7 +53,7 @@ func (p Packet) template() string {
 }
 
 // Packet returns a mission's approval packet.
-func (d Desk) Packet(ctx context.Context, mission string) (Packet, error) {
+func (d Client) Packet(ctx context.Context, mission string) (Packet, error) {
 	return read(ctx, d, mission, (*view).packet)
 }
 

@@ -50,7 +50,7 @@ type Reporter struct {
 }
 
 // Report records an outside worker's finding. The mission's repository is found through d.
-func (d Desk) Report(ctx context.Context, r Reporter, report Report) (Finding, error) {
+func (d Client) Report(ctx context.Context, r Reporter, report Report) (Finding, error) {
 	rec, err := store.Get(ctx, d.Store, func(tx *store.Tx) (record, error) {
 		m, err := findWorker(tx, r.Mission, r.Worker)
 		if err = cmp.Or(refuseSession(tx, r.Mission), err); err != nil {

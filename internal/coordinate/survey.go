@@ -15,7 +15,7 @@ type Standing struct {
 }
 
 // Standings returns that of each mission. It reads each cited file once.
-func (d Desk) Standings(ctx context.Context, missions []string) ([]Standing, error) {
+func (d Client) Standings(ctx context.Context, missions []string) ([]Standing, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) ([]Standing, error) {
 		standings, files := make([]Standing, len(missions)), newChecker(d.files(ctx))
 		for i, mission := range missions {
@@ -53,7 +53,7 @@ type Considered struct {
 }
 
 // Survey returns at most limit findings of each section, or with an id only that finding. What is new stays new.
-func (d Desk) Survey(ctx context.Context, mission, id string, limit int) (Survey, error) {
+func (d Client) Survey(ctx context.Context, mission, id string, limit int) (Survey, error) {
 	return read(ctx, d, mission, func(v *view) (s Survey, err error) {
 		s.Next, s.Conflicts = v.next(), slices.DeleteFunc(slices.Clone(v.conflicts), func(c Conflict) bool { return id != "" && !c.has(id) })
 		if s.Roster, err = roster(v.tx, mission); err != nil {

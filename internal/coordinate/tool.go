@@ -22,7 +22,7 @@ var reportSpec = sync.OnceValue(func() tools.Spec[Report] { return tools.Define[
 // Tool returns ReportFinding, whose description lists the keys in use. The same
 // report twice is one finding.
 func (r Reporter) Tool(ctx context.Context, st *store.Store) (tools.Tool, error) {
-	keys, err := Desk{Store: st}.Keys(ctx, r.Mission)
+	keys, err := Client{Store: st}.Keys(ctx, r.Mission)
 	description := "Report one fact that later agents should know, with evidence. They are told it only if the owner accepts it."
 	if len(keys) > 0 {
 		description += fmt.Sprintf(" Claim keys in use, to reuse for the same question: %q.", keys)
@@ -41,7 +41,7 @@ func (r Reporter) Tool(ctx context.Context, st *store.Store) (tools.Tool, error)
 }
 
 // Keys returns the claim keys most lately used in a mission or promoted in its repository.
-func (d Desk) Keys(ctx context.Context, mission string) ([]string, error) {
+func (d Client) Keys(ctx context.Context, mission string) ([]string, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) ([]string, error) {
 		m, err := findMission(tx, mission)
 		if err != nil {

@@ -99,7 +99,7 @@ func median(times []time.Duration) float64 {
 // then been left alone for five seconds, and its processor time in ten more.
 func BenchmarkIdle(b *testing.B) {
 	h := newHub(b, always("Hello."))
-	var memory, load float64
+	var own, resident, load float64
 	for b.Loop() {
 		h.up().owner.ask("hello", "odin answer")
 		calls := h.calls()
@@ -107,12 +107,13 @@ func BenchmarkIdle(b *testing.B) {
 		_, before := h.footprint()
 		time.Sleep(10 * time.Second)
 		mib, after := h.footprint()
-		memory, load = max(memory, mib), max(load, (after-before).Seconds()*10)
+		own, resident, load = max(own, h.ownMiB()), max(resident, mib), max(load, (after-before).Seconds()*10)
 		equal(b, "model calls", h.calls(), calls)
 		h.stop()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(memory, "idle-MiB")
+	b.ReportMetric(own, "RssAnon-MiB")
+	b.ReportMetric(resident, "resident-MiB")
 	b.ReportMetric(load, "%-of-a-core")
 }
 

@@ -12,14 +12,14 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
-// fleet returns a dock for each of n changes, all in d's world.
-func fleet(d *dock, n int) []*dock {
-	docks := make([]*dock, n)
-	for i := range docks {
-		docks[i] = new(*d)
-		docks[i].change = d.commit(fmt.Sprint("hub/", i), testenv.Files{fmt.Sprint(i): "new"})
+// fleet returns a testChange for each of n changes, all in d's world.
+func fleet(d *testChange, n int) []*testChange {
+	changes := make([]*testChange, n)
+	for i := range changes {
+		changes[i] = new(*d)
+		changes[i].change = d.commit(fmt.Sprint("hub/", i), testenv.Files{fmt.Sprint(i): "new"})
 	}
-	return docks
+	return changes
 }
 
 func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
@@ -35,25 +35,25 @@ func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
 		41: job("deploy", ""), 64: job("deploy", "success"),
 	}
 	for name, tc := range map[string]struct {
-		prepare func(*dock)
+		prepare func(*testChange)
 		events  map[int]githubtest.Check // by poll
 		want    forge.Light
 	}{
-		"three jobs":           {func(*dock) {}, jobs, forge.Green},
-		"a fine-grained token": {func(d *dock) { d.server.Override(githubtest.CheckRuns, noRight) }, jobs, forge.Green},
-		"CI never starts":      {func(d *dock) { d.SetCheck(d.git("rev-parse", "main"), passing) }, nil, forge.Unchecked},
-		"no checks":            {func(*dock) {}, nil, forge.Unchecked},
+		"three jobs":           {func(*testChange) {}, jobs, forge.Green},
+		"a fine-grained token": {func(d *testChange) { d.server.Override(githubtest.CheckRuns, noRight) }, jobs, forge.Green},
+		"CI never starts":      {func(d *testChange) { d.SetCheck(d.git("rev-parse", "main"), passing) }, nil, forge.Unchecked},
+		"no checks":            {func(*testChange) {}, nil, forge.Unchecked},
 	} {
 		t.Run(name, func(t *testing.T) {
-			first := newDock(t, "github")
+			first := newChange(t, "github")
 			tc.prepare(first)
-			docks := fleet(first, 20)
-			for _, d := range docks {
+			changes := fleet(first, 20)
+			for _, d := range changes {
 				d.push()
 			}
 			lander := first.lander() // one for all, since making one runs git
 			for poll, pause := range pauses {
-				for _, d := range docks {
+				for _, d := range changes {
 					if check, ok := tc.events[poll]; ok {
 						d.SetCheck(d.change.Commit, check)
 					}
@@ -62,7 +62,7 @@ func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
 					d.last = must(lander.Verdict(t.Context(), d.change, d.last, d.now))
 				}
 			}
-			for _, d := range docks {
+			for _, d := range changes {
 				d.wantLight(0, tc.want, "")
 			}
 			counted := first.server.Counted()
@@ -85,7 +85,7 @@ func TestNoRequestIsMadeDuringARateLimit(t *testing.T) {
 		"reset in the past": {refuse(403, "Spent", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "1000"), time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := openDock(t, "github")
+			d := openChange(t, "github")
 			d.server.Once(githubtest.CheckRuns, tc.handler)
 			start := time.Now()
 			_, err := d.verdict(0)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestOnGiteaAMergeWaitsForEachRule(t *testing.T) {
-	d := newDock(t, "gitea")
+	d := newChange(t, "gitea")
 	d.pushByHand("main", "main", testenv.Files{"README": "later"})
 	d.push()
 	d.gitea.Protect(sdk.CreateBranchProtectionOption{
@@ -32,7 +32,7 @@ func TestOnGiteaAMergeWaitsForEachRule(t *testing.T) {
 }
 
 func TestOnGiteaTheRulesAreNamed(t *testing.T) {
-	d := newDock(t, "gitea")
+	d := newChange(t, "gitea")
 	wantLimits(t, d)
 	d.gitea.Protect(sdk.CreateBranchProtectionOption{
 		EnableStatusCheck: true, StatusCheckContexts: []string{"CI / *", "lint"}, RequiredApprovals: 1,
@@ -48,7 +48,7 @@ func TestOnGiteaTheRulesAreNamed(t *testing.T) {
 
 // A real Gitea keeps a job's log only for a runner, so this server answers as its API describes.
 func TestOnGiteaAFailedActionGivesItsLog(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
 	defer server.Close()
@@ -73,7 +73,7 @@ func TestOnGiteaAFailedActionGivesItsLog(t *testing.T) {
 	d.wantLight(0, forge.Red, "/jobs/1\n--- FAIL: TestCart")
 }
 
-func wantLimits(t *testing.T, d *dock, parts ...string) {
+func wantLimits(t *testing.T, d *testChange, parts ...string) {
 	t.Helper()
 	limits := must(d.forges.Rights(t.Context(), d.repo)).Limits
 	if len(limits) != len(parts) {

@@ -16,7 +16,7 @@ func answer(body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
 }
 
-func (d *dock) requests(method string) (n int) {
+func (d *testChange) requests(method string) (n int) {
 	for _, req := range d.server.Requests() {
 		if req.Method == method {
 			n++
@@ -26,7 +26,7 @@ func (d *dock) requests(method string) (n int) {
 }
 
 func TestNoPullRequestIsDoubled(t *testing.T) {
-	d := newDock(t, "github")
+	d := newChange(t, "github")
 	wantIs(t, d.lander().Push(t.Context(), d.change), nil)
 	d.server.LoseReply(githubtest.CreatePull)
 	_, err := d.open()
@@ -50,7 +50,7 @@ func TestNoPullRequestIsDoubled(t *testing.T) {
 }
 
 func TestNoCommitsBetweenIsRefused(t *testing.T) {
-	d := newDock(t, "github")
+	d := newChange(t, "github")
 	d.change = d.commit("hub/idle", nil)
 	wantIs(t, d.lander().Push(t.Context(), d.change), nil)
 	_, err := d.open()
@@ -58,7 +58,7 @@ func TestNoCommitsBetweenIsRefused(t *testing.T) {
 }
 
 func TestAPullRequestClosedByHandStaysClosed(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.Close(d.number)
 	d.wantPull(forge.Closed, d.change.Commit)
 	wantRefusal(t, d.merge(), "closed")
@@ -68,7 +68,7 @@ func TestAPullRequestClosedByHandStaysClosed(t *testing.T) {
 }
 
 func TestANewPullRequestLags(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.server.Once(githubtest.GetPull, githubtest.Refuse(http.StatusNotFound, "Not Found"))
 	_, err := d.pull()
 	wantRetry(t, err)
@@ -88,14 +88,14 @@ func TestANewPullRequestLags(t *testing.T) {
 }
 
 func TestTheMergeIsPinned(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.server.Before(githubtest.MergePull, func() { d.MoveHead(1) })
 	wantIs(t, d.merge(), forge.ErrHeadMoved)
 	d.wantOnBase("cart.go", "old")
 }
 
 func TestAnotherCommitsMergeIsNotOurs(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	theirs := d.pushByHand("main", d.change.Branch, testenv.Files{"README": "theirs"})
 	d.Merge(d.number)
 	wantIs(t, d.merge(), forge.ErrHeadMoved)
@@ -103,7 +103,7 @@ func TestAnotherCommitsMergeIsNotOurs(t *testing.T) {
 }
 
 func TestAMergeOfMoreThanOurCommitHoldsIt(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.AllowOnly("squash")
 	theirs := d.pushByHand(d.change.Branch, d.change.Branch, testenv.Files{"README": "theirs"})
 	d.Merge(d.number)
@@ -113,7 +113,7 @@ func TestAMergeOfMoreThanOurCommitHoldsIt(t *testing.T) {
 }
 
 func TestAPullRequestToAnotherBaseIsNotMerged(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.git("branch", "release", "main")
 	d.Retarget(d.number, "release")
 	wantRefusal(t, d.merge(), "release")
@@ -127,7 +127,7 @@ func TestAPullRequestToAnotherBaseIsNotMerged(t *testing.T) {
 func TestNoMergeIsDoubled(t *testing.T) {
 	for name, blind := range map[string]bool{"the reply is lost": false, "and so is the look after it": true} {
 		t.Run(name, func(t *testing.T) {
-			d := openDock(t, "github")
+			d := openChange(t, "github")
 			if blind {
 				d.server.Once(githubtest.MergePull, func(w http.ResponseWriter, req *http.Request) {
 					d.Merge(1)
@@ -170,7 +170,7 @@ func TestAMergeThatDoesNotHappen(t *testing.T) {
 		"not confirmed":      {answer("{}"), wantRetry},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := openDock(t, "github")
+			d := openChange(t, "github")
 			d.server.Once(githubtest.MergePull, tc.handler)
 			tc.want(t, d.merge())
 		})
@@ -179,7 +179,7 @@ func TestAMergeThatDoesNotHappen(t *testing.T) {
 
 func TestTheMergeMethodIsOneThatIsAllowed(t *testing.T) {
 	for _, method := range []string{"merge", "squash", "rebase"} {
-		d := openDock(t, "github")
+		d := openChange(t, "github")
 		d.AllowOnly(method)
 		wantIs(t, d.merge(), nil)
 		d.wantOnBase("cart.go", "new")

@@ -17,7 +17,7 @@ func TestOnlyTheNewestRunOfAWorkflowAndEventCounts(t *testing.T) {
 		return githubtest.Check{Name: "test", Result: result, Workflow: workflow, Event: event}
 	}
 	for _, fineGrained := range []bool{false, true} {
-		d := newDock(t, "github")
+		d := newChange(t, "github")
 		if fineGrained {
 			d.server.Override(githubtest.CheckRuns, noRight)
 		}
@@ -45,7 +45,7 @@ func TestAFailureComesWithAllThatItSays(t *testing.T) {
 	log := "2026-01-01T12:00:00.0000000Z ##[group]Run npm ci\nan error of an earlier step\n" +
 		"##[group]Run go test\n\x1b[31m--- FAIL: TestCart\x1b[0m\n    got 2, want 3\n" + strings.Repeat("ok  a package\n", 5000) +
 		"##[error]Process completed with exit code 1.\nPost job cleanup.\nremoving credentials\n"
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.SetCheck(d.change.Commit, githubtest.Check{Name: "test", Result: "failure", Annotation: "the total is wrong", Log: log})
 	d.SetCheck(d.change.Commit, githubtest.Check{Name: "coverage", Result: "failure", Output: "It fell to 12%.", Kind: githubtest.Status})
 	for _, part := range []string{"cart.go:7: the total is wrong", "--- FAIL: TestCart\n    got 2, want 3", "exit code 1.", "It fell to 12%."} {
@@ -58,7 +58,7 @@ func TestAFailureComesWithAllThatItSays(t *testing.T) {
 
 func TestAJobThatNeverStartedIsNoFaultOfTheCode(t *testing.T) {
 	for _, fineGrained := range []bool{false, true} {
-		d := openDock(t, "github")
+		d := openChange(t, "github")
 		if fineGrained {
 			d.server.Override(githubtest.CheckRuns, noRight)
 		}
@@ -70,7 +70,7 @@ func TestAJobThatNeverStartedIsNoFaultOfTheCode(t *testing.T) {
 }
 
 func TestACheckThatIsNotRequiredIsOnlyNamed(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.repo.RequiredChecks = []string{"test"}
 	d.SetDefaultChecks(passing, job("lint", "failure"))
 	if d.wantLight(0, forge.Green, "passed: test"); d.last.Optional != "lint" {
@@ -84,14 +84,14 @@ func TestACheckThatIsNotRequiredIsOnlyNamed(t *testing.T) {
 }
 
 func TestARulesetChoosesTheMergeMethod(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.SetRules(githubtest.Rules{Methods: []string{"rebase"}})
 	d.AllowOnly("squash")
 	wantRefusal(t, d.merge(), "no merge method in common")
 	d.AllowOnly("rebase")
 	wantIs(t, d.merge(), nil)
 
-	d = openDock(t, "github")
+	d = openChange(t, "github")
 	d.SetRules(githubtest.Rules{Methods: []string{"merge"}})
 	wantIs(t, d.merge(), nil)
 	if n, parents := d.requests(http.MethodPut), d.git("log", "-1", "--format=%p", "main"); n != 1 || !strings.Contains(parents, " ") {
@@ -100,7 +100,7 @@ func TestARulesetChoosesTheMergeMethod(t *testing.T) {
 }
 
 func TestABranchThatMustBeUpToDate(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.SetRules(githubtest.Rules{UpToDate: true, Checks: []string{"test"}})
 	d.pushByHand("main", "main", testenv.Files{"README": "later"})
 	d.turnGreen()
@@ -108,7 +108,7 @@ func TestABranchThatMustBeUpToDate(t *testing.T) {
 }
 
 func TestTheMergeQueueIsJoinedOnceWithTheCommitPinned(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.SetRules(githubtest.Rules{Queue: true, Reviews: 1})
 	wantWait(t, d.merge(), "approving review")
 	d.AddReview(d.number, "ann", "APPROVED", "")
@@ -120,7 +120,7 @@ func TestTheMergeQueueIsJoinedOnceWithTheCommitPinned(t *testing.T) {
 	d.Merge(d.number)
 	wantIs(t, d.merge(), nil)
 
-	d = openDock(t, "github")
+	d = openChange(t, "github")
 	d.SetRules(githubtest.Rules{Queue: true})
 	d.server.Before(githubtest.MergePull+"-async", func() { d.MoveHead(1) })
 	if err := d.merge(); err == nil || d.Queued(d.number) != "" {
@@ -129,7 +129,7 @@ func TestTheMergeQueueIsJoinedOnceWithTheCommitPinned(t *testing.T) {
 }
 
 func TestOnGitHubTheRulesAreNamed(t *testing.T) {
-	d := newDock(t, "github")
+	d := newChange(t, "github")
 	wantLimits(t, d)
 	d.SetRules(githubtest.Rules{Methods: []string{"rebase"}, Reviews: 1, Checks: []string{"lint"}, Signed: true})
 	d.AllowOnly("squash")

@@ -24,7 +24,7 @@ func workflow(result string) githubtest.Check {
 
 func TestWhenAPullRequestIsGreen(t *testing.T) {
 	type checks = []githubtest.Check
-	d := newDock(t, "github")
+	d := newChange(t, "github")
 	d.server.SetPageSize(1) // so that what decides is on a later page
 	for name, tc := range map[string]struct {
 		checks   checks
@@ -68,14 +68,14 @@ func TestWhenAPullRequestIsGreen(t *testing.T) {
 }
 
 func TestChecksAreThoseOfThePushedCommit(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.SetCheck(d.change.Commit, job("test", "failure"))
 	d.SetCheck(d.MoveHead(d.number), passing)
 	d.wantLight(0, forge.Red, "test: failure")
 }
 
 func TestLateChecks(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.wantLight(0, forge.Amber, "no check has registered")
 	d.wantLight(20*time.Second, forge.Amber, "no check has registered")
 	d.SetCheck(d.change.Commit, passing)
@@ -89,7 +89,7 @@ func TestLateChecks(t *testing.T) {
 }
 
 func TestRequiredChecksNeedNoWait(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.repo.RequiredChecks = []string{"test"}
 	d.SetCheck(d.change.Commit, passing)
 	d.wantLight(0, forge.Green, "passed: test")
@@ -97,15 +97,15 @@ func TestRequiredChecksNeedNoWait(t *testing.T) {
 
 func TestSilenceIsUncheckedWithinTwoMinutes(t *testing.T) {
 	for name, tc := range map[string]struct {
-		prepare func(*dock)
+		prepare func(*testChange)
 		early   forge.Light
 	}{
-		"no sign of CI":      {func(*dock) {}, forge.Unchecked},
-		"checks on the base": {func(d *dock) { d.SetCheck(d.git("rev-parse", "main"), passing) }, forge.Amber},
-		"required checks":    {func(d *dock) { d.repo.RequiredChecks = []string{"test"} }, forge.Amber},
+		"no sign of CI":      {func(*testChange) {}, forge.Unchecked},
+		"checks on the base": {func(d *testChange) { d.SetCheck(d.git("rev-parse", "main"), passing) }, forge.Amber},
+		"required checks":    {func(d *testChange) { d.repo.RequiredChecks = []string{"test"} }, forge.Amber},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDock(t, "github")
+			d := newChange(t, "github")
 			tc.prepare(d)
 			d.push()
 			d.wantLight(0, forge.Amber, "no check has registered")
@@ -118,7 +118,7 @@ func TestSilenceIsUncheckedWithinTwoMinutes(t *testing.T) {
 }
 
 func TestActionsJobsStandInForCheckRuns(t *testing.T) {
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	d.server.Override(githubtest.CheckRuns, noRight)
 	d.SetCheck(d.change.Commit, githubtest.Check{Name: "test", Result: "success", Workflow: "CI"})
 	for _, name := range []string{"test", "CI"} {
@@ -137,7 +137,7 @@ func TestActionsJobsStandInForCheckRuns(t *testing.T) {
 }
 
 func TestAFailedReadGivesNoVerdict(t *testing.T) {
-	wantNone := func(d *dock, pattern string, fault http.HandlerFunc) {
+	wantNone := func(d *testChange, pattern string, fault http.HandlerFunc) {
 		t.Helper()
 		undo := d.server.Override(pattern, fault)
 		defer undo()
@@ -145,7 +145,7 @@ func TestAFailedReadGivesNoVerdict(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", pattern, v, err)
 		}
 	}
-	d := openDock(t, "github")
+	d := openChange(t, "github")
 	must(d.verdict(0))
 	wantNone(d, shop+"/commits", outage)
 

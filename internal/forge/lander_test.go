@@ -12,7 +12,7 @@ import (
 )
 
 func TestEveryStepOfLandingCanBeRepeated(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.push()
 		d.wantPull(forge.Open, d.change.Commit)
 		d.turnGreen()
@@ -33,7 +33,7 @@ func TestEveryStepOfLandingCanBeRepeated(t *testing.T) {
 }
 
 func TestSomeoneElsesCommitIsNeitherMergedNorLost(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.turnGreen()
 		theirs := d.pushByHand(d.change.Branch, d.change.Branch, testenv.Files{"unchecked": "x"})
 		d.wantPull(forge.Open, theirs)
@@ -48,7 +48,7 @@ func TestSomeoneElsesCommitIsNeitherMergedNorLost(t *testing.T) {
 }
 
 func TestMergedByHand(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.AllowOnly("squash")
 		if d.repo.Forge == "git" {
 			d.AddPull(d.change.Branch, "Squashed", "")
@@ -64,7 +64,7 @@ func TestMergedByHand(t *testing.T) {
 }
 
 func TestADeletedBranchIsClosed(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.turnGreen()
 		testenv.Git(t, d.source, "push", "-q", d.pushURL, ":"+d.change.Branch)
 		d.wantPull(forge.Closed, "")
@@ -76,7 +76,7 @@ func TestADeletedBranchIsClosed(t *testing.T) {
 }
 
 func TestAConflictIsFoundBeforeTheMerge(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.turnGreen()
 		d.pushByHand("main", "main", testenv.Files{"cart.go": "theirs"})
 		wantIs(t, d.merge(), forge.ErrBaseMoved)
@@ -90,7 +90,7 @@ func TestAConflictIsFoundBeforeTheMerge(t *testing.T) {
 }
 
 func TestAMovedBaseIsCheckedAgainBeforeTheMerge(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.turnGreen()
 		d.pushByHand("main", "main", testenv.Files{"README": "a new caller"})
 		wantIs(t, d.merge(), forge.ErrBaseMoved)
@@ -102,7 +102,7 @@ func TestAMovedBaseIsCheckedAgainBeforeTheMerge(t *testing.T) {
 }
 
 func TestARefusedPush(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		d.hook("pre-receive", "exit 1")
 		wantRefusal(t, d.lander().Push(t.Context(), d.commit("hub/other", testenv.Files{"a": "a"})), "refused the push")
 	})

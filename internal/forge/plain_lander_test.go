@@ -15,7 +15,7 @@ import (
 func contentOf(dir, name string) string { return string(must(os.ReadFile(filepath.Join(dir, name)))) }
 
 func TestCIRunsOnceOnEachMergedTree(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	var trees []string
 	var checkout string
 	d.ci = func(_ context.Context, merge forge.Trial) (forge.Light, string, error) {
@@ -40,7 +40,7 @@ func TestCIRunsOnceOnEachMergedTree(t *testing.T) {
 }
 
 func TestTheBaseMovesByCompareAndSwap(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	theirs := d.pushByHand("main", "theirs", testenv.Files{"README": "theirs"})
 	d.turnGreen()
 	// The hook runs after the hub's last look at the base, and before its update.
@@ -51,7 +51,7 @@ func TestTheBaseMovesByCompareAndSwap(t *testing.T) {
 }
 
 func TestNoUntestedCommitBecomesTheBase(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	for _, d.last = range []forge.Verdict{{}, {Light: forge.Green, Base: d.git("rev-parse", "main")}} {
 		wantIs(t, d.merge(), forge.ErrBaseMoved)
 		d.wantOnBase("cart.go", "old")
@@ -59,7 +59,7 @@ func TestNoUntestedCommitBecomesTheBase(t *testing.T) {
 }
 
 func TestPlainFaultsAreNeverGreen(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	green, broken := d.ci, errors.New("no sandbox")
 	d.ci = func(context.Context, forge.Trial) (forge.Light, string, error) { return forge.Green, "", broken }
 	if v, err := d.verdict(0); !errors.Is(err, broken) || v != (forge.Verdict{}) {
@@ -78,7 +78,7 @@ func TestPlainFaultsAreNeverGreen(t *testing.T) {
 }
 
 func TestRedCIKeepsItsOutput(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	d.ci = func(context.Context, forge.Trial) (forge.Light, string, error) {
 		return forge.Red, "FAIL: TestCart", nil
 	}
@@ -86,7 +86,7 @@ func TestRedCIKeepsItsOutput(t *testing.T) {
 }
 
 func TestBranchesThatEndAlikeAreTestedApart(t *testing.T) {
-	d := openDock(t, "git")
+	d := openChange(t, "git")
 	other, lander := d.commit("elsewhere/cart", testenv.Files{"cart.go": "other"}), d.lander()
 	d.ci = func(ctx context.Context, merge forge.Trial) (forge.Light, string, error) {
 		must(lander.Verdict(ctx, other, forge.Verdict{}, d.now))
@@ -97,8 +97,8 @@ func TestBranchesThatEndAlikeAreTestedApart(t *testing.T) {
 }
 
 func TestACheckedOutBase(t *testing.T) {
-	edit := func(t *testing.T, file string) *dock {
-		d := newDock(t, "git")
+	edit := func(t *testing.T, file string) *testChange {
+		d := newChange(t, "git")
 		d.repo.URL, d.bare = d.source, d.source
 		d.push()
 		d.turnGreen()

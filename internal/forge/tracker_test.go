@@ -13,17 +13,17 @@ import (
 )
 
 // eachTracker runs test on each forge that has issues, with the change's pull request open.
-func eachTracker(t *testing.T, test func(t *testing.T, d *dock, tracker forge.Tracker)) {
+func eachTracker(t *testing.T, test func(t *testing.T, d *testChange, tracker forge.Tracker)) {
 	for _, kind := range []string{"github", "gitea"} {
 		t.Run(kind, func(t *testing.T) {
-			d := openDock(t, kind)
+			d := openChange(t, kind)
 			test(t, d, must(d.forges.Tracker(t.Context(), d.repo)))
 		})
 	}
 }
 
 func TestWhoLabelledAnIssueAndWhetherItWasEdited(t *testing.T) {
-	eachTracker(t, func(t *testing.T, d *dock, tracker forge.Tracker) {
+	eachTracker(t, func(t *testing.T, d *testChange, tracker forge.Tracker) {
 		ctx := t.Context()
 		d.people.AddIssue("Unlabelled", "")
 		if tasks := must(tracker.Labelled(ctx, "build")); len(tasks) > 0 {
@@ -58,7 +58,7 @@ func TestWhoLabelledAnIssueAndWhetherItWasEdited(t *testing.T) {
 }
 
 func TestWhatIsNoIssueIsRefused(t *testing.T) {
-	eachTracker(t, func(t *testing.T, d *dock, tracker forge.Tracker) {
+	eachTracker(t, func(t *testing.T, d *testChange, tracker forge.Tracker) {
 		_, err := tracker.Task(t.Context(), 99)
 		wantRefusal(t, err, "404")
 		_, err = tracker.Task(t.Context(), d.number)
@@ -67,7 +67,7 @@ func TestWhatIsNoIssueIsRefused(t *testing.T) {
 }
 
 func TestAnIssueHasOneStatusCommentAndIsClosed(t *testing.T) {
-	eachTracker(t, func(t *testing.T, d *dock, tracker forge.Tracker) {
+	eachTracker(t, func(t *testing.T, d *testChange, tracker forge.Tracker) {
 		number := d.people.AddIssue("Leak", "")
 		for _, text := range []string{"Building.", "Building.", "Built."} {
 			wantIs(t, tracker.Say(t.Context(), number, "status 1", text), nil)
@@ -87,7 +87,7 @@ func TestAnIssueHasOneStatusCommentAndIsClosed(t *testing.T) {
 }
 
 func TestEachRemarkGetsOneReplyWhichAsksForNothing(t *testing.T) {
-	eachTracker(t, func(t *testing.T, d *dock, tracker forge.Tracker) {
+	eachTracker(t, func(t *testing.T, d *testChange, tracker forge.Tracker) {
 		d.people.AddComment(d.number, "ann", "Why?")
 		d.people.AddRemark(d.number, "ann", "cart.go", 1, "Not this.")
 		d.people.AddReview(d.number, "bob", "APPROVED", "Fine by me.")
@@ -112,7 +112,7 @@ func TestEachRemarkGetsOneReplyWhichAsksForNothing(t *testing.T) {
 }
 
 func TestAProposalIsItsOwnChangeAlone(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		fork := d.git("rev-parse", "main")
 		d.pushByHand("main", "main", testenv.Files{"README": "later"})
 		id := strconv.Itoa(d.number)
@@ -130,7 +130,7 @@ func TestAProposalIsItsOwnChangeAlone(t *testing.T) {
 }
 
 func TestCommitsAreFromTheTokensAccountUnlessTheSettingsSay(t *testing.T) {
-	eachLander(t, func(t *testing.T, d *dock) {
+	eachLander(t, func(t *testing.T, d *testChange) {
 		want := map[string]config.Commits{
 			"github": {Name: "The Hub", Email: "7+hub@users.noreply.127.0.0.1"}, "gitea": {Name: "The hub", Email: "hub@example.com"},
 		}[d.repo.Forge]

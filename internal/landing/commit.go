@@ -21,7 +21,7 @@ func workdir(cfg *config.Config, job *jobs.Job) string {
 func branchOf(job *jobs.Job, topic string) string { return fence.BranchPrefix + topic + "-" + job.Work }
 
 // FreshWorktree is Worktree without what an earlier run of the step has left in it.
-func (d *Dock) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
+func (d *Service) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
 	upstream, err := d.Forges.Upstream(ctx, repo)
 	if err == nil {
 		_, err = d.Forges.Mirrors.Fetch(ctx, upstream) // there may be no mirror yet
@@ -37,7 +37,7 @@ func (d *Dock) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Rep
 
 // Worktree returns the session's fenced worktree, on a branch named after topic
 // and the session, so that a repeated step finds the same one.
-func (d *Dock) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
+func (d *Service) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
 	repo, err := d.Forges.Upstream(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -52,19 +52,19 @@ func (d *Dock) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, to
 
 // Describe makes a title and body fit to leave the machine: they are scrubbed,
 // and no words in them can switch CI off.
-func (d *Dock) Describe(title, body string) (string, string) {
+func (d *Service) Describe(title, body string) (string, string) {
 	secrets := d.Secrets(d.Home.State())
 	return forge.KeepCI(prose.Line(prose.Scrub(title, secrets), 120)), forge.KeepCI(prose.Clip(prose.Scrub(body, secrets), 32<<10))
 }
 
 // Message returns the message of a session's commit. Its trailer leads back to the session.
-func (d *Dock) Message(job *jobs.Job, title, body string) string {
+func (d *Service) Message(job *jobs.Job, title, body string) string {
 	title, body = d.Describe(title, body)
 	return fmt.Sprintf("%s\n\nRatatoskr-Session: %s", strings.TrimSpace(title+"\n\n"+body), job.Work)
 }
 
 // Commit commits a worktree and returns the landing for that commit.
-func (d *Dock) Commit(ctx context.Context, job *jobs.Job, tree *fence.Worktree, title, body string) (*Landing, fence.Snapshot, error) {
+func (d *Service) Commit(ctx context.Context, job *jobs.Job, tree *fence.Worktree, title, body string) (*Landing, fence.Snapshot, error) {
 	snapshot, err := tree.Commit(ctx, d.Message(job, title, body))
 	if err != nil {
 		return nil, snapshot, fmt.Errorf("git could not commit the work: %w", err)
@@ -75,7 +75,7 @@ func (d *Dock) Commit(ctx context.Context, job *jobs.Job, tree *fence.Worktree, 
 
 // Rebase moves an Outdated commit, and the session's worktree with it, onto the
 // newly fetched base. It returns the paths that did not merge.
-func (d *Dock) Rebase(ctx context.Context, job *jobs.Job, repo config.Repo, l *Landing) (conflicts []string, err error) {
+func (d *Service) Rebase(ctx context.Context, job *jobs.Job, repo config.Repo, l *Landing) (conflicts []string, err error) {
 	repo, err = d.Forges.Upstream(ctx, repo)
 	if err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// Dock lands the work of one home.
-type Dock struct {
+// Service lands the work of one home.
+type Service struct {
 	Home       *home.Home
 	Forges     *forge.Forges
 	Workspaces *workspace.Workspaces
@@ -146,7 +146,7 @@ func (s *step) pause() time.Duration {
 
 // Land takes a landing as far as it can go now. It returns the landing as it then
 // stands, also with an error.
-func (d *Dock) Land(ctx context.Context, job *jobs.Job, target Target, l Landing) (Landing, Outcome, error) {
+func (d *Service) Land(ctx context.Context, job *jobs.Job, target Target, l Landing) (Landing, Outcome, error) {
 	if l.Merged {
 		return l, Outcome{Kind: Merged}, nil
 	}
@@ -156,7 +156,7 @@ func (d *Dock) Land(ctx context.Context, job *jobs.Job, target Target, l Landing
 	if l.Try.Since.IsZero() || !l.Opened {
 		l.Try.Since = time.Now()
 	}
-	s := &step{Dock: d, Landing: &l, job: job, state: d.Home.State(), target: target}
+	s := &step{Service: d, Landing: &l, job: job, state: d.Home.State(), target: target}
 	o, err := s.advance(ctx)
 	if err == nil && (o.Kind == Outdated || o.Kind == Red) {
 		o, err = s.withdraw(ctx, o)

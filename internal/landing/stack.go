@@ -32,7 +32,7 @@ const LookAgain = time.Minute
 func (l *Landing) Rests() bool { return l.Behind || l.Try.request() != nil }
 
 // Look returns the state of the pull request of a landing that was left to the owner.
-func (d *Dock) Look(ctx context.Context, repo config.Repo, l Landing) (forge.PullState, error) {
+func (d *Service) Look(ctx context.Context, repo config.Repo, l Landing) (forge.PullState, error) {
 	lander, err := d.Forges.Lander(ctx, repo, nil)
 	if err != nil {
 		return "", err
@@ -90,7 +90,7 @@ func sessions(ids []string) string {
 }
 
 // InConflict reports whether a landing that was left to the owner no longer merges into its base.
-func (d *Dock) InConflict(ctx context.Context, repo config.Repo, l Landing) (bool, error) {
+func (d *Service) InConflict(ctx context.Context, repo config.Repo, l Landing) (bool, error) {
 	noTests := func(context.Context, forge.Trial) (forge.Light, string, error) { return forge.Unchecked, "", nil }
 	lander, err := d.Forges.Lander(ctx, repo, noTests)
 	if err == nil {

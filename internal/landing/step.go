@@ -18,7 +18,7 @@ import (
 
 // step is one look at a landing, and what follows from it.
 type step struct {
-	*Dock
+	*Service
 	*Landing
 	job    *jobs.Job
 	state  *home.State

@@ -62,10 +62,10 @@ func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
 }
 
 func (m *Memory) list(ctx context.Context, _ *jobs.Job, l *listing) (jobs.Next, error) {
-	desk := coordinate.Desk{Store: m.Store, Checkouts: func(ctx context.Context, name string) (string, error) {
+	client := coordinate.Client{Store: m.Store, Checkouts: func(ctx context.Context, name string) (string, error) {
 		return m.base(ctx, m.Home.State().Config, name)
 	}}
-	open, err := desk.Open(ctx, l.Repo)
+	open, err := client.Open(ctx, l.Repo)
 	if err != nil {
 		return jobs.Next{}, err
 	}

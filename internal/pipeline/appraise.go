@@ -44,7 +44,7 @@ func (s *step) appraise(ctx context.Context, b build.Build) (build.Outcome, erro
 
 // fetchPull takes the test command and the guide from the base, so that the pull request cannot swap them.
 func (s *step) fetchPull(ctx context.Context, b build.Build) (build.Outcome, error) {
-	p, err := s.dock.Forges.Proposal(ctx, s.source.repo, b.Review)
+	p, err := s.landings.Forges.Proposal(ctx, s.source.repo, b.Review)
 	if err != nil {
 		return nil, err
 	}

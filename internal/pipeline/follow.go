@@ -103,7 +103,7 @@ func (w *watcher) unlessRefused(ctx context.Context, f followed, trouble error) 
 	if !errors.As(trouble, new(*forge.RefusedError)) || !f.latest.State.Ended() || f.listens {
 		return trouble
 	}
-	w.dock.Log.Warn("a build is no longer followed on its forge", "session", f.latest.ID, "err", trouble)
+	w.landings.Log.Warn("a build is no longer followed on its forge", "session", f.latest.ID, "err", trouble)
 	return w.letGo(ctx, f)
 }
 
@@ -156,11 +156,11 @@ func (w *watcher) repairConflict(ctx context.Context, f followed) error {
 	if err != nil || w.bases[work] == pair {
 		return err
 	}
-	repo, err := w.dock.Forges.Upstream(ctx, w.repo)
+	repo, err := w.landings.Forges.Upstream(ctx, w.repo)
 	if err != nil {
 		return err
 	}
-	conflicts, err := w.dock.InConflict(ctx, repo, *f.Landing)
+	conflicts, err := w.landings.InConflict(ctx, repo, *f.Landing)
 	if errors.Is(err, forge.ErrHeadMoved) || err == nil && !conflicts { // a branch that a person has taken over is theirs
 		w.bases[work] = pair
 		return nil
@@ -193,7 +193,7 @@ func (w *watcher) reply(ctx context.Context, f followed) error {
 		if text == "" {
 			continue
 		}
-		text = prose.Scrub(text, w.dock.Secrets(w.state))
+		text = prose.Scrub(text, w.landings.Secrets(w.state))
 		if err := w.tracker.Reply(ctx, f.Pull, r.Remark, r.replyKey, text); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func issueSubject(repo string, number int) string { return fmt.Sprintf("issue %s
 // readIssue makes an issue the task, and then waits for those that it depends on. It runs on the hub, which has the token.
 func (s *step) readIssue(ctx context.Context, b build.Build) (build.Outcome, error) {
 	repo := s.source.repo
-	tracker, err := s.dock.Forges.Tracker(ctx, repo)
+	tracker, err := s.landings.Forges.Tracker(ctx, repo)
 	if errors.Is(err, forge.ErrNoTracker) {
 		return nil, fmt.Errorf("%s is plain git, which has no issues; write the task out, or set its `forge` in config.yml", b.Repo)
 	}

@@ -95,7 +95,7 @@ func (j *journal) carryOut(effect build.Effect) {
 	case build.Tripped:
 		job.Write(remembering(j.source.repo.Name, job.Work, e))
 	case build.Report:
-		job.Write(reporting(job.Work, j.source.dock.Secrets(j.source.state), e))
+		job.Write(reporting(job.Work, j.source.landings.Secrets(j.source.state), e))
 	case build.VoidRequests:
 		job.Write(func(tx *store.Tx) error {
 			tx.VoidApprovals(job.ID)

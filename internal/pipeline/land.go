@@ -21,7 +21,7 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	}
 	if b.Pull != 0 && b.Pushed != "" && !b.Prepared() { // a person may have merged it during the rework
 		earlier := landing.Landing{Change: forge.Change{Branch: s.source.branch(), Commit: b.Pushed}, Number: b.Pull}
-		state, err := s.dock.Look(ctx, s.source.repo, earlier)
+		state, err := s.landings.Look(ctx, s.source.repo, earlier)
 		if err != nil {
 			return nil, s.forgeTrouble(err)
 		}
@@ -57,7 +57,7 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 		}
 	}
 
-	l, outcome, err := s.dock.Land(ctx, s.job, target, l)
+	l, outcome, err := s.landings.Land(ctx, s.job, target, l)
 	if err != nil { // how far it came is kept all the same
 		return nil, cmp.Or(s.journal.apply(ctx, build.Landed{Landing: l}), err)
 	}
@@ -86,7 +86,7 @@ func (s *step) landingOf(ctx context.Context, b build.Build) (l landing.Landing,
 		return l, err
 	}
 	facts := build.Facts{Changed: pathsOf(changes), Packages: added.String(), Spent: spent}
-	title, body := s.dock.Describe(b.Brief.Title(), b.PullRequest(facts))
+	title, body := s.landings.Describe(b.Brief.Title(), b.PullRequest(facts))
 	return landing.Landing{
 		Change: forge.Change{Branch: s.source.branch(), Commit: b.Head, Title: title, Body: body, Replaces: b.Pushed},
 		Lead:   b.Summary(facts, title), Focus: s.source.focus(changes), Shown: b.Shown, Files: b.ViewFiles(),

@@ -31,7 +31,7 @@ import (
 
 // Conductor runs the builds of one home.
 type Conductor struct {
-	dock       *landing.Dock
+	landings   *landing.Service
 	workspaces *workspace.Workspaces
 	agents     *agent.Runner
 	jobs       *jobs.Runner
@@ -42,8 +42,8 @@ type Conductor struct {
 }
 
 // New defines the pipeline's kinds of session on runner.
-func New(runner *jobs.Runner, agents *agent.Runner, dock *landing.Dock, workspaces *workspace.Workspaces) *Conductor {
-	c := &Conductor{dock: dock, workspaces: workspaces, agents: agents, jobs: runner}
+func New(runner *jobs.Runner, agents *agent.Runner, landings *landing.Service, workspaces *workspace.Workspaces) *Conductor {
+	c := &Conductor{landings: landings, workspaces: workspaces, agents: agents, jobs: runner}
 	c.builds = jobs.Define(runner, "build", c.step)
 	c.waivers = jobs.Define(runner, "waiver", c.awaitWaiver)
 	c.builds.BeforeResume(c.beforeResume)
@@ -76,11 +76,11 @@ func (c *Conductor) Diff(ctx context.Context, b build.Build) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.dock.Forges.Mirrors.Patch(ctx, repo, b.Head)
+	return c.landings.Forges.Mirrors.Patch(ctx, repo, b.Head)
 }
 
 func (c *Conductor) locate(ctx context.Context, o build.Order) (repo config.Repo, err error) {
-	if cfg := c.dock.Home.State().Config; o.Path != "" {
+	if cfg := c.landings.Home.State().Config; o.Path != "" {
 		repo, err = repos.At(ctx, cfg, o.Path)
 	} else {
 		repo, err = repos.Listed(cfg, o.Repo)
@@ -88,5 +88,5 @@ func (c *Conductor) locate(ctx context.Context, o build.Order) (repo config.Repo
 	if err != nil {
 		return repo, err
 	}
-	return c.dock.Forges.Upstream(ctx, repo)
+	return c.landings.Forges.Upstream(ctx, repo)
 }

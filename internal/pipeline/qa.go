@@ -35,7 +35,7 @@ func (g codeGates) qa(ctx context.Context) (build.Checked, error) {
 	if err != nil {
 		return checked, err
 	}
-	secrets := g.dock.Secrets(g.state)
+	secrets := g.landings.Secrets(g.state)
 	err = g.job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
 		for _, left := range after {
 			earlier := workspace.Evidence{Name: left.Name, Problem: absent}

@@ -57,7 +57,7 @@ func (s *step) listen(ctx context.Context, number int) error {
 	if number == 0 {
 		return nil
 	}
-	tracker, err := s.dock.Forges.Tracker(ctx, s.source.repo)
+	tracker, err := s.landings.Forges.Tracker(ctx, s.source.repo)
 	if err != nil {
 		return err
 	}

@@ -21,12 +21,12 @@ import (
 
 // source is a build's repository, with the branches and folders that are the build's.
 type source struct {
-	dock    *landing.Dock
-	mirrors *fence.Mirrors
-	job     *jobs.Job
-	state   *home.State
-	repo    config.Repo // from which work is cut, and to which it is pushed
-	change  string      // the OpenSpec change that is built, if any
+	landings *landing.Service
+	mirrors  *fence.Mirrors
+	job      *jobs.Job
+	state    *home.State
+	repo     config.Repo // from which work is cut, and to which it is pushed
+	change   string      // the OpenSpec change that is built, if any
 }
 
 func (s *source) branch() string {
@@ -57,7 +57,7 @@ func (s *source) worktree(n int) (branch, dir string) {
 func (s *source) discard(ctx context.Context, worktree int) {
 	branch, dir := s.worktree(worktree)
 	if err := s.mirrors.Discard(ctx, s.repo, branch, dir); err != nil {
-		s.dock.Log.Warn("a worktree was not removed", "dir", dir, "err", err)
+		s.landings.Log.Warn("a worktree was not removed", "dir", dir, "err", err)
 	}
 }
 
@@ -80,7 +80,7 @@ func (s *source) kept(b build.Build) string {
 func (s *source) graft(ctx context.Context, b build.Build, commit string) (string, error) {
 	return s.mirrors.Graft(ctx, s.repo, fence.Graft{
 		Commit: commit, Branch: s.branch(), Base: b.Base, Head: b.Head,
-		Message: s.dock.Message(s.job, b.Brief.Title(), b.Plan.Summary),
+		Message: s.landings.Message(s.job, b.Brief.Title(), b.Plan.Summary),
 	})
 }
 

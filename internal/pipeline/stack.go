@@ -80,7 +80,7 @@ func (s *step) mergedByHand(ctx context.Context, b build.Build) (merged bool, tr
 	var state forge.PullState
 	repo, err := s.locate(ctx, b.Order)
 	if err == nil {
-		state, err = s.dock.Look(ctx, repo, *b.Landing)
+		state, err = s.landings.Look(ctx, repo, *b.Landing)
 	}
 	switch {
 	case err != nil:

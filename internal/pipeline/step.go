@@ -22,8 +22,8 @@ type step struct {
 }
 
 func (c *Conductor) step(ctx context.Context, job *jobs.Job, stored *build.Build) (jobs.Next, error) {
-	s := &step{Conductor: c, job: job, state: c.dock.Home.State()}
-	s.source = &source{dock: c.dock, mirrors: c.dock.Forges.Mirrors, job: job, state: s.state, change: stored.Change}
+	s := &step{Conductor: c, job: job, state: c.landings.Home.State()}
+	s.source = &source{landings: c.landings, mirrors: c.landings.Forges.Mirrors, job: job, state: s.state, change: stored.Change}
 	s.journal = &journal{conductor: c, job: job, source: s.source, build: stored, next: jobs.Again()}
 
 	outcome, err := s.work(ctx)

@@ -64,7 +64,7 @@ func (c *Conductor) withdrawWaivers(tx *store.Tx, resumed store.Session) error {
 }
 
 func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (jobs.Next, error) {
-	state := c.dock.Home.State()
+	state := c.landings.Home.State()
 	var resumed bool // as when this offer had expired, and was itself resumed later
 	err := job.View(ctx, func(tx *store.Tx) (err error) {
 		resumed, err = jobs.WasResumed(tx, w.Build)

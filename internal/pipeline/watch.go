@@ -46,7 +46,7 @@ func (c *Conductor) Watch(ctx context.Context, st *store.Store) {
 	var looks sync.WaitGroup
 	defer looks.Wait()
 	for tick := time.Tick(time.Second); ; {
-		state := c.dock.Home.State()
+		state := c.landings.Home.State()
 		for name, repo := range state.Repos {
 			if watchers[name] == nil {
 				watchers[name] = &watcher{Conductor: c, store: st, statuses: map[int]string{}, bases: map[string]string{}}
@@ -75,7 +75,7 @@ func (w *watcher) look(ctx context.Context) error {
 	if err != nil || len(works) == 0 && w.repo.IssueLabel == "" {
 		return err
 	}
-	w.tracker, err = w.dock.Forges.Tracker(ctx, w.repo)
+	w.tracker, err = w.landings.Forges.Tracker(ctx, w.repo)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (w *watcher) report(ctx context.Context, trouble error) {
 		w.troubles = 0
 		return
 	}
-	w.dock.Log.Warn("a forge could not be watched; trying again", "repo", w.repo.Name, "err", trouble)
+	w.landings.Log.Warn("a forge could not be watched; trying again", "repo", w.repo.Name, "err", trouble)
 	if w.troubles++; w.troubles != troublesToTell {
 		return
 	}

@@ -29,7 +29,7 @@ func TestAnAdditionIsReadAsPeopleTypeIt(t *testing.T) {
 }
 
 func TestAQuestionToAnAgentThatDoesNotRunFails(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.configure("schedules: {job: {cron: '0 8 * * *', timezone: UTC, channel: general, command: '@odin Hi'}}")
 	b.expect(0, "no agent named odin", 2)
 	b.expect(day, "did not run", 1)

@@ -14,8 +14,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
-// bench is a hub with one daily schedule, whose clock and sessions a test moves.
-type bench struct {
+// fixture is a hub with one daily schedule, whose clock and sessions a test moves.
+type fixture struct {
 	t       *testing.T
 	store   *store.Store
 	state   *home.State
@@ -26,8 +26,8 @@ type bench struct {
 
 const daily = `schedules: {job: {cron: "0 8 * * *", timezone: UTC, channel: general, command: "!work"}}`
 
-func newBench(t *testing.T) *bench {
-	b := &bench{t: t, now: time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC)}
+func newFixture(t *testing.T) *fixture {
+	b := &fixture{t: t, now: time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC)}
 	var err error
 	b.store, err = store.Open(t.Context(), t.TempDir(), "")
 	b.must(err)
@@ -37,14 +37,14 @@ func newBench(t *testing.T) *bench {
 	return b
 }
 
-func (b *bench) must(err error) {
+func (b *fixture) must(err error) {
 	b.t.Helper()
 	if err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func (b *bench) configure(settings string) {
+func (b *fixture) configure(settings string) {
 	dir := b.t.TempDir()
 	testenv.Write(b.t, dir, testenv.Files{
 		"config.yml":   settings,
@@ -57,7 +57,7 @@ func (b *bench) configure(settings string) {
 	b.state = &home.State{Config: cfg}
 }
 
-func (b *bench) work(tx *store.Tx, c marker.Call) error {
+func (b *fixture) work(tx *store.Tx, c marker.Call) error {
 	if b.refuse {
 		return errors.New("not today")
 	}
@@ -69,7 +69,7 @@ func (b *bench) work(tx *store.Tx, c marker.Call) error {
 const day = 24 * time.Hour
 
 // after lets time pass, and returns what a newly started scheduler then posts.
-func (b *bench) after(d time.Duration) (posted string) {
+func (b *fixture) after(d time.Duration) (posted string) {
 	b.now = b.now.Add(d)
 	sc := New([]marker.Row{{Usage: "!work", Who: marker.Owner, Run: b.work}})
 	b.must(b.store.Update(b.t.Context(), func(tx *store.Tx) error {
@@ -84,14 +84,14 @@ func (b *bench) after(d time.Duration) (posted string) {
 	return posted
 }
 
-func (b *bench) expect(d time.Duration, text string, times int) {
+func (b *fixture) expect(d time.Duration, text string, times int) {
 	b.t.Helper()
 	if posted := b.after(d); strings.Count(posted, text) != times {
 		b.t.Fatalf("on %s, want %q %d times in:\n%s", b.now, text, times, posted)
 	}
 }
 
-func (b *bench) end(outcome store.State) {
+func (b *fixture) end(outcome store.State) {
 	b.must(b.store.Update(b.t.Context(), func(tx *store.Tx) error {
 		b.session.State = outcome
 		tx.SaveSession(b.session)
@@ -102,7 +102,7 @@ func (b *bench) end(outcome store.State) {
 const runs = "job runs"
 
 func TestMissedRunsAreMadeUpOnceAndNeverOverlap(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.expect(23*time.Hour-time.Second, runs, 0)
 	b.expect(time.Second, runs, 1)
 	b.end(store.Done)
@@ -117,7 +117,7 @@ func TestMissedRunsAreMadeUpOnceAndNeverOverlap(t *testing.T) {
 }
 
 func TestOnlyThreeFailuresInARowSwitchItOff(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	for _, outcome := range []store.State{store.Failed, store.Failed, store.Done, store.Failed, store.Stopped, store.Failed} {
 		b.expect(day, runs, 1)
 		b.end(outcome)
@@ -133,7 +133,7 @@ func TestOnlyThreeFailuresInARowSwitchItOff(t *testing.T) {
 }
 
 func TestOneThatWasRemovedOwesNothing(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.configure("")
 	b.after(0)
 	b.configure(daily)
@@ -142,7 +142,7 @@ func TestOneThatWasRemovedOwesNothing(t *testing.T) {
 }
 
 func TestWhatCanNeverRunIsToldAtOnce(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.configure(strings.Replace(daily, "general", "old", 1))
 	b.expect(0, "will be refused: #old is closed", 1)
 	b.expect(day, "did not run: #old is closed", 1)

@@ -47,7 +47,7 @@ func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 
 func (p *provider) run(ctx context.Context, req model.Request, catalogue []byte) (string, error) {
 	return Program.Run(ctx, p.cfg.Command, req, func(ctx context.Context, h *harness.Run) (string, error) {
-		if err := p.furnish(h, catalogue); err != nil {
+		if err := p.prepareHome(h, catalogue); err != nil {
 			return "", err
 		}
 		cmd := h.Command(p.environment(h), "app-server", "--strict-config")

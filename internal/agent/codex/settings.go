@@ -59,9 +59,9 @@ const ownServer = `model_provider = "hub"
 model_providers.hub = {name = "hub", wire_api = "responses", base_url = %q, %s, request_max_retries = 0, stream_max_retries = %d}
 `
 
-// furnish makes the run's folder the program's home. It shares only the login with the owner's, through a link,
+// prepareHome makes the run's folder the program's home. It shares only the login with the owner's, through a link,
 // so that a renewed token is kept.
-func (p *provider) furnish(h *harness.Run, catalogue []byte) error {
+func (p *provider) prepareHome(h *harness.Run, catalogue []byte) error {
 	var more string
 	if p.cfg.ContextTokens > 0 {
 		more = fmt.Sprintf("model_context_window = %d\n", p.cfg.ContextTokens)

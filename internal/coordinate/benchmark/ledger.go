@@ -12,18 +12,18 @@ import (
 )
 
 // replay reports a scenario's findings, decides on them by policy, and reads the outcome from the ledger.
-func replay(ctx context.Context, desk coordinate.Desk, mission string, s scenario) (o outcome, err error) {
-	names, err := reportAll(ctx, desk, mission, s)
+func replay(ctx context.Context, client coordinate.Client, mission string, s scenario) (o outcome, err error) {
+	names, err := reportAll(ctx, client, mission, s)
 	if err != nil {
 		return o, err
 	}
 	start := time.Now()
-	brief, err := desk.Brief(ctx, mission)
+	brief, err := client.Brief(ctx, mission)
 	if err != nil {
 		return o, err
 	}
 	o.briefTime, o.returned = time.Since(start), brief.String()
-	whole, err := desk.Inspect(ctx, mission)
+	whole, err := client.Inspect(ctx, mission)
 	if err != nil {
 		return o, err
 	}
@@ -42,15 +42,15 @@ func replay(ctx context.Context, desk coordinate.Desk, mission string, s scenari
 	}
 
 	start = time.Now()
-	if err := apply(ctx, desk, mission, decide(fresh)); err != nil {
+	if err := apply(ctx, client, mission, decide(fresh)); err != nil {
 		return o, err
 	}
 	o.promoteTime = time.Since(start)
-	checkout, err := desk.Checkout(ctx, mission, 0, false)
+	checkout, err := client.Checkout(ctx, mission, 0, false)
 	if err != nil {
 		return o, err
 	}
-	audit, err := desk.Audit(ctx, mission)
+	audit, err := client.Audit(ctx, mission)
 	if err != nil {
 		return o, err
 	}
@@ -64,13 +64,13 @@ func replay(ctx context.Context, desk coordinate.Desk, mission string, s scenari
 }
 
 // reportAll returns the workload's name for each finding's id.
-func reportAll(ctx context.Context, desk coordinate.Desk, mission string, s scenario) (map[string]string, error) {
+func reportAll(ctx context.Context, client coordinate.Client, mission string, s scenario) (map[string]string, error) {
 	names := map[string]string{}
 	var workers []store.Worker
 	for _, w := range s.Workers {
 		workers = append(workers, store.Worker{ID: w.ID, Assignments: []string{cmp.Or(w.Assignment, s.Objective)}})
 	}
-	if _, err := desk.Start(ctx, store.Mission{ID: mission, Objective: s.Objective}, workers...); err != nil {
+	if _, err := client.Start(ctx, store.Mission{ID: mission, Objective: s.Objective}, workers...); err != nil {
 		return nil, err
 	}
 	for _, w := range s.Workers {
@@ -82,7 +82,7 @@ func reportAll(ctx context.Context, desk coordinate.Desk, mission string, s scen
 				}
 				report.Evidence = append(report.Evidence, e.Citation)
 			}
-			stored, err := desk.Report(ctx, coordinate.Reporter{Mission: mission, Worker: w.ID, Replay: true}, report)
+			stored, err := client.Report(ctx, coordinate.Reporter{Mission: mission, Worker: w.ID, Replay: true}, report)
 			if err == nil {
 				err = ctx.Err()
 			}
@@ -137,10 +137,10 @@ func decide(fresh []coordinate.Finding) []coordinate.Decision {
 }
 
 // apply records the reviews, and then promotes each accepted finding that they left in no conflict.
-func apply(ctx context.Context, desk coordinate.Desk, mission string, decisions []coordinate.Decision) error {
+func apply(ctx context.Context, client coordinate.Client, mission string, decisions []coordinate.Decision) error {
 	inParts := func(decisions []coordinate.Decision) error {
 		for part := range slices.Chunk(decisions, coordinate.MaxDecisions) {
-			if _, err := desk.Decide(ctx, mission, part...); err != nil {
+			if _, err := client.Decide(ctx, mission, part...); err != nil {
 				return err
 			}
 		}
@@ -149,7 +149,7 @@ func apply(ctx context.Context, desk coordinate.Desk, mission string, decisions 
 	if err := inParts(decisions); err != nil {
 		return err
 	}
-	whole, err := desk.Inspect(ctx, mission)
+	whole, err := client.Inspect(ctx, mission)
 	if err != nil {
 		return err
 	}

@@ -42,10 +42,10 @@ func Run(ctx context.Context, w Workload) (Result, error) {
 	for _, other := range others {
 		r.Scores = append(r.Scores, Score{System: other.name})
 	}
-	desk := coordinate.Desk{Store: st, By: coordinate.By{Actor: "(policy)"}}
+	client := coordinate.Client{Store: st, By: coordinate.By{Actor: "(policy)"}}
 	for i, c := range w.Cases {
 		r.Findings += len(c.findings())
-		o, err := replay(ctx, desk, fmt.Sprint("case-", i+1), c.scenario)
+		o, err := replay(ctx, client, fmt.Sprint("case-", i+1), c.scenario)
 		if err != nil {
 			return Result{}, fmt.Errorf("the case %.100q: %w", c.ID, err)
 		}

@@ -19,7 +19,7 @@ import (
 
 // Options are what one client gets.
 type Options struct {
-	Desk        coordinate.Desk
+	Client      coordinate.Client
 	Coordinator bool             // it may review, promote and approve
 	Worker      string           // if set, the only worker that it can be
 	Place       coordinate.Place // of the files that it cites

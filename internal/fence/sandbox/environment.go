@@ -33,8 +33,8 @@ func (h host) environment(c Command, temp string) []string {
 	return slices.Concat(env, c.Registries.Env, c.Env)
 }
 
-// furnish writes the tools' settings into the command's home, which is new and still the hub's alone.
-func furnish(c Command, home string) error {
+// writeToolSettings writes the tools' settings into the command's home, which is new and still the hub's alone.
+func writeToolSettings(c Command, home string) error {
 	files := map[string][]byte{
 		// Java takes the home from the user's account, and not from HOME.
 		".mavenrc": []byte(`MAVEN_OPTS="-Duser.home=$HOME $MAVEN_OPTS"` + "\n"),
@@ -50,11 +50,11 @@ func furnish(c Command, home string) error {
 	for _, name := range []string{"repository", "wrapper"} {
 		err = errors.Join(err, os.Symlink(filepath.Join(c.Cache, "maven", name), filepath.Join(home, ".m2", name)))
 	}
-	return errors.Join(err, furnishCache(c.Cache, c.Registries.Cargo))
+	return errors.Join(err, writeCargoSettings(c.Cache, c.Registries.Cargo))
 }
 
-// furnishCache writes through a root, because commands can leave links in the cache.
-func furnishCache(dir string, cargo []byte) error {
+// writeCargoSettings writes through a root, because commands can leave links in the cache.
+func writeCargoSettings(dir string, cargo []byte) error {
 	const cargoFile = "cargo/config.toml"
 	cache, err := os.OpenRoot(dir)
 	if err != nil {

@@ -59,7 +59,7 @@ func leavesNoCredential(f *fixture) {
 func TestALinkInTheCacheDoesNotLeadTheHubOutOfIt(t *testing.T) {
 	cache, outside := t.TempDir(), t.TempDir()
 	must(t, os.Symlink(outside, cache+"/cargo"))
-	if err := furnishCache(cache, []byte("source")); err == nil || exists(outside+"/config.toml") {
+	if err := writeCargoSettings(cache, []byte("source")); err == nil || exists(outside+"/config.toml") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }

@@ -158,7 +158,7 @@ func (h host) job(c Command, temp string) (job, error) {
 		return job{}, err
 	}
 	c.Dir, c.Cache, temp = resolved(c.Dir), resolved(c.Cache), resolved(temp)
-	if err := furnish(c, temp); err != nil {
+	if err := writeToolSettings(c, temp); err != nil {
 		return job{}, fmt.Errorf("write the package tools' settings: %w", err)
 	}
 	since, err := changeTime(temp)

@@ -19,8 +19,8 @@ import (
 
 var passing = githubtest.Check{Name: "test", Result: "success"}
 
-// dock is a world with one change, to cart.go, on its way to the base.
-type dock struct {
+// testChange is a world with one change, to cart.go, on its way to the base.
+type testChange struct {
 	world
 	t             *testing.T
 	gitea         *giteatest.Repo // if that is where the repository is
@@ -47,9 +47,9 @@ type people interface {
 	Merge(number int)
 }
 
-func newDock(t *testing.T, kind string) *dock {
+func newChange(t *testing.T, kind string) *testChange {
 	source := testenv.Repo(t, testenv.Files{"cart.go": "old", "README": "old"})
-	d := &dock{world: newWorld(t, source), t: t, source: source, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)}
+	d := &testChange{world: newWorld(t, source), t: t, source: source, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)}
 	d.repo = config.Repo{Name: "shop", URL: d.Dir, Forge: kind}
 	d.people, d.bare, d.pushURL = d.Repo, d.Dir, d.Dir
 	if kind == "gitea" {
@@ -61,40 +61,42 @@ func newDock(t *testing.T, kind string) *dock {
 	return d
 }
 
-// openDock is newDock with the change pushed and its pull request open.
-func openDock(t *testing.T, kind string) *dock {
-	d := newDock(t, kind)
+// openChange is newChange with the change pushed and its pull request open.
+func openChange(t *testing.T, kind string) *testChange {
+	d := newChange(t, kind)
 	d.push()
 	return d
 }
 
 // eachLander runs a test of the conformance suite on every forge.
-func eachLander(t *testing.T, test func(t *testing.T, d *dock)) {
+func eachLander(t *testing.T, test func(t *testing.T, d *testChange)) {
 	for _, kind := range []string{"git", "github", "gitea"} {
-		t.Run(kind, func(t *testing.T) { test(t, openDock(t, kind)) })
+		t.Run(kind, func(t *testing.T) { test(t, openChange(t, kind)) })
 	}
 }
 
-func (d *dock) commit(branch string, files testenv.Files) forge.Change {
+func (d *testChange) commit(branch string, files testenv.Files) forge.Change {
 	tree := must(d.forges.Mirrors.Worktree(d.t.Context(), d.repo, branch, filepath.Join(d.t.TempDir(), "tree"), ""))
 	testenv.Write(d.t, tree.Dir, files)
 	return forge.Change{Branch: branch, Commit: must(tree.Commit(d.t.Context(), "Fix the cart")).Commit, Title: "Fix the cart", Body: "It leaks."}
 }
 
 // lander is made anew for every step, as it is in the hub.
-func (d *dock) lander() forge.Lander { return must(d.forges.Lander(d.t.Context(), d.repo, d.ci)) }
+func (d *testChange) lander() forge.Lander { return must(d.forges.Lander(d.t.Context(), d.repo, d.ci)) }
 
-func (d *dock) push() {
+func (d *testChange) push() {
 	d.t.Helper()
 	wantIs(d.t, d.lander().Push(d.t.Context(), d.change), nil)
 	d.number = must(d.open()).Number
 }
 
-func (d *dock) open() (forge.Pull, error) { return d.lander().Open(d.t.Context(), d.change) }
+func (d *testChange) open() (forge.Pull, error) { return d.lander().Open(d.t.Context(), d.change) }
 
-func (d *dock) pull() (forge.Pull, error) { return d.lander().Pull(d.t.Context(), d.change, d.number) }
+func (d *testChange) pull() (forge.Pull, error) {
+	return d.lander().Pull(d.t.Context(), d.change, d.number)
+}
 
-func (d *dock) merge() error {
+func (d *testChange) merge() error {
 	if d.repo.Forge != "git" && d.last == (forge.Verdict{}) { // the test is not about the checks
 		d.last.Base = d.git("rev-parse", "main")
 	}
@@ -114,7 +116,7 @@ func (d *dock) merge() error {
 }
 
 // patiently gives a real forge time to catch up with a push.
-func (d *dock) patiently(try func() error) {
+func (d *testChange) patiently(try func() error) {
 	d.t.Helper()
 	if d.gitea != nil {
 		d.gitea.Patiently(try)
@@ -124,7 +126,7 @@ func (d *dock) patiently(try func() error) {
 }
 
 // verdict lets time pass, and then judges the checks.
-func (d *dock) verdict(after time.Duration) (forge.Verdict, error) {
+func (d *testChange) verdict(after time.Duration) (forge.Verdict, error) {
 	d.now = d.now.Add(after)
 	v, err := d.lander().Verdict(d.t.Context(), d.change, d.last, d.now)
 	if err == nil {
@@ -133,14 +135,14 @@ func (d *dock) verdict(after time.Duration) (forge.Verdict, error) {
 	return v, err
 }
 
-func (d *dock) wantLight(after time.Duration, light forge.Light, detail string) {
+func (d *testChange) wantLight(after time.Duration, light forge.Light, detail string) {
 	d.t.Helper()
 	if v, err := d.verdict(after); err != nil || v.Light != light || !strings.Contains(v.Detail, detail) {
 		d.t.Fatalf("got %+v, %v; want %s with %q", v, err, light, detail)
 	}
 }
 
-func (d *dock) turnGreen() {
+func (d *testChange) turnGreen() {
 	d.t.Helper()
 	d.SetCheck(d.change.Commit, passing)
 	if d.gitea != nil {
@@ -150,7 +152,7 @@ func (d *dock) turnGreen() {
 	d.wantLight(time.Minute, forge.Green, "passed")
 }
 
-func (d *dock) wantPull(state forge.PullState, head string) {
+func (d *testChange) wantPull(state forge.PullState, head string) {
 	d.t.Helper()
 	d.patiently(func() error {
 		pull, err := d.pull()
@@ -161,9 +163,9 @@ func (d *dock) wantPull(state forge.PullState, head string) {
 	})
 }
 
-func (d *dock) git(args ...string) string { return testenv.Git(d.t, d.bare, args...) }
+func (d *testChange) git(args ...string) string { return testenv.Git(d.t, d.bare, args...) }
 
-func (d *dock) wantOnBase(file, content string) {
+func (d *testChange) wantOnBase(file, content string) {
 	d.t.Helper()
 	if got := d.git("show", "main:"+file); got != content {
 		d.t.Fatalf("%s on the base holds %q, want %q", file, got, content)
@@ -172,7 +174,7 @@ func (d *dock) wantOnBase(file, content string) {
 
 // pushByHand has a person commit files on top of one branch and force another
 // there. It returns the commit.
-func (d *dock) pushByHand(onto, branch string, files testenv.Files) string {
+func (d *testChange) pushByHand(onto, branch string, files testenv.Files) string {
 	dir := d.t.TempDir()
 	testenv.Git(d.t, dir, "clone", "-q", "-b", onto, d.pushURL, ".")
 	testenv.Commit(d.t, dir, "By hand", files)
@@ -181,7 +183,7 @@ func (d *dock) pushByHand(onto, branch string, files testenv.Files) string {
 }
 
 // hook installs a shell script in the remote.
-func (d *dock) hook(name, script string) {
+func (d *testChange) hook(name, script string) {
 	dir := filepath.Join(d.bare, "hooks")
 	wantIs(d.t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700)), nil)
 }

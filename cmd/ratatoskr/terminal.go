@@ -16,27 +16,27 @@ type keyFlag struct {
 	Key string `help:"A file with the owner's secret key, to sign approvals with." type:"path" placeholder:"FILE"`
 }
 
-// desk is the owner at a terminal, working on the store with no relay, whether or
+// terminal runs the owner's commands on the store, with no relay, whether or
 // not a hub is running. It uses the chat's markers, so the same rules hold.
-type desk struct {
+type terminal struct {
 	*hub
 	keyFile string
 	shown   map[string]int // how many entries, by cause
 }
 
-func openDesk(ctx context.Context, dir homeDir, key keyFlag) (*desk, error) {
+func openTerminal(ctx context.Context, dir homeDir, key keyFlag) (*terminal, error) {
 	if _, err := dir.load(); err != nil {
 		return nil, err
 	}
 	h, err := openHub(ctx, dir, warnings())
-	return &desk{hub: h, keyFile: key.Key, shown: map[string]int{}}, err
+	return &terminal{hub: h, keyFile: key.Key, shown: map[string]int{}}, err
 }
 
 // act records text as a message from the terminal, runs fn for it, and returns its
 // id. With no key it is unsigned: who can write the store needs none to start or
 // stop work, and it can approve nothing.
-func (d *desk) act(ctx context.Context, text string, key *relay.Key, fn func(*store.Tx, marker.Caller) error) (string, error) {
-	state := d.home.Refresh(ctx)
+func (t *terminal) act(ctx context.Context, text string, key *relay.Key, fn func(*store.Tx, marker.Caller) error) (string, error) {
+	state := t.home.Refresh(ctx)
 	caller := marker.Caller{State: state, Actor: state.Owner}
 	ev := chatMessage(store.Terminal, text)
 	if ev.ID = ev.GetID(); key != nil {
@@ -47,56 +47,56 @@ func (d *desk) act(ctx context.Context, text string, key *relay.Key, fn func(*st
 	}
 	m := store.Message{ID: ev.ID, Channel: store.Terminal, Author: caller.Actor, CreatedAt: time.Now().Unix(), Content: text}
 	caller.Origin = m.Origin()
-	return m.ID, d.store.Update(ctx, func(tx *store.Tx) error {
+	return m.ID, t.store.Update(ctx, func(tx *store.Tx) error {
 		tx.AddMessage(m)
 		return fn(tx, caller)
 	})
 }
 
 // command runs a marker, prints what it says, and returns its id.
-func (d *desk) command(ctx context.Context, text string, key *relay.Key) (string, error) {
-	id, err := d.act(ctx, text, key, func(tx *store.Tx, caller marker.Caller) error {
-		return d.table.Parse(text).Try(tx, caller)
+func (t *terminal) command(ctx context.Context, text string, key *relay.Key) (string, error) {
+	id, err := t.act(ctx, text, key, func(tx *store.Tx, caller marker.Caller) error {
+		return t.table.Parse(text).Try(tx, caller)
 	})
 	if err != nil {
 		return "", err
 	}
-	return id, d.show(ctx, id)
+	return id, t.show(ctx, id)
 }
 
 // show prints what has followed from a message since it last did.
-func (d *desk) show(ctx context.Context, cause string) error {
-	entries, err := store.Get(ctx, d.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Entries(cause) })
+func (t *terminal) show(ctx context.Context, cause string) error {
+	entries, err := store.Get(ctx, t.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Entries(cause) })
 	if err != nil {
 		return err
 	}
-	for _, e := range entries[d.shown[cause]:] {
+	for _, e := range entries[t.shown[cause]:] {
 		if e.Kind == pipeline.Step && e.Actor != "" {
 			e.Text = e.Actor + ": " + e.Text
 		}
 		if e.Kind == pipeline.Step || e.Kind == store.Said {
-			fmt.Println(e.At.Format(time.TimeOnly), printable(prose.Scrub(e.Text, d.secrets(d.home.State()))))
+			fmt.Println(e.At.Format(time.TimeOnly), printable(prose.Scrub(e.Text, t.secrets(t.home.State()))))
 		}
 	}
-	d.shown[cause] = len(entries)
+	t.shown[cause] = len(entries)
 	return nil
 }
 
 // skip keeps what a session has said so far from being printed again.
-func (d *desk) skip(ctx context.Context, s store.Session) error {
-	return d.store.View(ctx, func(tx *store.Tx) error {
+func (t *terminal) skip(ctx context.Context, s store.Session) error {
+	return t.store.View(ctx, func(tx *store.Tx) error {
 		entries, err := tx.Entries(s.Origin.Cause())
-		d.shown[s.Origin.Cause()] = len(entries)
+		t.shown[s.Origin.Cause()] = len(entries)
 		return err
 	})
 }
 
-func (d *desk) ownersKey() (relay.Key, error) {
-	key, path, err := signingKey(d.keyFile)
+func (t *terminal) ownersKey() (relay.Key, error) {
+	key, path, err := signingKey(t.keyFile)
 	if err != nil {
 		return key, err
 	}
-	state := d.home.State()
+	state := t.home.State()
 	if signer, _ := state.Author(key.Public()); signer.Handle != state.Owner {
 		return key, fmt.Errorf("the key in %s is not the owner's; name the file that holds that with --key", path)
 	}
