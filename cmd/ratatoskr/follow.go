@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -40,7 +41,7 @@ func (t *terminal) follow(ctx context.Context, cause string) error {
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(open, func(s store.Session) bool { return s.Origin.Channel == store.Terminal && s.Origin.Cause() == cause })
+		i := slices.IndexFunc(open, func(s store.Session) bool { return s.Origin.AtTerminal() && s.Origin.Cause() == cause })
 		if i < 0 {
 			break
 		}
@@ -81,19 +82,24 @@ func (t *terminal) drive(ctx context.Context, s store.Session, typed <-chan stri
 
 	interrupted := ctx.Done()
 	ctx = context.WithoutCancel(ctx)
-	ended := make(chan error, 1)
-	go func() { ended <- t.jobs.Drive(ctx, s.ID) }()
+	running, stopRunning := context.WithCancel(ctx)
+	failed := make(chan error, 1)
+	var runner sync.WaitGroup
+	runner.Go(func() { failed <- t.jobs.RunAtTerminal(running, s) })
+	defer runner.Wait()
+	defer stopRunning()
 	resumable := func(err error) error {
-		if err == nil {
-			return nil
-		}
 		return fmt.Errorf("%w; `ratatoskr sessions resume %s` goes on from what is stored", err, s.ID)
 	}
 	var prompted awaited
 	for tick := time.Tick(100 * time.Millisecond); ; {
-		waits, err := t.awaited(ctx, s)
-		if err := errors.Join(err, t.show(ctx, s.Origin.Cause())); err != nil {
+		now, err := t.session(ctx, s.ID)
+		waits, waitsErr := t.awaited(ctx, s)
+		if err := errors.Join(err, waitsErr, t.show(ctx, s.Origin.Cause())); err != nil {
 			return resumable(err)
+		}
+		if now.State.Ended() {
+			return nil
 		}
 		if waits != prompted && typed != nil {
 			fmt.Print(waits.prompt())
@@ -101,8 +107,8 @@ func (t *terminal) drive(ctx context.Context, s store.Session, typed <-chan stri
 		prompted = waits
 		stop := waits.code != "" && typed == nil
 		select {
-		case err := <-ended:
-			return errors.Join(resumable(err), t.show(ctx, s.Origin.Cause()))
+		case err := <-failed:
+			return resumable(err)
 		case <-tick:
 		case <-interrupted:
 			interrupted, stop = nil, true

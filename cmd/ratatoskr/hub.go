@@ -96,6 +96,7 @@ func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (
 		return nil, errors.Join(err, h.store.Close())
 	}
 	h.defineMarkers(log)
+	h.agents.Worker = worker
 	return h, nil
 }
 

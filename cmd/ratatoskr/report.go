@@ -8,6 +8,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/approval"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/jobs"
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/status"
 	"github.com/ratatoskr/ratatoskr/internal/store"
@@ -29,6 +30,9 @@ func viewStore(ctx context.Context, cfg *config.Config, fn func(*config.Config, 
 		return err
 	}
 	defer st.Close()
+	if err := jobs.ParkAbandoned(ctx, st); err != nil { // a store that takes no write can still be read
+		warnings().Warn("a session whose terminal has gone may be shown as running", "err", err)
+	}
 	return st.View(ctx, func(tx *store.Tx) error { return fn(cfg, tx) })
 }
 

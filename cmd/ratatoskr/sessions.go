@@ -137,7 +137,7 @@ func (c *sessionsStopCmd) Run(ctx context.Context, dir homeDir) error {
 }
 
 func (*sessionsStopCmd) stop(ctx context.Context, t *terminal, s store.Session) error {
-	if _, err := t.command(ctx, "!stop "+s.ID, nil); err != nil || s.Origin.Channel != store.Terminal {
+	if _, err := t.command(ctx, "!stop "+s.ID, nil); err != nil || !s.Origin.AtTerminal() {
 		return err
 	}
 	// If its own terminal has gone, nobody else will record the outcome.
@@ -157,14 +157,14 @@ func (c *sessionsResumeCmd) Run(ctx context.Context, dir homeDir) error {
 }
 
 func (*sessionsResumeCmd) resume(ctx context.Context, t *terminal, s store.Session) error {
-	if s.Origin.Channel == store.Terminal && !s.State.Ended() { // its terminal may have been killed
+	if s.Origin.AtTerminal() && !s.State.Ended() { // its terminal may have been killed
 		return errors.Join(t.skip(ctx, s), t.follow(ctx, s.Origin.Cause()))
 	}
 	cause, err := t.command(ctx, "!resume "+s.ID, nil)
 	if err != nil {
 		return err
 	}
-	if s.Origin.Channel != store.Terminal {
+	if !s.Origin.AtTerminal() {
 		fmt.Println("The hub runs it, and posts its result in the chat.")
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/internal/agent"
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
 type workerCmd struct{}
@@ -25,7 +26,7 @@ func (*workerCmd) Run(ctx context.Context, dir homeDir) error {
 	if len(agent.Providers(cfg)) == 0 {
 		return agent.ErrNoModel
 	}
-	name := "worker-" + strings.ToLower(rand.Text()[:8])
+	name := store.WorkerPrefix + strings.ToLower(rand.Text()[:8])
 	h, err := openAs(ctx, dir, warnings(), name)
 	if err != nil {
 		return err

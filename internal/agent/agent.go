@@ -28,6 +28,8 @@ import (
 
 // Runner runs agents.
 type Runner struct {
+	// Worker names this process, unless it is the hub. A provider is paused only where it has failed.
+	Worker string
 	// Inform, if set, may add to each task before it runs. A chat turn has no job.
 	Inform func(context.Context, *config.Config, *jobs.Job, *Task) error
 	// Outside, if set, returns the outside tools that a task is granted. A note tells its model of those that are missing.
@@ -156,7 +158,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 	b := budget{limits: cfg.Limits, task: t, provider: p}
 	var pause store.Pause
 	err := r.store.View(ctx, func(tx *store.Tx) (err error) {
-		if pause, err = pauseOf(tx, p); err != nil {
+		if pause, err = r.pauseOf(tx, p); err != nil {
 			return err
 		}
 		if pause.Until.After(tx.Now) {
@@ -218,7 +220,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 	}
 	if err == nil && pause.Provider != "" {
 		err = r.store.Update(ctx, func(tx *store.Tx) error {
-			endPause(tx, p)
+			r.endPause(tx, p)
 			return nil
 		})
 	}

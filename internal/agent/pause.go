@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -38,15 +39,15 @@ func (e *PausedError) Error() string { return e.Reason }
 // Unheard reports whether a channel has yet to be told of this pause, and
 // records that it now is.
 func (e *PausedError) Unheard(tx *store.Tx, channel string) bool {
-	return tx.Once(pauseTopic(e.Provider), channel)
+	return tx.Once(pauseTopic(e.Worker, e.Provider), channel)
 }
 
-func pauseTopic(provider string) string { return "pause/" + provider }
+func pauseTopic(worker, provider string) string { return path.Join("pause", worker, provider) }
 
-// pauseOf returns p's trouble, or the zero Pause. Trouble under other settings
+// pauseOf returns p's trouble on this machine, or the zero Pause. Trouble under other settings
 // no longer holds it back.
-func pauseOf(tx *store.Tx, p config.Provider) (store.Pause, error) {
-	pauses, err := tx.Pauses()
+func (r *Runner) pauseOf(tx *store.Tx, p config.Provider) (store.Pause, error) {
+	pauses, err := tx.Pauses(r.Worker)
 	i := slices.IndexFunc(pauses, func(pause store.Pause) bool { return pause.Provider == p.Name })
 	if i < 0 {
 		return store.Pause{}, err
@@ -57,9 +58,9 @@ func pauseOf(tx *store.Tx, p config.Provider) (store.Pause, error) {
 	return pauses[i], nil
 }
 
-// Troubles lists the configured providers whose last call failed.
+// Troubles lists the configured providers whose last call failed on the hub.
 func Troubles(tx *store.Tx, cfg *config.Config) ([]store.Pause, error) {
-	pauses, err := tx.Pauses()
+	pauses, err := tx.Pauses("")
 	return slices.DeleteFunc(pauses, func(pause store.Pause) bool {
 		return len(cfg.Providers) > 0 && !slices.ContainsFunc(cfg.Providers, func(p config.Provider) bool { return p.Name == pause.Provider })
 	}), err
@@ -70,12 +71,12 @@ func Troubles(tx *store.Tx, cfg *config.Config) ([]store.Pause, error) {
 func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, trouble *model.UnavailableError, hasNext bool) error {
 	var verdict error
 	err := r.store.Update(ctx, func(tx *store.Tx) error {
-		pause, err := pauseOf(tx, p)
+		pause, err := r.pauseOf(tx, p)
 		if err != nil {
 			return err
 		}
 		if pause.Strikes == 0 {
-			tx.Forget(pauseTopic(p.Name))
+			tx.Forget(pauseTopic(r.Worker, p.Name))
 		}
 		faulty := trouble.Trouble == model.Faulty
 		if !pause.Until.After(tx.Now) { // calls that fail together count once
@@ -90,11 +91,16 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 			pause.Until = tx.Now.Add(min(firstPause<<min(pause.Strikes-1, 16), longestPause))
 		}
 		reason := strings.TrimSuffix(trouble.Reason, ".")
-		pause.Provider, pause.Settings = p.Name, settings(p)
-		pause.Reason = fmt.Sprintf("Provider %s is paused, and is tried again now and then: %s.", p.Name, reason)
+		pause.Worker, pause.Provider, pause.Settings = r.Worker, p.Name, settings(p)
+		name := p.Name
+		if r.Worker != "" {
+			name += " on " + r.Worker
+		}
+		pause.Reason = fmt.Sprintf("Provider %s is paused, and is tried again now and then: %s.", name, reason)
 		if trouble.Until.After(pause.Until) {
 			pause.Until = trouble.Until
-			pause.Reason = fmt.Sprintf("Provider %s is paused until %s: %s.", p.Name, pause.Until.Local().Format("2 Jan 15:04:05 MST"), reason)
+			until := pause.Until.Local().Format("2 Jan 15:04:05 MST")
+			pause.Reason = fmt.Sprintf("Provider %s is paused until %s: %s.", name, until, reason)
 		}
 		tx.SavePause(pause)
 		paused := &PausedError{pause}
@@ -103,11 +109,14 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 		}
 		verdict = paused
 
-		if tx.Once(pauseTopic(p.Name), fmt.Sprint("trouble/", trouble.Trouble)) {
+		if tx.Once(pauseTopic(r.Worker, p.Name), fmt.Sprint("trouble/", trouble.Trouble)) {
 			sequel := " Nothing is lost: messages and sessions wait until it is back."
-			if hasNext {
+			switch {
+			case hasNext:
 				sequel = " The next provider takes over."
-			} else if faulty {
+			case r.Worker != "":
+				sequel = " Sessions that wait there move to another worker or the hub."
+			case faulty:
 				sequel = " Messages and sessions wait until it is back. Only one that keeps drawing this error is given up."
 			}
 			paused.Unheard(tx, o.Channel)
@@ -138,7 +147,7 @@ func ownFault(tx *store.Tx, o store.Origin, p config.Provider, well bool) (bool,
 	return faults >= maxFaults || well && inARow >= maxFaultsAlone, err
 }
 
-func endPause(tx *store.Tx, p config.Provider) {
-	tx.EndPause(p.Name)
-	tx.Forget(pauseTopic(p.Name))
+func (r *Runner) endPause(tx *store.Tx, p config.Provider) {
+	tx.EndPause(r.Worker, p.Name)
+	tx.Forget(pauseTopic(r.Worker, p.Name))
 }

@@ -51,7 +51,7 @@ func TestWhenARequestIsGivenUp(t *testing.T) {
 						tx.SavePause(paused.Pause)
 					} else if verdict == nil {
 						tx.AddSpend(store.Entry{Stream: o.Stream(), Cause: o.Cause()}, "", store.Cost{})
-						endPause(tx, p)
+						r.endPause(tx, p)
 					}
 					return nil
 				})

@@ -153,7 +153,7 @@ func ask(tx *store.Tx, s store.Session, cfg *config.Config, r Request) (store.Ap
 func announce(tx *store.Tx, cfg *config.Config, post store.Post) {
 	tx.Post(post)
 	escalation, _ := cfg.Channel(cfg.Escalation)
-	if at := post.Origin.Channel; at != escalation.ID && at != store.Terminal {
+	if post.Origin.Channel != escalation.ID && !post.Origin.AtTerminal() {
 		post.Copy = true
 		tx.Post(post.In(escalation.ID))
 	}

@@ -100,7 +100,7 @@ type chain struct {
 }
 
 // InChat reports whether the message has a page.
-func (c chain) InChat() bool { return c.Cause.Channel != store.Terminal }
+func (c chain) InChat() bool { return !c.Cause.Origin().AtTerminal() }
 
 func readChain(tx *store.Tx, id string) (c chain, err error) {
 	if c.Chain, err = status.Why(tx, id); err == nil {

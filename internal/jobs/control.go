@@ -58,7 +58,7 @@ func (r *Runner) Resume(tx *store.Tx, actor string, at store.Origin, s store.Ses
 		tx.Log(store.Entry{Stream: s.Stream(), Kind: store.Joined, Actor: actor, Cause: s.Origin.Cause(), Text: at.Cause()})
 		s.Origin.Causes = append(s.Origin.Causes, at.Cause())
 	}
-	if at.Channel != store.Terminal {
+	if !at.AtTerminal() {
 		s.Origin.Channel, s.Origin.Thread = at.Channel, at.Thread
 	}
 	if settle := r.beforeResume[s.Kind]; settle != nil {
@@ -141,9 +141,13 @@ func newID(tx *store.Tx) (string, error) {
 // once its step, and with it every process, has really ended.
 func (r *Runner) Stop(tx *store.Tx, s store.Session, by string) error {
 	s.Note = by
+	hasStep := r.cancelJobs(tx, s)
 	if s.State == store.Running || s.State == store.Stopping {
 		s.State = store.Stopping
 		tx.SaveSession(s)
+		if !hasStep {
+			r.enqueue(tx, s) // this job only records the outcome
+		}
 		return nil
 	}
 	if err := end(tx, s, stopped(s)); err != nil {

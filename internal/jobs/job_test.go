@@ -1,10 +1,12 @@
 package jobs
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,12 +37,34 @@ func start(t *testing.T, step func(context.Context, *Runner, *Job, *string) Next
 	return r, s
 }
 
-// endsIn drives s, whose state must stay, to one outcome that starts with want.
+// run runs a terminal's session until the test ends.
+func run(t *testing.T, r *Runner, s store.Session) {
+	ended := make(chan error)
+	go func() { ended <- r.RunAtTerminal(t.Context(), s) }()
+	t.Cleanup(func() { must(t, <-ended) })
+}
+
+// await returns s once it is as wanted.
+func await(t *testing.T, r *Runner, s store.Session, wanted func(store.Session) bool) store.Session {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		var err error
+		s, err = store.Get(t.Context(), r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(s.ID) })
+		must(t, err)
+		if wanted(s) {
+			return s
+		}
+	}
+	t.Fatalf("the session stays at %+v", s)
+	return s
+}
+
+// endsIn runs s, whose state must stay, to one outcome that starts with want.
 func endsIn(t *testing.T, r *Runner, s store.Session, want string) {
 	ctx := t.Context()
-	must(t, r.Drive(ctx, s.ID))
-	s, err := store.Get(ctx, r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(s.ID) })
-	if must(t, err); !strings.Contains(s.Data, "the stored state") {
+	run(t, r, s)
+	s = await(t, r, s, func(s store.Session) bool { return s.State.Ended() })
+	if !strings.Contains(s.Data, "the stored state") {
 		t.Errorf("the state is %s", s.Data)
 	}
 	said, err := store.Get(ctx, r.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Latest(s.Origin.Stream(), 10) })
@@ -104,24 +128,37 @@ func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
 }
 
 func TestAStoreThatOnlyReadsHoldsAStepBackAndDoesNotFailIt(t *testing.T) {
-	runs := 0
+	t.Parallel()
+	var runs atomic.Int32
 	r, s := start(t, func(ctx context.Context, r *Runner, _ *Job, _ *string) Next {
-		if runs++; runs == 1 {
-			_, err := r.store.Pool().ExecContext(ctx, `CREATE TRIGGER outage BEFORE UPDATE ON sessions BEGIN SELECT RAISE(ABORT, 'no writes'); END`)
-			must(t, err)
+		if runs.Add(1) == 1 {
+			execute(t, r, `CREATE TRIGGER outage BEFORE UPDATE ON sessions BEGIN SELECT RAISE(ABORT, 'no writes'); END`)
 		}
 		return Done("It is merged.")
 	})
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-	defer cancel()
-	for range maxUnsaved {
-		if err := r.Drive(ctx, s.ID); err == nil || !strings.Contains(err.Error(), "no writes") || runs != 1 {
-			t.Fatalf("after %d runs: %v", runs, err)
-		}
+	complaints := &complaints{}
+	r.log = slog.New(slog.NewTextHandler(complaints, nil))
+	run(t, r, s)
+	await(t, r, s, func(store.Session) bool { return complaints.Load() > maxUnsaved })
+	if runs.Load() != 1 {
+		t.Errorf("the step has run %d times", runs.Load())
 	}
-	_, err := r.store.Pool().ExecContext(ctx, `DROP TRIGGER outage`)
-	must(t, err)
-	endsIn(t, r, s, "It is merged.")
+	execute(t, r, `DROP TRIGGER outage`)
+	await(t, r, s, func(s store.Session) bool { return s.State == store.Done })
+}
+
+// complaints counts the lines of a log that tell of the outage.
+type complaints struct{ atomic.Int32 }
+
+func (c *complaints) Write(line []byte) (int, error) {
+	c.Add(int32(bytes.Count(line, []byte("no writes"))))
+	return len(line), nil
+}
+
+func execute(t *testing.T, r *Runner, statement string) {
+	if _, err := r.store.Pool().ExecContext(t.Context(), statement); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestAStopAsAStepEndsKeepsItsStateAndItsWritesTogether(t *testing.T) {

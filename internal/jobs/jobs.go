@@ -5,9 +5,9 @@
 // A step runs at least once: after a crash it runs again from the state that
 // the step before it saved. A session that waits holds no slot and no process.
 //
-// With a shared store, workers on other machines run the steps that need a model.
-// Each has a queue of its own and a lease, and a session's epoch fences off one
-// that has lost it.
+// The hub, each worker on a shared store, and each terminal that runs a build have a
+// queue of their own. Workers and terminals also hold a lease, and a session's epoch
+// fences off one that has lost it.
 package jobs
 
 import (
@@ -28,16 +28,14 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// pollInterval bounds how long a request to stop, or a new job in a shared store,
-// goes unnoticed. On SQLite a new job rings the bell, so only the end of a wait or
-// another process's job needs a look, which quietPoll spaces.
-const pollInterval, quietPoll = 200 * time.Millisecond, time.Second
+// fetchCooldown is the least time between two of River's fetches, and between two of its notices of new jobs.
+const fetchCooldown = 10 * time.Millisecond
 
 // Runner runs the sessions of one home.
 type Runner struct {
 	store  *store.Store
-	river  *river.Client[*sql.Tx]
-	bell   bell
+	driver riverdriver.Driver[*sql.Tx]
+	river  *river.Client[*sql.Tx] // adds and cancels jobs, and works none
 	slots  func() int
 	worker string // this process's name; empty in the hub
 	log    *slog.Logger
@@ -50,10 +48,10 @@ type Runner struct {
 // Open prepares the queue of a worker or, for "", of the hub; slots gives the
 // current max_concurrent.
 func Open(ctx context.Context, st *store.Store, worker string, slots func() int, log *slog.Logger) (*Runner, error) {
-	ring, poll := make(bell, 1), quietPoll
-	var driver riverdriver.Driver[*sql.Tx] = belled{riversqlite.New(st.Pool()), ring}
+	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(st.Pool())
 	if st.Shared() {
-		driver, poll = riverdatabasesql.New(st.Pool()), pollInterval
+		// A job is added in the store's own transaction, which is one of database/sql. Notifications come through pgx.
+		driver = riverdatabasesql.NewWithPgxListener(st.Pool(), st.ListenerPool())
 	}
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -67,67 +65,12 @@ func Open(ctx context.Context, st *store.Store, worker string, slots func() int,
 		return nil, fmt.Errorf("migrating the job queue: %w", err)
 	}
 	r := &Runner{
-		store: st, slots: slots, worker: worker, bell: ring, log: log,
+		store: st, slots: slots, worker: worker, driver: driver, log: log,
 		steps:        map[string]func(context.Context, *Job) (Next, error){},
 		beforeResume: map[string]func(*store.Tx, store.Session) error{},
 	}
-	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(r.work))
-	r.river, err = river.NewClient(driver, &river.Config{
-		Workers:              workers,
-		Queues:               map[string]river.QueueConfig{queueOf(worker): {MaxWorkers: 1000}}, // admit sets the real limit
-		PollOnly:             st.Shared(),
-		FetchCooldown:        10 * time.Millisecond,
-		FetchPollInterval:    poll,
-		JobTimeout:           -1, // each step sets its own
-		RescueStuckJobsAfter: 365 * 24 * time.Hour,
-		Logger:               log,
-	})
+	r.river, err = river.NewClient(driver, &river.Config{FetchCooldown: fetchCooldown, Logger: log})
 	return r, err
-}
-
-// Run works until ctx ends. Steps that it interrupts run again: at the next start
-// of a hub, and at once elsewhere for a worker.
-func (r *Runner) Run(ctx context.Context) error {
-	if r.worker == "" {
-		if err := r.store.Update(ctx, r.takeOver); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	err := r.river.Start(ctx)
-	if err != nil {
-		return err
-	}
-	if r.store.Shared() {
-		err = r.keepLeases(ctx)
-		cancel()
-	}
-	if <-r.river.Stopped(); r.worker != "" {
-		return r.leave(ctx)
-	}
-	return err
-}
-
-// takeOver gives each of the hub's sessions a new job. The caller is the only
-// hub, so those that there are belong to one that has ended.
-func (r *Runner) takeOver(tx *store.Tx) error {
-	open, err := tx.OpenSessions()
-	if err != nil {
-		return err
-	}
-	dropQueue(tx, "")
-	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
-		_, err := sqlTx.ExecContext(ctx, `DELETE FROM river_leader`) // which may be that hub
-		return err
-	})
-	for _, s := range open {
-		if s.Holder == "" && s.State != store.Queued && s.Origin.Channel != store.Terminal {
-			r.enqueue(tx, s)
-		}
-	}
-	return r.admit(tx)
 }
 
 // Reconsider lets queued and waiting sessions profit from changed settings.

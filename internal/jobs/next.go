@@ -88,7 +88,7 @@ func (n Next) Then(effect func(*store.Tx) error) Next {
 // A step of a plan wakes nobody: the plan's summary does.
 func (n Next) Waking(t store.Turn) Next {
 	return n.with(func(tx *store.Tx, s store.Session) error {
-		if t.Agent == "" || s.Origin.Channel == store.Terminal || s.Origin.InPlan() {
+		if t.Agent == "" || s.Origin.AtTerminal() || s.Origin.InPlan() {
 			return nil
 		}
 		t.Kind = store.Woken

@@ -108,7 +108,7 @@ func progress(tx *store.Tx, s store.Session, text string) {
 
 // command spells a session's control for the place where it began.
 func command(s store.Session, verb string) string {
-	if s.Origin.Channel == store.Terminal {
+	if s.Origin.AtTerminal() {
 		return "ratatoskr sessions " + verb
 	}
 	return "!" + verb

@@ -12,55 +12,68 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// work is the River job.
-func (r *Runner) work(ctx context.Context, rj *river.Job[ticket]) error {
-	next, err := r.advance(ctx, rj.Args)
-	if next.Waits() {
-		return river.JobSnooze(next.after)
+// work is the River job. While the store is in trouble it tries again by itself: River's
+// retries would wait ever longer, and never come for a job that is being cancelled.
+func (p *process) work(ctx context.Context, job *river.Job[ticket]) error {
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	defer p.track(job.Args, interrupt)()
+	for {
+		next, err := p.advance(ctx, job.Args)
+		switch {
+		case next.Waits():
+			return river.JobSnooze(next.after)
+		case err == nil:
+			return nil
+		case !p.awaitStore(job.Args.Session, err):
+			return river.JobSnooze(0)
+		}
 	}
-	if err != nil { // the store is in trouble, and River's own retries would wait ever longer
-		return river.JobSnooze(r.heldUp(rj.Args.Session, err))
-	}
-	return nil
 }
 
-// heldUp logs the store's error, and returns how long to leave the store alone.
-func (r *Runner) heldUp(session string, err error) time.Duration {
-	r.log.Error("a session is held up, and will be tried again", "session", session, "err", err)
-	return 2 * time.Second
+// awaitStore logs the store's error and leaves the store alone for a while. It reports false at a shutdown.
+func (p *process) awaitStore(session string, err error) bool {
+	p.log.Error("a session is held up, and will be tried again", "session", session, "err", err)
+	select {
+	case <-p.closing:
+		return false
+	case <-time.After(2 * time.Second):
+		return true
+	}
 }
 
 // maxUnsaved is how often a step runs that cannot be saved. Each run may cost money.
 const maxUnsaved = 3
 
 // advance runs steps until the session waits, ends, or is no longer t's.
-func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
+func (p *process) advance(ctx context.Context, t ticket) (Next, error) {
 	for unsaved := 0; ; {
-		s, mine, err := r.claim(ctx, t)
+		s, mine, err := p.claim(ctx, t)
 		if err != nil || !mine {
 			return Next{}, err
 		}
-		job := &Job{Session: s, store: r.store}
+		job := &Job{Session: s, store: p.store}
 		var next Next
 		if s.State == store.Running {
-			next, err = r.step(ctx, job)
+			next, err = p.step(ctx, job)
 		}
-		if err != nil && ctx.Err() != nil {
-			return Poll(0, ""), nil //nolint:nilerr // the hub is shutting down, and the step runs again
+		if err != nil && p.isClosing() {
+			return Poll(0, ""), nil //nolint:nilerr // the step runs again after the shutdown
 		}
 		if err != nil {
 			next = job.Failed(err)
 		}
 		if job.unsaved == nil {
-			job.unsaved = r.store.Update(ctx, func(tx *store.Tx) error { return r.settle(tx, job, next) })
+			job.unsaved = p.store.Update(ctx, func(tx *store.Tx) error { return p.settle(tx, job, next) })
 		}
 		switch {
 		case errors.Is(job.unsaved, errTakenOver):
 			return Next{}, nil
 		case job.unsaved != nil:
-			r.log.Error("a step could not be saved", "session", s.ID, "err", job.unsaved)
-			if unsaved++; unsaved == maxUnsaved || store.IsFull(job.unsaved) {
-				return r.giveUp(ctx, job)
+			p.log.Error("a step could not be saved", "session", s.ID, "err", job.unsaved)
+			unsaved++
+			if unsaved == maxUnsaved || store.IsFull(job.unsaved) {
+				return p.giveUp(ctx, job)
 			}
 		case next.Waits():
 			return next, nil
@@ -72,17 +85,15 @@ func (r *Runner) advance(ctx context.Context, t ticket) (Next, error) {
 
 // giveUp records what a step comes to that cannot be saved, and none of its state.
 // It tries until the store takes that, or the step would run and cost without end.
-func (r *Runner) giveUp(ctx context.Context, job *Job) (Next, error) {
+func (p *process) giveUp(ctx context.Context, job *Job) (Next, error) {
 	next := job.Failed(fmt.Errorf("its progress could not be saved in %d tries: %w", maxUnsaved, job.unsaved))
 	for {
-		err := job.Update(ctx, func(tx *store.Tx, s store.Session) error { return r.settle(tx, &Job{Session: s}, next) })
+		err := job.Update(ctx, func(tx *store.Tx, s store.Session) error { return p.settle(tx, &Job{Session: s}, next) })
 		if err == nil || errors.Is(err, errTakenOver) {
 			return next, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !p.awaitStore(job.ID, err) {
 			return Next{}, err
-		case <-time.After(r.heldUp(job.ID, err)):
 		}
 		next = next.Within(0) // a store that takes it now has room again
 	}
@@ -103,7 +114,8 @@ func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine boo
 		case s.State == store.Waiting:
 			s.State = store.Running
 		}
-		if mine = s.State == store.Running || s.State == store.Stopping; mine {
+		mine = s.State == store.Running || s.State == store.Stopping
+		if mine {
 			tx.SaveSession(s) // even unchanged, so that no step starts while the store takes no writes
 		}
 		return nil
@@ -111,8 +123,8 @@ func (r *Runner) claim(ctx context.Context, t ticket) (s store.Session, mine boo
 	return s, mine, err
 }
 
-// step runs one step, and cancels it when the session is stopped or goes to another,
-// or a checkpoint fails.
+// step runs one step. Its context ends when the session is stopped or goes to another
+// job, or a checkpoint fails.
 func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	step, ok := r.steps[job.Kind]
 	if !ok {
@@ -120,24 +132,9 @@ func (r *Runner) step(ctx context.Context, job *Job) (next Next, err error) {
 	}
 	ctx, job.cancel = context.WithCancel(ctx)
 	defer job.cancel()
-	go r.watch(ctx, ticket{job.ID, job.Epoch}, job.cancel)
 	err = bug.Guard(func() (err error) {
 		next, err = step(ctx, job)
 		return err
 	})
 	return next, err
-}
-
-func (r *Runner) watch(ctx context.Context, t ticket, cancel context.CancelFunc) {
-	for tick := time.Tick(pollInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-		s, err := store.Get(ctx, r.store, func(tx *store.Tx) (store.Session, error) { return tx.Session(t.Session) })
-		if err == nil && (s.State == store.Stopping || s.Epoch != t.Epoch) { // a failed read is tried again at the next tick
-			cancel()
-		}
-	}
 }

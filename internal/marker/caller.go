@@ -76,7 +76,7 @@ func (c Caller) Receipt(tx *store.Tx, s store.Session) {
 	if s.State == store.Queued {
 		text = fmt.Sprintf("Session %s is queued (%s): max_concurrent is %d.", s.ID, s.Title, c.MaxSessions)
 	}
-	if c.Origin.Channel != store.Terminal {
+	if !c.Origin.AtTerminal() {
 		text += fmt.Sprintf(" The result comes here; `!stop %s` ends it.", s.ID)
 	}
 	post := c.Say(store.Receipt, text)

@@ -64,7 +64,7 @@ type heldCall struct {
 
 // hold puts a call to the owner in a session of its own, so that no run waits for the answer.
 func (o *Tools) hold(ctx context.Context, t agent.Task, c call) (output string, err error) {
-	if t.Origin.Channel == store.Terminal {
+	if t.Origin.AtTerminal() {
 		return "", errors.New("this tool needs the owner's yes in the chat, and this work was started from a terminal; do without it")
 	}
 	if o.scrub(c.String()) != c.String() {

@@ -151,7 +151,7 @@ func (c *Conductor) sendBack(tx *store.Tx, cfg *config.Config, actor string, s s
 
 // reopen resumes a build for its forge. Its end wakes no agent, and it reports in the chat even if a terminal began it.
 func (c *Conductor) reopen(tx *store.Tx, cfg *config.Config, actor string, s store.Session, b build.Build) (store.Session, error) {
-	if s.Origin.Channel == store.Terminal {
+	if s.Origin.AtTerminal() {
 		s.Origin.Channel = cfg.ChannelOf(cfg.Repos[b.Repo]).ID
 	}
 	b.Wake = ""

@@ -59,7 +59,7 @@ func (s *step) repairAhead(ctx context.Context, b build.Build) (id string, err e
 				return err
 			}
 			waitsForAPerson := other.WaitsForOwner() || other.Rests() && other.Landing.Behind ||
-				session.Origin.Channel == store.Terminal ||
+				session.Origin.AtTerminal() ||
 				slices.ContainsFunc(requests, func(a store.Approval) bool { return a.Session == session.ID })
 			if other.SameRepo(b.Order) && other.Repaired() && other.Phase != build.Repairing && !waitsForAPerson {
 				id = session.ID

@@ -12,8 +12,11 @@ type Origin struct {
 	Step    PlanStep `json:"step,omitzero"`
 }
 
-// Terminal is the Channel of work that a command began, with no chat.
+// Terminal stands for the channel in a message that a command has made, with no chat. Readers ask AtTerminal.
 const Terminal = "(terminal)"
+
+// AtTerminal reports whether a command began the work. That command runs it, and prints its posts.
+func (o Origin) AtTerminal() bool { return o.Channel == Terminal }
 
 // Cause is the newest message that caused the work, if there is one.
 func (o Origin) Cause() string {

@@ -17,7 +17,7 @@ type Notification struct {
 
 // Notify has the owner's devices told of a post. Post does so for one that rings.
 func (tx *Tx) Notify(p Post) {
-	if p.Origin.Channel != Terminal {
+	if !p.Origin.AtTerminal() {
 		p.Text, p.Files = prose.Head(p.Text, 4<<10), nil
 		tx.AddNotification(Notification{Post: p, Created: tx.Now, Due: tx.Now})
 	}

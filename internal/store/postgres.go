@@ -1,15 +1,17 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
@@ -32,11 +34,13 @@ var toPostgres = strings.NewReplacer(
 	"instr(", "strpos(",
 )
 
-func openPostgres(ctx context.Context, url string, migrations fs.FS) (*sqlite.DB, error) {
-	settings, err := pgx.ParseConfig(url)
-	if err != nil {
-		return nil, errors.New("database in config.yml is no PostgreSQL address; its form is postgres://user@host/name") // the error may hold a password
+func (s *Store) openPostgres(ctx context.Context, url string, migrations fs.FS) error {
+	listen, err := pgxpool.ParseConfig(url)
+	if err != nil { // which may hold a password
+		return errors.New("database in config.yml is no PostgreSQL address; its form is postgres://user@host/name")
 	}
+	listen.ConnConfig.ConnectTimeout = cmp.Or(listen.ConnConfig.ConnectTimeout, 10*time.Second)
+	settings := listen.ConnConfig.Copy()
 	// A machine that freezes while it holds the write lock holds up nobody for long.
 	settings.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
 	write := stdlib.OpenDB(*settings.Copy())
@@ -44,13 +48,19 @@ func openPostgres(ctx context.Context, url string, migrations fs.FS) (*sqlite.DB
 	settings.RuntimeParams["default_transaction_isolation"] = "repeatable read"
 	settings.RuntimeParams["default_transaction_read_only"] = "on"
 	settings.RuntimeParams["idle_in_transaction_session_timeout"] = "0"
-	db := &sqlite.DB{Write: write, Read: stdlib.OpenDB(*settings)}
-	db.Read.SetMaxOpenConns(5)
-	if err := migratePostgres(ctx, write, migrations); err != nil {
-		return nil, errors.Join(fmt.Errorf("the database %s on %s: %w", settings.Database, settings.Host, err), db.Close())
+	s.db = &sqlite.DB{Write: write, Read: stdlib.OpenDB(*settings)}
+	s.db.Read.SetMaxOpenConns(5)
+	if err = migratePostgres(ctx, write, migrations); err == nil {
+		s.listen, err = pgxpool.NewWithConfig(ctx, listen)
 	}
-	return db, nil
+	if err != nil {
+		return errors.Join(fmt.Errorf("the database %s on %s: %w", settings.Database, settings.Host, err), s.Close())
+	}
+	return nil
 }
+
+// ListenerPool gives the job queue its connection for notifications. Only a shared store has one.
+func (s *Store) ListenerPool() *pgxpool.Pool { return s.listen }
 
 func migratePostgres(ctx context.Context, db *sql.DB, migrations fs.FS) error {
 	names, err := fs.Glob(migrations, "*.sql")

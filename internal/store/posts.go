@@ -48,7 +48,7 @@ const Said = "said"
 // Post adds an unsigned post. Only the listener holds keys and signs. A post to
 // the Terminal goes in the log, where the command that waits for it looks.
 func (tx *Tx) Post(p Post) {
-	if p.Origin.Channel == Terminal {
+	if p.Origin.AtTerminal() {
 		tx.Log(Entry{Stream: p.Origin.Stream(), Kind: Said, Cause: p.Origin.Cause(), Text: p.Text})
 		return
 	}

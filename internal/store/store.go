@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/ratatoskr/ratatoskr/internal/sqlite"
 )
 
@@ -37,6 +39,7 @@ type Store struct {
 	db      *sqlite.DB
 	shared  bool
 	claim   *sql.Conn // holds hubLock
+	listen  *pgxpool.Pool
 	read    pool
 	write   writer
 	drafted chan struct{}
@@ -56,7 +59,7 @@ func Open(ctx context.Context, home, database string) (*Store, error) {
 			"bring that over with `ratatoskr move <address>`, or remove the file if it is a copy", file)
 	}
 	if s.shared {
-		s.db, err = openPostgres(ctx, database, dir)
+		err = s.openPostgres(ctx, database, dir)
 	} else {
 		s.db, err = sqlite.Open(ctx, file, dir)
 	}
@@ -71,6 +74,9 @@ func Open(ctx context.Context, home, database string) (*Store, error) {
 func (s *Store) Close() error {
 	if s.claim != nil {
 		s.claim.Close()
+	}
+	if s.listen != nil {
+		s.listen.Close()
 	}
 	return s.db.Close()
 }
