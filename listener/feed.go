@@ -72,15 +72,45 @@ func (l *Listener) followChannels(ctx context.Context, state *home.State) error 
 	for _, f := range fresh {
 		var feedCtx context.Context
 		feedCtx, f.stop = context.WithCancel(ctx)
-		l.background.Go(func() { l.follow(feedCtx, f) })
+		l.background.Go(func() { l.follow(feedCtx, state, f) })
 	}
 	l.feeds.Store(&feeds)
-	l.background.Go(func() { l.introduce(ctx, state) })
+	isRestart := slices.ContainsFunc(fresh, (*feed).wasRead)
+	l.background.Go(func() {
+		if !isRestart || yieldToAnswers(ctx, state) {
+			l.introduce(ctx, state)
+		}
+	})
 	return nil
 }
 
-func (l *Listener) follow(ctx context.Context, f *feed) {
-	l.keepSyncing(ctx, f.channel)
+// wasRead reports whether the hub has had a message from the channel, which so has been set up.
+func (f *feed) wasRead() bool { return f.cursor.Load() > 0 }
+
+// yieldToAnswers holds back work that can wait, at a restart. An outside relay's quota is small, and catching up
+// and answering need all of it at first. It reports false if ctx ends meanwhile.
+func yieldToAnswers(ctx context.Context, state *home.State) bool {
+	if state.Relay == "" {
+		return true
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(3 * time.Second):
+		return true
+	}
+}
+
+func (l *Listener) follow(ctx context.Context, state *home.State, f *feed) {
+	if state.Relay != "" && f.wasRead() {
+		l.background.Go(func() {
+			if yieldToAnswers(ctx, state) {
+				l.keepSyncing(ctx, f.channel)
+			}
+		})
+	} else {
+		l.keepSyncing(ctx, f.channel)
+	}
 	l.parts.Relay.Follow(ctx, f.reader, relay.Feed{
 		Channel:    f.channel,
 		Amendments: true,

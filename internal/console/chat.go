@@ -60,7 +60,7 @@ func (c *console) chat(r *http.Request, state *home.State) (page, error) {
 	if err == nil {
 		err = c.dressChat(r.Context(), state.Config, v)
 	}
-	if fresh, has := unread[channel.ID]; has && !v.Past && err == nil {
+	if fresh, has := unread[channel.ID]; has && !v.Past && v.Place.Thread == "" && err == nil {
 		// The mark is a courtesy, and a full disk must not hide the chat.
 		_ = c.Store.Update(r.Context(), func(tx *store.Tx) error {
 			tx.MarkRead(channel.ID, fresh.Newest)

@@ -95,6 +95,26 @@ func median(times []time.Duration) float64 {
 	return times[len(times)/2].Seconds() * 1000
 }
 
+// BenchmarkRestart times the answer to a message that waits on an outside relay, from the hub's exec.
+// Every channel has been in use.
+func BenchmarkRestart(b *testing.B) {
+	h := newHub(b, always("Hello."))
+	h.useOutsideRelay()
+	for _, channel := range h.up().config().Channels {
+		h.owner.sync(channel.Name)
+	}
+	var times []time.Duration
+	for b.Loop() {
+		h.stop()
+		id, start := h.owner.say("general", "hello"), time.Now()
+		h.launch()
+		h.owner.first("general", id, "answer")
+		times = append(times, time.Since(start))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(times), "answer-ms")
+}
+
 // BenchmarkIdle reads the resident memory of a hub that has answered a message and
 // then been left alone for five seconds, and its processor time in ten more.
 func BenchmarkIdle(b *testing.B) {

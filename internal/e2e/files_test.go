@@ -69,10 +69,16 @@ func TestFilesReachTheModelAndFollowTheTask(t *testing.T) {
 }
 
 func TestAModelThatCannotSeeIsAskedAgainWithout(t *testing.T) {
+	t.Parallel()
+	t.Run("blind", func(t *testing.T) { refusePictures(t, reply{Status: 500, Error: "image input is not supported"}) })
+	t.Run("too large", func(t *testing.T) { refusePictures(t, reply{Status: 413, Error: "Too many bytes."}) })
+}
+
+func refusePictures(t *testing.T, refusal reply) {
 	shot := picture(30)
 	h := newHub(t, func(r request) reply {
 		if sees(r, shot) {
-			return reply{Status: 500, Error: "image input is not supported"}
+			return refusal
 		}
 		return reply{Text: "I see none."}
 	}).up()
@@ -149,7 +155,8 @@ func TestAFileOnAnotherServerIsFetchedIfWebFetchMay(t *testing.T) {
 
 func TestWhatQALeavesIsBoundedAndFollowsNoLink(t *testing.T) {
 	small := byeAnd()
-	small.QA = []string{`ls > "$RATATOSKR_EVIDENCE/list.txt"; cd "$RATATOSKR_EVIDENCE" && ln -s /etc/passwd link && mkfifo pipe`,
+	small.QA = []string{`ls > "$RATATOSKR_EVIDENCE/list.txt"; cd "$RATATOSKR_EVIDENCE" && ln -s /etc/passwd link && mkfifo pipe; echo nsec1` +
+		strings.Repeat("q", 29) + `''` + strings.Repeat("q", 29) + ` > key`,
 		`sh bye.sh && sh bye.sh > "$RATATOSKR_EVIDENCE/bye.txt"`}
 	h := newHub(t, crew{"scout": briefing("trivial", &small)}.script)
 	h.allow("ln", "mkfifo", "ls")
@@ -160,5 +167,5 @@ func TestWhatQALeavesIsBoundedAndFollowsNoLink(t *testing.T) {
 	lacks(t, tags, "link", "pipe", "before-bye")
 	contains(t, request.Content, "/"+hashOf("bye\n"))
 	h.visitor().reads(200, "GET /console/work", "after-link is not shown", "after-pipe is not shown: it is no plain file",
-		"before-bye.txt is not shown: on the base, `sh bye.sh")
+		"after-key is not shown: it holds a secret key", "before-bye.txt is not shown: on the base, `sh bye.sh")
 }

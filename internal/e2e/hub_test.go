@@ -107,6 +107,7 @@ func freeAddr(t testing.TB) string {
 }
 
 func (h *hub) command(ctx context.Context, args ...string) *exec.Cmd {
+	must(h.t, dependOnSources())
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env, cmd.Dir = h.env, filepath.Dir(h.dir)
 	return cmd

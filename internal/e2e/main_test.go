@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,18 +14,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/forge/giteatest"
-
-	// The test cache cannot see what the binary is built from, but it does see
-	// imports. These reach nearly all of it.
-	_ "github.com/ratatoskr/ratatoskr/consult"
-	_ "github.com/ratatoskr/ratatoskr/listener"
-	_ "github.com/ratatoskr/ratatoskr/readshell"
-	_ "github.com/ratatoskr/ratatoskr/routing"
-	_ "github.com/ratatoskr/ratatoskr/sessions"
 )
 
 // patience bounds every wait. It measures nothing: it only ends a test that hangs.
@@ -52,6 +46,18 @@ func TestMain(m *testing.M) {
 	defer giteatest.Stop()
 	m.Run()
 }
+
+// dependOnSources lists every folder of the project. The test cache knows nothing of what the binary is built from,
+// but it does note the folders that a running test reads, and so sees a change to any file in them.
+var dependOnSources = sync.OnceValue(func() error {
+	const root = "../.."
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && path != root && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()

@@ -128,6 +128,12 @@ func TestWebPushOutlastsAnOutageAndAKillAndTellsWhenItFails(t *testing.T) {
 	owner.expect(200, "POST /console/notifications "+service.subscription())
 	owner.expect(200, "POST /console/leave")
 	h.visitor().reads(200, "GET /console/notifications", "0 browsers")
+
+	h.visitor().expect(200, "POST /console/notifications "+service.subscription())
+	_, err = h.database("state.db").Exec(`UPDATE console_passes SET expires_at = 1`)
+	must(t, err)
+	h.build("!sessie research doomed at last", "failed")
+	h.owner.hear("escalatie", "The sign-in of 1 browser has expired")
 }
 
 // server runs a program that .ci/run installs until the test ends, and waits for it to listen.

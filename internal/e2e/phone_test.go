@@ -155,11 +155,37 @@ func (h *hub) said(channel string) posts {
 }
 
 func TestAPressCountsOnceAndOnlyOnAButtonThatStoodStill(t *testing.T) {
+	t.Parallel()
+	t.Run("phone", func(t *testing.T) { pressTwice(t, 390) })
+	t.Run("desktop", func(t *testing.T) { pressTwice(t, 1200) })
+}
+
+func TestAButtonThatTheBrowserHasScrolledTakesNoPress(t *testing.T) {
 	h := newHub(t, wordCrew().script)
 	h.listGreeter("approve", nil)
 	_, first := h.up().owner.request("!dispatch shop Say a")
 	_, second := h.owner.request("!dispatch shop Say b")
 	b := h.browse().phone(390, 844).enter()
+	b.visit("work")
+	b.eval(`document.getElementById("page").scrollTop = 1e6`)
+	b.rest()
+	// The page presses for the owner, at the moment when the last card goes and the browser scrolls back.
+	b.eval(fmt.Sprintf(`new MutationObserver((_, observer) => {
+		if (document.getElementById("yes-%s")) return;
+		observer.disconnect();
+		document.querySelector("#yes-%s button").dispatchEvent(new MouseEvent("click", {detail: 1, bubbles: true, cancelable: true}));
+	}).observe(document.body, {childList: true, subtree: true})`, second.tag("approval"), first.tag("approval")))
+	h.owner.say("general", "!no "+second.tag("approval"))
+	b.see("#toast", "did not count")
+	lacks(t, h.said("general").text(), "Approved")
+}
+
+func pressTwice(t *testing.T, width int) {
+	h := newHub(t, wordCrew().script)
+	h.listGreeter("approve", nil)
+	_, first := h.up().owner.request("!dispatch shop Say a")
+	_, second := h.owner.request("!dispatch shop Say b")
+	b := h.browse().phone(width, 844).enter()
 	yes := func(request post) string { return "#yes-" + request.tag("approval") + " button" }
 	said := func() string {
 		return h.said("general").where(func(p post) bool { return strings.HasPrefix(p.Content, "!yes") }).text()
@@ -230,6 +256,8 @@ func TestAMessageWhoseReplyIsLostArrivesOnceAndNothingTypedIsLost(t *testing.T) 
 	dropsReplies.Store(true)
 	b.press("\r")
 	b.see("#outbox", "The line was cut")
+	b.use("#outbox button:last-child")
+	b.see("#outbox", "It may have arrived")
 	dropsReplies.Store(false)
 	offline.Store(false)
 	b.use("#outbox button")

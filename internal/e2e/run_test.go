@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
+	"github.com/ratatoskr/ratatoskr/internal/store"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
@@ -68,6 +70,12 @@ func TestARunThatWasKilledIsResumedOrStopped(t *testing.T) {
 	}
 	contains(t, h.run("sessions", "stop", killed("Say goodbye")), "Stopped by owner")
 	session := killed("Say goodbye")
+	for waited := time.Duration(0); !strings.Contains(h.run("status"), "Its terminal has gone"); waited += store.Lease / 4 {
+		if waited > patience {
+			t.Fatal("the session still counts as running")
+		}
+		time.Sleep(store.Lease / 4)
+	}
 	busy.open()
 	contains(t, h.run("sessions", "resume", session), "Merged into main")
 	equal(t, "merged", o.changed(), "bye.sh")
@@ -83,6 +91,7 @@ func TestTheTour(t *testing.T) {
 		t.Skip("needs bubblewrap or Landlock")
 	}
 	t.Parallel()
+	must(t, dependOnSources())
 	tour := filepath.Join(t.TempDir(), "tour")
 	out, err := exec.Command("go", "build", "-o", tour, "../../examples/tour").CombinedOutput()
 	if err == nil {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"database/sql"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -43,17 +44,22 @@ func TestTextThatADatabaseWouldRefuseIsStillAnswered(t *testing.T) {
 	h.run("audit")
 }
 
-// worker starts one on a copy of the hub's settings, with no keys. It has a model
-// key of its own, by which its calls are known.
 func (h *hub) worker(key string) *hub {
+	w, before := h.workersHome(key), h.liveWorkers()
+	w.start("worker")
+	eventually(h.t, "the worker's lease", func() bool { return h.liveWorkers() > before })
+	return w
+}
+
+// workersHome is a copy of the hub's settings, with no keys. It has a model
+// key of its own, by which its calls are known.
+func (h *hub) workersHome(key string) *hub {
 	w := &hub{t: h.t, dir: filepath.Join(h.t.TempDir(), "home"), env: append(slices.Clip(h.env), "MODEL_KEY="+key)}
 	w.env = append(w.env, "RATATOSKR_HOME="+w.dir)
 	for _, name := range []string{"config.yml", "identities.yml", "channels.yml", "sessions.yml"} {
 		w.write(name, h.read(name))
 	}
 	must(h.t, os.CopyFS(filepath.Join(w.dir, "handbook"), os.DirFS(filepath.Join(h.dir, "handbook"))))
-	before := h.liveWorkers()
-	w.start("worker")
 	h.t.Cleanup(func() {
 		if w.process != nil {
 			w.kill()
@@ -63,7 +69,6 @@ func (h *hub) worker(key string) *hub {
 			h.t.Errorf("the worker has keys (%t), and printed:\n%s", err == nil, w.output.String())
 		}
 	})
-	eventually(h.t, "the worker's lease", func() bool { return h.liveWorkers() > before })
 	return w
 }
 
@@ -145,6 +150,54 @@ func BenchmarkRescue(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(longest.Seconds(), "longest-s")
+}
+
+// BenchmarkWorkers gives each worker two slots, and a model that takes two seconds for a session.
+func BenchmarkWorkers(b *testing.B) {
+	for _, n := range []int{1, 8} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			h := newSharedHub(b, func(request) reply {
+				time.Sleep(2 * time.Second)
+				return reply{Text: "Found."}
+			})
+			h.replace("sessions.yml", "max_concurrent: 2", fmt.Sprint("max_concurrent: ", 2*n))
+			h.up()
+			for i := range n {
+				h.worker(fmt.Sprint(i))
+			}
+			for b.Loop() {
+				ids := make([]string, 10*n)
+				for i := range ids {
+					ids[i] = h.owner.say("general", "!sessie research squirrels")
+				}
+				for _, id := range ids {
+					h.result(id, 1, "done")
+				}
+			}
+			equal(b, "model calls", h.calls(), 10*n*b.N)
+			lacks(b, keysOf(h.model.Requests()), modelKey)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(h.calls())/b.Elapsed().Minutes(), "sessions/min")
+		})
+	}
+}
+
+func TestAWorkersTroubleWithItsProviderIsItsOwn(t *testing.T) {
+	h := newSharedHub(t, func(r request) reply {
+		if r.Key == "spent" {
+			return reply{Status: 402, Error: "No credit is left."}
+		}
+		return reply{Text: "Found."}
+	})
+	h.up().worker("spent")
+	id := h.owner.say("general", "!sessie research squirrels")
+	contains(t, h.owner.first("general", id, "notice").Content, "main on worker-", "No credit", "move to another worker")
+	lacks(t, h.run("status"), "No credit")
+	h.owner.ask("hello", "odin answer")
+	h.result(id, 1, "done")
+	calls := h.calls()
+	h.build("!sessie research acorns", "done")
+	equal(t, "who runs the next session", keysOf(h.model.Requests()[calls:]), modelKey)
 }
 
 func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {

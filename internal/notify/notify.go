@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/home"
+	"github.com/ratatoskr/ratatoskr/internal/prose"
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
@@ -96,6 +97,10 @@ func (n *Notifier) send(ctx context.Context, next store.Notification) error {
 	}
 	return n.Store.Update(ctx, func(tx *store.Tx) error {
 		tx.EndNotification(next)
+		if lapsed := tx.DropLapsedSubscriptions(); lapsed > 0 {
+			tell(tx, state, fmt.Sprintf("The sign-in of %s has expired, so no notification goes there any more. "+
+				"Run `ratatoskr console`, sign in again and turn them on.", prose.Count(lapsed, "browser")))
+		}
 		switch {
 		case !wanted:
 		case next.Target == "":
@@ -110,16 +115,19 @@ func (n *Notifier) send(ctx context.Context, next store.Notification) error {
 	})
 }
 
-const troubleTopic = "undelivered"
+// The topics under which a target's trouble has been told: while the hub still tries, and once it has given up.
+const delayedTopic, failedTopic = "delayed", "undelivered"
 
 // settle records a try. A target's trouble is told once, until it has taken a notification again.
 func settle(tx *store.Tx, state *home.State, tried store.Notification, t target, m message, failure error) {
 	if failure == nil {
-		tx.Unsay(troubleTopic, t.id())
+		tx.Unsay(delayedTopic, t.id())
+		tx.Unsay(failedTopic, t.id())
 		return
 	}
 	tried.Tries++
-	sequel := "The hub keeps trying for a day."
+	topic := failedTopic
+	var sequel string
 	refused, isFinal := errors.AsType[*refusal](failure)
 	switch {
 	case isFinal && refused.gone && t.browser != nil:
@@ -129,15 +137,20 @@ func settle(tx *store.Tx, state *home.State, tried store.Notification, t target,
 		sequel = "It is not sent again. The test under Notifications in the console shows when that works."
 	default:
 		tried.Due = tx.Now.Add(waits[min(tried.Tries, len(waits))-1])
-		if tx.AddNotification(tried); tried.Tries < tellAfter {
+		tx.AddNotification(tried)
+		if tried.Tries < tellAfter {
 			return
 		}
+		topic, sequel = delayedTopic, "The hub keeps trying for a day."
 	}
-	if tx.Once(troubleTopic, t.id()) {
-		escalation, _ := state.Channel(state.Escalation)
-		text := fmt.Sprintf("The notification %q was not delivered to %s: %v. %s", m.Title, t, failure, sequel)
-		tx.Post(store.Post{Type: store.Notice, Ring: true, Text: text}.In(escalation.ID))
+	if tx.Once(topic, t.id()) {
+		tell(tx, state, fmt.Sprintf("The notification %q was not delivered to %s: %v. %s", m.Title, t, failure, sequel))
 	}
+}
+
+func tell(tx *store.Tx, state *home.State, text string) {
+	escalation, _ := state.Channel(state.Escalation)
+	tx.Post(store.Post{Type: store.Notice, Ring: true, Text: text}.In(escalation.ID))
 }
 
 // Test sends a notification to every target now, and says how each has taken it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/ratatoskr/ratatoskr/internal/files"
 	"github.com/ratatoskr/ratatoskr/internal/gate"
@@ -57,7 +58,7 @@ func keep(tx *store.Tx, e workspace.Evidence, prefix string, secrets []string) (
 	switch {
 	case e.Problem != "":
 		f.Problem = e.Problem
-	case prose.Scrub(string(e.Data), secrets) != prose.Scrub(string(e.Data), nil):
+	case prose.Scrub(string(e.Data), secrets) != strings.ToValidUTF8(string(e.Data), "\uFFFD"):
 		f.Problem = "it holds a secret key"
 	default:
 		if f, err = tx.SaveFile(e.Data); err != nil {

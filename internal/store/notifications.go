@@ -65,8 +65,16 @@ func (tx *Tx) MoveSubscription(from, to string) {
 	tx.exec(`UPDATE subscriptions SET browser = $2 WHERE browser = $1`, from, to)
 }
 
-// Subscriptions lists them all.
+const isSignedIn = `browser IN (SELECT digest FROM console_passes WHERE expires_at > $1)`
+
+// Subscriptions lists those of the browsers that are signed in.
 func (tx *Tx) Subscriptions() ([]Subscription, error) {
 	fields := func(s *Subscription) []any { return []any{&s.Endpoint, &s.PublicKey, &s.Auth, &s.Browser} }
-	return all(tx, fields, `SELECT endpoint, public_key, auth, browser FROM subscriptions ORDER BY endpoint`)
+	const query = `SELECT endpoint, public_key, auth, browser FROM subscriptions WHERE ` + isSignedIn + ` ORDER BY endpoint`
+	return all(tx, fields, query, tx.Now.UnixMilli())
+}
+
+// DropLapsedSubscriptions removes those of the browsers whose sign-in has expired, and counts them.
+func (tx *Tx) DropLapsedSubscriptions() int {
+	return int(tx.exec(`DELETE FROM subscriptions WHERE NOT (`+isSignedIn+`)`, tx.Now.UnixMilli()))
 }

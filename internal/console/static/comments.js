@@ -1,56 +1,57 @@
 // Comments on the lines of a request's diff. They stay in this browser until they go back, as the reason for one no.
+// They are kept under the id of the work, so they outlast a request that expires or is replaced.
 
 import { button, byId, element, load, save } from "./dom.js";
 
 const dialog = byId("comment");
 const field = dialog.querySelector("textarea");
-const read = (code) => load(`comments:${code}`) ?? [];
-const codeOf = (node) => node.closest("[data-review]")?.dataset.review;
+const read = (work) => load(`comments:${work}`) ?? [];
+const workOf = (node) => node.closest("[data-review]")?.dataset.review;
 const where = ({ file, line }) => (line < 0 ? `${file}, removed line ${-line}` : `${file}:${line}`);
 const placeOf = (row) => ({ file: row.closest("[data-file]").dataset.file, line: Number(row.dataset.line) });
 let editing;
 
-function keep(code, comment, text) {
-  const others = read(code).filter((other) => where(other) !== where(comment));
+function keep(work, comment, text) {
+  const others = read(work).filter((other) => where(other) !== where(comment));
   const all = text.trim() ? [...others, { ...comment, text }] : others;
-  save(`comments:${code}`, all.length && all);
+  save(`comments:${work}`, all.length && all);
   showComments();
 }
 
-function edit(code, comment) {
-  editing = { code, comment };
+function edit(work, comment) {
+  editing = { work, comment };
   dialog.querySelector("b").textContent = where(comment);
   dialog.querySelector("pre").textContent = comment.source;
-  field.value = read(code).find((other) => where(other) === where(comment))?.text ?? "";
+  field.value = read(work).find((other) => where(other) === where(comment))?.text ?? "";
   dialog.showModal();
 }
 
 // showComments lists them on each card, marks their lines, and has the No button say what it will do.
 export function showComments() {
   for (const list of document.querySelectorAll(".comments")) {
-    const code = codeOf(list);
-    const comments = read(code);
+    const work = workOf(list);
+    const comments = read(work);
     const rows = [...list.parentNode.querySelectorAll("[data-line]")];
     for (const row of rows) row.classList.toggle("commented", comments.some((c) => where(c) === where(placeOf(row))));
     if (list.dataset.shown === JSON.stringify(comments)) continue;
     list.dataset.shown = JSON.stringify(comments);
-    const items = comments.map((c) => element("li", {}, element("p", {}, element("code", {}, where(c)), " ", c.text), button("Edit", () => edit(code, c))));
+    const items = comments.map((c) => element("li", {}, element("p", {}, element("code", {}, where(c)), " ", c.text), button("Edit", () => edit(work, c))));
     list.replaceChildren(...(items.length ? items : [element("li", { className: "muted" }, "Press a line of the diff to comment on it.")]));
-    byId(`no-${code}`).querySelector("button").textContent = items.length ? `Send back with ${items.length} comment${items.length > 1 ? "s" : ""}` : "No";
+    list.parentNode.querySelector(".reasoned button").textContent = items.length ? `Send back with ${items.length} comment${items.length > 1 ? "s" : ""}` : "No";
   }
 }
 
 // commentsFor returns them for a request's No, and nothing for any other form.
 export function commentsFor(form) {
-  const comments = form.id === `no-${codeOf(form)}` ? read(codeOf(form)) : [];
+  const comments = form.matches("[data-review] .reasoned") ? read(workOf(form)) : [];
   return comments.map((c) => `On ${where(c)}, which reads:\n    ${c.source}\n${c.text.trim()}`).join("\n\n");
 }
 
-export const dropComments = (form) => codeOf(form) && save(`comments:${codeOf(form)}`);
+export const dropComments = (form) => workOf(form) && save(`comments:${workOf(form)}`);
 
 function pressed(row) {
-  if (!codeOf(row) || !document.documentElement.matches(".signs")) return;
-  edit(codeOf(row), { ...placeOf(row), source: row.lastChild.textContent.slice(1, 200) });
+  if (!workOf(row) || !document.documentElement.matches(".signs")) return;
+  edit(workOf(row), { ...placeOf(row), source: row.lastChild.textContent.slice(1, 200) });
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -69,5 +70,5 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-field.addEventListener("input", () => keep(editing.code, editing.comment, field.value));
+field.addEventListener("input", () => keep(editing.work, editing.comment, field.value));
 dialog.addEventListener("submit", () => dialog.close());

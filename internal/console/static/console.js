@@ -31,8 +31,9 @@ document.addEventListener("submit", async (event) => {
   if (!form.dataset.command || form.hasAttribute("aria-busy")) return;
   form.setAttribute("aria-busy", "true");
   tell("");
-  // A form that has done its work stays busy until an update takes it away.
-  if (!(await act(form).catch(tellError))) form.removeAttribute("aria-busy");
+  // A form that has done its work stays busy while an update comes to take it away.
+  const wait = (await act(form).catch(tellError)) ? 5000 : 0;
+  setTimeout(() => form.removeAttribute("aria-busy"), wait);
 });
 
 document.getElementById("leave").addEventListener("click", () =>

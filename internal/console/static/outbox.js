@@ -26,10 +26,15 @@ async function dropIfArrived(key) {
   show();
 }
 
+// edit refuses while the message may have arrived: what comes out of the box is a new message.
 async function edit(key) {
-  await dropIfArrived(key);
-  if (load(key)) takeBack(load(key).message);
-  save(key);
+  const { message } = load(key) ?? {};
+  try {
+    if (message && !(await hasArrived(message))) takeBack(message);
+    save(key);
+  } catch {
+    save(key, { message, fault: "It may have arrived, and the hub cannot be asked now. Try again once it can be reached." });
+  }
   show();
 }
 

@@ -8,15 +8,18 @@ const guarded = "[data-command] button, #leave, #device button, #test, #outbox b
 const places = new WeakMap();
 let pressedAt = -Infinity;
 
-// look notes when each button has last moved, whatever moved it. The owner's own scrolling does not count.
+// look notes when each button has last moved, whatever moved it. The owner's own scrolling does not count. When
+// what is scrolled changes its size, the browser scrolls by itself, and that does count.
 function look() {
   for (const button of document.querySelectorAll(guarded)) {
     const { top, left } = button.getBoundingClientRect();
-    const scrolled = button.closest(".scroll")?.scrollTop ?? 0;
+    const { scrollTop = 0, scrollHeight, clientHeight } = button.closest(".scroll") ?? {};
+    const size = `${scrollHeight} in ${clientHeight}`;
     const last = places.get(button);
     const shift = top - last?.top;
-    const still = Math.abs(left - last?.left) < 4 && (Math.abs(shift) < 4 || Math.abs(shift + scrolled - last.scrolled) < 4);
-    places.set(button, { top, left, scrolled, since: still ? last.since : performance.now() });
+    const onlyScrolled = size === last?.size && Math.abs(shift + scrollTop - last.scrollTop) < 4;
+    const still = Math.abs(left - last?.left) < 4 && (Math.abs(shift) < 4 || onlyScrolled);
+    places.set(button, { top, left, scrollTop, size, since: still ? last.since : performance.now() });
   }
 }
 
