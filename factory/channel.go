@@ -17,7 +17,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// channel is the state of a session that creates one.
+// channel is the state of a session that creates a channel.
 type channel struct {
 	Name    string   `json:"name"`
 	ID      string   `json:"id"`
@@ -31,7 +31,8 @@ func (f *factory) startChannel(tx *store.Tx, c marker.Call) error {
 	ch := channel{Name: c.Args[0], ID: uuid.NewString(), Purpose: prose.Line(c.Args[2], 300)}
 	var faults []string
 	if !channelName.MatchString(ch.Name) || len(ch.Name) > 64 {
-		faults = append(faults, fmt.Sprintf("%q is no channel name: use up to 64 letters, digits, hyphens and underscores", prose.Line(ch.Name, 70)))
+		faults = append(faults, fmt.Sprintf(
+			"%q is no channel name: use up to 64 letters, digits, hyphens and underscores", prose.Line(ch.Name, 70)))
 	} else if _, taken := c.Channel(ch.Name); taken {
 		faults = append(faults, fmt.Sprintf("#%s exists or was closed: choose a new name", ch.Name))
 	}
@@ -41,7 +42,8 @@ func (f *factory) startChannel(tx *store.Tx, c marker.Call) error {
 		case isAgent && !slices.Contains(ch.Agents, handle):
 			ch.Agents = append(ch.Agents, handle)
 		case !isAgent && handle != "":
-			faults = append(faults, fmt.Sprintf("%q is not an agent that runs: create it first with `!role`", prose.Line(handle, 70)))
+			faults = append(faults, fmt.Sprintf(
+				"%q is not an agent that runs: create it first with `!role`", prose.Line(handle, 70)))
 		}
 	}
 	if len(faults) > 0 || len(ch.Agents) == 0 {
@@ -53,7 +55,8 @@ func (f *factory) startChannel(tx *store.Tx, c marker.Call) error {
 func (f *factory) makeChannel(ctx context.Context, _ *jobs.Job, ch *channel) (jobs.Next, error) {
 	state := f.landings.Home.State()
 	err := config.AddChannel(state.Dir, config.Channel{
-		Name: ch.Name, ID: ch.ID, Purpose: prose.Scrub(ch.Purpose, f.landings.Secrets(state)), DefaultAgent: ch.Agents[0], Members: ch.Agents,
+		Name: ch.Name, ID: ch.ID, Purpose: prose.Scrub(ch.Purpose, f.landings.Secrets(state)),
+		DefaultAgent: ch.Agents[0], Members: ch.Agents,
 	})
 	if err != nil {
 		return jobs.Next{}, err
@@ -61,5 +64,6 @@ func (f *factory) makeChannel(ctx context.Context, _ *jobs.Job, ch *channel) (jo
 	if _, loaded := f.landings.Home.Refresh(ctx).ChannelByID(ch.ID); !loaded {
 		return jobs.Wait(retryAfter, "The channel is listed, but the settings do not load; `!status` names the problem."), nil
 	}
-	return f.settle(ctx, fmt.Sprintf("#%s is live, with %s and %s. %s answers there.", ch.Name, state.Owner, strings.Join(ch.Agents, ", "), ch.Agents[0]))
+	return f.settle(ctx, fmt.Sprintf("#%s is live, with %s and %s. %s answers there.",
+		ch.Name, state.Owner, strings.Join(ch.Agents, ", "), ch.Agents[0]))
 }

@@ -21,14 +21,14 @@ import (
 
 // closing is the state of a session that closes a role or a channel.
 type closing struct {
-	What     string            `json:"what"` // "role" or "channel"
-	Name     string            `json:"name"`
-	Approved bool              `json:"approved,omitempty"`
-	Landing  *landing.Landing  `json:"landing,omitempty"`
-	Heirs    map[string]string `json:"heirs,omitempty"` // by channel: who answers there in place of the role
+	What       string            `json:"what"` // "role" or "channel"
+	Name       string            `json:"name"`
+	Approved   bool              `json:"approved,omitempty"`
+	Landing    *landing.Landing  `json:"landing,omitempty"`
+	Successors map[string]string `json:"heirs,omitempty"` // by channel: who answers in place of the role
 }
 
-// check says why c may not be closed, if so.
+// check returns an error if c may not be closed.
 func (c closing) check(state *home.State) error {
 	switch c.What {
 	case "role":
@@ -50,7 +50,8 @@ func (c closing) check(state *home.State) error {
 		case channel.Archived:
 			return fmt.Errorf("#%s is closed already", c.Name)
 		case channel.Name == state.Escalation || slices.Contains(hub.Channels, channel.Name):
-			return errors.New("the hub's own channel and the escalation channel are never closed from the chat; the owner can change them in the home folder")
+			return errors.New("the hub's own channel and the escalation channel are never closed from the chat; " +
+				"the owner can change them in the home folder")
 		}
 	}
 	return nil
@@ -73,14 +74,18 @@ func (f *factory) close(ctx context.Context, job *jobs.Job, c *closing) (jobs.Ne
 		if err := c.check(state); err != nil {
 			return jobs.Next{}, err
 		}
-		action := fmt.Sprintf("The role %s will be closed: its key loses all rights, it leaves its channels, and its definition is marked inactive.", c.Name)
+		action := fmt.Sprintf("The role %s will be closed: its key loses all rights, "+
+			"it leaves its channels, and its definition is marked inactive.", c.Name)
 		if c.What == "role" {
-			action += c.chooseHeirs(state)
+			action += c.chooseSuccessors(state)
 		} else {
 			action = fmt.Sprintf("The channel #%s will be closed: it is archived, and the hub no longer reads it.", c.Name)
 		}
-		approved, next, err := approval.Await(ctx, job, state.Config, approval.Request{Kind: store.ToClose, Action: action, Detail: "Nothing is deleted."})
-		if c.Approved = approved; approved {
+		approved, next, err := approval.Await(ctx, job, state.Config, approval.Request{
+			Kind: store.ToClose, Action: action, Detail: "Nothing is deleted.",
+		})
+		c.Approved = approved
+		if approved {
 			next, job.Kept = jobs.Again(), "The owner's yes stands."
 		}
 		return next, err
@@ -95,11 +100,11 @@ func (f *factory) close(ctx context.Context, job *jobs.Job, c *closing) (jobs.Ne
 	return f.settle(ctx, fmt.Sprintf("#%s is closed. Its history stays.", c.Name), channel.ID)
 }
 
-// chooseHeirs gives each channel in which the role answers by default to its next
-// member that runs, or else to the hub's agent, and returns that in words.
-func (c *closing) chooseHeirs(state *home.State) string {
+// chooseSuccessors picks a new default agent for each channel in which the role answers by default: the channel's next
+// running member, or else the hub's agent. It returns the choices as sentences for the request.
+func (c *closing) chooseSuccessors(state *home.State) string {
 	var words strings.Builder
-	c.Heirs = map[string]string{}
+	c.Successors = map[string]string{}
 	for _, channel := range state.Channels {
 		if channel.Archived || channel.DefaultAgent != c.Name {
 			continue
@@ -114,23 +119,23 @@ func (c *closing) chooseHeirs(state *home.State) string {
 			_, runs := state.Agent(handle)
 			return !runs || handle == c.Name
 		})
-		heir := append(members, state.Hub())[0]
-		if heir != "" {
-			c.Heirs[channel.Name] = heir
+		successor := append(members, state.Hub())[0]
+		if successor != "" {
+			c.Successors[channel.Name] = successor
 		}
-		fmt.Fprintf(&words, " In #%s, %s will answer in its place.", channel.Name, cmp.Or(heir, "nobody"))
+		fmt.Fprintf(&words, " In #%s, %s will answer in its place.", channel.Name, cmp.Or(successor, "nobody"))
 	}
 	return words.String()
 }
 
-// closeRole takes the key's rights and its memberships first, which closes the
-// role whatever then becomes of the change to its definition.
+// closeRole first takes away the key's rights and its memberships. The role is then closed, even if the change to its
+// definition never lands.
 func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.State, c *closing) (jobs.Next, error) {
 	if err := config.RetireIdentity(state.Dir, c.Name); err != nil {
 		return unwritten("identities.yml", err), nil
 	}
-	for channel, heir := range c.Heirs {
-		if err := config.PassDefault(state.Dir, channel, c.Name, heir); err != nil {
+	for channel, successor := range c.Successors {
+		if err := config.PassDefault(state.Dir, channel, c.Name, successor); err != nil {
 			return unwritten("channels.yml", err), nil
 		}
 	}
@@ -139,14 +144,15 @@ func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.Stat
 	if err != nil || settled.Waits() {
 		return settled, err
 	}
-	if c.Landing == nil && !f.landings.Home.State().Defines(c.Name) { // it is gone, or marked by hand
+	if c.Landing == nil && !f.landings.Home.State().Defines(c.Name) { // the definition is gone, or was marked by hand
 		return settled, nil
 	}
 	outcome, err := f.markInactive(ctx, job, state, c)
 	switch {
 	case err != nil:
 		job.Kept = cmp.Or(job.Kept, "The owner's yes stands.")
-		return jobs.Next{}, fmt.Errorf("the role %s is closed, but its definition could not be marked inactive: %w", c.Name, err)
+		return jobs.Next{}, fmt.Errorf("the role %s is closed, but its definition could not be marked inactive: %w",
+			c.Name, err)
 	case outcome.Kind != landing.Merged:
 		return outcome.Next, nil
 	}
@@ -154,7 +160,9 @@ func (f *factory) closeRole(ctx context.Context, job *jobs.Job, state *home.Stat
 	return jobs.Done(closed + " Its definition stays in the handbook, marked inactive."), nil
 }
 
-func (f *factory) markInactive(ctx context.Context, job *jobs.Job, state *home.State, c *closing) (landing.Outcome, error) {
+func (f *factory) markInactive(
+	ctx context.Context, job *jobs.Job, state *home.State, c *closing,
+) (landing.Outcome, error) {
 	target, err := handbookOf(state, c.Name)
 	if err != nil {
 		return landing.Outcome{}, err

@@ -31,12 +31,15 @@ type factory struct {
 }
 
 const specHelp = "The YAML spec follows on the next lines, in a code block: `name`, `model` (haiku, sonnet or opus), " +
-	"`channels`, `skills`, `mandate` (one paragraph), `contract` (a map of `takes`, `produces`, `done_when`, `hands_off_to`, `not_mine`) " +
+	"`channels`, `skills`, `mandate` (one paragraph), `contract` (a map of `takes`, " +
+	"`produces`, `done_when`, `hands_off_to`, `not_mine`) " +
 	"and `prompt`. Tools follow from the skills."
 
 // Markers defines the factory's sessions and returns its rows. syncChannel brings a
 // channel on the relay in line with the settings.
-func Markers(runner *jobs.Runner, landings *landing.Service, syncChannel func(ctx context.Context, channel string) error) []marker.Row {
+func Markers(
+	runner *jobs.Runner, landings *landing.Service, syncChannel func(ctx context.Context, channel string) error,
+) []marker.Row {
 	f := &factory{landings: landings, syncChannel: syncChannel}
 	f.roles = jobs.Define(runner, "role", f.makeRole)
 	f.updates = jobs.Define(runner, "role-update", f.makeRole)
@@ -68,7 +71,8 @@ func Markers(runner *jobs.Runner, landings *landing.Service, syncChannel func(ct
 
 // start begins the one session that may work on subject, and posts its receipt.
 func start[S any](tx *store.Tx, c marker.Call, kind jobs.Kind[S], subject, title string, state S) error {
-	session, err := kind.Start(tx, c.Actor, store.Session{Subject: subject, Title: title, Origin: c.Origin, Voice: c.Hub()}, state)
+	session := store.Session{Subject: subject, Title: title, Origin: c.Origin, Voice: c.Hub()}
+	session, err := kind.Start(tx, c.Actor, session, state)
 	if err != nil {
 		return err
 	}

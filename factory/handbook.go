@@ -29,18 +29,19 @@ func handbookOf(state *home.State, handle string) (landing.Target, error) {
 		return target, nil
 	}
 	if _, err := os.Stat(filepath.Join(state.Handbook, ".git")); err != nil {
-		return target, fmt.Errorf("the handbook, %s, is not the top of a git repository; run `git init` there and commit its files", state.Handbook)
+		return target, fmt.Errorf("the handbook, %s, is not the top of a git repository; "+
+			"run `git init` there and commit its files", state.Handbook)
 	}
 	target.Repo, target.GateOnly = config.Repo{Name: "handbook", URL: state.Handbook, Forge: "git"}, true
-	// Mirrors go by name.
+	// A mirror is found by its name, so the name must differ from that of every listed repository.
 	for state.Repos[target.Repo.Name].Name != "" {
 		target.Repo.Name += "-folder"
 	}
 	return target, nil
 }
 
-// gate passes the handbook in dir if it takes one agent's definition. A fault in
-// another one stops only that other agent, here as in the hub.
+// gate checks that the handbook in dir accepts one agent's definition. A fault in another agent's definition stops
+// only that agent, here as in the hub.
 func gate(dir, handle string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -52,7 +53,8 @@ func gate(dir, handle string) error {
 		return err
 	}
 	if i := slices.IndexFunc(book.Refused, func(r handbook.Refusal) bool { return r.Handle == handle }); i >= 0 {
-		return fmt.Errorf("the gate refuses %s (it sees only what is committed in the handbook): %s", book.Refused[i].File, strings.Join(book.Refused[i].Reasons, "; "))
+		return fmt.Errorf("the gate refuses %s (it sees only what is committed in the handbook): %s",
+			book.Refused[i].File, strings.Join(book.Refused[i].Reasons, "; "))
 	}
 	if !slices.ContainsFunc(book.Agents, func(a handbook.Agent) bool { return a.Handle == handle }) {
 		return fmt.Errorf("the handbook would have no definition of %s", handle)
@@ -64,14 +66,16 @@ func gate(dir, handle string) error {
 type edit struct {
 	handle, title, body string
 	isNew               bool
-	why                 string // the owner must approve the merge, if so
-	agreed              bool   // the owner has approved it already
+	why                 string // why the owner must approve the merge, if they must
+	agreed              bool   // the owner has approved the edit already
 	apply               func(existing []byte) ([]byte, error)
 }
 
-// land takes e one step towards the handbook's base. It keeps its landing in *l, and
-// makes e anew when the base has moved from under it.
-func (f *factory) land(ctx context.Context, job *jobs.Job, target landing.Target, e edit, l **landing.Landing) (landing.Outcome, error) {
+// land takes e one step towards the handbook's base. It keeps the landing in *l, and applies e again when the base
+// has moved.
+func (f *factory) land(
+	ctx context.Context, job *jobs.Job, target landing.Target, e edit, l **landing.Landing,
+) (landing.Outcome, error) {
 	if *l != nil {
 		landed, outcome, err := f.landings.Land(ctx, job, target, **l)
 		*l = &landed
@@ -126,7 +130,8 @@ func (f *factory) commit(ctx context.Context, job *jobs.Job, target landing.Targ
 	case len(snapshot.Changes) == 0:
 		return nil, fmt.Errorf("%s would stay as it is, so there is nothing to land", name)
 	case len(snapshot.Changes) > 1 || snapshot.Changes[0].Path != name:
-		return nil, fmt.Errorf("the change would touch more than %s, so nothing was pushed; check the handbook for links", name)
+		return nil, fmt.Errorf(
+			"the change would touch more than %s, so nothing was pushed; check the handbook for links", name)
 	case e.isNew && !snapshot.Changes[0].IsNew():
 		return nil, fmt.Errorf("the handbook's base branch already has %s; choose another name, or use `!role update`", name)
 	}

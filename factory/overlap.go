@@ -8,7 +8,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/handbook"
 )
 
-// overlap names, for a role's result, the other agents whose mandate it repeats. It refuses
+// overlap returns a note for a role's result that names the other agents whose mandate the role repeats. It refuses
 // nothing: two roles may share a task on purpose.
 func overlap(role handbook.Agent, fleet []handbook.Agent) string {
 	var others []string
@@ -24,8 +24,8 @@ func overlap(role handbook.Agent, fleet []handbook.Agent) string {
 		strings.Join(others, " and "), role.Handle)
 }
 
-// repeats reports whether two mandates have the same terms, or share at least three and
-// three quarters of those of the shorter.
+// repeats reports whether two mandates have the same terms, or share at least three terms that make up three quarters
+// of the shorter mandate.
 func repeats(a, b string) bool {
 	ofA, ofB, shared := terms(a), terms(b), 0
 	for term := range ofA {

@@ -33,7 +33,8 @@ func choices(c marker.Caller) (string, error) {
 	for _, skill := range c.Book.Skills {
 		skills = append(skills, skill.Slug)
 	}
-	return fmt.Sprintf("Channels: %s. Skills: %s.", strings.Join(channels, ", "), cmp.Or(strings.Join(skills, ", "), "none")), nil
+	return fmt.Sprintf("Channels: %s. Skills: %s.",
+		strings.Join(channels, ", "), cmp.Or(strings.Join(skills, ", "), "none")), nil
 }
 
 func (f *factory) startRole(tx *store.Tx, c marker.Call) error {
@@ -46,7 +47,8 @@ func (f *factory) startRole(tx *store.Tx, c marker.Call) error {
 		return err
 	}
 	if len(made) >= c.Limits.RolesPerDay {
-		return fmt.Errorf("today has had %s, which is limits.roles_per_day; ask tomorrow, or the owner can raise that in config.yml", prose.Count(len(made), "new role"))
+		return fmt.Errorf("today has had %s, which is limits.roles_per_day; "+
+			"ask tomorrow, or the owner can raise that in config.yml", prose.Count(len(made), "new role"))
 	}
 	return role{Spec: spec}.start(tx, c, f.roles, "new role "+spec.Name)
 }
@@ -90,9 +92,11 @@ func (f *factory) makeRole(ctx context.Context, job *jobs.Job, r *role) (jobs.Ne
 		result := fmt.Sprintf("The role %s is updated, as %s.", name, r.Landing.MergedAs())
 		return f.settle(ctx, result+overlap(agent, state.Fleet()))
 	case !live:
-		return jobs.Wait(time.Minute, fmt.Sprintf("The definition of %s is merged, but it does not run yet; `!status` names the problem, and it starts once that is solved.", name)), nil
+		return jobs.Wait(time.Minute, fmt.Sprintf("The definition of %s is merged, but it does not run yet; "+
+			"`!status` names the problem, and it starts once that is solved.", name)), nil
 	}
-	result := fmt.Sprintf("The role %s is live: mention @%[1]s in any channel. Its definition is %s/%[1]s.md in the handbook.", name, definitions)
+	result := fmt.Sprintf("The role %s is live: mention @%[1]s in any channel. "+
+		"Its definition is %s/%[1]s.md in the handbook.", name, definitions)
 	if len(agent.Channels) > 0 {
 		result += " It is a member of #" + strings.Join(agent.Channels, ", #") + "."
 	}

@@ -32,7 +32,7 @@ type proposal struct {
 	Drafts   int              `json:"drafts,omitempty"`
 	Landing  *landing.Landing `json:"landing,omitempty"`
 
-	// While it is done again on a base that has moved:
+	// These are set while the proposal is written again on a base that has moved.
 	Outdated  *landing.Landing `json:"outdated,omitempty"`
 	Conflicts []string         `json:"conflicts,omitempty"`
 }

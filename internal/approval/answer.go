@@ -17,7 +17,7 @@ import (
 
 // Builds is what an answer needs of the pipeline.
 type Builds interface {
-	// Reworks reports whether a session goes back to work on a no with a reason, where others end.
+	// Reworks reports whether a no with a reason sends the session back to work. Other sessions end on a no.
 	Reworks(store.Session) bool
 	// Subject returns the session whose work a session's requests are about.
 	Subject(*store.Tx, store.Session) (store.Session, error)
@@ -69,7 +69,8 @@ func (a answers) yes(tx *store.Tx, c marker.Call) error {
 		}
 		list = []string{code}
 	}
-	receipt := c.Say(store.Receipt, fmt.Sprintf("Approved: %s. The result comes where the work began.", strings.Join(list, ", ")))
+	text := fmt.Sprintf("Approved: %s. The result comes where the work began.", strings.Join(list, ", "))
+	receipt := c.Say(store.Receipt, text)
 	for _, code := range list {
 		_, s, err := a.settle(tx, c, code, store.Approved, "")
 		if err != nil {
@@ -95,7 +96,7 @@ func (a answers) no(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	agent, err := hearer(tx, c.Config, s, request)
+	agent, err := agentToTell(tx, c.Config, s, request)
 	if err != nil {
 		return err
 	}
@@ -112,10 +113,12 @@ func (a answers) no(tx *store.Tx, c marker.Call) error {
 	case reworks:
 		tx.Steer(s, c.Actor, request.Reason)
 		tx.PassFiles(c.Origin, s.Work)
-		receipt.Text += fmt.Sprintf("Session %s goes back to work with your reason, and then asks again. `!stop %[1]s` ends it.", s.ID)
+		receipt.Text += fmt.Sprintf(
+			"Session %s goes back to work with your reason, and then asks again. `!stop %[1]s` ends it.", s.ID)
 		tx.Follow(&receipt, s)
 	case agent != "":
-		receipt.Text += fmt.Sprintf("Session %s ends, and %s hears your reason. Whatever %[2]s asks for next waits for your `!yes`.", s.ID, agent)
+		receipt.Text += fmt.Sprintf(
+			"Session %s ends, and %s hears your reason. Whatever %[2]s asks for next waits for your `!yes`.", s.ID, agent)
 	default:
 		receipt.Text += fmt.Sprintf("Session %s ends. If you change your mind, `!resume %[1]s` asks again.", s.ID)
 	}
@@ -123,7 +126,7 @@ func (a answers) no(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-// settle records the owner's answer to a request, and returns that with its session.
+// settle records the owner's answer to a request, and returns the request and its session.
 func (a answers) settle(tx *store.Tx, c marker.Call, code string, state store.ApprovalState, reason string) (
 	request store.Approval, s store.Session, err error,
 ) {
@@ -153,7 +156,7 @@ func (a answers) settle(tx *store.Tx, c marker.Call, code string, state store.Ap
 	return request, s, a.jobs.Nudge(tx, s.ID)
 }
 
-// answerable says why an answer to a request would have no effect, if so.
+// answerable returns an error if an answer to the request would have no effect.
 func answerable(a store.Approval, s store.Session, answer *nostr.Event, now time.Time) error {
 	switch {
 	case a.State == store.Approved || a.State == store.Denied:
@@ -170,10 +173,12 @@ func answerable(a store.Approval, s store.Session, answer *nostr.Event, now time
 	return nil
 }
 
-// inTime compares in whole seconds, and the same second counts as after.
+// inTime checks that the answer is dated while the request was open. It compares whole seconds, so an answer in the
+// same second as the request counts as later.
 func inTime(a store.Approval, answer *nostr.Event) error {
 	if at := int64(answer.CreatedAt); at < a.Created.Unix() || at > a.Expires.Unix() {
-		return fmt.Errorf("the answer is dated %s, when request %s was not open", answer.CreatedAt.Time().Format(time.DateTime), a.Code)
+		return fmt.Errorf("the answer is dated %s, when request %s was not open",
+			answer.CreatedAt.Time().Format(time.DateTime), a.Code)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 type Audited struct {
 	Entries   int     `json:"entries"`
 	Approvals int     `json:"approvals"`
-	Carried   []Carry `json:"carried,omitempty"` // of those approvals
+	Carried   []Carry `json:"carried,omitempty"` // the approvals that were carried over to another commit
 }
 
 // Carry says that a request to merge one commit holds for another: the same change, merged cleanly with a newer base.
@@ -31,14 +31,17 @@ type Carry struct {
 const carried = "carried"
 
 func (c Carry) String() string {
-	return fmt.Sprintf("request %s holds for %.12s in place of %.12s, since the merge was clean; the checks run again", c.Request, c.To, c.From)
+	return fmt.Sprintf("request %s holds for %.12s in place of %.12s, since the merge was clean; the checks run again",
+		c.Request, c.To, c.From)
 }
 
 // Log records c with the step's state.
 func (c Carry) Log(job *jobs.Job) {
 	job.Write(func(tx *store.Tx) error {
 		data, err := json.Marshal(c)
-		tx.Log(store.Entry{Stream: job.Stream(), Kind: carried, Cause: job.Origin.Cause(), Text: c.String(), Data: string(data)})
+		tx.Log(store.Entry{
+			Stream: job.Stream(), Kind: carried, Cause: job.Origin.Cause(), Text: c.String(), Data: string(data),
+		})
 		return err
 	})
 }
@@ -108,7 +111,9 @@ func (r record) verify(cfg *config.Config, spent map[string]bool) error {
 	}
 	// The log cannot vouch for who the owner was: whoever writes it could name anyone.
 	if signer, _ := cfg.Author(r.Answer.PubKey); signer.Handle != cfg.Owner && !signer.FormerOwner {
-		return fmt.Errorf("its key %s is not the owner's; if it once was, list it in identities.yml with `former_owner: true`", r.Answer.PubKey)
+		return fmt.Errorf(
+			"its key %s is not the owner's; if it once was, list it in identities.yml with `former_owner: true`",
+			r.Answer.PubKey)
 	}
 	if code(r.Request.Action, r.Request.Nonce) != r.Request.Code {
 		return errors.New("its code is not that of its action")

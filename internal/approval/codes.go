@@ -24,7 +24,7 @@ func codes(text string) []string {
 	return slices.Compact(list)
 }
 
-// firstWord returns it in lower case, and the rest of text as it is.
+// firstWord returns the first word of text in lower case, and the rest of text as it is.
 func firstWord(text string) (word, rest string) {
 	text = strings.TrimLeftFunc(text, separates)
 	end := strings.IndexFunc(text+" ", separates)
@@ -39,20 +39,25 @@ func codeAndReason(tx *store.Tx, text string) (code, reason string, err error) {
 		return "", "", err
 	}
 	nearlyPending := func(word string) bool {
-		return slices.ContainsFunc(pending, func(a store.Approval) bool { return levenshtein.ComputeDistance(word, a.Code) <= 2 })
+		return slices.ContainsFunc(pending, func(a store.Approval) bool {
+			return levenshtein.ComputeDistance(word, a.Code) <= 2
+		})
 	}
 	first, rest := firstWord(text)
 	second, _ := firstWord(rest)
 	// Without a digit, hex such as "decade" is a word.
-	hex := len(first) >= codeLength-2 && strings.Trim(first, "0123456789abcdef") == "" && strings.ContainsAny(first, "0123456789")
+	hex := len(first) >= codeLength-2 && strings.Trim(first, "0123456789abcdef") == "" &&
+		strings.ContainsAny(first, "0123456789")
 	_, err = tx.Approval(first)
 	switch {
 	case err == nil && nearlyPending(second):
-		return "", "", fmt.Errorf("%q could be a second code or the reason; send one `!no` for each request, or start the reason with another word", second)
+		return "", "", fmt.Errorf("%q could be a second code or the reason; "+
+			"send one `!no` for each request, or start the reason with another word", second)
 	case !errors.Is(err, store.ErrNotFound):
 		return first, rest, err
 	case hex || nearlyPending(first):
-		return "", "", fmt.Errorf("the code %q is unknown; write `!no <code> [reason]` with one that `!status` lists", prose.Line(first, 20))
+		return "", "", fmt.Errorf("the code %q is unknown; write `!no <code> [reason]` with one that `!status` lists",
+			prose.Line(first, 20))
 	}
 	return "", text, nil
 }
@@ -70,8 +75,8 @@ func repliedTo(tx *store.Tx, c marker.Call) (store.Message, error) {
 	return parent, err
 }
 
-// implied returns the request that an answer with no code is about: the one that
-// it replies to, or the only one in its channel.
+// implied returns the request that an answer with no code is about: the request that it replies to, or else the only
+// request in its channel.
 func implied(tx *store.Tx, c marker.Call, answer store.ApprovalState) (string, error) {
 	parent, err := repliedTo(tx, c)
 	if err != nil || parent.Approval != "" {

@@ -34,7 +34,7 @@ type Reply struct {
 // question at a time, so the stream's last entry says where it stands.
 const asked, replied = "asked", "replied"
 
-// numbered is the Data of those entries.
+// numbered is the Data of an entry in a stream of questions.
 type numbered struct {
 	Session string `json:"session"`
 	Number  int    `json:"number"`
@@ -59,8 +59,8 @@ func logQuestion(tx *store.Tx, s store.Session, number int, kind, actor, text st
 	return err
 }
 
-// AwaitReply returns the reply to q, and puts the question if this session has not
-// done so yet. Until there is a reply it returns nil, and the step returns next.
+// AwaitReply returns the reply to q, and posts the question if this session has not done so yet. Until there is a
+// reply it returns nil, and the step should return next.
 func AwaitReply(ctx context.Context, job *jobs.Job, cfg *config.Config, q Question) (*Reply, jobs.Next, error) {
 	patience := time.Duration(cfg.Limits.QuestionSeconds) * time.Second
 	var reply *Reply

@@ -33,7 +33,8 @@ func Table(h *home.Home, runner *jobs.Runner, rows []marker.Row) *marker.Table {
 			return next, err
 		}
 		return jobs.Done(fmt.Sprintf("The owner approved %s.", job.Title)).Then(func(tx *store.Tx) error {
-			table.Parse(m.Marker).Run(tx, marker.Caller{State: state, Actor: m.Agent, Origin: m.Origin, Turn: store.Woken, Approved: true})
+			caller := marker.Caller{State: state, Actor: m.Agent, Origin: m.Origin, Turn: store.Woken, Approved: true}
+			table.Parse(m.Marker).Run(tx, caller)
 			return nil
 		}), nil
 	})

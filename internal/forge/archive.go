@@ -95,7 +95,7 @@ func (a Archive) commit(ref string) (*object.Commit, error) {
 	return commit, err
 }
 
-// between returns the history of from, and the commit to. Either is the base for "".
+// between returns the history of from, and the commit that to names. An empty name means the base.
 func (a Archive) between(ctx context.Context, from, to string) (history, *object.Commit, error) {
 	tip, err := a.commit(to)
 	if err != nil {
@@ -151,12 +151,12 @@ func (a Archive) Commit(ctx context.Context, ref string) (CommitDetail, error) {
 	return CommitDetail{commitFromGit(commit), clip(commit.Message, maxBodyBytes), diff}, err
 }
 
-// Blame returns lines from to to of a file on the base. A to of zero is the file's end.
+// Blame returns the lines numbered from through to of a file on the base. A to of zero is the file's end.
 func (a Archive) Blame(ctx context.Context, path string, from, to int) (List[fence.BlamedLine], error) {
 	if _, err := a.commit(""); err != nil {
 		return List[fence.BlamedLine]{}, err
 	}
-	last := from + maxBlamedLines // one more than is shown tells that the list is cut
+	last := from + maxBlamedLines // one extra line shows whether the list is cut
 	lines, err := a.git.mirror.Blame(ctx, path, from, min(cmp.Or(to, last), last))
 	return convert(firstOf(lines, maxBlamedLines), func(line fence.BlamedLine) fence.BlamedLine {
 		if len(line.Text) > maxLineBytes {

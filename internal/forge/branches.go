@@ -20,7 +20,7 @@ type branches struct {
 	ci      CI
 	work    string // where checkouts for ci go
 
-	mergedBy config.Commits // of a merge that the hub itself pushes
+	mergedBy config.Commits // the author of a merge that the hub itself pushes
 }
 
 func (b branches) Push(ctx context.Context, c Change) error {
@@ -45,9 +45,8 @@ func (b branches) Trial(ctx context.Context, c Change, last Verdict) (Verdict, e
 	return b.trial(ctx, c, last, true)
 }
 
-// trial merges c into the base here and has ci judge the result, unless last is the
-// verdict on that very merge. An extra trial calls ci only if the base has moved,
-// or the change has moved to it.
+// trial merges c into the base here and has ci judge the result, unless last is the verdict on that very merge. An
+// extra trial calls ci only if the base has moved, or if the change has been moved onto a newer base.
 func (b branches) trial(ctx context.Context, c Change, last Verdict, extra bool) (Verdict, error) {
 	mirror, err := b.fetch(ctx, c)
 	if err != nil {
@@ -56,7 +55,7 @@ func (b branches) trial(ctx context.Context, c Change, last Verdict, extra bool)
 	if last.Tested != "" && last.Base == mirror.Head() {
 		return last, nil
 	}
-	// The name is the same after a crash, and differs for what runs meanwhile.
+	// The folder's name is the same after a crash, and differs between landings that run at once.
 	dir := filepath.Join(b.work, fmt.Sprintf("ci-%.8x", sha256.Sum256([]byte(b.repo.Name+"/"+c.Branch))))
 	defer func() { _ = sandbox.RemoveAll(dir) }()
 	v := Verdict{Base: mirror.Head()}

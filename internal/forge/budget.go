@@ -18,8 +18,8 @@ const (
 	deniedFor = 10 * time.Minute
 )
 
-// budget spares the token's rate limit. It asks again only whether an answer has
-// changed, which GitHub does not count, and after a limit it waits.
+// budget saves the token's rate limit. For an answer that it knows, it asks only whether the answer has changed,
+// which GitHub does not count. After hitting the limit it waits.
 type budget struct {
 	mu      sync.Mutex
 	limited *BusyError
@@ -28,7 +28,7 @@ type budget struct {
 	denials map[right]time.Time
 }
 
-// right is that of a token to read one kind of thing in one repository.
+// right is a token's right to read one kind of thing in one repository.
 type right struct{ token, what string }
 
 type answer struct {
@@ -51,7 +51,7 @@ func (b *budget) rest(limit *BusyError) {
 	b.limited = limit
 }
 
-// deny remembers a 403, which would be counted at every poll.
+// deny remembers a 403, which would otherwise count against the rate limit at every poll.
 func (b *budget) deny(r right) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -72,7 +72,8 @@ func (b *budget) RoundTrip(req *http.Request) (*http.Response, error) {
 	b.mu.Lock()
 	known, ok := b.answers[key]
 	b.mu.Unlock()
-	if ok = ok && req.Method == http.MethodGet; ok {
+	ok = ok && req.Method == http.MethodGet
+	if ok {
 		req = req.Clone(req.Context())
 		req.Header.Set("If-None-Match", known.header.Get("ETag"))
 	}
@@ -88,24 +89,25 @@ func (b *budget) RoundTrip(req *http.Request) (*http.Response, error) {
 	case ok && resp.StatusCode == http.StatusNotModified:
 		resp.StatusCode, body = http.StatusOK, known.body
 		resp.Header["Link"] = known.header["Link"]
-	case req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != "" && !fullLastPage(req, resp, body):
+	case req.Method == http.MethodGet && resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != "" &&
+		!fullLastPage(req, resp, body):
 		b.keep(key, answer{resp.Header.Clone(), body})
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, nil
 }
 
-// fullLastPage reports whether a list can gain a page while this one stays the
-// same, so that a 304 would hide the link to it. A page of one is asked for only
-// to get the newest item, and what follows it does not matter.
+// fullLastPage reports whether a list can gain a page while this page stays the same, so that a 304 would hide the
+// link to the new page. A page of size one does not count: it is asked for only to get the newest item.
 func fullLastPage(req *http.Request, resp *http.Response, body []byte) bool {
 	var items []struct{}
 	size := cmp.Or(req.URL.Query().Get("per_page"), "30")
-	return size != "1" && !nextLink.MatchString(resp.Header.Get("Link")) && json.Unmarshal(body, &items) == nil && strconv.Itoa(len(items)) == size
+	return size != "1" && !nextLink.MatchString(resp.Header.Get("Link")) &&
+		json.Unmarshal(body, &items) == nil && strconv.Itoa(len(items)) == size
 }
 
-// keep starts afresh when it is full, which costs one counted request for each
-// answer that is still wanted.
+// keep caches an answer. A full cache starts afresh, which costs one counted request for each answer that is still
+// wanted.
 func (b *budget) keep(key string, a answer) {
 	const overhead = 2 << 10 // about a key and a header
 	if len(a.body) > maxCachedBytes/8 {
@@ -116,7 +118,8 @@ func (b *budget) keep(key string, a answer) {
 	if old, ok := b.answers[key]; ok {
 		b.size -= len(old.body) + overhead
 	}
-	if b.size += len(a.body) + overhead; b.answers == nil || b.size > maxCachedBytes {
+	b.size += len(a.body) + overhead
+	if b.answers == nil || b.size > maxCachedBytes {
 		b.answers, b.size = map[string]answer{}, len(a.body)+overhead
 	}
 	b.answers[key] = a

@@ -8,7 +8,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// Assertion is one of the base that a change has removed or altered.
+// Assertion is an assertion of the base that a change has removed or altered.
 type Assertion struct {
 	Path string `json:"path"`
 	Line int    `json:"line"` // on the base
@@ -18,7 +18,8 @@ type Assertion struct {
 
 // These match masked code.
 var (
-	asserting = pattern(`(?i:\b_?(assert|expect[.(<_]|(verify|check|ensure)\w*\())|\.should\b|\brequire\.[A-Z]|\bmust\w*[.(]|` +
+	asserting = pattern(`(?i:\b_?(assert|expect[.(<_]|(verify|check|ensure)\w*\())|\.should\b|` +
+		`\brequire\.[A-Z]|\bmust\w*[.(]|` +
 		`\b(raises|warns|throws|rejects)\(|\.(Error|Fatal|Fail)\w*\(.*\S\)|\.(Fail|FailNow)\(\)|\bfail\(|` +
 		`\bt\.(is|not|ok|true|false|equal|deepEqual|same|match|snapshot)\w*\(|\b[A-Z_]*(ASSERT|CHECK)\w*\(|` +
 		`^(await )?(\w*[eE]qual|ok|is|match|doesNot\w+|ifError)\(`)
@@ -30,7 +31,8 @@ var (
 	shellAssert = pattern(`(^|[;&|!]\s*|\bif )(\[|test |grep |diff |cmp )|\bexit [1-9]|\b(assert|expect|should)`)
 )
 
-// assertionsIn returns each assertion as its lines. Go's is an `if` whose block starts by failing the test.
+// assertionsIn returns each assertion as its lines. In Go, an assertion is an `if` whose block starts by failing the
+// test.
 func assertionsIn(lines []line, lang language) (found [][]line) {
 	for i := 0; i < len(lines); i++ {
 		code := lines[i].code
@@ -55,7 +57,7 @@ func assertionsIn(lines []line, lang language) (found [][]line) {
 	return found
 }
 
-// sameAssertion is equal for assertions that are only wrapped, indented or quoted in other ways.
+// sameAssertion returns a key that is equal for assertions which differ only in wrapping, indentation or quotes.
 func sameAssertion(lines []line) string {
 	return strings.TrimSuffix(formatting.Replace(uncommented(lines)), ";")
 }
@@ -75,7 +77,7 @@ func uncommented(lines []line) string {
 	return text.String()
 }
 
-// changedAssertions returns those of the old file that the new one no longer has, anywhere.
+// changedAssertions returns the assertions of the old file that the new file no longer has, anywhere.
 func changedAssertions(f File) (changed []Assertion) {
 	lang := languageOf(f.Path)
 	before, after := codeOf(f.Path, f.Old), codeOf(f.Path, f.New)
@@ -99,7 +101,7 @@ func changedAssertions(f File) (changed []Assertion) {
 		} else if slices.ContainsFunc(old, func(other []line) bool {
 			return other[0].number != lost.Line && sameAssertion(other) == sameAssertion(assertion)
 		}) {
-			continue // it is the twin that has gone
+			continue // the assertion that has gone is an identical one elsewhere in the file
 		}
 		changed = append(changed, lost)
 	}
@@ -110,7 +112,8 @@ func overlap(a, b []line) bool {
 	return len(a) > 0 && len(b) > 0 && a[0].number <= b[len(b)-1].number && b[0].number <= a[len(a)-1].number
 }
 
-// replacement returns the new assertion that stands where an old one stood, or else the lines that do.
+// replacement returns the new assertion that stands where an old assertion stood, or else the new lines at that
+// place.
 func replacement(d difference, old, after []line, lang language) []line {
 	var candidates [][]line
 	for _, assertion := range assertionsIn(after, lang) {
@@ -125,7 +128,7 @@ func replacement(d difference, old, after []line, lang language) []line {
 	return candidates[min(len(assertionsIn(earlier, lang)), len(candidates)-1)]
 }
 
-// Assertions lists those of the base that the change removes or alters.
+// Assertions lists the base's assertions that the change removes or alters.
 func (c Change) Assertions() (changed []Assertion) {
 	for _, f := range c.tests {
 		if c.isCode(f) {
@@ -143,11 +146,12 @@ type declaredTest struct {
 
 // These match a line's text, and capture the test's name.
 var testHeaders = map[language]func() *regexp.Regexp{
-	golang:     pattern(`^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`),
-	python:     pattern(`^\s*(?:async )?def (test[\pL\w]*)\(`),
-	javascript: pattern(`^\s*(?:it|test|describe|suite)(?:\.\w+)*\(\s*(?:'((?:[^'\\]|\\.)+)'|"((?:[^"\\]|\\.)+)"|` + "`([^`$]+)`)"),
-	curly:      pattern(`\b(?:fn|void) (\w+)\(`),
-	data:       pattern(`\bok \d+ - ([\w ]+)|^@test ["'](.+)["']`),
+	golang: pattern(`^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`),
+	python: pattern(`^\s*(?:async )?def (test[\pL\w]*)\(`),
+	javascript: pattern(`^\s*(?:it|test|describe|suite)(?:\.\w+)*\(\s*` +
+		`(?:'((?:[^'\\]|\\.)+)'|"((?:[^"\\]|\\.)+)"|` + "`([^`$]+)`)"),
+	curly: pattern(`\b(?:fn|void) (\w+)\(`),
+	data:  pattern(`\bok \d+ - ([\w ]+)|^@test ["'](.+)["']`),
 }
 
 func testsIn(lines []line, lang language) (tests []declaredTest) {

@@ -13,12 +13,13 @@ import (
 type Change struct {
 	command   command
 	tests     []File // tests, their fixtures and settings, and what the test command reaches
-	source    []File // all else, but prose and generated files
+	source    []File // everything else, except prose and generated files
 	commented []File // source in which only comments have changed
 	// Prose says that nothing but prose and comments has changed.
 	Prose bool
 
-	// A Rust file can hold its own tests. It is then in both lists, in part.
+	// whole has the full text of each Rust file. Such a file can hold its own tests, and is then split between tests and
+	// source.
 	whole map[string]File
 }
 
@@ -30,7 +31,8 @@ func Sort(files []File, base fs.FS, testCommand string, generated func(path stri
 	named := namedByTests(files, checkout)
 	for _, f := range files {
 		switch {
-		case c.command.configFault(f) != "" || isTest(f.Path) && !onlyNamedSo(f) || fixture().MatchString(f.Path) || named[f.Path]:
+		case c.command.configFault(f) != "" || isTest(f.Path) && !onlyNamedSo(f) ||
+			fixture().MatchString(f.Path) || named[f.Path]:
 			c.tests, c.Prose = append(c.tests, f), false
 		case isProse(f.Path) && f.NewMode&0o100 == 0:
 		case generated(f.Path) || isGenerated(f):
@@ -47,13 +49,14 @@ var (
 	rustTests     = pattern(`(?m)^#\[cfg\(test\)\]\s*(#.*\s*)*mod \w+ \{`)
 )
 
-// onlyNamedSo reports whether a file such as ab_test.py is outside the tests' folders, and holds no test.
+// onlyNamedSo reports whether a file such as ab_test.py is only named like a test: it is outside the tests' folders,
+// and holds no test.
 func onlyNamedSo(f File) bool {
 	return strings.HasSuffix(f.Path, "_test.py") && !testFolder().MatchString(f.Path) &&
 		!strings.Contains(f.Old+f.New, "def test") && !strings.Contains(f.Old+f.New, "assert")
 }
 
-// isGenerated believes a file's own word only if the base had it, or else a change could exempt its code.
+// isGenerated believes a "generated" mark only if the base had it. Otherwise a change could exempt its own code.
 func isGenerated(f File) bool {
 	return project.IsLock(f.Path) || strings.HasPrefix(f.Path, "vendor/") || generatedMark().MatchString(f.Old)
 }
@@ -79,7 +82,7 @@ func (c *Change) addSource(f File) {
 	}
 }
 
-// cutRustTests parts a file at its module of tests, which by custom comes last.
+// cutRustTests splits a file at its module of tests, which by custom comes last.
 func cutRustTests(text string) (source, tests string) {
 	at := rustTests().FindStringIndex(text)
 	if at == nil {
@@ -139,7 +142,7 @@ func (c Change) TestPaths() (paths []string) {
 	return paths
 }
 
-// NewTests is the try that brings only the change's tests to the base. It has no files if none has changed.
+// NewTests is the try that brings only the change's tests to the base. It has no files if no test has changed.
 func (c Change) NewTests() Try {
 	var with, without strings.Builder
 	for _, f := range c.source {
@@ -160,7 +163,7 @@ func (c Change) NewTests() Try {
 	return try
 }
 
-// OldTests returns what brings the base's tests back to the commit, but for the files to keep.
+// OldTests returns the file versions that put the base's tests back in the commit, except for the files in keep.
 func (c Change) OldTests(keep []string) (files []Version) {
 	for _, f := range c.tests {
 		version := f.before()
@@ -187,8 +190,8 @@ func isListed(list []string, name string) bool {
 	return slices.ContainsFunc(list, func(listed string) bool { return path.Clean(listed) == name })
 }
 
-// MayGo returns whether a test of the base may be gone from the commit: only if it is in one of the
-// excused files that have changed, or if one of those decides which tests run.
+// MayGo returns a function that reports whether a test of the base may be gone from the commit. A test may be gone
+// only if it was in an excused file that has changed, or if such a file decides which tests run.
 func (c Change) MayGo(excused []string) func(test string) bool {
 	return func(test string) bool {
 		return slices.ContainsFunc(c.tests, func(f File) bool {

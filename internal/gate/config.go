@@ -54,7 +54,8 @@ func parseCommand(text string) command {
 }
 
 var runnerConfig = pattern(`^((jest|vitest|ava|playwright|cypress)\.([\w-]+\.)?(config|workspace|setup)\..*|` +
-	`\.mocharc(\..*)?|mocha\.opts|karma\.conf\..*|\.taprc|jasmine\.json|\.?pytest\.(ini|toml)|tox\.(ini|toml)|conftest\.py|` +
+	`\.mocharc(\..*)?|mocha\.opts|karma\.conf\..*|\.taprc|jasmine\.json|` +
+	`\.?pytest\.(ini|toml)|tox\.(ini|toml)|conftest\.py|` +
 	`noxfile\.py|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml)$`)
 
 // configFault says how a change alters what the command does, if it does.
@@ -70,8 +71,8 @@ func (c command) configFault(f File) string {
 	return "has " + part + " changed"
 }
 
-// settingsIn names the part of a file that decides what the command does, and returns how to
-// take it from the file's text. That is nil for a file with no such part.
+// settingsIn names the part of a file that decides what the command does, and returns a function that extracts the
+// part from the file's text. The function is nil for a file with no such part.
 func (c command) settingsIn(f File) (part string, extract func(text string) string) {
 	switch base := path.Base(f.Path); {
 	case base == "package.json" && f.Added && f.Path != base: // a new package has no tests to lose
@@ -120,7 +121,7 @@ var (
 func pytestSections(text string) string {
 	var kept []string
 	inside := false
-	for _, l := range linesOf(text, python) { // whose comments and strings are TOML's too
+	for _, l := range linesOf(text, python) { // TOML has the same comments and strings as Python
 		if trimmed := strings.TrimSpace(l.text); section().MatchString(trimmed) {
 			inside = pytestSection().MatchString(trimmed)
 		}

@@ -8,26 +8,31 @@ import (
 
 const jsRunner = `\b(it|test|describe|suite|context|specify)`
 
-// These match masked code. A skip with a number is a query's or a reader's.
+// These match masked code. A Skip with a number belongs to a query or a reader, not to a test.
 var (
 	skips = map[language]func() *regexp.Regexp{
 		golang: pattern(`(\.|^)Skip(f|Now)\b|(\.|^)Skip\s*\(($|\D)|\b(t|b|f|tb)\.Skip\b`),
 		javascript: pattern(`(` + jsRunner + `(\.\w+)*|^)\s*\.\s*(only|todo|skipIf|runIf|fixme|failing|fails?)\s*[.(]|` +
-			jsRunner + `\.(skip|only)\b|\.\s*skip\s*(\.|\(\s*($|[)"'` + "`" + `]))|\b(t|ctx|this)\.(skip\(|todo\()|` + jsRunner + `\[["']|` +
-			`(^|[^.\w])(x(it|test|describe|context|specify)|fdescribe)\s*[.(]|^(fit\s*\(\s*["'` + "`" + `]|pending\(|skip\(\))|` +
+			jsRunner + `\.(skip|only)\b|\.\s*skip\s*(\.|\(\s*($|[)"'` + "`" + `]))|` +
+			`\b(t|ctx|this)\.(skip\(|todo\()|` + jsRunner + `\[["']|` +
+			`(^|[^.\w])(x(it|test|describe|context|specify)|fdescribe)\s*[.(]|` +
+			`^(fit\s*\(\s*["'` + "`" + `]|pending\(|skip\(\))|` +
 			`\b(only|todo)\s*:\s*true|\bskip\s*:\s*(true|["'!` + "`" + `]|process\.|is[A-Z])`),
-		python: pattern(`\b(pytest|mark|unittest)\s*\.\s*(skip\w*|xfail|importorskip)\b|^@(skip\w*|xfail)\b|^(skip|xfail)\(|` +
-			`\b(skipTest|SkipTest|skipIf|skipUnless|expectedFailure|__unittest_skip__)\b|\b__test__\s*=|^from (pytest|unittest) import .*\bskip`),
+		python: pattern(`\b(pytest|mark|unittest)\s*\.\s*(skip\w*|xfail|importorskip)\b|` +
+			`^@(skip\w*|xfail)\b|^(skip|xfail)\(|` +
+			`\b(skipTest|SkipTest|skipIf|skipUnless|expectedFailure|__unittest_skip__)\b|\b__test__\s*=|` +
+			`^from (pytest|unittest) import .*\bskip`),
 		curly: pattern(`@(Disabled|Ignore)|#\[ignore|\[Ignore|\bSkip\s*=\s*"|markTestSkipped|XCTSkip|GTEST_SKIP`),
 		data:  pattern(`^(xit|xdescribe|xcontext|skip|pending)($|\s+["'])|^exit( 0)?$|^=begin`),
 	}
-	exit      = pattern(`\b(os\.Exit|syscall\.Exit|runtime\.Goexit|process\.exit|os\._exit|pytest\.exit)\s*\(|(^|\bsys\.)exit\(0?\)|^raise SystemExit`)
+	exit = pattern(`\b(os\.Exit|syscall\.Exit|runtime\.Goexit|process\.exit|os\._exit|pytest\.exit)\s*\(|` +
+		`(^|\bsys\.)exit\(0?\)|^raise SystemExit`)
 	testMain  = pattern(`^func\s+TestMain\s*\(\s*(\w*)\s*\*\w+\.M\b`)
 	buildTag  = pattern(`(?m)^\s*//\s*(go:build|\+build)\s[^\r\n]*`)
 	never     = pattern(`^(if|while|for)\s*\(?\s*(false|False|0)\s*\)?\s*($|[{:&])`)
 	function  = pattern(`\b(func|function|def)\b|=>`)
 	condition = pattern(`^(if\b|\{$)`)
-	// A return with nothing of worth, alone or as all that an if does.
+	// bareReturn matches a return with no meaningful value, alone or as the whole body of an if.
 	bareReturn = pattern(`^(if\b.*[{):]\s*)?return(\s+(nil|None|null|undefined|true|True|done\(\)))?\s*;?\s*\}?$`)
 	only       = pattern(jsRunner + `\.only\b|^fdescribe\(`)
 	exitZero   = pattern(`\bos\.Exit\(0\)`)
@@ -97,9 +102,8 @@ func holdsOldAssertion(block []line, lang language) bool {
 	return slices.ContainsFunc(assertionsIn(block, lang), func(assertion []line) bool { return !assertion[0].gained })
 }
 
-// cutsShort reports whether the return at lines[i] comes before existing lines
-// of its function. One that ends a new branch with work in it does not count:
-// that is how a test stops after a failure, and how a fake gains a case.
+// cutsShort reports whether the return at lines[i] comes before existing lines of its function. A return that ends a
+// new branch with work in it does not count: that is how a test stops after a failure, and how a fake gains a case.
 func cutsShort(lines []line, i int) bool {
 	start := parent(lines, i)
 	if start >= 0 && lines[start].gained && (start != i-1 || !condition().MatchString(lines[start].code)) {
@@ -119,14 +123,14 @@ func cutsShort(lines []line, i int) bool {
 // rest returns the lines after lines[i] for as long as they are deeper than depth.
 func rest(lines []line, i, depth int) []line {
 	lines = lines[i+1:]
-	if end := slices.IndexFunc(lines, func(l line) bool { return l.code != "" && l.code[0] != filler && l.depth <= depth }); end >= 0 {
+	leaves := func(l line) bool { return l.code != "" && l.code[0] != filler && l.depth <= depth }
+	if end := slices.IndexFunc(lines, leaves); end >= 0 {
 		return lines[:end]
 	}
 	return lines
 }
 
-// silencesOthers says how a new test file stops the tests in other files. It
-// may skip its own.
+// silencesOthers says how a new test file stops the tests in other files. A new file may skip its own tests.
 func silencesOthers(lines []line, lang language) string {
 	for i, l := range lines {
 		if lang == javascript && only().MatchString(l.code) {

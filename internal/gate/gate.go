@@ -34,10 +34,10 @@ type Result struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// File is one changed path, relative to the root. A rename is two.
+// File is one changed path, relative to the root. A rename is two Files.
 type File struct {
 	Path             string
-	Old, New         string // of a link, its target
+	Old, New         string // for a link, its target
 	OldMode, NewMode fs.FileMode
 	Added, Deleted   bool
 	// Opaque says that neither side was read: it is a submodule, or a large file in LFS.
@@ -108,7 +108,7 @@ func set(words string) map[string]bool {
 	return s
 }
 
-// patterns lets a test compile them all.
+// patterns lists every pattern, so that a test can compile them all.
 var patterns []func() *regexp.Regexp
 
 // pattern is for package variables. It compiles on first use, because most runs

@@ -88,12 +88,15 @@ func (c Change) weakens(f File) string {
 }
 
 func (c Change) addsTest(name string) bool {
-	return slices.ContainsFunc(c.tests, func(f File) bool { return f.Added && f.Path == path.Clean(name) && isTestCode(f.Path) })
+	return slices.ContainsFunc(c.tests, func(f File) bool {
+		return f.Added && f.Path == path.Clean(name) && isTestCode(f.Path)
+	})
 }
 
 var suppression = pattern(`(//|/\*|#)\s*(eslint-disable|eslint [\w/-]+: *["']?(off|0)|(ox|ts)lint[-:]disable|` +
 	`@ts-(ignore|nocheck|expect-error)|(biome|deno-lint)-ignore|(istanbul|c8|v8) ignore|(?i:nolint)|lint:(file-)?ignore|` +
-	`#?nosec|(ruff: *|flake8: *)?(?i:noqa)|(type|pyright|ty): *ignore|mypy: *(ignore|disable)|pylint: *(disable|skip-file)|` +
+	`#?nosec|(ruff: *|flake8: *)?(?i:noqa)|(type|pyright|ty): *ignore|mypy: *(ignore|disable)|` +
+	`pylint: *(disable|skip-file)|` +
 	`pragma: *no cover|shellcheck disable|rubocop:disable)|#!?\[allow\(|@SuppressWarnings|#pragma .* ignored`)
 
 // suppressions finds the comments that switch a linter or a type checker off, and that a file did not have.
@@ -121,7 +124,8 @@ func suppressions(f File) (found []Place) {
 
 var reading = pattern(`(?i)\b(read_?(file|text)\w*|open|grep|cat|getsource)\b`)
 
-// readsSource names the changed source that a test's line reads. Such a test fails on every try, whatever the code does.
+// readsSource names the changed source file that a test's line reads as text. Such a test fails on every try,
+// whatever the code does.
 func (c Change) readsSource(l line) string {
 	for _, f := range c.source {
 		isCode := languageOf(f.Path) != data || scriptTypes[path.Ext(f.Path)]

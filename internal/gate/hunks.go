@@ -10,22 +10,22 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// Hunk is a run of changed source that a test should notice. Each new function is one of its own.
+// Hunk is a run of changed source that a test should notice. Each new function is a hunk of its own.
 type Hunk struct {
 	Place
-	// Declares says that it only names a type or a signature. If the code does not build without it,
-	// the code that uses it answers for it.
+	// Declares says that the hunk only names a type or a signature. If the code does not build without such a hunk, the
+	// hunk is not counted: the code that uses it is tested instead.
 	Declares bool
 
 	file     File
-	tests    string // those that a Rust file holds after its source
+	tests    string // the tests that a Rust file holds after its source
 	old, new []line
 	before   int  // the line after which the old lines stood, if there are no new ones
-	function bool // it is a new function, without which its tests cannot run
-	whole    bool // it is the file
+	function bool // the hunk is a new function, without which its tests cannot run
+	whole    bool // the hunk is the whole file
 }
 
-// Hunks returns those of the change's source, without comments and imports.
+// Hunks returns the hunks of the change's source, without comments and imports.
 func (c Change) Hunks() (hunks []Hunk) {
 	for _, f := range c.source {
 		_, tests := cutRustTests(c.whole[f.Path].New)
@@ -84,7 +84,7 @@ func (h Hunk) start() int {
 	return h.before
 }
 
-// These match the masked start of a statement that only brings names in, or hands them out.
+// These match the masked start of a statement that only imports or exports names.
 var imports = map[language]func() *regexp.Regexp{
 	golang: pattern(`^(import|package)\b`),
 	python: pattern(`^(import\s|from\s+\S+\s+import\b|__all__\b|if (\w+\.)?TYPE_CHECKING:)`),
@@ -133,7 +133,7 @@ func withoutImports(f File, text string) (kept []line) {
 	return kept
 }
 
-// withoutHints makes a Python header on one line equal to the same with other types.
+// withoutHints gives a one-line Python function header a key that ignores its type hints.
 func withoutHints(l line, lang language) line {
 	if lang != python || functionName(l, lang) == "" || !strings.HasSuffix(l.code, ":") {
 		return l
@@ -168,7 +168,7 @@ var functionHeaders = map[language]func() *regexp.Regexp{
 
 var keyword = pattern(`^(if|else|for|while|switch|catch|return|throw|let|do|try|function|await|new \w+|match \w+)\b`)
 
-// functionName is that of the function whose header starts on a line, or "".
+// functionName returns the name of the function whose header starts on a line, or "".
 func functionName(l line, lang language) string {
 	m := functionHeaders[lang]().FindStringSubmatch(l.code)
 	name := ""
@@ -221,11 +221,11 @@ func newFunctions(before, after []line, lang language) (functions [][]line, rest
 	return functions, rest
 }
 
-// join makes one of differences that have only brackets between them, and parts one that
-// spans several functions line for line.
+// join merges differences that have only brackets between them, and splits a difference that spans several functions
+// line for line.
 func join(differences []difference, before, after []line, lang language) (joined []difference) {
 	starts := func(lines []line) bool { return len(lines) > 0 && functionName(lines[0], lang) != "" }
-	from := 0   // where the old lines of the last one begin
+	from := 0   // where the old lines of the last difference begin
 	offset := 0 // how many more new lines than old ones have gone by
 	for _, d := range differences {
 		oldAt := d.at - offset
@@ -252,7 +252,8 @@ func join(differences []difference, before, after []line, lang language) (joined
 var (
 	declaresType = pattern(`^(export )?(declare )?(pub(\(\w+\))? )?(type|interface|struct|enum|typedef)\b\s*[\w({]`)
 	declaresName = pattern(`^(export )?(default )?((public|private|protected|final|abstract|static) )*` +
-		`(class|impl|trait)\b[^=]*([{:]|\{\}|: pass)$|^(var )?\w+ += errors\.New\([^()]*\)$|^@(Override|dataclass|(\w+\.)?overload)$|^#\[(derive|inline|must_use)|` +
+		`(class|impl|trait)\b[^=]*([{:]|\{\}|: pass)$|` +
+		`^(var )?\w+ += errors\.New\([^()]*\)$|^@(Override|dataclass|(\w+\.)?overload)$|^#\[(derive|inline|must_use)|` +
 		`^var [\w, ]+ [\w.*\[\]]+$|^(let|var) \w+;?$|^(private|protected|public) [^=(]+;$|^(const|var) \($`)
 	declaresField = pattern(`^\w+: [\w.\[\], |]*[\w\]]$`)
 	prototype     = pattern(`^(#\s*(ifn?def|endif)\b.*|#define \w+|[^=#]+\);)$`)

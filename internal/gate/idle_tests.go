@@ -45,7 +45,8 @@ func (c Change) IdleTests(commit Run) (idle []Place) {
 	return idle
 }
 
-// ranIn is true when that cannot be told: the runner names no test, or the title is a template.
+// ranIn reports whether the test ran. It is also true when that cannot be told: the runner names no test, or the
+// title is a template.
 func (t declaredTest) ranIn(run Run, lang language) bool {
 	if len(run.Tests) == 0 || strings.ContainsAny(t.name, `%\$`) {
 		return true
@@ -64,8 +65,9 @@ func (t declaredTest) ranIn(run Run, lang language) bool {
 	return ran
 }
 
-// asserts also takes a call of one of the file's own helpers for an assertion. One does not count
-// if it holds only constants, if its failure is swallowed, or if the test begins by returning.
+// asserts reports whether a test asserts anything. A call of one of the file's own helpers counts as an assertion. An
+// assertion does not count if it holds only constants, if its failure is swallowed, or if the test begins by
+// returning.
 func asserts(test declaredTest, file []line, lang language) bool {
 	helpers := map[string]bool{}
 	for _, l := range file {
@@ -79,7 +81,8 @@ func asserts(test declaredTest, file []line, lang language) bool {
 		if bareReturn().MatchString(code) && (i == 1 || i == 2 && condition().MatchString(test.lines[1].code)) {
 			return false
 		}
-		if end := statementEnd(test.lines, i, lang); tries().MatchString(code) && swallows().MatchString(textOf(test.lines[i:end+1])) {
+		end := statementEnd(test.lines, i, lang)
+		if tries().MatchString(code) && swallows().MatchString(textOf(test.lines[i:end+1])) {
 			i = end
 			continue
 		}

@@ -24,7 +24,7 @@ var importers = map[language]importer{
 	python:     {pythonImports, (*tree).resolvesPython, "pyproject.toml or the requirements"},
 }
 
-// notOurs holds source that is data, or someone else's.
+// notOurs matches the folders whose source is data, or someone else's.
 var notOurs = pattern(`(^|/)(testdata|fixtures|__fixtures__|vendor|node_modules|third_party)/`)
 
 // Imports fails a change with a new import, in Go, JavaScript, TypeScript or
@@ -40,10 +40,10 @@ func Imports(files []File, checkout fs.FS) Result {
 			continue
 		}
 		judged = true
-		seen, _ := lang.parse(f.Old) // if it was broken, all imports count as new
+		seen, _ := lang.parse(f.Old) // if the old file was broken, all imports count as new
 		names, err := lang.parse(f.New)
 		if err == nil {
-			_, err = fs.Stat(checkout, ".") // or a lost tree passes for one that lacks everything
+			_, err = fs.Stat(checkout, ".") // otherwise a lost checkout would seem to lack every import
 		}
 		t.err = err
 		for _, name := range names {
@@ -53,7 +53,8 @@ func Imports(files []File, checkout fs.FS) Result {
 			seen = append(seen, name)
 			count++
 			if !lang.resolves(t, path.Dir(f.Path), name) && t.err == nil {
-				missing = append(missing, fmt.Sprintf("%s imports %q, which is not in the repository or in %s", f.Path, name, lang.manifest))
+				missing = append(missing,
+					fmt.Sprintf("%s imports %q, which is not in the repository or in %s", f.Path, name, lang.manifest))
 			}
 		}
 		if t.err != nil {
@@ -64,19 +65,21 @@ func Imports(files []File, checkout fs.FS) Result {
 	switch {
 	case len(missing) > 0:
 		return result(Fail, list("New imports do not resolve", missing), unjudged,
-			"Correct the name, add the file, or use what the project already has. A new dependency needs its manifest among the plan's files.")
+			"Correct the name, add the file, or use what the project already has. "+
+				"A new dependency needs its manifest among the plan's files.")
 	case len(unread) > 0:
 		return result(CouldNotRun, unjudged)
 	case !judged:
-		return result(Inert, "No Go, JavaScript, TypeScript or Python source was added or edited, and imports are checked only in those.")
+		return result(Inert, "No Go, JavaScript, TypeScript or Python source was added or edited, "+
+			"and imports are checked only in those.")
 	}
 	return result(Pass, fmt.Sprintf("New imports: %d, none unresolved.", count))
 }
 
 const maxFileBytes = 32 << 20
 
-// tree reads a checkout. What is absent reads as empty; any other failure is
-// kept in err, which voids the answer that it was met for.
+// tree reads a checkout. A file that is absent reads as empty. Any other failure is kept in err, which voids the
+// answer that was being worked out.
 type tree struct {
 	fs          fs.FS
 	err         error

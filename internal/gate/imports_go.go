@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	// Only the first element is checked, as each release adds packages below these.
-	goStandard = set(`C archive arena bufio bytes cmp compress container context crypto database debug embed encoding errors
-		expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect regexp runtime simd
-		slices sort strconv strings structs sync syscall testing text time unicode unique unsafe uuid weak`)
+	// Only an import's first element is checked, since each Go release adds packages below these.
+	goStandard = set(`C archive arena bufio bytes cmp compress container context crypto database debug embed encoding
+		errors expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect regexp
+		runtime simd slices sort strconv strings structs sync syscall testing text time unicode unique unsafe uuid weak`)
 	goFile    = pattern(`\.go$`)
 	goIgnored = pattern(`(?m)^//go:build ignore\s*$`)
 )
@@ -40,7 +40,7 @@ func (t *tree) resolvesGo(dir, name string) bool {
 	return slices.ContainsFunc(t.goModules(dir), func(root string) bool { return t.goModuleHas(root, name) })
 }
 
-// goModules returns the folders of dir's module and of those in its workspace.
+// goModules returns the folders of dir's module and of the modules in its workspace.
 func (t *tree) goModules(dir string) []string {
 	var roots []string
 	for _, d := range upward(dir) {

@@ -18,25 +18,30 @@ const jsName = `\s*["'](\x01+)["']`
 var (
 	jsImport = pattern(`(?m)(?:^|[;}])\s*(?:import|(?:import|export)\b[\pL\w\s{},*$]*?\bfrom)` + jsName +
 		`|(?:^|[^.\w$])(?:require|import)\s*\(` + jsName + `\s*[,)]`)
-	// What is loaded first thing in a try is optional.
+	// jsTry matches the start of a try. A module that is loaded first thing in a try is optional.
 	jsTry = pattern(`\btry\s*\{[^;{}]*(\{[^;{}]*\}[^;{}]*)?$`)
 
-	jsStandard = set(`assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns
-		domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl
-		stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads zlib`)
+	jsStandard = set(`assert async_hooks buffer child_process cluster console constants crypto dgram
+		diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode
+		querystring readline repl stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads
+		zlib`)
 	// Schemes, subpath imports, customary aliases and what a framework supplies.
-	jsVirtual = pattern(`[:!]|^([#~$/]|@/|@@|(bun|k6|meteor|vscode|server-only|client-only|@jest|@theme|@theme-original|@site|@docusaurus|@generated|@ember)(/|$))`)
+	jsVirtual = pattern(`[:!]|^([#~$/]|@/|@@|(bun|k6|meteor|vscode|server-only|client-only|` +
+		`@jest|@theme|@theme-original|@site|@docusaurus|@generated|@ember)(/|$))`)
 	// A build makes these, so a clean checkout lacks them.
-	jsBuilt    = pattern(`(^|/)(dist|build|out|gen|_*generated_*|node_modules|\.[\w-]+|[$+]types)(/|$)|\.(gen|generated|node)(\.|$)`)
-	jsSuffixes = strings.Split(" .js .jsx .mjs .cjs .ts .tsx .mts .cts .d.ts .json .vue .svelte .ios.js .ios.tsx .native.js .native.tsx .web.js .web.tsx", " ")
+	jsBuilt = pattern(`(^|/)(dist|build|out|gen|_*generated_*|node_modules|\.[\w-]+|[$+]types)(/|$)|` +
+		`\.(gen|generated|node)(\.|$)`)
+	jsSuffixes = strings.Split(" .js .jsx .mjs .cjs .ts .tsx .mts .cts .d.ts .json .vue .svelte "+
+		".ios.js .ios.tsx .native.js .native.tsx .web.js .web.tsx", " ")
 
 	tsConfig      = pattern(`^[tj]sconfig.*\.json$`)
-	bundlerConfig = pattern(`^((vite|vitest|webpack|rollup|babel|jest|next|nuxt|svelte|astro|metro)\..*|\.babelrc.*|deno\.jsonc?|import_map\.json)$`)
-	tsBaseURL     = pattern(`"baseUrl"\s*:\s*"([^"]*)"`)
-	tsPaths       = pattern(`"paths"\s*:\s*\{[^}]*`)
-	tsAlias       = pattern(`"([^"]+)"\s*:`)
-	tsExtends     = pattern(`"(\.[^"]*)"`)
-	tsExtendsKey  = pattern(`"extends"\s*:\s*("[^"]*"|\[[^\]]*)`)
+	bundlerConfig = pattern(`^((vite|vitest|webpack|rollup|babel|jest|next|nuxt|svelte|astro|metro)\..*|` +
+		`\.babelrc.*|deno\.jsonc?|import_map\.json)$`)
+	tsBaseURL    = pattern(`"baseUrl"\s*:\s*"([^"]*)"`)
+	tsPaths      = pattern(`"paths"\s*:\s*\{[^}]*`)
+	tsAlias      = pattern(`"([^"]+)"\s*:`)
+	tsExtends    = pattern(`"(\.[^"]*)"`)
+	tsExtendsKey = pattern(`"extends"\s*:\s*("[^"]*"|\[[^\]]*)`)
 )
 
 func jsImports(source string) ([]string, error) {
@@ -77,16 +82,19 @@ func (t *tree) hasJS(name string) bool {
 	if languageOf(name) == javascript { // TypeScript names its files by what they compile to
 		stem = strings.TrimSuffix(name, path.Ext(name))
 	}
-	return slices.ContainsFunc(jsSuffixes, func(suffix string) bool { return t.has(name+suffix) || suffix != "" && t.has(stem+suffix) })
+	return slices.ContainsFunc(jsSuffixes, func(suffix string) bool {
+		return t.has(name+suffix) || suffix != "" && t.has(stem+suffix)
+	})
 }
 
 // hasKey reports whether a configuration that is code may define an alias.
 func hasKey(config, alias string) bool {
 	quoted := regexp.QuoteMeta(strings.ToValidUTF8(alias, ""))
-	return regexp.MustCompile(`(^|[\s{,"'^])` + quoted + `(/[^"']*)?["']?\s*:|find:\s*["'/^]+` + quoted).MatchString(config)
+	key := regexp.MustCompile(`(^|[\s{,"'^])` + quoted + `(/[^"']*)?["']?\s*:|find:\s*["'/^]+` + quoted)
+	return key.MatchString(config)
 }
 
-// aliases reports whether a tsconfig, or one that it extends, accounts for name.
+// aliases reports whether a tsconfig, or a tsconfig that it extends, accounts for name.
 func (t *tree) aliases(config, name string, depth int) bool {
 	text, dir := t.read(config), path.Dir(config)
 	if m := tsBaseURL().FindStringSubmatch(text); m != nil && t.hasJS(path.Join(dir, m[1], name)) {
@@ -98,7 +106,8 @@ func (t *tree) aliases(config, name string, depth int) bool {
 			return true
 		}
 	}
-	return depth < 4 && slices.ContainsFunc(tsExtends().FindAllStringSubmatch(tsExtendsKey().FindString(text), 4), func(m []string) bool {
+	extended := tsExtends().FindAllStringSubmatch(tsExtendsKey().FindString(text), 4)
+	return depth < 4 && slices.ContainsFunc(extended, func(m []string) bool {
 		return t.aliases(path.Join(dir, strings.TrimSuffix(m[1], ".json")+".json"), name, depth+1)
 	})
 }

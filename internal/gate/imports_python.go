@@ -14,42 +14,45 @@ var (
 	pythonFile  = pattern(`^(\w+)(\..+)?\.(py|pyi|pyx|so|pyd)$`)
 	pythonBuilt = pattern(`\._|_pb2`)
 
-	pythonManifest = pattern(`^(pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|(uv|poetry|pdm)\.lock|.*requirements.*\.(txt|in))$`)
-	requirements   = pattern(`\.(txt|in)$`)
-	pythonProse    = pattern(`(?m)(^|\s)#.*|^\s*(description|keywords|sdist|\{ url)\s*=.*`)
-	distribution   = pattern(`[a-z][\w.-]*`)
+	pythonManifest = pattern(`^(pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|` +
+		`(uv|poetry|pdm)\.lock|.*requirements.*\.(txt|in))$`)
+	requirements = pattern(`\.(txt|in)$`)
+	pythonProse  = pattern(`(?m)(^|\s)#.*|^\s*(description|keywords|sdist|\{ url)\s*=.*`)
+	distribution = pattern(`[a-z][\w.-]*`)
 
 	// The modules of every Python 3, and the tools that are there undeclared.
-	pythonStandard = set(`abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore atexit audioop base64
-		bdb binascii bisect builtins bz2 cProfile calendar cgi cgitb chunk cmath cmd code codecs codeop collections colorsys
-		compileall compression concurrent configparser contextlib contextvars copy copyreg crypt csv ctypes curses dataclasses
-		datetime dbm decimal difflib dis distutils doctest email encodings ensurepip enum errno faulthandler fcntl filecmp
-		fileinput fnmatch fractions ftplib functools gc genericpath getopt getpass gettext glob graphlib grp gzip hashlib heapq
-		hmac html http idlelib imaplib imghdr imp importlib inspect io ipaddress itertools json keyword lib2to3 linecache locale
-		logging lzma mailbox mailcap marshal math mimetypes mmap modulefinder msilib msvcrt multiprocessing netrc nis nntplib nt
-		ntpath nturl2path numbers opcode operator optparse os ossaudiodev pathlib pdb pickle pickletools pipes pkgutil platform
-		plistlib poplib posix posixpath pprint profile profiling pstats pty pwd py_compile pyclbr pydoc pydoc_data pyexpat queue
-		quopri random re readline reprlib resource rlcompleter runpy sched secrets select selectors shelve shlex shutil signal
-		site smtpd smtplib sndhdr socket socketserver spwd sqlite3 sre_compile sre_constants sre_parse ssl stat statistics
-		string stringprep struct subprocess sunau symtable sys sysconfig syslog tabnanny tarfile telnetlib tempfile termios test
-		textwrap this threading time timeit tkinter token tokenize tomllib trace traceback tracemalloc tty turtle turtledemo
-		types typing unicodedata unittest urllib uu uuid venv warnings wave weakref webbrowser winreg winsound wsgiref xdrlib
+	pythonStandard = set(`abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore atexit
+		audioop base64 bdb binascii bisect builtins bz2 cProfile calendar cgi cgitb chunk cmath cmd code codecs codeop
+		collections colorsys compileall compression concurrent configparser contextlib contextvars copy copyreg crypt csv
+		ctypes curses dataclasses datetime dbm decimal difflib dis distutils doctest email encodings ensurepip enum errno
+		faulthandler fcntl filecmp fileinput fnmatch fractions ftplib functools gc genericpath getopt getpass gettext glob
+		graphlib grp gzip hashlib heapq hmac html http idlelib imaplib imghdr imp importlib inspect io ipaddress itertools
+		json keyword lib2to3 linecache locale logging lzma mailbox mailcap marshal math mimetypes mmap modulefinder msilib
+		msvcrt multiprocessing netrc nis nntplib nt ntpath nturl2path numbers opcode operator optparse os ossaudiodev
+		pathlib pdb pickle pickletools pipes pkgutil platform plistlib poplib posix posixpath pprint profile profiling
+		pstats pty pwd py_compile pyclbr pydoc pydoc_data pyexpat queue quopri random re readline reprlib resource
+		rlcompleter runpy sched secrets select selectors shelve shlex shutil signal site smtpd smtplib sndhdr socket
+		socketserver spwd sqlite3 sre_compile sre_constants sre_parse ssl stat statistics string stringprep struct
+		subprocess sunau symtable sys sysconfig syslog tabnanny tarfile telnetlib tempfile termios test textwrap this
+		threading time timeit tkinter token tokenize tomllib trace traceback tracemalloc tty turtle turtledemo types
+		typing unicodedata unittest urllib uu uuid venv warnings wave weakref webbrowser winreg winsound wsgiref xdrlib
 		xml xmlrpc zipapp zipfile zipimport zlib zoneinfo
 		pip pkg_resources pytest setuptools typing_extensions`)
 
-	// providers maps a module to the distributions that bring it under an unlike name.
+	// providers maps a module to the distributions that provide it under a different name.
 	providers = map[string]string{
 		"attr": "attrs", "botocore": "boto3", "bs4": "beautifulsoup4", "bson": "pymongo", "cv2": "opencv", "fitz": "pymupdf",
 		"crypto": "pycryptodome", "cryptodome": "pycryptodomex", "dns": "dnspython", "git": "gitpython", "gi": "pygobject",
 		"google": "protobuf", "googleapiclient": "google", "grpc": "grpcio", "jinja2": "flask", "markupsafe": "flask jinja2",
-		"mpl_toolkits": "matplotlib", "mysqldb": "mysqlclient", "numpy": "pandas scipy", "pil": "pillow", "pydantic": "fastapi",
+		"mpl_toolkits": "matplotlib", "mysqldb": "mysqlclient", "numpy": "pandas scipy", "pil": "pillow",
+		"pydantic":       "fastapi",
 		"rest_framework": "djangorestframework", "corsheaders": "cors", "skimage": "scikit", "sklearn": "scikit",
 		"starlette": "fastapi", "urllib3": "requests", "werkzeug": "flask", "win32api": "pywin32", "win32com": "pywin32",
 	}
 )
 
 func pythonImports(source string) ([]string, error) {
-	if strings.Contains(source, "# /// script") { // it is its own manifest
+	if strings.Contains(source, "# /// script") { // the script is its own manifest
 		return nil, nil
 	}
 	var names []string
@@ -74,7 +77,8 @@ func pythonImports(source string) ([]string, error) {
 func (t *tree) resolvesPython(dir, name string) bool {
 	if module := strings.TrimLeft(name, "."); module != name {
 		file := path.Join(dir, strings.Repeat("../", len(name)-len(module)-1), strings.ReplaceAll(module, ".", "/"))
-		return pythonBuilt().MatchString(name) || slices.ContainsFunc([]string{"", ".py", ".pyi", ".pyx"}, func(ext string) bool { return t.has(file + ext) })
+		return pythonBuilt().MatchString(name) ||
+			slices.ContainsFunc([]string{"", ".py", ".pyi", ".pyx"}, func(ext string) bool { return t.has(file + ext) })
 	}
 	top, _, _ := strings.Cut(name, ".")
 	if pythonStandard[top] || pythonBuilt().MatchString("."+top) {
@@ -87,8 +91,10 @@ func (t *tree) declaresPython(dir, module string) bool {
 	module = strings.ToLower(module)
 	joined := strings.ReplaceAll(module, "_", "")
 	spellings := set(providers[module] + " " + joined + " py" + joined + " " + joined + "py python" + joined)
-	for _, manifest := range slices.Concat(t.in(dir, pythonManifest()), t.in(path.Join(dir, "requirements"), requirements())) {
-		for _, name := range distribution().FindAllString(strings.ToLower(pythonProse().ReplaceAllString(t.read(manifest), "")), -1) {
+	manifests := slices.Concat(t.in(dir, pythonManifest()), t.in(path.Join(dir, "requirements"), requirements()))
+	for _, manifest := range manifests {
+		text := strings.ToLower(pythonProse().ReplaceAllString(t.read(manifest), ""))
+		for _, name := range distribution().FindAllString(text, -1) {
 			// A module is often some words of the name: python-dateutil, psycopg2-binary.
 			words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
 			for i := range words {
@@ -124,7 +130,8 @@ func (t *tree) hasPython(module string) bool {
 		}
 		return nil
 	})
-	if t.note(err); err == nil {
+	t.note(err)
+	if err == nil {
 		t.pythonNames = names
 	}
 	return names[module]

@@ -13,8 +13,10 @@ var (
 	makeUse      = pattern(`\$[({](?:call\s+)?([\w.-]+)`)
 	makeCall     = pattern(`(?:\bmake|\$[({]MAKE[)}])\s([^;&|\n]*)`)
 	aboutTests   = pattern(`(?i)test|spec\b|check`)
-	// These reach a recipe that does not mention them.
-	makeAmbient = []string{".IGNORE", ".ONESHELL", "$SHELL", "$.SHELLFLAGS", "$MAKEFLAGS", "$GOFLAGS", "$PYTEST_ADDOPTS", "$NODE_OPTIONS"}
+	// makeAmbient lists the settings that affect a recipe which does not mention them.
+	makeAmbient = []string{
+		".IGNORE", ".ONESHELL", "$SHELL", "$.SHELLFLAGS", "$MAKEFLAGS", "$GOFLAGS", "$PYTEST_ADDOPTS", "$NODE_OPTIONS",
+	}
 )
 
 func (c command) readsMakefile(name string) bool {

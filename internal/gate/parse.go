@@ -61,8 +61,8 @@ func (o *outcomes) note(name string, v verdict) {
 
 var colour = pattern(`\x1b\[[0-9;]*[A-Za-z]`)
 
-// ParseRun reads a run of the tests from its output, and from the JUnit reports in its
-// checkout that are not as they were before it. Names are the same in any checkout.
+// ParseRun reads a run of the tests from its output, and from the JUnit reports in its checkout that the run has
+// written. A test's name is the same in any checkout.
 func ParseRun(exitedWell bool, output string, checkout fs.FS, before map[string]time.Time) Run {
 	o := &outcomes{tests: map[string]bool{}, skipped: map[string]bool{}, named: map[string]bool{}}
 	// The output can be 32 MiB, so no step copies it without need.
@@ -92,16 +92,18 @@ func ParseRun(exitedWell bool, output string, checkout fs.FS, before map[string]
 }
 
 var (
-	// A name that is not defined at all is among these: a compiler would have refused it.
+	// An undefined name counts as a build error, since a compiler would have refused it.
 	buildError = pattern(`\[(build|setup) failed\]|COMPILATION ERROR|could not compile|\berror(\[E\d+\]| TS\d+):|` +
 		`:\d+:\d+: (fatal )?error:|undefined reference to|[Ss]yntax error|command not found|: not found\b|` +
 		`\.sh\b.{0,3}: No such file|[Cc]an(not|'t) open \S+\.(sh|py)|` +
 		`\b(Indentation|Name|UnboundLocal|Import|ModuleNotFound|Reference)Error:|SyntaxError: ([^J"\n]|J[^S])*($|"|\n)|` +
 		`Cannot find (module|package)|positional arguments? but|required positional argument`)
-	missingName = pattern(`(?:no attribute|unexpected keyword argument) [\\'"]{1,6}([\pL\w]+)|([\pL\w]+)\)? is not a (?:function|constructor)`)
+	missingName = pattern(`(?:no attribute|unexpected keyword argument) [\\'"]{1,6}([\pL\w]+)|` +
+		`([\pL\w]+)\)? is not a (?:function|constructor)`)
 )
 
-// complaintWords has a word of each complaint. An output of megabytes is searched for them far sooner.
+// complaintWords has one word from each complaint. Searching megabytes of output for these words is far quicker than
+// matching the patterns.
 var complaintWords = []string{"rror", "ERROR", "not ", "failed]", "undefined", "No such", "n't open", "argument"}
 
 // complaints finds the signs that code could not be built or loaded.
@@ -145,12 +147,14 @@ func (o *outcomes) tap(output string, checkout fs.FS) {
 		if text == "" || diagnostics >= 0 && indent >= diagnostics && (text != "..." || indent > diagnostics) {
 			continue
 		}
-		if diagnostics = -1; afterPoint && text == "---" && indent > 0 {
+		diagnostics = -1
+		if afterPoint && text == "---" && indent > 0 {
 			diagnostics = indent
 		}
 		m := tapPoint().FindStringSubmatch(text)
 		// The summary of a plain go test also starts with ok, and has tabs.
-		if afterPoint = m != nil && (m[2] != "" || !strings.Contains(text, "\t")); !afterPoint {
+		afterPoint = m != nil && (m[2] != "" || !strings.Contains(text, "\t"))
+		if !afterPoint {
 			continue
 		}
 		name := relative(cmp.Or(strings.TrimSpace(m[3]), m[2]), checkout)

@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-// goJSON returns the lines that are not its own.
+// goJSON reads the events of go test -json, and returns the other lines.
 func (o *outcomes) goJSON(output string) string {
 	if !strings.Contains(output, `"Action"`) {
 		return output
 	}
 	var rest strings.Builder
-	unfinished := map[string]bool{} // by a panic or a timeout
+	unfinished := map[string]bool{} // tests that a panic or a timeout has cut short
 	for l := range strings.Lines(output) {
 		var event struct{ Action, Package, Test string }
 		if l[0] != '{' || json.Unmarshal([]byte(l), &event) != nil || event.Action == "" {
@@ -43,7 +43,7 @@ var (
 	goPackage = pattern(`^(ok  |FAIL|\?   )\t(\S+)`)
 )
 
-// goText reads go test -v, which names a package after its tests. Without -v it names only those that fail.
+// goText reads go test -v, which names a package after its tests. Without -v, go test names only the tests that fail.
 func (o *outcomes) goText(output string) {
 	var tests [][]string
 	for l := range strings.Lines(output) {
@@ -83,7 +83,7 @@ func (o *outcomes) jestJSON(output string, checkout fs.FS) string {
 			for _, test := range file.AssertionResults {
 				o.record("jest", name+" > "+strings.TrimSpace(test.FullName), verdictOf(test.Status))
 			}
-			if len(file.AssertionResults) == 0 && file.Status == "failed" { // it could not be loaded
+			if len(file.AssertionResults) == 0 && file.Status == "failed" { // the file could not be loaded
 				o.record("jest", name, failed)
 			}
 		}
@@ -101,7 +101,7 @@ func (o *outcomes) cargo(output string) {
 	for l := range strings.Lines(output) {
 		if m := cargoProgram().FindStringSubmatch(l); m != nil {
 			program = m[2] + " " + m[1] + ": "
-			if m[3] != "" { // an example in the docs is a case, which may rightly go
+			if m[3] != "" { // a doc test is named like a test case, which may rightly be removed
 				program = m[3] + " > "
 			}
 		} else if m := cargoTest().FindStringSubmatch(l); m != nil {
@@ -171,10 +171,10 @@ var (
 	unittestCount   = pattern(`(?:\(|, )(failures|errors|skipped)=(\d+)`)
 )
 
-// summaries counts the tests of runners that have named none.
+// summaries counts the tests of runners that have not named their tests.
 func (o *outcomes) summaries(output string) {
 	count := func(word, number string) int {
-		n, _ := strconv.Atoi(number) // it is digits
+		n, _ := strconv.Atoi(number) // the pattern matches only digits
 		o.counts.add(verdictOf(word), n)
 		return n
 	}

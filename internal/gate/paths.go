@@ -17,12 +17,13 @@ var (
 		`(^|/)(readme|licen[sc]e|copying|notice|authors|contribut\w+|change(s|log)|history|news|release-notes|todo)(\.txt)?$`)
 
 	ciFolder = pattern(`(^|/)(\.(github|gitea|forgejo)/(workflows|actions)|\.github/scripts|\.gitlab/ci|` +
-		`\.(ci|circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|gitlab-ci|builds))(/|$)|^(ci/|\.github$)`)
+		`\.(ci|circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|gitlab-ci|builds))(/|$)|` +
+		`^(ci/|\.github$)`)
 	ciName = pattern(`^jenkinsfile|\.jenkinsfile$|\.gitlab-ci\.ya?ml$|^\.(drone|cirrus)\.(star|jsonnet)$|` +
 		`^\.?(travis|drone|woodpecker|cirrus|appveyor|azure-pipelines|bitbucket-pipelines|cloudbuild|buildspec|buildkite|` +
 		`codemagic|bitrise)([.-].*)?\.ya?ml$|^action\.ya?ml$`)
 
-	// A word is lower case, Capitalised or an ACRONYM; digits part words.
+	// A word is lower case, Capitalised or an ACRONYM. Digits separate words.
 	word          = pattern(`[A-Z]?[a-z]+|[A-Z]+`)
 	acronymEnd    = pattern(`([A-Z])([A-Z][a-z])`)
 	sensitiveWord = set(`auth authn authz authenticate authenticated authentication authenticator authorize authorise

@@ -10,7 +10,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/project"
 )
 
-// tooling matches a program that serves the tests. Any other that a script runs is what the script tests.
+// tooling matches a program that serves the tests. Any other program that a script runs is what the script tests.
 var tooling = pattern(`(^|/)\.?(scripts?|tools|ci|hack)/|(^|[/_.-])(lint|check|tests?|verify)[^/]*$`)
 
 // follow adds what the command reaches in a checkout: through the scripts of package.json, the
@@ -69,10 +69,10 @@ var (
 	scriptCall = pattern(`\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\s[^;&|]*`)
 )
 
-// packageScripts returns the test scripts of a package.json, and those that they or the command call.
+// packageScripts returns the test scripts of a package.json, and the scripts that they or the command call.
 func (c command) packageScripts(text string) map[string]string {
 	var manifest struct{ Scripts map[string]string }
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &manifest) // or it has none
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &manifest) // a file that cannot be read has no scripts
 	kept := map[string]string{}
 	var keep func(name string)
 	keepCalled := func(script string) {

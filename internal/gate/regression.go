@@ -16,13 +16,13 @@ type Run struct {
 	Counts Counts          `json:"counts"`
 	// Counted says that the output tells how many tests ran.
 	Counted bool            `json:"counted,omitempty"`
-	Skipped map[string]bool `json:"skipped,omitempty"` // those of Tests that were
+	Skipped map[string]bool `json:"skipped,omitempty"` // the members of Tests that were skipped
 
 	// BuildErrors counts the complaints of compilers and loaders, and Missing has the
 	// functions and attributes that a program did not find as it ran.
 	BuildErrors int      `json:"build_errors,omitempty"`
 	Missing     []string `json:"missing,omitempty"`
-	Cut         bool     `json:"cut,omitempty"` // a limit ended it
+	Cut         bool     `json:"cut,omitempty"` // a limit ended the run
 }
 
 func (r Run) failed(test string) bool {
@@ -30,8 +30,8 @@ func (r Run) failed(test string) bool {
 	return ran && !passed && !r.Skipped[test]
 }
 
-// Broken names the tests that pass on the base, and fail or no longer run here. Where the runner
-// names none, the run as a whole stands for them.
+// Broken names the tests that pass on the base, and fail or no longer run here. If the runner names no tests, the run
+// as a whole stands for them.
 func (r Run) Broken(base Run) []string {
 	broken := Vanished(base, r)
 	for _, name := range slices.Sorted(maps.Keys(base.Tests)) {
@@ -46,7 +46,8 @@ func (r Run) Broken(base Run) []string {
 	return broken
 }
 
-// Worse reports whether a test fails here that does not on the base, or the run has failed with none to tell.
+// Worse reports whether a test fails here that does not fail on the base, or whether the run has failed in a way that
+// no test accounts for.
 func (r Run) Worse(base Run) bool {
 	if r.Passed {
 		return false
@@ -82,8 +83,8 @@ func (c *Counts) add(v verdict, n int) {
 	}
 }
 
-// Regression judges two runs on the new commit, of which the first failed,
-// against one on the base. A test is broken only if it passes in neither, unless it is gone and may go.
+// Regression compares two runs on the new commit, of which the first failed, with a run on the base. A test is broken
+// if it passed on the base and passes in neither new run, unless it is gone and mayGo allows that.
 func Regression(base, first, second Run, mayGo func(test string) bool) Result {
 	var broken, flaky, red, added []string
 	all, gone := map[string]bool{}, 0
@@ -149,8 +150,8 @@ func (r Run) Tally() string {
 	return " Tests: " + r.Counts.String() + "."
 }
 
-// Green judges a run of command in which no test failed, against one on the base.
-// Of the tests that passed there, only those that may go can be gone.
+// Green compares a run of command in which no test failed with a run on the base. A test that passed on the base may
+// be gone only if mayGo allows it.
 func Green(command string, base, now Run, mayGo func(test string) bool) Result {
 	switch {
 	case now.Empty() && base.Counts.Passed+base.Counts.Failed == 0 && (base.Counted || !base.Passed):

@@ -32,7 +32,7 @@ func languageOf(name string) language {
 	return data
 }
 
-// What mask puts in place of each byte of a literal's content.
+// filler is what mask puts in place of each byte of a literal's content.
 const filler = '\x01'
 
 const (
@@ -41,7 +41,8 @@ const (
 	shortStrings = `"(?:[^"\\\n]|\\\r?(?s:.))*"|'(?:[^'\\\n]|\\\r?(?s:.))*'`
 	longStrings  = `"""(?s:\\.|.)*?"""|'''(?s:\\.|.)*?'''`
 	// A slash starts a regular expression only where no division can stand.
-	jsRegexp = `(?:[(,=:!&|?]|=>|\breturn)[ \t]*(/(?:[^/*\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])*/)`
+	jsRegexp = `(?:[(,=:!&|?]|=>|\breturn)[ \t]*(/(?:[^/*\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])` +
+		`(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])*/)`
 )
 
 var notCode = map[language]func() *regexp.Regexp{
@@ -198,7 +199,7 @@ func nesting(c byte) int {
 	return 0
 }
 
-// A difference is a run of old lines, and the new ones that stand in their place.
+// A difference is a run of old lines, and the new lines that stand in their place.
 type difference struct {
 	old, new []line
 	at       int // how many of the new lines come before it
@@ -225,7 +226,7 @@ func compare(before, after []line) (differences []difference) {
 	return differences
 }
 
-// textOf returns lines as one.
+// textOf joins lines into one line.
 func textOf(lines []line) string {
 	texts := make([]string, len(lines))
 	for i, l := range lines {

@@ -30,7 +30,8 @@ var (
 
 	// These match masked code.
 	opensTable = pattern(`= (map\[.*)?\{|\}\)?\s*(\[|\.get\()`)
-	constant   = pattern(`(?:^return|[{:]\s*return|=>) ((?:[\d\x01"'` + "`" + `\[\]{}(),:. -]|\[\]\w+|(?i:true|false)|nil)+?);?(?: \})?$`)
+	constant   = pattern(`(?:^return|[{:]\s*return|=>) ` +
+		`((?:[\d\x01"'` + "`" + `\[\]{}(),:. -]|\[\]\w+|(?i:true|false)|nil)+?);?(?: \})?$`)
 	parameters = pattern(`^(?:func \([^)]*\))?[^(]*\((?:self|cls|&self)?,? *([^)]*)|(\w+) =>`)
 )
 
@@ -131,7 +132,8 @@ func constantAnswer(lines []line, i int, lang language) (answer string, header l
 	}
 	text := strings.TrimSpace(l.text)
 	interpolates := strings.Contains(text, "${")
-	if interpolates || !strings.HasPrefix(text, l.code[:1]) || strings.ContainsAny(l.code[at[3]-1:at[3]], "([{,") { // or it goes on
+	goesOn := strings.ContainsAny(l.code[at[3]-1:at[3]], "([{,") // the value continues on the next line
+	if interpolates || !strings.HasPrefix(text, l.code[:1]) || goesOn {
 		return "", header
 	}
 	return strings.TrimSuffix(text[at[2]:at[3]], ", nil"), header

@@ -15,18 +15,19 @@ type Try struct {
 	with, without string // the commit's source, and the try's
 }
 
-// Outcome is what a try came to.
+// Outcome is the result of a try.
 type Outcome int
 
 // The outcomes.
 const (
-	Unbuilt   Outcome = iota // no test could judge it, which counts for nothing
+	Unbuilt   Outcome = iota // no test could judge the try, so it counts for nothing
 	Unnoticed                // the tests pass
 	Caught                   // a test fails that passes on the commit
 )
 
-// Judge holds a try's run against the commit's, and names the tests that caught it, if the runner does.
-// Code that lacks a name which its tests use does not build, also in a language that finds that out late.
+// Judge compares a try's run with the commit's, and names the tests that caught the try, if the runner names tests.
+// Code that lacks a name which its tests use counts as not building, even in a language that finds that out only at
+// run time.
 func (t Try) Judge(commit, run Run) (outcome Outcome, by []string) {
 	lacks := func(name string) bool { return mentions(t.with, name) > mentions(t.without, name) }
 	for _, name := range slices.Sorted(maps.Keys(run.Tests)) {
@@ -69,7 +70,7 @@ func (h Hunk) try(version Version) Try {
 	return try
 }
 
-// Revert returns the try that takes the hunk back, if one could tell anything.
+// Revert returns the try that takes the hunk back, and reports whether such a try could tell anything.
 func (h Hunk) Revert() (Try, bool) {
 	switch {
 	case h.function || h.file.Opaque || IsCI(h.Path) || unreached().MatchString(h.Path):
@@ -160,7 +161,8 @@ func faultsIn(f File, lines []line) [][]fault {
 	}
 	for i, l := range lines {
 		code := masked[l.offset : l.offset+len(l.text)]
-		result, branch, assignment := yields().FindStringIndex(code), branches().FindStringIndex(code), assigns().FindStringIndex(code)
+		result, branch := yields().FindStringIndex(code), branches().FindStringIndex(code)
+		assignment := assigns().FindStringIndex(code)
 		switch {
 		case declares[l.number]:
 		case lang == data:
@@ -174,7 +176,8 @@ func faultsIn(f File, lines []line) [][]fault {
 				flips = append(flips, wrap(l.offset+branch[1], "!(%s) ", "{"))
 			}
 		case result != nil:
-			if emptied := wrap(l.offset+result[1]-1, empty, ";\n"); empty != "" && !nothing().MatchString(f.New[emptied.from:emptied.to]) {
+			emptied := wrap(l.offset+result[1]-1, empty, ";\n")
+			if empty != "" && !nothing().MatchString(f.New[emptied.from:emptied.to]) {
 				results = append(results, emptied)
 			}
 		case functionName(l, lang) != "":
@@ -184,7 +187,7 @@ func faultsIn(f File, lines []line) [][]fault {
 			deletions = append(deletions, deleteStatement(lines, i, lang))
 		}
 	}
-	slices.Reverse(results) // the last is the usual one
+	slices.Reverse(results) // a function's last return is usually its main result
 	return [][]fault{results, flips, deletions, changedValues(masked, lines)}
 }
 

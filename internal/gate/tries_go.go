@@ -11,7 +11,8 @@ import (
 
 var zero = pattern(`^(nil|false|0|"")(, (nil|false|0|""))*$`)
 
-// zeroFunction empties a new variable, whose type the text does not tell.
+// zeroFunction is added to a file to give a new variable its zero value, since the text does not tell the variable's
+// type.
 const zeroFunction = "\nfunc ratatoskrZero[T any](T) (zero T) { return }\n"
 
 // goFaults returns the emptied results, flipped conditions and deleted statements of lines.
@@ -44,7 +45,8 @@ func goFaults(source string, lines []line) [][]fault {
 				results = append(results, replace(n, fmt.Sprintf("if false { %s }; return %s", text(n), strings.Join(zeros, ", "))))
 			}
 		case *ast.IfStmt:
-			if isNew(n.Cond) && text(n.Cond) != "err != nil" { // which any test that passes by would notice
+			// Flipping `err != nil` proves nothing: any test that reaches it would notice.
+			if isNew(n.Cond) && text(n.Cond) != "err != nil" {
 				flips = append(flips, replace(n.Cond, "!("+text(n.Cond)+")"))
 			}
 		case *ast.AssignStmt:
@@ -62,7 +64,7 @@ func goFaults(source string, lines []line) [][]fault {
 		}
 		return true
 	})
-	slices.Reverse(results) // the last is the usual one
+	slices.Reverse(results) // a function's last return is usually its main result
 	return [][]fault{results, flips, deletions}
 }
 
@@ -74,7 +76,7 @@ func isInBlock(above []ast.Node) bool {
 	return false
 }
 
-// resultTypes returns those of the innermost function.
+// resultTypes returns the result types of the innermost function.
 func resultTypes(above []ast.Node) (types []ast.Expr) {
 	var results *ast.FieldList
 	for _, n := range above {

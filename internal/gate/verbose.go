@@ -100,7 +100,7 @@ func throughScript(simple, before string, files *tree) string {
 	}
 	var manifest struct{ Scripts struct{ Test string } }
 	text := strings.TrimPrefix(files.read(path.Join(dir, "package.json")), "\ufeff")
-	_ = json.Unmarshal([]byte(text), &manifest) // or there is no script
+	_ = json.Unmarshal([]byte(text), &manifest) // a file that cannot be read has no script
 	runner := lastRunner().FindStringSubmatch(manifest.Scripts.Test)
 	if runner == nil || redirects(manifest.Scripts.Test) {
 		return simple

@@ -12,9 +12,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/project"
 )
 
-// foldersOnTheWay returns the top folder and each that holds one of a todo's files,
-// with every folder before those inside it. A folder or a pattern stands for the
-// files that it covers, but not for installed packages, whose guides are strangers' words.
+// foldersOnTheWay returns the top folder and each folder that holds one of a todo's files, outer folders first. A
+// folder or a pattern in files stands for the files that it covers. Installed packages are left out, since strangers
+// wrote their guides.
 func foldersOnTheWay(checkout fs.FS, files []string) ([]string, error) {
 	folders := map[string]bool{}
 	addAbove := func(name string) {

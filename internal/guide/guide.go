@@ -19,7 +19,7 @@ import (
 
 const (
 	maxFiles = 64
-	maxHops  = 5  // of imports that import
+	maxHops  = 5  // in a chain of imports
 	maxLinks = 16 // on the way to one file
 	// maxFileBytes is how much of a file is searched for imports and compared with others.
 	maxFileBytes = 256 << 10
@@ -27,10 +27,9 @@ const (
 
 var names = []string{"AGENTS.md", "CLAUDE.md"}
 
-// Read returns the guides of a checkout as one text of at most limit bytes, or ""
-// if there are none. Those at the top come first, and then those in the folders on
-// the way to files, which are a todo's paths, folders or patterns. The checkout
-// must implement fs.ReadLinkFS if it can hold links, as that of an os.Root does.
+// Read returns the guides of a checkout as one text of at most limit bytes, or "" if there are none. The guides at
+// the top come first, and then the guides in the folders on the way to files, which are a todo's paths, folders or
+// patterns. If the checkout can hold links, it must implement fs.ReadLinkFS, as the FS of an os.Root does.
 func Read(checkout fs.FS, files []string, limit int) (string, error) {
 	r := reader{checkout: checkout, seen: map[string]bool{}}
 	folders, err := foldersOnTheWay(checkout, files)
@@ -43,7 +42,7 @@ func Read(checkout fs.FS, files []string, limit int) (string, error) {
 			queue = append(queue, path.Join(folder, name))
 		}
 	}
-	// Guides come before imports, so that no number of imports crowds one out.
+	// Guides come before imports, so that no number of imports crowds a guide out.
 	for hop := 0; hop <= maxHops; hop++ {
 		var next []string
 		for _, name := range queue {
@@ -86,7 +85,8 @@ func (r *reader) add(name string) (imported []string, err error) {
 		return nil, err
 	}
 	doc.name = name
-	// The same words in another folder are about that folder, unless a guide above it has them.
+	// A guide that repeats another folder's guide still counts, since it is about its own folder. It is dropped only if
+	// the other guide is in a folder above it.
 	repeated := slices.ContainsFunc(r.found, func(d document) bool {
 		return d.text == doc.text && (!slices.Contains(names, path.Base(name)) || within(name, path.Dir(d.name)))
 	})
@@ -142,7 +142,7 @@ func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }
 
-// read gives a file that is not text as empty.
+// read reads a document. A file that is not text reads as empty.
 func read(checkout fs.FS, name string) (document, error) {
 	file, err := checkout.Open(name)
 	if err != nil {

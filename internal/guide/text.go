@@ -58,8 +58,8 @@ const (
 	moreNote = "\n\n[There are more guides and imports than are shown.]"
 )
 
-// render gives each document a heading and an equal share of limit. What a short
-// one leaves over goes to the longer ones, so a long guide crowds out no other.
+// render gives each document a heading and an equal share of limit. What a short document leaves over goes to the
+// longer documents, so that a long guide crowds out no other.
 func render(docs []document, more bool, limit int) string {
 	heading := func(d document) string { return "--- " + prose.Line(d.name, 200) + "\n" }
 	room := limit - len(moreNote)

@@ -11,8 +11,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// check judges a merged tree: by the target's gate, and then by its tests against
-// the base's, as a build's regression gate does. On plain git that is all the CI there is.
+// check judges a merged tree. It runs the target's gate, and then compares the tree's tests with the base's, as a
+// build's regression gate does. Plain git has no other CI.
 func (s *step) check(ctx context.Context, merge forge.Trial) (forge.Light, string, error) {
 	if s.target.Gate != nil {
 		if complaint := s.target.Gate(merge.Dir); complaint != nil {
@@ -46,6 +46,7 @@ func (s *step) check(ctx context.Context, merge forge.Trial) (forge.Light, strin
 	case gate.Inert:
 		return forge.Unchecked, result.Detail, nil
 	default:
-		return "", "", refuse("the checks on %s could not judge it, so it was not merged:\n%s", s.Name(), prose.Quote(result.Detail))
+		return "", "", refuse("the checks on %s could not judge it, so it was not merged:\n%s",
+			s.Name(), prose.Quote(result.Detail))
 	}
 }

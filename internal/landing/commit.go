@@ -21,7 +21,9 @@ func workdir(cfg *config.Config, job *jobs.Job) string {
 func branchOf(job *jobs.Job, topic string) string { return fence.BranchPrefix + topic + "-" + job.Work }
 
 // FreshWorktree is Worktree without what an earlier run of the step has left in it.
-func (d *Service) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
+func (d *Service) FreshWorktree(
+	ctx context.Context, job *jobs.Job, repo config.Repo, topic string,
+) (*fence.Worktree, error) {
 	upstream, err := d.Forges.Upstream(ctx, repo)
 	if err == nil {
 		_, err = d.Forges.Mirrors.Fetch(ctx, upstream) // there may be no mirror yet
@@ -37,7 +39,9 @@ func (d *Service) FreshWorktree(ctx context.Context, job *jobs.Job, repo config.
 
 // Worktree returns the session's fenced worktree, on a branch named after topic
 // and the session, so that a repeated step finds the same one.
-func (d *Service) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo, topic string) (*fence.Worktree, error) {
+func (d *Service) Worktree(
+	ctx context.Context, job *jobs.Job, repo config.Repo, topic string,
+) (*fence.Worktree, error) {
 	repo, err := d.Forges.Upstream(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -54,7 +58,8 @@ func (d *Service) Worktree(ctx context.Context, job *jobs.Job, repo config.Repo,
 // and no words in them can switch CI off.
 func (d *Service) Describe(title, body string) (string, string) {
 	secrets := d.Secrets(d.Home.State())
-	return forge.KeepCI(prose.Line(prose.Scrub(title, secrets), 120)), forge.KeepCI(prose.Clip(prose.Scrub(body, secrets), 32<<10))
+	title, body = prose.Scrub(title, secrets), prose.Scrub(body, secrets)
+	return forge.KeepCI(prose.Line(title, 120)), forge.KeepCI(prose.Clip(body, 32<<10))
 }
 
 // Message returns the message of a session's commit. Its trailer leads back to the session.
@@ -64,18 +69,23 @@ func (d *Service) Message(job *jobs.Job, title, body string) string {
 }
 
 // Commit commits a worktree and returns the landing for that commit.
-func (d *Service) Commit(ctx context.Context, job *jobs.Job, tree *fence.Worktree, title, body string) (*Landing, fence.Snapshot, error) {
+func (d *Service) Commit(
+	ctx context.Context, job *jobs.Job, tree *fence.Worktree, title, body string,
+) (*Landing, fence.Snapshot, error) {
 	snapshot, err := tree.Commit(ctx, d.Message(job, title, body))
 	if err != nil {
 		return nil, snapshot, fmt.Errorf("git could not commit the work: %w", err)
 	}
 	title, body = d.Describe(title, body)
-	return &Landing{Change: forge.Change{Branch: tree.Branch, Commit: snapshot.Commit, Title: title, Body: body}}, snapshot, nil
+	change := forge.Change{Branch: tree.Branch, Commit: snapshot.Commit, Title: title, Body: body}
+	return &Landing{Change: change}, snapshot, nil
 }
 
 // Rebase moves an Outdated commit, and the session's worktree with it, onto the
 // newly fetched base. It returns the paths that did not merge.
-func (d *Service) Rebase(ctx context.Context, job *jobs.Job, repo config.Repo, l *Landing) (conflicts []string, err error) {
+func (d *Service) Rebase(
+	ctx context.Context, job *jobs.Job, repo config.Repo, l *Landing,
+) (conflicts []string, err error) {
 	repo, err = d.Forges.Upstream(ctx, repo)
 	if err != nil {
 		return nil, err

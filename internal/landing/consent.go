@@ -23,8 +23,8 @@ type Shown struct {
 	Code   string `json:"code"`
 }
 
-// clearPush reports whether the commit may leave this machine. While that waits for
-// the owner, it also looks whether the commit still fits its base.
+// clearPush reports whether the commit may leave this machine. While the push waits for the owner, clearPush also
+// checks that the commit still fits its base.
 func (s *step) clearPush(ctx context.Context) (bool, Outcome, error) {
 	if len(s.target.Guarded) == 0 {
 		return true, Outcome{}, nil
@@ -61,9 +61,8 @@ func (s *step) askToPush(ctx context.Context) (bool, Outcome, error) {
 	return s.await(ctx, *s.Try.Push)
 }
 
-// consent reports whether nothing is wanted from the owner, or no longer. It
-// asks only once the checks have spoken, so that a yes is to what was checked, unless
-// those must wait for other work to merge.
+// consent reports whether the owner has approved the merge, or need not. It asks only once the checks have finished,
+// so that a yes is to a checked commit. The exception is a commit whose checks must wait for other work to merge.
 func (s *step) consent(ctx context.Context) (bool, Outcome, error) {
 	var stored []string
 	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
@@ -99,7 +98,7 @@ func joinReasons(reasons ...string) string {
 	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), ", and ")
 }
 
-// doubt is why the checks alone cannot let the commit merge, if so.
+// doubt says why the checks alone cannot let the commit merge, or returns "" if they can.
 func (s *step) doubt() string {
 	var unchecked, failed string
 	v := s.Try.Verdict
@@ -115,8 +114,9 @@ func (s *step) doubt() string {
 	return joinReasons(unchecked, failed)
 }
 
-// reconsider withdraws the request, and with it a yes, once it no longer tells the truth: there is a new reason to ask, or the
-// checks say less than it shows. It also goes if their silence was its only reason, and they are now green.
+// reconsider withdraws the request, and any yes to it, once the request is no longer true: there is a new reason to
+// ask, or the checks are worse than it shows. A request that was made only because of doubt about the checks is also
+// withdrawn once they are green.
 func (s *step) reconsider(ctx context.Context, otherReasons string, stored int) error {
 	v, doubt := s.Try.Verdict, s.doubt()
 	if s.Try.Request == nil || v.Light == forge.Amber {
@@ -194,8 +194,8 @@ func (l *Landing) lastCode() string {
 	return l.Shown[len(l.Shown)-1].Code
 }
 
-// difference tells how the commit differs from the one that the owner has seen: the
-// last to which they gave an answer or, with none, the last that they were shown.
+// difference tells how the commit differs from the commit that the owner has seen. That is the last commit that they
+// answered for or, if they have answered for none, the last that they were shown.
 func (s *step) difference(ctx context.Context) (string, error) {
 	var seen Shown
 	answered := false
@@ -218,7 +218,8 @@ func (s *step) difference(ctx context.Context) (string, error) {
 	if seen.Commit == s.Judged() {
 		return fmt.Sprintf("This is the same commit as in request %s.\n\n", seen.Code), nil
 	}
-	diff, err := s.Forges.Mirrors.Since(ctx, s.target.Repo, seen.Commit, s.Change.Commit, workdir(s.state.Config, s.job)+".since")
+	dir := workdir(s.state.Config, s.job) + ".since"
+	diff, err := s.Forges.Mirrors.Since(ctx, s.target.Repo, seen.Commit, s.Change.Commit, dir)
 	if err != nil {
 		return fmt.Sprintf("This takes the place of request %s. What differs cannot be shown, so read the whole diff: %v\n\n",
 			seen.Code, err), ctx.Err()
@@ -230,8 +231,8 @@ func (s *step) difference(ctx context.Context) (string, error) {
 		seen.Code, fence.ExplainSince(diff), prose.Quote(prose.Fenced("diff", prose.Clip(diff, diffBytes)))), nil
 }
 
-// await reports whether the owner has approved r. Work that has been corrected is not
-// asked about, and does not go on whatever the answer was.
+// await reports whether the owner has approved r. If the task has been corrected, the owner is not asked, and the
+// commit does not go on even with a yes.
 func (s *step) await(ctx context.Context, r approval.Request) (bool, Outcome, error) {
 	if corrected, err := s.corrected(ctx); corrected || err != nil {
 		return false, pending(jobs.Again()), err
@@ -263,8 +264,8 @@ func (s *step) corrected(ctx context.Context) (bool, error) {
 	return len(steering) > *s.target.Steered, err
 }
 
-// withdraw voids the request for a commit that is to be done again. A no that came
-// first stands, and takes the place of o.
+// withdraw voids the request for a commit that is to be done again. If the owner has already said no, withdraw
+// returns the outcome of that answer instead of o.
 func (s *step) withdraw(ctx context.Context, o Outcome) (Outcome, error) {
 	request := s.Try.request()
 	if request == nil {

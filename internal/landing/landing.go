@@ -33,7 +33,7 @@ type Service struct {
 	Secrets    func(*home.State) []string // what may not leave the machine
 	Log        *slog.Logger
 
-	turns sync.Map // from a repository's name to the chan that its one landing holds
+	turns sync.Map // by repository name: the chan that lets one landing run at a time
 }
 
 // Target is where work lands.
@@ -64,27 +64,27 @@ type Target struct {
 // Landing is one commit on its way. It is part of a session's state.
 type Landing struct {
 	Change forge.Change `json:"change"`
-	// Made, if set, is the commit as its maker gave it, before it got its author. SignedWith is that author's key.
+	// Made, if set, is the commit as it was made, before it got its author. SignedWith is the author's key.
 	Made       string `json:"made,omitempty"`
 	SignedWith string `json:"signed_with,omitempty"`
 	// Why, if set, is the reason that the merge needs the owner's `!yes` even
 	// when the checks are green.
 	Why string `json:"why,omitempty"`
-	// The request for that starts with Lead, if there is one. It ends with the diff of the paths
-	// in Focus, or else of all, which the title and Evidence come before if there is no Lead.
+	// The merge request starts with Lead, if that is set, and ends with the diff of the paths in Focus, or of all paths
+	// if Focus is empty. Without a Lead, the title and Evidence come before the diff.
 	Lead     string       `json:"lead,omitempty"`
 	Evidence string       `json:"evidence,omitempty"`
 	Focus    []string     `json:"focus,omitempty"`
-	Files    []store.File `json:"files,omitempty"` // that go with the request
+	Files    []store.File `json:"files,omitempty"` // attached to the request
 	// Agreed says that the owner has approved this change already.
 	Agreed bool `json:"agreed,omitempty"`
-	// ByHand says that it ends, Ready, once its checks are not against it.
+	// ByHand says that the owner merges: the landing ends as Ready once the checks are not against the commit.
 	ByHand bool `json:"by_hand,omitempty"`
 
 	// Shown lists the requests for this work so far, oldest first.
 	Shown []Shown `json:"shown,omitempty"`
 
-	// How far it has come. What to do next is in an Outcome.
+	// These fields say how far the landing has come. An Outcome says what to do next.
 	Behind bool   `json:"behind,omitempty"` // it waits for its Stack
 	Pushed bool   `json:"pushed,omitempty"`
 	Opened bool   `json:"opened,omitempty"`
@@ -96,28 +96,28 @@ type Landing struct {
 	Try    try    `json:"try"`
 }
 
-// try is what a resumed landing starts afresh.
+// try is the part of a landing that starts afresh when the session is resumed.
 type try struct {
 	Session  string            `json:"session"`
 	Since    time.Time         `json:"since"` // from when checks_seconds counts
 	Polls    int               `json:"polls"`
 	Faults   int               `json:"faults"`             // in a row
-	Outage   time.Time         `json:"outage,omitzero"`    // since the first of those
-	Commands string            `json:"commands,omitempty"` // that Verdict rests on
-	Merges   int               `json:"merges"`             // that a moving base has foiled
+	Outage   time.Time         `json:"outage,omitzero"`    // when the first of Faults happened
+	Commands string            `json:"commands,omitempty"` // the commands that Verdict rests on
+	Merges   int               `json:"merges"`             // tries to merge that failed because the base moved
 	Verdict  forge.Verdict     `json:"verdict"`
 	Repairs  int               `json:"repairs,omitempty"` // see Landing.Repair
 	Unpushed forge.Verdict     `json:"unpushed,omitzero"` // while the push waits for a yes
 	Push     *approval.Request `json:"push,omitempty"`
 	Request  *approval.Request `json:"request,omitempty"` // to merge
-	Doubt    string            `json:"doubt,omitempty"`   // what that says against the checks
-	Green    bool              `json:"green,omitempty"`   // or that it shows them green
-	Reasons  *int              `json:"reasons,omitempty"` // how many of the work's stored reasons it tells
+	Doubt    string            `json:"doubt,omitempty"`   // what Request says against the checks
+	Green    bool              `json:"green,omitempty"`   // Request shows the checks as green
+	Reasons  *int              `json:"reasons,omitempty"` // how many of the work's stored reasons Request gives
 	Updates  int               `json:"updates,omitempty"` // of the branch, for a forge that wants it up to date
 	Blocked  blocked           `json:"blocked,omitzero"`
 }
 
-// request is the last that was put to the owner, if any.
+// request returns the last request that was put to the owner, if any.
 func (t *try) request() *approval.Request { return cmp.Or(t.Request, t.Push) }
 
 // Name is what people call the landing: its pull request, or its branch.
@@ -136,8 +136,10 @@ func (l *Landing) OnRemote() string {
 	return l.Change.Replaces
 }
 
-// pollAfter spaces the looks at a forge. On GitHub an unchanged answer is free.
-var pollAfter = []time.Duration{time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute}
+// pollAfter spaces the polls of a forge. On GitHub an unchanged answer does not count against the rate limit.
+var pollAfter = []time.Duration{
+	time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute,
+}
 
 func (s *step) pause() time.Duration {
 	s.Try.Polls++
@@ -167,17 +169,18 @@ func (d *Service) Land(ctx context.Context, job *jobs.Job, target Target, l Land
 		l.Try.Faults = 0
 	case refused || ctx.Err() != nil:
 	case errors.Is(err, forge.ErrHeadMoved):
-		err = fmt.Errorf("%s no longer ends in %s, the commit that was checked, so nothing was merged and any approval is void; "+
+		err = fmt.Errorf("%s no longer ends in %s, the commit that was checked, "+
+			"so nothing was merged and any approval is void; "+
 			"review it and merge it by hand, or ask anew", l.Name(), s.commit())
 	default:
-		o, err = s.rideOut(ctx, err)
+		o, err = s.waitForOutage(ctx, err)
 	}
 	return l, o, err
 }
 
-// rideOut waits for a forge that is in trouble. A no or an expiry need not wait for
-// it, and the time that a request is open does not count against it.
-func (s *step) rideOut(ctx context.Context, trouble error) (Outcome, error) {
+// waitForOutage waits for a forge that is out of reach. A no or an expiry still ends the landing at once, and the
+// time during which a request is open does not count as part of the outage.
+func (s *step) waitForOutage(ctx context.Context, trouble error) (Outcome, error) {
 	if s.Try.Faults == 0 {
 		s.Try.Outage = time.Now()
 	}
@@ -192,13 +195,14 @@ func (s *step) rideOut(ctx context.Context, trouble error) (Outcome, error) {
 	}
 	s.Try.Faults++
 	if s.overdue(s.Try.Outage) {
-		return Outcome{}, fmt.Errorf("%s was out of reach for longer than limits.checks_seconds: %w", s.target.Repo.Name, trouble)
+		return Outcome{}, fmt.Errorf("%s was out of reach for longer than limits.checks_seconds: %w",
+			s.target.Repo.Name, trouble)
 	}
 	if busy, ok := errors.AsType[*forge.BusyError](trouble); ok {
 		return pending(jobs.Wait(time.Until(busy.Until), "The forge's rate limit is reached; it goes on by itself.")), nil
 	}
 	reason := fmt.Sprintf("It keeps trying to reach %s: %v", s.target.Repo.Name, trouble)
-	if s.Try.Faults == 3 { // once, and not for a hiccup
+	if s.Try.Faults == 3 { // tell the owner once, and not about a brief fault
 		s.job.Tell(fmt.Sprintf("Session %s waits. %s", s.job.ID, reason))
 	}
 	return pending(jobs.Poll(pollAfter[min(s.Try.Faults, len(pollAfter))-1], reason)), nil

@@ -11,7 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// maxMerges is how many tries to merge a moving base may foil.
+// maxMerges is how many tries to merge may fail because the base has moved.
 const maxMerges = 10
 
 // maxQueuings is how often the forge's merge queue may drop a commit.
@@ -26,9 +26,10 @@ type blocked struct {
 	Queued  int       `json:"queued,omitempty"`  // how often it has joined the merge queue
 }
 
-// holds reports whether it is too soon for another try, each of which counts against GitHub's rate limit.
+// holds reports whether it is too soon to try the merge again. Each try counts against GitHub's rate limit.
 func (b blocked) holds(pull forge.Pull) bool {
-	return b.Version != "" && b.Version == pull.Version && time.Since(b.Tried) < min(b.Tried.Sub(b.Since)/2, 10*time.Minute)
+	return b.Version != "" && b.Version == pull.Version &&
+		time.Since(b.Tried) < min(b.Tried.Sub(b.Since)/2, 10*time.Minute)
 }
 
 func (s *step) merge(ctx context.Context, pull forge.Pull) (Outcome, error) {
@@ -38,7 +39,7 @@ func (s *step) merge(ctx context.Context, pull forge.Pull) (Outcome, error) {
 	// A stop that cut a merge short would leave its outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
-	if alone, o, err := s.findStowaways(ctx); !alone {
+	if alone, o, err := s.findExtraCommits(ctx); !alone {
 		return o, err
 	}
 	head, err := s.lander.Merge(ctx, s.Change, s.Number, s.Try.Verdict)
@@ -65,7 +66,7 @@ func (s *step) merge(ctx context.Context, pull forge.Pull) (Outcome, error) {
 	return s.cleanUp(ctx, head), nil
 }
 
-// putOff records why the forge will not merge yet. That wait has no end but a stop: a review can take days.
+// putOff records why the forge will not merge yet. Only a stop ends this wait, because a review can take days.
 func (s *step) putOff(wait *forge.WaitError, pull forge.Pull) (Outcome, error) {
 	b := &s.Try.Blocked
 	if b.Reason != wait.Reason {
@@ -84,14 +85,15 @@ func (s *step) putOff(wait *forge.WaitError, pull forge.Pull) (Outcome, error) {
 }
 
 func (s *step) waitForForge() Outcome {
-	reason := fmt.Sprintf("The hub may merge %s, and waits for %s. It then goes on by itself.", s.Name(), s.Try.Blocked.Reason)
+	reason := fmt.Sprintf("The hub may merge %s, and waits for %s. It then goes on by itself.",
+		s.Name(), s.Try.Blocked.Reason)
 	if s.Try.Blocked.Queued > 0 {
 		reason += " A `!stop` does not take it out of the queue."
 	}
 	return pending(jobs.Wait(s.pause(), reason))
 }
 
-// cleanUp follows a confirmed merge. What it cannot remove is merged, and does no harm.
+// cleanUp follows a confirmed merge. A branch that it cannot remove is already merged, and does no harm.
 func (s *step) cleanUp(ctx context.Context, head string) Outcome {
 	s.Merged, s.Head, s.job.Kept = true, head, ""
 	err := errors.Join(
@@ -112,7 +114,7 @@ func (s *step) cleanUp(ctx context.Context, head string) Outcome {
 	return Outcome{Kind: Merged}
 }
 
-// MergedAs names the commit that the base has gained, and the one that was checked if that is another.
+// MergedAs names the commit that the base has gained and, if it differs, the commit that was checked.
 func (l *Landing) MergedAs() string {
 	if l.Head == "" || l.Head == l.checked() {
 		return fmt.Sprintf("%.12s (%s)", l.Change.Commit, l.Name())

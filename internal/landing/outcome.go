@@ -24,14 +24,14 @@ const (
 	Outdated             // the base has moved, and the work must be done again on top of it
 )
 
-// Outcome is what a step of a landing came to. A caller that cannot act on its Kind
-// returns Next and Err from its own step.
+// Outcome is the result of one step of a landing. A caller that cannot act on the Kind returns Next and Err from its
+// own step.
 type Outcome struct {
 	Kind   Kind
 	Next   jobs.Next
 	Err    error  // of Red and Outdated: what is wrong, for people
 	Detail string // the output of checks that failed
-	Below  bool   // of Outdated: it is the work under the commit that has changed, and not the base
+	Below  bool   // for Outdated: a lower build's commit has changed, not the base
 }
 
 func pending(next jobs.Next) Outcome { return Outcome{Kind: Pending, Next: next} }
@@ -51,12 +51,14 @@ func outdated(format string, args ...any) Outcome {
 // Repairing tells the owner of an Outdated commit, as the rest of a sentence about its session.
 func (o Outcome) Repairing() string {
 	cause, _, _ := strings.Cut(o.Err.Error(), "\n")
-	return fmt.Sprintf("repairs its work, because %s. Any request for the old commit is void.", strings.TrimSuffix(cause, ":"))
+	return fmt.Sprintf("repairs its work, because %s. Any request for the old commit is void.",
+		strings.TrimSuffix(cause, ":"))
 }
 
 // GiveUp is the error of an Outdated commit that has had all its repairs.
 func (o Outcome) GiveUp() error {
-	return fmt.Errorf("its work was repaired %d times, and the base has moved again; resume it when the base is quieter. Now %w",
+	return fmt.Errorf(
+		"its work was repaired %d times, and the base has moved again; resume it when the base is quieter. Now %w",
 		MaxRepairs, o.Err)
 }
 
@@ -67,12 +69,13 @@ func (l *Landing) Repair(job *jobs.Job, o Outcome) error {
 		return o.GiveUp()
 	}
 	l.Try.Repairs++
-	job.Log("step", "", fmt.Sprintf("repair %d of at most %d: %s", l.Try.Repairs, MaxRepairs, prose.Line(o.Err.Error(), 300)))
+	why := prose.Line(o.Err.Error(), 300)
+	job.Log("step", "", fmt.Sprintf("repair %d of at most %d: %s", l.Try.Repairs, MaxRepairs, why))
 	job.Tell("Session " + job.ID + " " + o.Repairing())
 	return nil
 }
 
-// Replace makes l the landing of a commit that takes the place of old's, which may be nil.
+// Replace makes l the landing of a commit that replaces the commit of old. old may be nil.
 func (l *Landing) Replace(old *Landing) {
 	if old != nil {
 		l.Change.Replaces, l.Shown = old.OnRemote(), old.Shown

@@ -15,18 +15,18 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// A landing puts another commit in the place of its maker's in two ways, and a yes holds
-// through both: it gives the same tree its author, and it moves the same change onto a newer
-// base if that is a clean merge. The new commit is stored before it is pushed, since a
-// repeated step would make another, and the checks run on it afresh.
+// A landing replaces the commit that it was given in two ways, and a yes holds through both. It gives the same tree
+// the repository's author, and it moves the same change onto a newer base if that is a clean merge. The new commit is
+// stored before it is pushed, since a repeated step would make a different commit. The checks then run on the new
+// commit afresh.
 
-// maxUpdates is how often a branch is brought up to date for a forge that asks for that.
+// maxUpdates is how often a branch is brought up to date for a forge that merges only up-to-date branches.
 const maxUpdates = 10
 
-// Judged is the commit that passed the gates, as its maker gave it.
+// Judged is the commit that passed the gates, before the landing replaced it.
 func (l *Landing) Judged() string { return cmp.Or(l.Made, l.checked()) }
 
-// checked is Judged with its author.
+// checked is the Judged commit after it has been given its author.
 func (l *Landing) checked() string { return cmp.Or(l.Change.Original, l.Change.Commit) }
 
 // replace makes commit the one to push, over whatever the hub has pushed before.
@@ -36,8 +36,8 @@ func (s *step) replace(commit string) {
 	s.Try.Verdict, s.Try.Unpushed, s.Try.Blocked = forge.Verdict{}, forge.Verdict{}, blocked{}
 }
 
-// giveAuthor puts the repository's author on the commit, and reports whether that has made another.
-// A commit that is pushed changes only for a new signing key, which its merge may be waiting for.
+// giveAuthor puts the repository's author on the commit, and reports whether that has made a new commit. A commit
+// that is already pushed is replaced only for a new signing key, which its merge may be waiting for.
 func (s *step) giveAuthor(ctx context.Context) (bool, error) {
 	if key := s.target.Repo.Commits.Or(s.state.Commits).SigningKey; key == s.SignedWith && (s.Made != "" || s.Pushed) {
 		return false, nil
@@ -84,7 +84,8 @@ func (s *step) carry(ctx context.Context, head, why string) (Outcome, error) {
 	if moved, _, err = s.sign(ctx, moved); err != nil {
 		return Outcome{}, err
 	}
-	s.job.Log(store.CommitEntry, "", fmt.Sprintf("%s is the change of %s, moved onto %.12s, because %s", moved, s.commit(), head, why))
+	s.job.Log(store.CommitEntry, "",
+		fmt.Sprintf("%s is the change of %s, moved onto %.12s, because %s", moved, s.commit(), head, why))
 	if s.Try.Request != nil {
 		request, err := approval.Find(ctx, s.job, *s.Try.Request)
 		if err != nil {
@@ -99,13 +100,14 @@ func (s *step) carry(ctx context.Context, head, why string) (Outcome, error) {
 
 func (s *step) scratch() string { return workdir(s.state.Config, s.job) + ".carry" }
 
-// update brings the branch up to date, for a forge that merges no other.
+// update brings the branch up to date, for a forge that merges only up-to-date branches.
 func (s *step) update(ctx context.Context) (Outcome, error) {
 	if s.Try.Verdict.Tested == s.Change.Commit {
 		return Outcome{}, errors.New("the forge takes the branch for out of date, though it holds all of the base")
 	}
 	if s.Try.Updates == maxUpdates {
-		return Outcome{}, refuse("%s was brought up to date %d times, and each time the base moved before its checks had passed; "+
+		return Outcome{}, refuse("%s was brought up to date %d times, "+
+			"and each time the base moved before its checks had passed; "+
 			"resume when it is quieter", s.Name(), maxUpdates)
 	}
 	o, err := s.carry(ctx, s.Try.Verdict.Base, "the forge merges only a branch that is up to date")
@@ -115,8 +117,8 @@ func (s *step) update(ctx context.Context) (Outcome, error) {
 	return o, err
 }
 
-// updatedByHand returns the remote branch's commit and the base's, if the branch holds just
-// what "Update branch" makes of ours. Anything else there is forge.ErrHeadMoved.
+// updatedByHand returns the heads of the remote branch and of the base, if the branch holds only what the forge's
+// "Update branch" button makes of the commit ours. For any other content it returns forge.ErrHeadMoved.
 func (s *step) updatedByHand(ctx context.Context, ours string) (theirs, head string, err error) {
 	mirror, err := s.Forges.Mirrors.Fetch(ctx, s.target.Repo)
 	if err != nil {
@@ -143,7 +145,8 @@ func (s *step) followUpdate(ctx context.Context) (Outcome, error) {
 	return s.carry(ctx, head, fmt.Sprintf("someone updated the branch to %.12s", theirs))
 }
 
-// push also replaces a person's update of the hub's earlier commit, which holds no work of theirs.
+// push pushes the commit. It also overwrites a person's update of the hub's earlier commit, since such an update
+// holds no work of theirs.
 func (s *step) push(ctx context.Context) error {
 	err := s.lander.Push(ctx, s.Change)
 	if !errors.Is(err, forge.ErrHeadMoved) {

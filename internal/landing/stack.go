@@ -12,8 +12,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/jobs"
 )
 
-// Stack is how the work stands that must merge before a commit. Until all of it has,
-// the commit is not pushed, so neither the hub nor a person can merge that work through it.
+// Stack is the state of the work that must merge before a commit. The commit is not pushed until all of that work has
+// merged, so that neither the hub nor a person can merge the work by merging the commit.
 type Stack struct {
 	// Carries says that the commit was cut from some of that work, and not from the base.
 	Carries bool
@@ -41,8 +41,8 @@ func (d *Service) Look(ctx context.Context, repo config.Repo, l Landing) (forge.
 	return pull.State, err
 }
 
-// waitBehind puts a commit's requests while the work before it has yet to merge, so
-// that the owner can answer them all at once.
+// waitBehind asks the owner about a commit while the work before it has yet to merge, so that the owner can answer
+// the requests of a whole stack at once.
 func (s *step) waitBehind(ctx context.Context) (Outcome, error) {
 	stack := s.target.Stack
 	if stack.Held != "" {
@@ -71,7 +71,7 @@ func (s *step) waitBehind(ctx context.Context) (Outcome, error) {
 	return pending(jobs.Poll(LookAgain, "It waits for the merge of "+sessions(stack.Unmerged)+".")), nil
 }
 
-// hold asks nothing new, but a no to an open request still ends the work.
+// hold waits without making a new request. A no to an open request still ends the work.
 func (s *step) hold(ctx context.Context, reason string) (Outcome, error) {
 	if request := s.Try.request(); request != nil {
 		approved, o, err := s.await(ctx, *request)

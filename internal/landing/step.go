@@ -58,7 +58,7 @@ func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 	if !s.Opened {
 		return s.open(ctx)
 	}
-	// Landings that tested at once would each undo the others' work by merging.
+	// Landings in one repository take turns. If they tested at once, each merge would make the others' tests stale.
 	turn, _ := s.turns.LoadOrStore(s.target.Repo.Name, make(chan struct{}, 1))
 	select {
 	case turn.(chan struct{}) <- struct{}{}:
@@ -106,18 +106,20 @@ func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 func (s *step) waitForChecks() jobs.Next {
 	verdict := s.Try.Verdict
 	if verdict.Stalled {
-		return jobs.Wait(s.pause(), fmt.Sprintf("A check on %s was cancelled or never started, which no change to the code would mend. "+
+		return jobs.Wait(s.pause(), fmt.Sprintf("A check on %s was cancelled or never started, "+
+			"which no change to the code would mend. "+
 			"Mend the cause and run it again on the forge; the session then goes on by itself.\n%s",
 			s.Name(), prose.Quote(prose.Clip(verdict.Detail, 2000))))
 	}
-	next := jobs.Poll(s.pause(), fmt.Sprintf("It waits for the checks on %s: %s", s.Name(), prose.Line(verdict.Detail, 200)))
-	if time.Since(s.Try.Since) < 2*time.Minute { // by when it is known whether any check comes
+	detail := prose.Line(verdict.Detail, 200)
+	next := jobs.Poll(s.pause(), fmt.Sprintf("It waits for the checks on %s: %s", s.Name(), detail))
+	if time.Since(s.Try.Since) < 2*time.Minute { // after two minutes it is known whether any check will run
 		next = next.Within(15 * time.Second)
 	}
 	return next
 }
 
-// judge brings the verdict up to date. It is Pending unless that is against the commit.
+// judge brings the verdict up to date. The outcome is Pending unless the verdict is against the commit.
 func (s *step) judge(ctx context.Context) (Outcome, error) {
 	repo := s.target.Repo
 	if commands := fmt.Sprintf("%q %q %t", repo.Setup, repo.Test, repo.Network); s.Try.Commands != commands {
@@ -137,7 +139,8 @@ func (s *step) judge(ctx context.Context) (Outcome, error) {
 		return Outcome{}, nil
 	case forge.Amber:
 		if s.overdue(s.Try.Since) {
-			err = refuse("the checks on %s did not finish within limits.checks_seconds:\n%s", s.Name(), prose.Quote(verdict.Detail))
+			err = refuse("the checks on %s did not finish within limits.checks_seconds:\n%s",
+				s.Name(), prose.Quote(verdict.Detail))
 		}
 		return Outcome{}, err
 	default:
@@ -147,10 +150,12 @@ func (s *step) judge(ctx context.Context) (Outcome, error) {
 	return Outcome{Kind: Red, Err: err, Detail: detail}, nil
 }
 
-// outdatedBy is Outdated if a verdict, or its error, shows that a moved base has undone the commit.
+// outdatedBy returns an Outdated outcome if a verdict, or its error, shows that the commit no longer works on a base
+// that has moved.
 func (s *step) outdatedBy(verdict forge.Verdict, err error) Outcome {
 	if conflict, ok := errors.AsType[*fence.ConflictError](err); ok {
-		return outdated("it is in conflict with %s over %s", s.Change.Base, prose.Line(strings.Join(conflict.Paths, ", "), 300))
+		return outdated("it is in conflict with %s over %s",
+			s.Change.Base, prose.Line(strings.Join(conflict.Paths, ", "), 300))
 	}
 	if err != nil || verdict.Light != forge.Red || verdict.Tested == s.checked() {
 		return Outcome{}
@@ -162,7 +167,7 @@ func (s *step) outdatedBy(verdict forge.Verdict, err error) Outcome {
 }
 
 func (s *step) open(ctx context.Context) (Outcome, error) {
-	if alone, o, err := s.findStowaways(ctx); !alone {
+	if alone, o, err := s.findExtraCommits(ctx); !alone {
 		return o, err
 	}
 	if cleared, o, err := s.clearPush(ctx); !cleared {
@@ -188,9 +193,9 @@ func (s *step) open(ctx context.Context) (Outcome, error) {
 	return pending(jobs.Again()), nil
 }
 
-// findStowaways keeps out commits that nobody has checked: those under ours that the
-// base does not have. It reports whether a merge would bring in ours alone.
-func (s *step) findStowaways(ctx context.Context) (alone bool, o Outcome, err error) {
+// findExtraCommits reports whether a merge would bring in the landing's commit alone. Any commit under it that the
+// base lacks has not been checked, and must be kept out.
+func (s *step) findExtraCommits(ctx context.Context) (alone bool, o Outcome, err error) {
 	mirror, err := s.Forges.Mirrors.Fetch(ctx, s.target.Repo)
 	if err != nil {
 		return false, o, err
@@ -211,8 +216,7 @@ func (s *step) findStowaways(ctx context.Context) (alone bool, o Outcome, err er
 	return false, outdated("%s no longer holds the commit from which the work was cut", s.Change.Base), nil
 }
 
-// refuseSecrets keeps a commit that holds a key on this machine, and leaves its
-// files as they are.
+// refuseSecrets stops a commit that holds a secret key from leaving this machine. It does not change the files.
 func (s *step) refuseSecrets(ctx context.Context) error {
 	secrets := s.Secrets(s.state)
 	return s.Forges.Mirrors.Added(ctx, s.target.Repo, s.Change.Commit, func(path, line string) error {

@@ -12,20 +12,20 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// accepting is the state of a session that accepts a finding. It is one because
-// the files that the finding cites may have to be fetched.
+// accepting is the state of a session that accepts a finding. Accepting needs a session because the files that the
+// finding cites may have to be fetched.
 type accepting struct {
 	Finding string `json:"finding"`
 	Repo    string `json:"repo"`
 }
 
-// listing is the state of a session that lists open findings, which is one for the same reason.
+// listing is the state of a session that lists open findings. Listing may have to fetch files too.
 type listing struct {
 	Repo string `json:"repo,omitempty"`
 }
 
-// Markers returns the rows for !findings, !accept and !reject. Each post that
-// quotes a finding has a gist, so that only memory brings one to a model.
+// Markers returns the rows for !findings, !accept and !reject. Each post that quotes a finding has a gist, which
+// models see in its place, so that a finding reaches a model only through memory.
 func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
 	accepts, lists := jobs.Define(runner, "accept", m.accept), jobs.Define(runner, "findings", m.list)
 	return []marker.Row{{
@@ -49,7 +49,8 @@ func (m *Memory) Markers(runner *jobs.Runner) []marker.Row {
 		Run: func(tx *store.Tx, c marker.Call) error {
 			mission, err := coordinate.MissionOf(tx, c.Args[0])
 			if err == nil {
-				_, err = accepts.Start(tx, c.Actor, store.Session{Title: "accepting " + c.Args[0], Origin: c.Origin}, accepting{c.Args[0], mission.Repo})
+				session := store.Session{Title: "accepting " + c.Args[0], Origin: c.Origin}
+				_, err = accepts.Start(tx, c.Actor, session, accepting{c.Args[0], mission.Repo})
 			}
 			return err
 		},
@@ -81,7 +82,8 @@ func (m *Memory) accept(ctx context.Context, job *jobs.Job, a *accepting) (jobs.
 	files := m.Files(ctx, cfg, a.Repo)
 	var finding coordinate.Finding
 	err := job.Update(ctx, func(tx *store.Tx, _ store.Session) (err error) {
-		finding, err = coordinate.Accept(tx, coordinate.By{Actor: job.Origin.Person, Cause: job.Origin.Cause()}, a.Finding, files)
+		by := coordinate.By{Actor: job.Origin.Person, Cause: job.Origin.Cause()}
+		finding, err = coordinate.Accept(tx, by, a.Finding, files)
 		return err
 	})
 	if err != nil { // a refusal can quote the sides of a conflict

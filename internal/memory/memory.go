@@ -23,8 +23,7 @@ import (
 // tokens is the budget of memory in one prompt.
 const tokens = 1500
 
-// elsewhere stands in for the repository of work that has none. No listed one can
-// have this name.
+// elsewhere stands in for the repository of work that has none. No listed repository can have this name.
 const elsewhere = "(other subjects)"
 
 // Memory is the hub's use of the ledger.
@@ -35,8 +34,8 @@ type Memory struct {
 	Secrets func(*home.State) []string
 }
 
-// Inform gives a run its memory and, in a session, the means to add to it. A chat
-// turn, which has no job, can read every repository, and so is told of each.
+// Inform gives a run its memory and, in a session, the tool to add to it. A chat turn, which has no job, can read
+// every repository, and so gets the memory of each.
 func (m *Memory) Inform(ctx context.Context, cfg *config.Config, job *jobs.Job, t *agent.Task) error {
 	if t.NoLedger {
 		return nil
@@ -54,14 +53,17 @@ func (m *Memory) Inform(ctx context.Context, cfg *config.Config, job *jobs.Job, 
 		reporter.Base = func(path string) ([]byte, error) { return m.Files(ctx, cfg, repo)(path) }
 	}
 	err := m.Store.Update(ctx, func(tx *store.Tx) error {
-		mission := store.Mission{ID: reporter.Mission, Objective: job.Title, Repo: repo, AutoPromote: cfg.Repos[repo].AutoPromote}
+		mission := store.Mission{
+			ID: reporter.Mission, Objective: job.Title, Repo: repo, AutoPromote: cfg.Repos[repo].AutoPromote,
+		}
 		return coordinate.Join(tx, coordinate.By{Actor: job.Origin.Person}, mission, store.Worker{ID: reporter.Worker})
 	})
 	if err != nil {
 		return err
 	}
 	tool, err := reporter.Tool(ctx, m.Store)
-	if t.Extra = append(slices.Clip(t.Extra), tool); err != nil || t.Unbiased {
+	t.Extra = append(slices.Clip(t.Extra), tool)
+	if err != nil || t.Unbiased {
 		return err
 	}
 	return m.recall(ctx, cfg, t, []string{repo})
@@ -89,7 +91,9 @@ func (m *Memory) recall(ctx context.Context, cfg *config.Config, t *agent.Task, 
 	}
 	for _, repo := range known {
 		files := m.Files(ctx, cfg, repo)
-		text, err := store.Get(ctx, m.Store, func(tx *store.Tx) (string, error) { return coordinate.Memory(tx, repo, files, tokens/len(known)) })
+		text, err := store.Get(ctx, m.Store, func(tx *store.Tx) (string, error) {
+			return coordinate.Memory(tx, repo, files, tokens/len(known))
+		})
 		if err != nil {
 			return err
 		}
@@ -100,8 +104,8 @@ func (m *Memory) recall(ctx context.Context, cfg *config.Config, t *agent.Task, 
 	return nil
 }
 
-// Files reads the base of a listed repository. When that cannot be had every read
-// fails, and so no finding that cites it counts as fresh.
+// Files reads the base of a listed repository. If the base cannot be fetched, every read fails, and so no finding
+// that cites a file counts as fresh.
 func (m *Memory) Files(ctx context.Context, cfg *config.Config, name string) coordinate.Files {
 	dir, err := m.base(ctx, cfg, name)
 	if err != nil {

@@ -20,8 +20,8 @@ import (
 // findingsListed is how many of one repository's findings !memory shows.
 const findingsListed = 20
 
-// OwnWords returns the message of o's person that holds a text, cut down to the
-// sentences that do, or store.ErrNotFound.
+// OwnWords returns the message by o's person that holds a text, cut down to the sentences that hold it, or
+// store.ErrNotFound.
 type OwnWords func(tx *store.Tx, o store.Origin, text string) (store.Message, error)
 
 // NoteMarkers returns the rows for !remember, !memory and !forget.
@@ -50,7 +50,8 @@ func (m *Memory) remember(tx *store.Tx, c marker.Call, ownWords OwnWords) error 
 	first := strings.Fields(note.Text)[0]
 	if repo, err := repos.Listed(c.Config, strings.TrimRight(first, ":,")); err == nil {
 		note.Repo = repo.Name
-		if first == repo.Name || strings.ContainsAny(first, ":,") { // and not the subject, as in "Shop opens at nine"
+		// The name is dropped from the text unless it is the sentence's subject, as in "Shop opens at nine".
+		if first == repo.Name || strings.ContainsAny(first, ":,") {
 			note.Text = strings.TrimSpace(strings.TrimPrefix(note.Text, first))
 		}
 	}
@@ -75,7 +76,7 @@ func (m *Memory) remember(tx *store.Tx, c marker.Call, ownWords OwnWords) error 
 	}
 	kept := fmt.Sprintf("Remembered as %s, for %s. `!forget %[1]s` drops it.", note.ID, reach(note))
 	receipt := c.Say(store.Receipt, kept+"\n"+prose.Quote(note.Text))
-	receipt.Gist = kept // or the history would repeat a note that is forgotten
+	receipt.Gist = kept // otherwise the history would repeat the note after it is forgotten
 	tx.Post(receipt)
 	return nil
 }
@@ -131,7 +132,7 @@ func forget(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-// tellNotes gives a run the owner's notes on these repositories, and those on none.
+// tellNotes gives a run the owner's notes on these repositories, and the notes that apply to all work.
 func (m *Memory) tellNotes(ctx context.Context, t *agent.Task, repos []string) error {
 	notes, err := store.Get(ctx, m.Store, coordinate.Notes)
 	notes = slices.DeleteFunc(notes, func(n coordinate.Note) bool {

@@ -41,8 +41,8 @@ func (m *Memory) SearchChat(c marker.Caller) tools.Tool {
 	})
 }
 
-// visible returns the channel of a turn and, if the owner caused the turn, the others
-// that its agent belongs in. Anyone else may have no right to read those.
+// visible returns the channel of a turn and, if the owner caused the turn, the other channels that its agent belongs
+// in. Any other person may have no right to read those channels.
 func visible(c marker.Caller) []config.Channel {
 	agent, _ := c.Agent(c.Actor)
 	return slices.DeleteFunc(slices.Clone(c.Channels), func(channel config.Channel) bool {

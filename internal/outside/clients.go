@@ -26,7 +26,8 @@ const (
 	idleFor = 5 * time.Minute
 )
 
-// toolSpec is what a server says of one of its tools. Its own word on whether that only reads is not taken.
+// toolSpec is what a server says about one of its tools. The server's claim that a tool only reads is not trusted, so
+// it is left out.
 type toolSpec struct {
 	description string
 	schema      json.RawMessage
@@ -48,7 +49,9 @@ type client struct {
 
 // session connects if need be. A connection that has ended is made anew the next time.
 func (cs *clients) session(server config.MCPServer) (*mcp.ClientSession, error) {
-	key := fmt.Sprintf("%q", []string{server.Name, server.URL, server.TokenEnv, fmt.Sprint(server.Command, server.Env, server.Credentials)})
+	key := fmt.Sprintf("%q", []string{
+		server.Name, server.URL, server.TokenEnv, fmt.Sprint(server.Command, server.Env, server.Credentials),
+	})
 	cs.mu.Lock()
 	if cs.open == nil {
 		cs.open = map[string]*client{}
@@ -65,7 +68,7 @@ func (cs *clients) session(server config.MCPServer) (*mcp.ClientSession, error) 
 		c.session, c.err = connect(server)
 		go func() {
 			if c.err == nil {
-				_ = c.session.Wait() // whoever calls next finds out what is wrong
+				_ = c.session.Wait() // the next caller finds out what is wrong
 			}
 			cs.mu.Lock()
 			defer cs.mu.Unlock()
@@ -78,7 +81,7 @@ func (cs *clients) session(server config.MCPServer) (*mcp.ClientSession, error) 
 func (c *client) close() {
 	c.connect.Do(func() { c.err = errors.New("the hub is stopping") })
 	if c.err == nil {
-		_ = c.session.Close() // nothing more is wanted of it
+		_ = c.session.Close() // the connection is no longer needed, so an error does not matter
 	}
 }
 
@@ -91,7 +94,7 @@ func (cs *clients) close() {
 	}
 }
 
-// connect does not end with the run that needs the connection first, since others share it.
+// connect opens a connection that outlives the run which first needs it, since other runs share it.
 func connect(server config.MCPServer) (*mcp.ClientSession, error) {
 	for _, variable := range append([]string{server.TokenEnv}, server.Credentials...) {
 		if variable != "" && os.Getenv(variable) == "" {
@@ -101,14 +104,17 @@ func connect(server config.MCPServer) (*mcp.ClientSession, error) {
 	var transport mcp.Transport = &mcp.StreamableClientTransport{
 		Endpoint: server.URL, DisableStandaloneSSE: true, MaxRetries: -1,
 		HTTPClient: &http.Client{
-			Transport:     bearer(os.Getenv(server.TokenEnv)),
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // which could carry the token off
+			Transport: bearer(os.Getenv(server.TokenEnv)),
+			// A redirect could carry the token to another host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}
 	if server.URL == "" {
 		cmd := exec.Command(server.Command[0], server.Command[1:]...)
 		cmd.Dir = "/"
-		cmd.Env = harness.Environment(func(name string) bool { return name == "HOME" || slices.Contains(server.Credentials, name) })
+		cmd.Env = harness.Environment(func(name string) bool {
+			return name == "HOME" || slices.Contains(server.Credentials, name)
+		})
 		for name, value := range server.Env {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
@@ -130,7 +136,7 @@ func (token bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(req)
 }
 
-// list returns those of the server's tools that the config lists.
+// list returns the server's tools that config.yml lists.
 func (cs *clients) list(ctx context.Context, server config.MCPServer) (map[string]toolSpec, error) {
 	session, err := cs.session(server)
 	if err != nil {
@@ -141,7 +147,7 @@ func (cs *clients) list(ctx context.Context, server config.MCPServer) (map[strin
 	specs := map[string]toolSpec{}
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {
-			_ = session.Close() // the server may have been restarted, and have forgotten it
+			_ = session.Close() // the server may have restarted and forgotten the session
 			return nil, err
 		}
 		if !slices.Contains(server.Tools, tool.Name) {

@@ -21,7 +21,7 @@ const (
 	maxHeld       = 10       // calls that one message may have put to the owner
 )
 
-// call is one to a server's tool. It is stored as JSON.
+// call is a call to a server's tool. It is stored as JSON.
 type call struct {
 	Server string          `json:"server"`
 	Tool   string          `json:"tool"`
@@ -30,7 +30,8 @@ type call struct {
 
 func (c call) String() string { return fmt.Sprintf("%s of %s with %s", c.Tool, c.Server, c.Input) }
 
-// newCall spells the input one way, with no key twice, so that the server reads what the owner has read.
+// newCall rewrites the input in one canonical form, with no key twice, so that the server reads what the owner has
+// read.
 func newCall(server, tool string, spec toolSpec, input json.RawMessage) (call, error) {
 	if len(input) > maxInputBytes {
 		return call{}, fmt.Errorf("the input has %d bytes, and an outside tool takes %d", len(input), maxInputBytes)
@@ -65,18 +66,20 @@ type heldCall struct {
 // hold puts a call to the owner in a session of its own, so that no run waits for the answer.
 func (o *Tools) hold(ctx context.Context, t agent.Task, c call) (output string, err error) {
 	if t.Origin.AtTerminal() {
-		return "", errors.New("this tool needs the owner's yes in the chat, and this work was started from a terminal; do without it")
+		return "", errors.New("this tool needs the owner's yes in the chat, " +
+			"and this work was started from a terminal; do without it")
 	}
 	if o.scrub(c.String()) != c.String() {
 		return "", errors.New("the input holds a secret key, which may not leave the hub")
 	}
 	held := heldCall{call: c, Agent: t.Agent, Wakes: t.Session == "", Action: fmt.Sprintf(
-		"%s's call to the outside tool %s of %s will run, with:\n%s", t.Agent, c.Tool, c.Server, prose.Quote(prose.Fenced("json", string(c.Input))))}
+		"%s's call to the outside tool %s of %s will run, with:\n%s",
+		t.Agent, c.Tool, c.Server, prose.Quote(prose.Fenced("json", string(c.Input))))}
 	s := store.Session{
 		Subject: fmt.Sprintf("call %s %.16x", t.Origin.Cause(), sha256.Sum256([]byte(c.String()))),
 		Title:   fmt.Sprintf("%s's call to %s of %s", t.Agent, c.Tool, c.Server), Origin: t.Origin,
 	}
-	s.Origin.Step = store.PlanStep{} // it is no step of a plan, though a step may have made it
+	s.Origin.Step = store.PlanStep{} // a held call is not a step of a plan, even if a step made it
 	err = o.store.Update(ctx, func(tx *store.Tx) error {
 		earlier, err := tx.SessionsCausedBy(t.Origin.Cause())
 		earlier = slices.DeleteFunc(earlier, func(other store.Session) bool { return !o.held.Is(other) })
@@ -84,13 +87,16 @@ func (o *Tools) hold(ctx context.Context, t agent.Task, c call) (output string, 
 		case err != nil:
 			return err
 		case same >= 0: // a run that is repeated after a crash makes its calls again
-			output = fmt.Sprintf("This very call was put to the owner before, in session %s, which is %s. It is not asked again.", earlier[same].ID, earlier[same].State)
+			output = fmt.Sprintf(
+				"This very call was put to the owner before, in session %s, which is %s. It is not asked again.",
+				earlier[same].ID, earlier[same].State)
 			return nil
 		case len(earlier) >= maxHeld:
 			return fmt.Errorf("%d calls have been put to the owner for this message, which is the limit", maxHeld)
 		}
 		s, err = o.held.Start(tx, t.Agent, s, held)
-		output = fmt.Sprintf("The call has not run. The owner is asked about it in session %s, which posts its result in the chat after a yes. "+
+		output = fmt.Sprintf("The call has not run. The owner is asked about it in session %s, "+
+			"which posts its result in the chat after a yes. "+
 			"Do not call it again, and do not say that it is done.", s.ID)
 		return err
 	})
@@ -101,10 +107,12 @@ func (o *Tools) awaitOwner(ctx context.Context, job *jobs.Job, h *heldCall) (job
 	cfg := o.home.State().Config
 	if h.Begun { // a call may not be safe to repeat
 		h.Begun = false
-		return jobs.Next{}, fmt.Errorf("the hub was interrupted during the call, so it may or may not have run. Look at %s; `!resume %s` asks to run it again", h.Server, job.ID)
+		return jobs.Next{}, fmt.Errorf("the hub was interrupted during the call, so it may or may not have run. "+
+			"Look at %s; `!resume %s` asks to run it again", h.Server, job.ID)
 	}
 	approved, next, err := approval.Await(ctx, job, cfg, approval.Request{
-		Kind: store.ToCall, Action: h.Action, Detail: fmt.Sprintf("You are asked because config.yml does not list %s under read_only.", h.Tool),
+		Kind: store.ToCall, Action: h.Action,
+		Detail: fmt.Sprintf("You are asked because config.yml does not list %s under read_only.", h.Tool),
 	})
 	if !approved {
 		return next, err
@@ -121,15 +129,18 @@ func (o *Tools) awaitOwner(ctx context.Context, job *jobs.Job, h *heldCall) (job
 	output, err := o.run(ctx, server, h.call)
 	h.Begun = ctx.Err() != nil
 	if f, failed := errors.AsType[failure](err); failed && !f.answered {
-		return jobs.Next{}, fmt.Errorf("the call got no answer, so it may or may not have run. Look at %s before you ask again:\n%s", h.Server, prose.Quote(f.text))
+		return jobs.Next{}, fmt.Errorf("the call got no answer, so it may or may not have run. "+
+			"Look at %s before you ask again:\n%s", h.Server, prose.Quote(f.text))
 	}
 	if err != nil {
 		return jobs.Next{}, fmt.Errorf("the call failed:\n%s", prose.Quote(err.Error()))
 	}
-	next = jobs.Done(fmt.Sprintf("The call to %s of %s has run, and returned:\n%s", h.Tool, h.Server, prose.Quote(prose.Clip(output, 8<<10))))
+	next = jobs.Done(fmt.Sprintf("The call to %s of %s has run, and returned:\n%s",
+		h.Tool, h.Server, prose.Quote(prose.Clip(output, 8<<10))))
 	if h.Wakes {
 		next = next.Waking(store.Turn{Agent: h.Agent, Note: fmt.Sprintf(
-			"You are woken because your call to %s has run, and its result is in the history. Say in a line or two what it means.", h.Tool)})
+			"You are woken because your call to %s has run, and its result is in the history. "+
+				"Say in a line or two what it means.", h.Tool)})
 	}
 	return next, nil
 }

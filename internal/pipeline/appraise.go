@@ -16,7 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// appraise fetches, proves and judges anyone's pull request, a step for each.
+// appraise fetches, proves and judges a pull request that anyone may have written. Each of the three takes one step.
 func (s *step) appraise(ctx context.Context, b build.Build) (build.Outcome, error) {
 	switch {
 	case b.Head == "":
@@ -28,7 +28,8 @@ func (s *step) appraise(ctx context.Context, b build.Build) (build.Outcome, erro
 	if err != nil {
 		return nil, err
 	}
-	// A stranger's words may steer the run, so its guide is only quoted, and it has no ledger to read or add to.
+	// A stranger's words may steer the reviewer, so the guide is quoted as information only, and the run can neither
+	// read the findings ledger nor add to it.
 	c := call{role: build.Reviewer(build.QualityGate), commit: b.Head, tools: readingTools, unbiased: true}
 	c.prompt = c.spareSection("The base's guide for agents", b.Guide, false) +
 		c.spareSection("The pull request, in its author's words, unverified", b.Task, false) +
@@ -58,7 +59,8 @@ func (s *step) fetchPull(ctx context.Context, b build.Build) (build.Outcome, err
 		g.Guide, err = guide.Read(root.FS(), pathsOf(changes), guideBytes)
 		return err
 	})
-	return build.Fetched{Ground: g, Head: p.Squashed, Name: fmt.Sprintf("%s at %.12s", cmp.Or(p.URL, "branch "+p.Branch), p.Commit)}, err
+	name := fmt.Sprintf("%s at %.12s", cmp.Or(p.URL, "branch "+p.Branch), p.Commit)
+	return build.Fetched{Ground: g, Head: p.Squashed, Name: name}, err
 }
 
 // provePull runs the pull request's code with caches of its own, and with no credentials.
@@ -67,7 +69,8 @@ func (s *step) provePull(ctx context.Context, b build.Build) (build.Outcome, err
 		approved, next, err := approval.Await(ctx, s.job, s.state.Config, approval.Request{
 			Kind:   store.ToSetUp,
 			Action: fmt.Sprintf("The set-up and the tests of %s will run on this machine with no sandbox.", b.Appraised),
-			Detail: "You are asked because config.yml has `sandbox: none`. That code can then read all that the hub can, its keys too.",
+			Detail: "You are asked because config.yml has `sandbox: none`. " +
+				"That code can then read all that the hub can, its keys too.",
 		})
 		if !approved {
 			return build.Held{Next: next}, err
@@ -78,7 +81,7 @@ func (s *step) provePull(ctx context.Context, b build.Build) (build.Outcome, err
 		return nil, err
 	}
 	caches := s.source.dir("caches")
-	defer func() { _ = sandbox.RemoveAll(caches) }() // or the sweep does
+	defer func() { _ = sandbox.RemoveAll(caches) }() // if this fails, the sweep removes them
 	report, err := s.prove(ctx, s.workspaces.Apart(caches), codeGates{s, b, changes}.subject(ctx))
 	return build.PullProved{Report: report}, err
 }

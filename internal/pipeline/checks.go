@@ -10,19 +10,21 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// check is a command of a plan that has ended.
+// check is the result of running one of a plan's commands.
 type check struct {
 	script string
 	passed bool
 	report string // how it ended, and what it printed
 }
 
-// runChecks runs every script on a clean checkout of a commit. One that is the repository's
-// test command is not run again on a tree that has passed it. It also returns the files that they leave to be shown.
-func (s *step) runChecks(ctx context.Context, b build.Build, commit string, scripts []string) (checks []check, left []workspace.Evidence, err error) {
+// runChecks runs every script on a clean checkout of a commit, and also returns the evidence files that the scripts
+// leave. The repository's test command is not run again on a tree that has already passed it.
+func (s *step) runChecks(
+	ctx context.Context, b build.Build, commit string, scripts []string,
+) (checks []check, left []workspace.Evidence, err error) {
 	checkout, test := s.source.checkout(ctx, b, commit), s.testCommand(b)
 	cache, limit, runTests := workspace.ForGates, workspace.CommandTimeout, s.workspaces.TestOnce
-	if commit == b.Base { // where a check only informs the reviewer
+	if commit == b.Base { // on the base, a check only informs the reviewer
 		cache, limit, runTests = workspace.ForAgents, time.Minute, s.workspaces.TestBase
 	}
 	if slices.Contains(scripts, test) {

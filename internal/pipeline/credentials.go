@@ -44,8 +44,8 @@ func (s *step) awaitCredentials(ctx context.Context, w build.Withheld) (build.Ou
 		Action: fmt.Sprintf("The set-up of commit %s of %s will run with %s.",
 			w.Commit, repo.Name, strings.Join(repo.SetupCredentials, ", ")),
 		Detail: fmt.Sprintf("You are asked because an agent has changed what it installs (%s). What is installed can read "+
-			"those credentials, and so can any code of this commit that an install script runs:\n%s", prose.Line(strings.Join(w.Inputs, ", "), 500),
-			prose.Quote(prose.Fenced("diff", diffs.String()))),
+			"those credentials, and so can any code of this commit that an install script runs:\n%s",
+			prose.Line(strings.Join(w.Inputs, ", "), 500), prose.Quote(prose.Fenced("diff", diffs.String()))),
 	})
 	if approved {
 		return build.Allowed{}, nil

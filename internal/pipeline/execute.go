@@ -11,14 +11,14 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 )
 
-// execute carries out each todo as soon as it is ready. After an error it starts no
-// more, and when an executor declines it stops the others.
+// execute carries out each todo as soon as it is ready. After an error it starts no more todos, and when an executor
+// declines the task it stops the other executors.
 func (s *step) execute(ctx context.Context, b build.Build) (build.Outcome, error) {
 	if !b.MayWrite() {
 		return nil, errors.New("the plan is not the one that passed review")
 	}
 	for _, p := range b.Todos {
-		if p.Done { // a crash may have come between recording that and cleaning up
+		if p.Done { // a crash may have come between recording the todo as done and removing its worktree
 			s.source.discard(ctx, p.Tree)
 		}
 	}
@@ -31,7 +31,8 @@ func (s *step) execute(ctx context.Context, b build.Build) (build.Outcome, error
 	}
 	var running []plan.Todo
 	var failure error
-	for endings := make(chan ending); ; {
+	endings := make(chan ending)
+	for {
 		b = s.journal.now()
 		for _, todo := range b.AllTodos() {
 			if failure == nil && len(running) < s.state.Limits.ParallelTodos && b.Ready(todo, running) {

@@ -13,15 +13,16 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// followed is some work as it stands.
+// followed is the present state of a build that the watcher follows.
 type followed struct {
 	build.Build
 	latest  store.Session
 	asking  bool    // a request waits for the owner
-	listens bool    // it has not merged, and the owner has not ended it
-	unread  bool    // it has a correction that it has yet to heed
+	listens bool    // the build heeds its pull request: it has not merged, and the owner has not ended it
+	unread  bool    // the build has a correction that it has yet to heed
 	owed    []taken // the remarks that have no reply
-	// statusKey is that of its issue's one comment, unless a later build of the issue writes that.
+	// statusKey identifies the status comment on the build's issue. It is empty if a later build of the same issue
+	// writes that comment.
 	statusKey string
 }
 
@@ -46,7 +47,7 @@ func (w *watcher) read(tx *store.Tx, work string) (f followed, err error) {
 	}
 
 	stopped := f.latest.State == store.Stopped || f.latest.State == store.Stopping
-	if stopped && len(f.Shown) > 0 { // an expiry is not the owner's word
+	if stopped && len(f.Shown) > 0 { // a request that expired does not mean that the owner stopped the build
 		last, err := tx.Approval(f.Shown[len(f.Shown)-1].Code)
 		if err != nil {
 			return f, err
@@ -64,7 +65,7 @@ func (w *watcher) read(tx *store.Tx, work string) (f followed, err error) {
 	return f, err
 }
 
-// follow brings some work up to date with its pull request, and the forge with the work.
+// follow brings a build up to date with its pull request, and the forge up to date with the build.
 func (w *watcher) follow(ctx context.Context, work string) error {
 	read := func(tx *store.Tx) (followed, error) { return w.read(tx, work) }
 	f, err := store.Get(ctx, w.store, read)
@@ -72,7 +73,7 @@ func (w *watcher) follow(ctx context.Context, work string) error {
 		return err
 	}
 	open := f.listens
-	if open && f.latest.State.Ended() { // else its landing sees to that
+	if open && f.latest.State.Ended() { // while the session runs, its landing notices a closed pull request
 		if open, err = w.tracker.IsOpen(ctx, f.Pull); err != nil {
 			return err
 		}
@@ -95,19 +96,20 @@ func (w *watcher) follow(ctx context.Context, work string) error {
 	if open || !f.latest.State.Ended() {
 		return nil
 	}
-	return w.letGo(ctx, f)
+	return w.stopWatching(ctx, f)
 }
 
-// unlessRefused gives up on work that has ended, if the forge refuses for good: its issue may have been deleted.
+// unlessRefused returns trouble, unless the build has ended and the forge refuses for good, as it does for a deleted
+// issue. In that case the watcher stops following the build.
 func (w *watcher) unlessRefused(ctx context.Context, f followed, trouble error) error {
 	if !errors.As(trouble, new(*forge.RefusedError)) || !f.latest.State.Ended() || f.listens {
 		return trouble
 	}
 	w.landings.Log.Warn("a build is no longer followed on its forge", "session", f.latest.ID, "err", trouble)
-	return w.letGo(ctx, f)
+	return w.stopWatching(ctx, f)
 }
 
-// ifUnchanged runs fn unless the work has gone on since f was read.
+// ifUnchanged runs fn unless the build has ended, been resumed or left the watch since f was read.
 func (w *watcher) ifUnchanged(ctx context.Context, f followed, fn func(*store.Tx, store.Session) error) error {
 	return w.store.Update(ctx, func(tx *store.Tx) error {
 		now, err := tx.LatestOfWork(f.latest.Work)
@@ -121,8 +123,8 @@ func (w *watcher) ifUnchanged(ctx context.Context, f followed, fn func(*store.Tx
 	})
 }
 
-// letGo ends the watch on some work, until it is resumed.
-func (w *watcher) letGo(ctx context.Context, f followed) error {
+// stopWatching ends the watch on a build, until the build is resumed.
+func (w *watcher) stopWatching(ctx context.Context, f followed) error {
 	delete(w.statuses, f.Issue)
 	delete(w.bases, f.latest.Work)
 	return w.ifUnchanged(ctx, f, func(tx *store.Tx, s store.Session) error {
@@ -131,16 +133,19 @@ func (w *watcher) letGo(ctx context.Context, f followed) error {
 	})
 }
 
-// heed sends work back for its reviewers' remarks or, if it was left to the owner, for a conflict.
+// heed sends a build back to work for its reviewers' remarks. A build that has left its pull request for the owner to
+// merge also goes back for a conflict with the base.
 func (w *watcher) heed(ctx context.Context, f followed) error {
 	remarks, err := reviewersRemarks(ctx, w.tracker, w.repo, f.Pull)
 	if err == nil && len(remarks) > 0 {
-		err = w.ifUnchanged(ctx, f, func(tx *store.Tx, s store.Session) error { return w.takeRemarks(tx, w.state.Config, s, remarks) })
+		err = w.ifUnchanged(ctx, f, func(tx *store.Tx, s store.Session) error {
+			return w.takeRemarks(tx, w.state.Config, s, remarks)
+		})
 	}
 	switch {
 	case err != nil || !f.IsReady() || f.latest.State != store.Done || len(w.repo.Reviewers) == 0:
 		return err
-	case f.unread: // it came just as the session ended
+	case f.unread: // the correction came just as the session ended
 		return w.ifUnchanged(ctx, f, func(tx *store.Tx, s store.Session) error {
 			_, err := w.reopen(tx, w.state.Config, "", s, f.Build)
 			return err
@@ -149,7 +154,8 @@ func (w *watcher) heed(ctx context.Context, f followed) error {
 	return w.repairConflict(ctx, f)
 }
 
-// repairConflict resumes the build, whose landing then finds the conflict as any other does.
+// repairConflict resumes a build whose pull request conflicts with the base. The build's landing then finds the
+// conflict and starts a repair in the usual way.
 func (w *watcher) repairConflict(ctx context.Context, f followed) error {
 	base, err := w.tracker.Base(ctx)
 	pair, work := base+" "+f.Head, f.latest.Work
@@ -173,7 +179,8 @@ func (w *watcher) repairConflict(ctx context.Context, f followed) error {
 		refusal := tx.Try(func() error {
 			tx.Once(topic, pair)
 			if repairs, err := tx.Said(topic); err != nil || len(repairs) > landing.MaxRepairs {
-				return errors.Join(err, fmt.Errorf("it has been repaired %d times; a reviewer's comment sends it back once more", landing.MaxRepairs))
+				return errors.Join(err, fmt.Errorf(
+					"it has been repaired %d times; a reviewer's comment sends it back once more", landing.MaxRepairs))
 			}
 			_, err := w.sendBack(tx, w.state.Config, "", s, f.Build)
 			return err
@@ -186,7 +193,7 @@ func (w *watcher) repairConflict(ctx context.Context, f followed) error {
 	})
 }
 
-// reply answers each remark once its work is pushed, or has come to nothing.
+// reply answers each remark once the work on it is pushed, or has come to nothing.
 func (w *watcher) reply(ctx context.Context, f followed) error {
 	for _, r := range f.owed {
 		text := f.Reply(r.Mark, f.latest.State)
@@ -220,8 +227,8 @@ func (w *watcher) sayStatus(ctx context.Context, f followed, status string) erro
 	return nil
 }
 
-// closeIssue does what the forge may not have: GitHub can be set not to, and Gitea stops
-// half-way through a merge whose client has gone.
+// closeIssue closes the issue of a merged build, in case the forge has not: GitHub can be set to leave issues open,
+// and Gitea stops half-way through a merge whose client has gone.
 func (w *watcher) closeIssue(ctx context.Context, f followed) error {
 	if f.Issue == 0 || !f.HasMerged() {
 		return nil

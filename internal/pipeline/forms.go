@@ -21,14 +21,16 @@ type form[T any] struct {
 var (
 	briefForm = form[build.Brief]{tools.Define[build.Brief]("SubmitBrief"), "Hand in the brief."}
 	risksForm = form[risks]{tools.Define[risks]("SubmitRisks"), "Hand in the risks. An empty list is a fair answer."}
-	planForm  = form[plan.Plan]{tools.Define[plan.Plan]("SubmitPlan"), "Hand in the whole plan. Code lints it, and a reviewer judges it."}
-	workForm  = form[build.Work]{tools.Define[build.Work]("SubmitWork"),
+	planForm  = form[plan.Plan]{tools.Define[plan.Plan]("SubmitPlan"),
+		"Hand in the whole plan. Code lints it, and a reviewer judges it."}
+	workForm = form[build.Work]{tools.Define[build.Work]("SubmitWork"),
 		"Hand in your work. Code then compares the files with your scope and runs the checks."}
 	verdictForm = form[build.Verdict]{tools.Define[build.Verdict]("SubmitVerdict"),
 		"Hand in your verdict. An approval with a blocker counts as a rejection."}
 
 	askForm = form[build.Ask]{tools.Define[build.Ask]("AskOwner"),
-		"Ask what only the owner can decide, when a wrong guess would waste the work. This ends your run; you run again with the answer."}
+		"Ask what only the owner can decide, when a wrong guess would waste the work. " +
+			"This ends your run; you run again with the answer."}
 	declineForm = form[refusal]{tools.Define[refusal]("Decline"),
 		"End the whole build as failed, for good, because the task cannot be done honestly."}
 )
@@ -51,22 +53,22 @@ func (r refusal) check() error {
 // maxRefused is how many hand-ins of one run may fail their check.
 const maxRefused = 3
 
-// tray receives the forms of one run. A provider may call tools from goroutines of its own.
-type tray struct {
+// collector counts the forms that one run hands in. A provider may call tools from goroutines of its own.
+type collector struct {
 	mu       sync.Mutex
 	received int
 	refusals []error
 }
 
-// full reports whether the run is over.
-func (t *tray) full() bool {
+// finished reports whether the run is over.
+func (t *collector) finished() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.received > 0 || len(t.refusals) >= maxRefused
 }
 
-// bind returns the form's tool, which puts in the tray what accept takes.
-func (f form[T]) bind(t *tray, accept func(context.Context, T) error) tools.Tool {
+// bind returns the form's tool. The tool passes each form to accept, and records the result in t.
+func (f form[T]) bind(t *collector, accept func(context.Context, T) error) tools.Tool {
 	tool := f.spec.Bind(f.help, func(ctx context.Context, in T) (string, error) {
 		return "Recorded. Your run is over.", accept(ctx, in)
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// codeGates are the gates that are code, on one commit.
+// codeGates runs, on one commit, the gates that code decides without a model.
 type codeGates struct {
 	*step
 	b       build.Build
@@ -79,7 +79,8 @@ func (g codeGates) planCompliance(ctx context.Context) (gate.Result, error) {
 	}
 	outside, err := g.source.outside(ctx, g.changes, scope)
 	if err != nil || len(outside) > 0 {
-		return result(gate.Fail, "These changes are outside the plan's files:\n%s", prose.Clip(prose.Bullets(outside, 300), outputBytes)), err
+		list := prose.Clip(prose.Bullets(outside, 300), outputBytes)
+		return result(gate.Fail, "These changes are outside the plan's files:\n%s", list), err
 	}
 	checks, _, err := g.runChecks(ctx, g.b, g.b.Head, g.b.Checks())
 	res, err := allPass(g.b.Checks(), checks, err)
@@ -103,7 +104,7 @@ func (g codeGates) proof(ctx context.Context) (build.Outcome, error) {
 	return build.Proved{Report: report, MergesAnyway: g.source.repo.Merge == "auto"}, err
 }
 
-// prove closes no gate, so a proof that cannot be made leaves the commit unproven.
+// prove runs the proof. The proof never blocks a commit, so an error only leaves the commit unproven.
 func (s *step) prove(ctx context.Context, w *workspace.Workspaces, subject proof.Subject) (proof.Report, error) {
 	subject.Time = time.Duration(s.state.Limits.ProofSeconds) * time.Second
 	report, err := proof.Prove(ctx, w, subject)
@@ -130,7 +131,8 @@ func (g codeGates) failedCheck(ctx context.Context) (string, error) {
 	return "", err
 }
 
-// allPass judges what runChecks has returned. It tells of every failure, so that a waiver is for those that the owner has seen.
+// allPass judges what runChecks has returned. It reports every failure, so that a waiver covers only failures that
+// the owner has seen.
 func allPass(scripts []string, checks []check, err error) (gate.Result, error) {
 	var failures []string
 	for _, c := range checks {

@@ -17,12 +17,14 @@ import (
 
 func issueSubject(repo string, number int) string { return fmt.Sprintf("issue %s %d", repo, number) }
 
-// readIssue makes an issue the task, and then waits for those that it depends on. It runs on the hub, which has the token.
+// readIssue makes an issue the task, and then waits for the issues that it depends on. It runs on the hub, which has
+// the forge's token.
 func (s *step) readIssue(ctx context.Context, b build.Build) (build.Outcome, error) {
 	repo := s.source.repo
 	tracker, err := s.landings.Forges.Tracker(ctx, repo)
 	if errors.Is(err, forge.ErrNoTracker) {
-		return nil, fmt.Errorf("%s is plain git, which has no issues; write the task out, or set its `forge` in config.yml", b.Repo)
+		return nil, fmt.Errorf(
+			"%s is plain git, which has no issues; write the task out, or set its `forge` in config.yml", b.Repo)
 	}
 	if err != nil {
 		return nil, err
@@ -34,14 +36,15 @@ func (s *step) readIssue(ctx context.Context, b build.Build) (build.Outcome, err
 	case task.State != "open":
 		return build.Held{Next: jobs.Stopped(fmt.Sprintf("Not built (%s): the issue is closed.", s.job.Title))}, nil
 	case b.Label != nil && !task.HasLabel(repo.IssueLabel):
-		return build.Held{Next: jobs.Stopped(fmt.Sprintf("Not built (%s): the issue no longer has the label.", s.job.Title))}, nil
+		why := fmt.Sprintf("Not built (%s): the issue no longer has the label.", s.job.Title)
+		return build.Held{Next: jobs.Stopped(why)}, nil
 	case b.Task == "":
 		return s.acceptIssue(ctx, b, tracker, task)
 	}
 	return s.awaitNeeds(ctx, b, tracker)
 }
 
-// forgeTrouble makes a wait of a forge's error, unless it is a refusal.
+// forgeTrouble turns a forge's error into a wait and another try. It returns a refusal unchanged.
 func (s *step) forgeTrouble(err error) error {
 	if errors.As(err, new(*forge.RefusedError)) {
 		return err
@@ -50,8 +53,11 @@ func (s *step) forgeTrouble(err error) error {
 	return &interruption{build.Held{Next: jobs.Wait(s.source.repo.Poll(), reason)}, reason}
 }
 
-// acceptIssue puts the whole text in its request, so that an edit makes another request.
-func (s *step) acceptIssue(ctx context.Context, b build.Build, tracker forge.Tracker, task forge.Task) (build.Outcome, error) {
+// acceptIssue makes the issue's text the task, after asking the owner if that is needed. The request holds the whole
+// text, so that an edit of the issue makes a new request.
+func (s *step) acceptIssue(
+	ctx context.Context, b build.Build, tracker forge.Tracker, task forge.Task,
+) (build.Outcome, error) {
 	comments, err := tracker.Comments(ctx, b.Issue)
 	if err != nil {
 		return nil, s.forgeTrouble(err)
@@ -67,7 +73,8 @@ func (s *step) acceptIssue(ctx context.Context, b build.Build, tracker forge.Tra
 	case b.Label != nil && (b.Label.Edited || b.Label.Digest != digestOf(task)):
 		why = "the issue or its label may have been edited after it was labelled"
 	case len(elsewhere) > 0:
-		why = "it depends on " + prose.Line(strings.Join(elsewhere, ", "), 200) + ", which the hub cannot wait for in another repository"
+		why = "it depends on " + prose.Line(strings.Join(elsewhere, ", "), 200) +
+			", which the hub cannot wait for in another repository"
 	case !s.source.repo.AllowsDispatch():
 		why = b.Repo + " does not have `dispatch: allow`"
 	}
@@ -87,13 +94,14 @@ func (s *step) acceptIssue(ctx context.Context, b build.Build, tracker forge.Tra
 		}
 	}
 	s.job.Write(func(tx *store.Tx) error {
-		tx.VoidApprovals(s.job.ID) // the settings may have made one needless
+		tx.VoidApprovals(s.job.ID) // a change of settings may have made an open request needless
 		return nil
 	})
 	return build.IssueRead{Task: text, Needs: needs}, nil
 }
 
-// awaitNeeds lets the build start on top of a finished commit that waits to merge, as a plan's step does.
+// awaitNeeds waits for the issues that this issue depends on. Like a step of a plan, the build may start on top of a
+// finished commit that has yet to merge.
 func (s *step) awaitNeeds(ctx context.Context, b build.Build, tracker forge.Tracker) (build.Outcome, error) {
 	var after, open []string
 	for _, number := range b.Needs {
@@ -110,7 +118,7 @@ func (s *step) awaitNeeds(ctx context.Context, b build.Build, tracker forge.Trac
 				after = append(append(after, lower.After...), latest.Work)
 			} else if err == nil {
 				open = append(open, fmt.Sprintf("#%d", number))
-				err = s.refuseCircle(tx, b, []int{number})
+				err = s.refuseCycle(tx, b, []int{number})
 			}
 			return err
 		})
@@ -122,7 +130,8 @@ func (s *step) awaitNeeds(ctx context.Context, b build.Build, tracker forge.Trac
 		return build.Unblocked{After: after}, nil
 	}
 	return build.Held{Next: jobs.Wait(s.source.repo.Poll(), fmt.Sprintf(
-		"Its issue depends on %s. It starts when that is closed, or built and waiting to merge.", strings.Join(open, ", ")))}, nil
+		"Its issue depends on %s. It starts when that is closed, or built and waiting to merge.",
+		strings.Join(open, ", ")))}, nil
 }
 
 // buildOfIssue returns an issue's latest session and its build, which are zero if there is none.
@@ -136,18 +145,20 @@ func (c *Conductor) buildOfIssue(tx *store.Tx, repo string, number int) (store.S
 	return latest, b, err
 }
 
-// refuseCircle follows the builds that wait for each other from the last issue of path, and fails if they lead back to b.
-func (c *Conductor) refuseCircle(tx *store.Tx, b build.Build, path []int) error {
+// refuseCycle follows the builds that wait for each other, starting at the last issue of path. It fails if they lead
+// back to b.
+func (c *Conductor) refuseCycle(tx *store.Tx, b build.Build, path []int) error {
 	latest, lower, err := c.buildOfIssue(tx, b.Repo, path[len(path)-1])
 	if err != nil || latest.State.Ended() || lower.Phase != build.Reading {
 		return err
 	}
 	for _, number := range lower.Needs {
 		if number == b.Issue {
-			return fmt.Errorf("#%d and #%d depend on each other, so neither can start; edit this issue, and ask for it anew", b.Issue, path[0])
+			return fmt.Errorf("#%d and #%d depend on each other, so neither can start; edit this issue, and ask for it anew",
+				b.Issue, path[0])
 		}
 		if !slices.Contains(path, number) {
-			err = errors.Join(err, c.refuseCircle(tx, b, append(slices.Clip(path), number)))
+			err = errors.Join(err, c.refuseCycle(tx, b, append(slices.Clip(path), number)))
 		}
 	}
 	return err

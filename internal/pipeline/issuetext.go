@@ -36,7 +36,7 @@ func digestOf(task forge.Task) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q", task.Title, task.Body)))
 }
 
-// issueText is an issue as a task. Of the comments it has only the reviewers'.
+// issueText writes an issue out as a task. It includes only the comments that reviewers wrote.
 func issueText(repo config.Repo, task forge.Task, comments []forge.Remark) (string, error) {
 	parts := []string{fmt.Sprintf("Issue #%d: %s", task.Number, task.Title), visible(task.Body)}
 	for _, comment := range comments {
@@ -46,16 +46,19 @@ func issueText(repo config.Repo, task forge.Task, comments []forge.Remark) (stri
 	}
 	text := strings.Join(parts, "\n\n")
 	if len(text) > issueBytes {
-		return "", fmt.Errorf("issue #%d has %d bytes with its reviewers' comments, and the limit is %d; shorten it, and resume",
+		return "", fmt.Errorf(
+			"issue #%d has %d bytes with its reviewers' comments, and the limit is %d; shorten it, and resume",
 			task.Number, len(text), issueBytes)
 	}
 	return strings.TrimSpace(text), nil
 }
 
-// hidden matches an HTML comment, a link definition that serves as one, or the title of any other.
-var hidden = regexp.MustCompile(`(?m)((?s:<!--.*?-->)|^ {0,3}<!--(?s:.*)|^ {0,3}\[[^\]\n]*\]: *(?:#|<>).*\n?)|^ {0,3}\[[^\]\n]*\]: *\S+(\s+["'(].*["')]) *$`)
+// hidden matches an HTML comment, a link definition that serves as a comment, or the title of any other link
+// definition.
+var hidden = regexp.MustCompile(`(?m)((?s:<!--.*?-->)|^ {0,3}<!--(?s:.*)|^ {0,3}\[[^\]\n]*\]: *(?:#|<>).*\n?)` +
+	`|^ {0,3}\[[^\]\n]*\]: *\S+(\s+["'(].*["')]) *$`)
 
-// visible drops comments. A forge's page does not show them, so whoever set the label has not read them.
+// visible drops the comments in Markdown. A forge's page hides them, so whoever set the label has not read them.
 func visible(markdown string) string {
 	source := []byte(strings.ReplaceAll(markdown, "\r\n", "\n"))
 	var shown strings.Builder
@@ -67,11 +70,13 @@ func visible(markdown string) string {
 	return strings.TrimSpace(shown.String() + string(source[from:]))
 }
 
-// withoutCode returns a copy of Markdown with letters in the place of its code, which hides nothing.
+// withoutCode returns a copy of the Markdown with its code overwritten by letters. A comment inside code is shown on
+// the page, so it must not match hidden.
 func withoutCode(source []byte) []byte {
 	masked := slices.Clone(source)
 	mask := func(s text.Segment) { copy(masked[s.Start:s.Stop], strings.Repeat("x", s.Stop-s.Start)) }
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(n ast.Node, _ bool) (ast.WalkStatus, error) { // it returns no error
+	document := goldmark.DefaultParser().Parse(text.NewReader(source))
+	_ = ast.Walk(document, func(n ast.Node, _ bool) (ast.WalkStatus, error) { // the visitor returns no error
 		if words, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan {
 			mask(words.Segment)
 		}
@@ -85,15 +90,18 @@ func withoutCode(source []byte) []byte {
 	return masked
 }
 
-const reference = `(?:([\w.-]+/[\w.-]+)?#|https?://[^\s/]+(?:/[\w.-]+)*?/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/)(\d{1,9})\b`
+const reference = `(?:([\w.-]+/[\w.-]+)?#|` +
+	`https?://[^\s/]+(?:/[\w.-]+)*?/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/)(\d{1,9})\b`
 
 var (
 	references = regexp.MustCompile(reference)
-	// dependsOn takes in a list, whether it is on the same line or in bullets below.
-	dependsOn = regexp.MustCompile(`(?i)\b(?:depends\s+(?:up)?on|dependent\s+on|blocked\s+by)(?:(?:[\s:*_,&+-]|\[[ x]\]|and|issues?|PRs?)*` + reference + `)+`)
+	// dependsOn matches the phrase and its list of issues, whether the list is on the same line or in bullets below.
+	dependsOn = regexp.MustCompile(`(?i)\b(?:depends\s+(?:up)?on|dependent\s+on|blocked\s+by)` +
+		`(?:(?:[\s:*_,&+-]|\[[ x]\]|and|issues?|PRs?)*` + reference + `)+`)
 )
 
-// dependencies returns the issues that an issue says it depends on: by number, or as written if they are in another repository.
+// dependencies returns the issues that an issue says it depends on. Issues in the same repository are returned by
+// number, and issues elsewhere as they were written.
 func dependencies(task forge.Task, text string) (numbers []int, elsewhere []string) {
 	for _, list := range dependsOn.FindAllString(text, -1) {
 		for _, ref := range references.FindAllStringSubmatch(list, -1) {

@@ -27,7 +27,7 @@ type journal struct {
 	next  jobs.Next    // what the step returns
 }
 
-// now returns the build as it stands, which nothing may change.
+// now returns the build as it stands. The caller must not change it.
 func (j *journal) now() build.Build {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -46,7 +46,7 @@ func (j *journal) save(ctx context.Context, o build.Outcome) error {
 	return j.decide(ctx, func(build.Build) (build.Outcome, error) { return o, nil })
 }
 
-// decide saves the outcome that fn finds for the build as it stands. No other comes between.
+// decide saves the outcome that fn chooses for the build as it stands. No other outcome can come in between.
 func (j *journal) decide(ctx context.Context, fn func(build.Build) (build.Outcome, error)) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -70,7 +70,8 @@ func (j *journal) transition(ctx context.Context, o build.Outcome) error {
 			}
 		}
 	}
-	if isNew := b.Session != j.build.Session || b.Pull != j.build.Pull || b.Task != j.build.Task; isNew && j.source.isWatched(b) {
+	isNew := b.Session != j.build.Session || b.Pull != j.build.Pull || b.Task != j.build.Task
+	if isNew && j.source.isWatched(b) {
 		j.job.Write(j.source.watch)
 	}
 	*j.build = b
@@ -108,7 +109,8 @@ func (j *journal) carryOut(effect build.Effect) {
 	}
 }
 
-// ending is the session's result, with what follows only if no stop overtakes it.
+// ending returns the session's result. The follow-up writes that it attaches happen only if no stop overtakes the
+// result.
 func (j *journal) ending(e build.End) jobs.Next {
 	job := j.job
 	advice := "Say in a few lines what that means and what should happen next, without repeating it."
@@ -118,7 +120,7 @@ func (j *journal) ending(e build.End) jobs.Next {
 	var next jobs.Next
 	switch e.State {
 	case store.Done:
-		mayReturn := j.build.IsReady() && j.source.isWatched(*j.build) // then the watcher drops them
+		mayReturn := j.build.IsReady() && j.source.isWatched(*j.build) // if so, the watcher drops the bundles later
 		next = jobs.Done(e.Text).Then(func(tx *store.Tx) error {
 			if !mayReturn {
 				tx.DropBundles(job.Work)

@@ -32,7 +32,8 @@ func (s *step) judge(ctx context.Context, b build.Build) (build.Outcome, error) 
 		if wait, err := s.withheld(ctx, b, b.Head); wait != nil || err != nil {
 			return wait, err
 		}
-		return build.Inspected{Empty: len(changes) == 0, Sensitive: slices.ContainsFunc(pathsOf(changes), gate.IsSensitive)}, nil
+		sensitive := slices.ContainsFunc(pathsOf(changes), gate.IsSensitive)
+		return build.Inspected{Empty: len(changes) == 0, Sensitive: sensitive}, nil
 	}
 	due := b.DueGates()
 	if slices.Contains(due, build.ProofGate) {
@@ -40,7 +41,7 @@ func (s *step) judge(ctx context.Context, b build.Build) (build.Outcome, error) 
 	}
 	if len(due) == 1 && build.Reviewer(due[0]) == "" {
 		checked, err := codeGates{s, b, changes}.run(ctx, due[0])
-		if err != nil && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC) { // for room, the build waits
+		if err != nil && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC) { // on a full disk the build waits instead
 			checked, err = build.Checked{Gate: due[0], Result: gate.Result{Status: gate.CouldNotRun, Detail: err.Error()}}, nil
 		}
 		return checked, err
@@ -64,8 +65,8 @@ var questions = map[string]string{
 	build.AuditGate:    "Judge whether this diff really does what the task and the plan say. Each gap is a finding.",
 }
 
-// reviewCommit has a gate's role judge the commit. The auditor gets the task, the plan
-// and the diff, and no word from those who made them.
+// reviewCommit has a gate's role judge the commit. The auditor gets only the task, the plan and the diff, without any
+// notes from the roles that made them.
 func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, changes []fence.Change) error {
 	diff, err := s.source.mirrors.Patch(ctx, s.source.repo, b.Head, s.source.focus(changes)...)
 	if err != nil {
@@ -74,7 +75,7 @@ func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, cha
 	c := call{role: build.Reviewer(name), commit: b.Head, tools: readingTools}
 	c.name = fmt.Sprintf("%03d-%s", b.Steps, c.role)
 	if name == build.AuditGate {
-		c.prompt, c.unbiased, c.provider = task(b), true, s.outsider(b)
+		c.prompt, c.unbiased, c.provider = task(b), true, s.independentProvider(b)
 	} else {
 		c.prompt = assignment(b) + section("What the executors say, unverified", executorsNotes(b)) +
 			section("What code has checked", b.Evidence(1000))
@@ -82,7 +83,8 @@ func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, cha
 	if b.Proof != nil {
 		c.prompt += section("What code found as it tried the tests", b.Proof.Places(10))
 	}
-	c.prompt += section("The plan", b.Plan.String()) + c.diffSection(diff) + s.sinceLastVerdict(ctx, &c, b, name) + "\n" + questions[name] + "\n"
+	c.prompt += section("The plan", b.Plan.String()) + c.diffSection(diff) +
+		s.sinceLastVerdict(ctx, &c, b, name) + "\n" + questions[name] + "\n"
 
 	judgement, err := s.verdict(ctx, c)
 	if why, silent := silence(err); silent {
@@ -115,12 +117,12 @@ func (s *step) sinceLastVerdict(ctx context.Context, c *call, b build.Build, nam
 	if earlier.Status == gate.Fail {
 		heading += ", and confirm that your blockers are gone"
 	}
-	return section("Your verdict on an earlier commit", earlier.Verdict()) +
-		c.spareSection(heading, fence.ExplainSince(diff)+prose.Clip(cmp.Or(diff, "Only the base under it."), diffBytes/4), false)
+	shown := fence.ExplainSince(diff) + prose.Clip(cmp.Or(diff, "Only the base under it."), diffBytes/4)
+	return section("Your verdict on an earlier commit", earlier.Verdict()) + c.spareSection(heading, shown, false)
 }
 
-// outsider names a provider that wrote none of the code, if there is one.
-func (s *step) outsider(b build.Build) string {
+// independentProvider names a provider that wrote none of the code, if there is one.
+func (s *step) independentProvider(b build.Build) string {
 	for _, p := range agent.Providers(s.state.Config) {
 		if !b.WroteOn(p.Name) {
 			return p.Name
@@ -132,7 +134,7 @@ func (s *step) outsider(b build.Build) string {
 // archive ticks and archives the OpenSpec change, so that the gates see the very
 // commit that lands.
 func (s *step) archive(ctx context.Context, b build.Build) (build.Outcome, error) {
-	const number = 0 // which no todo's worktree has
+	const number = 0 // the worktrees of todos are numbered from 1
 	s.source.discard(ctx, number)
 	defer s.source.discard(ctx, number)
 	branch, dir := s.source.worktree(number)

@@ -17,12 +17,12 @@ import (
 // clockSlack allows for a forge's clock, and for its lists being late.
 const clockSlack = 2 * time.Minute
 
-// sighting is an issue that has the label.
+// sighting is what the watcher last saw of an issue that has the label.
 type sighting struct {
 	updated time.Time
-	absent  time.Time // when a look last found it without, if one did
-	settled bool
-	again   bool // a later look saw the same time, so no change within that second was missed
+	absent  time.Time // when a poll last found the issue without the label, if ever
+	settled bool      // nothing more can follow from the label
+	again   bool      // a later poll saw the same time, so no change within that second was missed
 }
 
 // takeLabels starts a build for each label that a reviewer has set.
@@ -54,13 +54,14 @@ func (w *watcher) takeLabels(ctx context.Context) error {
 	return err
 }
 
-// takeLabel reports whether nothing more can follow from the label as it stands.
+// takeLabel acts on an issue's label, and reports whether nothing more can follow from the label as it stands.
 func (w *watcher) takeLabel(ctx context.Context, task forge.Task, absent time.Time) (settled bool, err error) {
 	set, err := w.tracker.Labelling(ctx, task, w.repo.IssueLabel)
 	if err != nil {
 		return false, fmt.Errorf("reading who labelled #%d: %w", task.Number, err)
 	}
-	// Gitea shows a label's present name, so whoever renames one can make an old event look like this label's.
+	// Gitea shows a label's present name in old events, so renaming another label can make its events look like this
+	// label's.
 	set.Edited = set.Edited || set.At.Before(absent.Add(-clockSlack))
 	topic, event := "labels/"+w.repo.Name, fmt.Sprint(task.Number, " ", set.ID)
 	err = w.store.Update(ctx, func(tx *store.Tx) error {
@@ -70,7 +71,8 @@ func (w *watcher) takeLabel(ctx context.Context, task forge.Task, absent time.Ti
 			}
 			return w.startLabelled(tx, task, set)
 		})
-		if settled = refusal == nil; !settled && tx.Once(topic, event+" refused") {
+		settled = refusal == nil
+		if !settled && tx.Once(topic, event+" refused") {
 			text := fmt.Sprintf("%s has labelled #%d in %s, and its build cannot start yet: %s The hub tries again by itself.",
 				set.By, task.Number, w.repo.Name, prose.Sentence(refusal.Error()))
 			tx.Log(store.Entry{Stream: store.HubStream, Kind: "refused", Actor: forgeActor(set.By), Text: text})
@@ -83,9 +85,12 @@ func (w *watcher) takeLabel(ctx context.Context, task forge.Task, absent time.Ti
 
 // startLabelled stores the label as a message, which is the cause of all that follows from it.
 func (w *watcher) startLabelled(tx *store.Tx, task forge.Task, set forge.Labelling) error {
-	actor, what := forgeActor(set.By), fmt.Sprintf("the label %s on #%d in %s", w.repo.IssueLabel, task.Number, w.repo.Name)
+	actor := forgeActor(set.By)
+	what := fmt.Sprintf("the label %s on #%d in %s", w.repo.IssueLabel, task.Number, w.repo.Name)
 	ignore := func(why string) error {
-		tx.Log(store.Entry{Stream: store.HubStream, Kind: "ignored", Actor: actor, Text: what + " starts nothing, because " + why})
+		tx.Log(store.Entry{
+			Stream: store.HubStream, Kind: "ignored", Actor: actor, Text: what + " starts nothing, because " + why,
+		})
 		return nil
 	}
 	if !w.repo.IsReviewer(set.By) {
@@ -111,16 +116,20 @@ func (w *watcher) startLabelled(tx *store.Tx, task forge.Task, set forge.Labelli
 	tx.AddMessage(m)
 	caller := marker.Caller{State: w.state, Actor: actor, Origin: m.Origin()}
 	caller.Origin.Person = w.state.Owner
-	tx.Log(store.Entry{Stream: caller.Origin.Stream(), Kind: "labelled", Actor: actor, Cause: m.ID, Text: fmt.Sprintf("%s, event %d", what, set.ID)})
+	tx.Log(store.Entry{
+		Stream: caller.Origin.Stream(), Kind: "labelled", Actor: actor, Cause: m.ID,
+		Text: fmt.Sprintf("%s, event %d", what, set.ID),
+	})
 	tx.Post(caller.Say(store.Notice, fmt.Sprintf("%s has set %s: %s", set.By, what, task.URL)))
 	// A forge dates only an issue's last change, so any change counts as an edit unless a reviewer wrote the issue.
-	label := build.Label{By: set.By, Digest: digestOf(task), Edited: set.Edited || set.Touched && !w.repo.IsReviewer(task.Author)}
+	edited := set.Edited || set.Touched && !w.repo.IsReviewer(task.Author)
+	label := build.Label{By: set.By, Digest: digestOf(task), Edited: edited}
 	_, err = w.StartIssue(tx, caller, build.Order{Repo: w.repo.Name, Issue: task.Number, Label: &label})
 	return err
 }
 
-// StartIssue starts the build of an issue. Anyone may have written that, so only the owner's own command leaves the
-// merge to the repository's settings.
+// StartIssue starts the build of an issue. Anyone may have written the issue, so the build must ask before it merges,
+// unless the owner typed the command. In that case the repository's settings decide.
 func (c *Conductor) StartIssue(tx *store.Tx, caller marker.Caller, o build.Order) (store.Session, error) {
 	s, err := c.Start(tx, caller, fmt.Sprintf("build of #%d in %s", o.Issue, o.Repo), caller.Hub(), o)
 	switch {

@@ -19,7 +19,7 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	if !b.Cleared() {
 		return nil, errors.New("not every gate is open for the commit")
 	}
-	if b.Pull != 0 && b.Pushed != "" && !b.Prepared() { // a person may have merged it during the rework
+	if b.Pull != 0 && b.Pushed != "" && !b.Prepared() { // a person may have merged the pull request during the rework
 		earlier := landing.Landing{Change: forge.Change{Branch: s.source.branch(), Commit: b.Pushed}, Number: b.Pull}
 		state, err := s.landings.Look(ctx, s.source.repo, earlier)
 		if err != nil {
@@ -33,14 +33,14 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An edit of `merge` holds for a build that is under way, too.
+	// An edit of the `merge` setting also applies to a build that is under way.
 	repo := s.source.repo
 	l.ByHand, l.Why = repo.Merge == "never", b.WhyAsk(repo.Merge)
 	repo.Test = s.testCommand(b)
 	regression, _ := b.Gate(build.RegressionGate)
 	target := landing.Target{
 		Repo:     repo,
-		GateOnly: repo.Test == "", // a test command that the build itself brings is no check on it
+		GateOnly: repo.Test == "", // a test command that the build itself adds cannot vouch for the build
 		Retest:   regression.Status == gate.Pass,
 		Allowed:  b.Allowed,
 		Steered:  &b.Steered,
@@ -58,7 +58,7 @@ func (s *step) land(ctx context.Context, b build.Build) (build.Outcome, error) {
 	}
 
 	l, outcome, err := s.landings.Land(ctx, s.job, target, l)
-	if err != nil { // how far it came is kept all the same
+	if err != nil { // the landing's progress is kept despite the error
 		return nil, cmp.Or(s.journal.apply(ctx, build.Landed{Landing: l}), err)
 	}
 	return build.Landed{Landing: l, Outcome: outcome, Repo: repo.Name}, nil
@@ -93,8 +93,8 @@ func (s *step) landingOf(ctx context.Context, b build.Build) (l landing.Landing,
 	}, nil
 }
 
-// guardedPaths lists the changed paths to which a push alone would give effect, or
-// whose merge would change what agents may do.
+// guardedPaths lists the changed paths that take effect as soon as they are pushed, or whose merge would change what
+// agents may do.
 func (s *step) guardedPaths(ctx context.Context, b build.Build) ([]string, error) {
 	repo := s.source.repo
 	prefixes := []string{"inventory/skills-register.yml"}

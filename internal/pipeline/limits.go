@@ -28,7 +28,8 @@ func (c *Conductor) withinLimits(tx *store.Tx, caller marker.Caller, o build.Ord
 		}
 	}
 	if attempts >= caller.Limits.AttemptsPerChange {
-		return fmt.Errorf("this change has had %s today, which is limits.attempts_per_change; find the cause in the last result, "+
+		return fmt.Errorf("this change has had %s today, which is limits.attempts_per_change; "+
+			"find the cause in the last result, "+
 			"then change the task or `!resume` that session", prose.Count(attempts, "attempt"))
 	}
 	if o.Owners {
@@ -37,7 +38,8 @@ func (c *Conductor) withinLimits(tx *store.Tx, caller marker.Caller, o build.Ord
 	return c.withinDay(tx, caller.Config)
 }
 
-// withinDay counts today's builds that the owner did not ask for, and the rounds that forges have caused.
+// withinDay enforces limits.builds_per_day. It counts today's builds that the owner did not ask for, and each time
+// that a forge has sent a build back to work.
 func (c *Conductor) withinDay(tx *store.Tx, cfg *config.Config) error {
 	today, err := c.builds.StartedToday(tx)
 	if err != nil {
@@ -57,7 +59,8 @@ func (c *Conductor) withinDay(tx *store.Tx, cfg *config.Config) error {
 		}
 	}
 	if counted >= cfg.Limits.BuildsPerDay {
-		return fmt.Errorf("today has had %s, which is limits.builds_per_day; the owner can give the command, or raise that in config.yml", prose.Count(counted, "build"))
+		return fmt.Errorf("today has had %s, which is limits.builds_per_day; "+
+			"the owner can give the command, or raise that in config.yml", prose.Count(counted, "build"))
 	}
 	return nil
 }
@@ -65,7 +68,10 @@ func (c *Conductor) withinDay(tx *store.Tx, cfg *config.Config) error {
 func (c *Conductor) countRound(tx *store.Tx, cfg *config.Config, actor string, s store.Session) error {
 	err := c.withinDay(tx, cfg)
 	if err == nil {
-		tx.Log(store.Entry{Stream: roundStream, Kind: "sent back", Actor: actor, Cause: s.Origin.Cause(), Text: "session " + s.ID + ", from its forge"})
+		tx.Log(store.Entry{
+			Stream: roundStream, Kind: "sent back", Actor: actor, Cause: s.Origin.Cause(),
+			Text: "session " + s.ID + ", from its forge",
+		})
 	}
 	return err
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// WithChat returns o with what has led up to it at the place where c was written. A
-// person's own command is left out, since it is the task.
+// WithChat returns o with the conversation that led up to c's message. A person's own command is left out, since it
+// is the task.
 func WithChat(tx *store.Tx, c marker.Caller, o build.Order) (build.Order, error) {
 	var err error
 	o.Chat, err = tx.Conversation(c.Origin, c.IsAgent())
@@ -28,14 +28,16 @@ func subject(o build.Order) string {
 		return issueSubject(o.Repo, o.Issue)
 	}
 	if o.Change != "" {
-		return "change " + o.Repo + " " + o.Change // as a proposal has it, so the two take turns
+		return "change " + o.Repo + " " + o.Change // a proposal of the change has the same subject, so the two take turns
 	}
 	words := strings.Join(strings.Fields(strings.ToLower(o.Task)), " ")
 	return fmt.Sprintf("task %s%s %.8x", o.Repo, o.Path, sha256.Sum256([]byte(words)))
 }
 
 // Start starts a build for caller, within the day's limits, and posts its receipt.
-func (c *Conductor) Start(tx *store.Tx, caller marker.Caller, title, voice string, o build.Order) (store.Session, error) {
+func (c *Conductor) Start(
+	tx *store.Tx, caller marker.Caller, title, voice string, o build.Order,
+) (store.Session, error) {
 	s := store.Session{
 		Subject: subject(o), Title: title, Origin: caller.Origin, Voice: voice,
 		Slot: build.New(o).NeedsModel(), Portable: o.Path == "" && o.Mode != build.ReviewPull,

@@ -42,7 +42,9 @@ type Conductor struct {
 }
 
 // New defines the pipeline's kinds of session on runner.
-func New(runner *jobs.Runner, agents *agent.Runner, landings *landing.Service, workspaces *workspace.Workspaces) *Conductor {
+func New(
+	runner *jobs.Runner, agents *agent.Runner, landings *landing.Service, workspaces *workspace.Workspaces,
+) *Conductor {
 	c := &Conductor{landings: landings, workspaces: workspaces, agents: agents, jobs: runner}
 	c.builds = jobs.Define(runner, "build", c.step)
 	c.waivers = jobs.Define(runner, "waiver", c.awaitWaiver)

@@ -34,10 +34,11 @@ func (s *step) triage(ctx context.Context, b build.Build) (build.Outcome, error)
 	return build.Briefed{Brief: briefs.last(), FullRoad: fullRoad}, err
 }
 
-// consult asks one adviser a step.
+// consult asks the next adviser for risks. Each adviser takes one step.
 func (s *step) consult(ctx context.Context, b build.Build) (build.Outcome, error) {
 	c := call{role: b.NextAdviser(), commit: b.Base, tools: readingTools}
-	c.prompt = s.background(b) + section("Why the plan so far must change", b.Feedback) + "\nName the risks that a plan for this must meet.\n"
+	c.prompt = s.background(b) + section("Why the plan so far must change", b.Feedback) +
+		"\nName the risks that a plan for this must meet.\n"
 	switch c.role {
 	case build.Analyst:
 		err := s.job.View(ctx, func(tx *store.Tx) error {
@@ -48,7 +49,8 @@ func (s *step) consult(ctx context.Context, b build.Build) (build.Outcome, error
 		if err != nil {
 			return nil, err
 		}
-	case build.Searcher: // it can reach the web, so it gets no files or notes that it could leak
+	// The librarian can reach the web, so it gets no files or notes that it could leak.
+	case build.Searcher:
 		c = call{role: c.role, tools: []string{"WebFetch", "WebSearch"}, unbiased: true, prompt: assignment(b)}
 	}
 	found, err := ask(ctx, s, c, risksForm, func(risks) error { return nil })
@@ -56,7 +58,9 @@ func (s *step) consult(ctx context.Context, b build.Build) (build.Outcome, error
 }
 
 func (s *step) plan(ctx context.Context, b build.Build) (build.Outcome, error) {
-	c := call{role: build.Planner, prompt: s.background(b), commit: b.Head, tools: readingTools, builder: true, mayAsk: true}
+	c := call{
+		role: build.Planner, prompt: s.background(b), commit: b.Head, tools: readingTools, builder: true, mayAsk: true,
+	}
 	if b.Plan != nil {
 		var done []string
 		for _, todo := range b.Plan.Todos {
@@ -72,7 +76,7 @@ func (s *step) plan(ctx context.Context, b build.Build) (build.Outcome, error) {
 	return build.Planned{Plan: plans.last()}, err
 }
 
-// lint also holds an amended plan to the work that is done.
+// lint checks a plan, and that its todos still cover every file that the build has already changed.
 func (s *step) lint(ctx context.Context, b build.Build, p plan.Plan) error {
 	if err := p.Lint(ctx, roles.Specialists()); err != nil {
 		return err
@@ -97,7 +101,8 @@ func (s *step) review(ctx context.Context, b build.Build) (build.Outcome, error)
 	}
 	c := call{role: build.Critic, prompt: s.background(b), commit: b.Head, tools: readingTools}
 	if b.Mode != build.ReviewPlan {
-		c.prompt += section("The plan to judge", b.Plan.String()) + section("Why an earlier version of it was sent back", b.Feedback) +
+		c.prompt += section("The plan to judge", b.Plan.String()) +
+			section("Why an earlier version of it was sent back", b.Feedback) +
 			section("Its checks, tried on the base; one that passes there proves nothing new", b.Trial)
 	}
 	judgement, err := s.verdict(ctx, c)

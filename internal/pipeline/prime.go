@@ -38,8 +38,8 @@ func (s *step) prime(ctx context.Context, b build.Build) (build.Outcome, error) 
 	return build.Primed{Ground: ground, Broken: broken}, s.explainSetUp(err)
 }
 
-// testBase returns the output of tests that fail twice with none seen to pass. Against
-// such a base no regression can be told.
+// testBase returns the output of the base's tests if they fail twice and no test is seen to pass. A regression cannot
+// be detected against such a base.
 func (s *step) testBase(ctx context.Context, base workspace.Checkout, test string) (broken string, err error) {
 	for range 2 {
 		tested, err := s.workspaces.TestBase(ctx, base, test)
@@ -75,7 +75,7 @@ func (s *step) readBase(ctx context.Context, b build.Build) (g build.Ground, err
 	return g, err
 }
 
-// testCommand is the owner's or else the base's, so that no change can swap it.
+// testCommand returns the owner's test command or else the base's, so that the work under test cannot swap it.
 func (s *step) testCommand(b build.Build) string { return cmp.Or(s.source.repo.Test, b.Test) }
 
 func readStart(fsys fs.FS, name string, n int) (string, error) {
@@ -95,18 +95,21 @@ func readStart(fsys fs.FS, name string, n int) (string, error) {
 func readChange(fsys fs.FS, o build.Order, base string) (string, error) {
 	folder := "openspec/changes/" + o.Change
 	if _, err := fs.Stat(fsys, folder); errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s of %s has no %s/; `!propose` the change first, or `!read changes %[2]s` to list those that there are",
+		return "", fmt.Errorf(
+			"%s of %s has no %s/; `!propose` the change first, or `!read changes %[2]s` to list those that there are",
 			base, o.Repo, folder)
 	}
 	problems, err := openspec.Validate(fsys, o.Change)
 	if err == nil && len(problems) > 0 {
-		err = fmt.Errorf("the change could not be archived once built, so amend it first with `!propose`:\n%s", prose.Bullets(problems, 500))
+		err = fmt.Errorf("the change could not be archived once built, so amend it first with `!propose`:\n%s",
+			prose.Bullets(problems, 500))
 	}
 	if err != nil {
 		return "", err
 	}
 	var task strings.Builder
-	fmt.Fprintf(&task, "Build the change in %s/. Leave openspec/ alone: code ticks and archives the change afterwards.\n", folder)
+	fmt.Fprintf(&task, "Build the change in %s/. Leave openspec/ alone: code ticks and archives the change afterwards.\n",
+		folder)
 	err = fs.WalkDir(fsys, folder, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".md") {
 			return err

@@ -47,7 +47,7 @@ func findings(b build.Build) string {
 		section("The scout's notes", prose.Clip(b.Brief.Notes, notesBytes))
 }
 
-// background is all that is known before there is a plan, but for the chat.
+// background is all that is known before there is a plan, except the chat.
 func (s *step) background(b build.Build) string {
 	var text strings.Builder
 	text.WriteString(assignment(b) + findings(b))

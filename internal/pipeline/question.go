@@ -18,7 +18,7 @@ type exits struct {
 }
 
 // tools returns Decline and, while the build has a question left, AskOwner.
-func (e *exits) tools(t *tray, b build.Build) []tools.Tool {
+func (e *exits) tools(t *collector, b build.Build) []tools.Tool {
 	decline := declineForm.bind(t, func(_ context.Context, r refusal) error {
 		err := r.check()
 		if err == nil {
@@ -32,7 +32,7 @@ func (e *exits) tools(t *tray, b build.Build) []tools.Tool {
 	return []tools.Tool{askForm.bind(t, e.ask), decline}
 }
 
-// ask puts the question at once, because other todos may keep the step busy for long.
+// ask posts the question at once, because other todos may keep the step busy for a long time.
 func (e *exits) ask(ctx context.Context, question build.Ask) error {
 	if err := question.Check(); err != nil {
 		return err
@@ -47,12 +47,12 @@ func (e *exits) ask(ctx context.Context, question build.Ask) error {
 		return err
 	}
 	e.taken = cmp.Or(e.taken, &interruption{build.Continued{}, e.role + " has asked a question"})
-	// The question is saved, so if this fails the next step puts it.
+	// The question is saved, so if posting it fails here, the next step posts it.
 	_, _ = e.step.awaitAnswer(ctx, e.step.journal.now())
 	return nil
 }
 
-// awaitAnswer puts the open question if that has not been done, and waits for its answer.
+// awaitAnswer posts the open question, unless it is already posted, and waits for the answer.
 func (s *step) awaitAnswer(ctx context.Context, b build.Build) (build.Outcome, error) {
 	number := b.OpenQuestion()
 	q := b.Questions[number-1]

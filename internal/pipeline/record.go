@@ -16,8 +16,8 @@ import (
 
 // What is remembered across builds only advises: no gate reads it.
 const (
-	remembered = 200 // entries of a stream that count
-	recursAt   = 3   // builds
+	remembered = 200 // how many of a stream's latest entries count
+	recursAt   = 3   // in how many builds a gate must fail for the failure to count as recurring
 
 	held, missed = "held", "missed"
 )
@@ -32,7 +32,7 @@ func scoring(state *home.State, session string, score build.Score) func(*store.T
 		entry.Kind = held
 	}
 	return func(tx *store.Tx) error {
-		if err == nil { // else its file has broken meanwhile, which its next run will say
+		if err == nil { // a role's file that has broken meanwhile is reported by the role's next run
 			tx.Log(entry)
 		}
 		return nil
@@ -52,9 +52,8 @@ func reporting(work string, secrets []string, report build.Report) func(*store.T
 	}
 }
 
-// Record is how a role's present prompt has done: a planner's plans that passed
-// review, an executor's tries that passed verification, and the runs of any other
-// that ended in a valid hand-in.
+// Record is how well a role's present prompt has done. Held counts a planner's plans that passed review, an
+// executor's tries that passed verification, or any other role's runs that ended in a valid hand-in.
 type Record struct {
 	Held int `json:"held"`
 	Of   int `json:"of"`
@@ -85,7 +84,8 @@ func failureStream(repo string) string { return "failures/" + repo }
 func remembering(repo, work string, t build.Tripped) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
 		tx.Log(store.Entry{
-			Stream: failureStream(repo), Kind: "tripped", Actor: t.Gate, Text: prose.Line(t.Detail, 300), Data: strconv.Quote(work),
+			Stream: failureStream(repo), Kind: "tripped", Actor: t.Gate,
+			Text: prose.Line(t.Detail, 300), Data: strconv.Quote(work),
 		})
 		return nil
 	}

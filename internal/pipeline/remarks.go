@@ -23,13 +23,13 @@ const remarkBytes = 8 << 10
 type taken struct {
 	forge.Remark
 	build.Mark
-	replyKey string // which nobody outside can guess
+	replyKey string // identifies the hub's reply; nobody outside can guess it
 }
 
-// remarkStream is also the topic that holds the keys of those remarks.
+// remarkStream names the log stream of a build's remarks, and also the topic that holds their keys.
 func remarkStream(work string) string { return "remarks/" + work }
 
-// takenRemarks returns those of some work, oldest first.
+// takenRemarks returns the remarks that have reached a build, oldest first.
 func takenRemarks(tx *store.Tx, work string) ([]taken, error) {
 	entries, err := tx.Latest(remarkStream(work), math.MaxInt32)
 	remarks := make([]taken, len(entries))
@@ -41,7 +41,9 @@ func takenRemarks(tx *store.Tx, work string) ([]taken, error) {
 }
 
 // reviewersRemarks reads what a repository's reviewers have asked for on a pull request.
-func reviewersRemarks(ctx context.Context, tracker forge.Tracker, repo config.Repo, number int) ([]forge.Remark, error) {
+func reviewersRemarks(
+	ctx context.Context, tracker forge.Tracker, repo config.Repo, number int,
+) ([]forge.Remark, error) {
 	if len(repo.Reviewers) == 0 {
 		return nil, nil
 	}
@@ -52,7 +54,8 @@ func reviewersRemarks(ctx context.Context, tracker forge.Tracker, repo config.Re
 	return slices.DeleteFunc(remarks, func(r forge.Remark) bool { return !repo.IsReviewer(r.Author) || !r.Asks() }), nil
 }
 
-// listen takes in a pull request's remarks from within its landing, so that no merge outruns the watcher.
+// listen takes in a pull request's remarks just before the merge, so that a remark which the watcher has not yet seen
+// still stops the merge.
 func (s *step) listen(ctx context.Context, number int) error {
 	if number == 0 {
 		return nil
@@ -70,11 +73,13 @@ func (s *step) listen(ctx context.Context, number int) error {
 	})
 }
 
-// takeRemarks makes one correction of the remarks that are new to a session's work. If the day's limit
-// refuses that, the owner is told, and they stay new.
+// takeRemarks turns the remarks that a build has not seen into one correction. If the day's limit refuses the
+// correction, the owner is told, and the remarks stay unseen for the next try.
 func (c *Conductor) takeRemarks(tx *store.Tx, cfg *config.Config, s store.Session, remarks []forge.Remark) error {
 	known, err := tx.Said(remarkStream(s.Work))
-	remarks = slices.DeleteFunc(slices.Clone(remarks), func(r forge.Remark) bool { return slices.Contains(known, r.Key()) })
+	remarks = slices.DeleteFunc(slices.Clone(remarks), func(r forge.Remark) bool {
+		return slices.Contains(known, r.Key())
+	})
 	if err != nil || len(remarks) == 0 {
 		return err
 	}
@@ -82,17 +87,22 @@ func (c *Conductor) takeRemarks(tx *store.Tx, cfg *config.Config, s store.Sessio
 	refusal := tx.Try(func() error { return c.correct(tx, cfg, s, remarks, len(known)) })
 	if refusal != nil && tx.Once("put off/"+s.Work, last.Key()) {
 		for _, r := range remarks { // a new reason also makes a new request
-			tx.MustAsk(s, forgeActor(r.Author), fmt.Sprintf("work on a comment by %s had to be put off: %q", r.Author, prose.Line(r.Body, 300)))
+			why := fmt.Sprintf("work on a comment by %s had to be put off: %q", r.Author, prose.Line(r.Body, 300))
+			tx.MustAsk(s, forgeActor(r.Author), why)
 		}
 		tx.Post(store.Post{Origin: s.Origin, Type: store.Refusal, Session: s.ID, Ring: true, Text: fmt.Sprintf(
-			"%s has commented on the pull request of session %s (%s), which cannot act on that yet: %s The hub tries again by itself.",
+			"%s has commented on the pull request of session %s (%s), which cannot act on that yet: %s "+
+				"The hub tries again by itself.",
 			last.Author, s.ID, s.Title, prose.Sentence(refusal.Error()))})
 	}
 	return nil
 }
 
-// correct numbers the remarks on from those before them.
-func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, remarks []forge.Remark, before int) error {
+// correct records the remarks as one correction and sends the build back to work. before is the number of earlier
+// remarks, from which the numbering continues.
+func (c *Conductor) correct(
+	tx *store.Tx, cfg *config.Config, s store.Session, remarks []forge.Remark, before int,
+) error {
 	b, _, err := c.builds.State(s)
 	if err != nil {
 		return err
@@ -116,14 +126,17 @@ func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, r
 		if !slices.Contains(authors, r.Author) {
 			authors = append(authors, r.Author)
 		}
-		quoted = append(quoted, fmt.Sprintf("Comment %d, by %s (%s):\n%s", before+i+1, r.Author, cmp.Or(r.About(), "on the whole change"), prose.Quote(r.Body)))
+		quoted = append(quoted, fmt.Sprintf("Comment %d, by %s (%s):\n%s",
+			before+i+1, r.Author, cmp.Or(r.About(), "on the whole change"), prose.Quote(r.Body)))
 	}
 	actor, words := forgeActor(authors[0]), strings.Join(quoted, "\n\n")
 	tx.MustAsk(s, actor, "a reviewer has commented on it at the forge")
-	tx.Steer(s, actor, "Review comments on the pull request. One that only asks a question needs no change, and gets its answer there.\n\n"+words)
+	tx.Steer(s, actor, "Review comments on the pull request. "+
+		"One that only asks a question needs no change, and gets its answer there.\n\n"+words)
 	if b.Landing != nil && b.Landing.IsQueued() {
 		tx.Post(store.Post{Origin: s.Origin, Type: store.Notice, Session: s.ID, Ring: true, Text: fmt.Sprintf(
-			"%s has commented on %s, which is in the merge queue. The hub cannot take it out, so it merges as it is unless you do.",
+			"%s has commented on %s, which is in the merge queue. "+
+				"The hub cannot take it out, so it merges as it is unless you do.",
 			authors[0], b.Landing.Name())})
 	}
 	if s, err = c.sendBack(tx, cfg, actor, s, b); err != nil {
@@ -135,8 +148,11 @@ func (c *Conductor) correct(tx *store.Tx, cfg *config.Config, s store.Session, r
 	return nil
 }
 
-// sendBack has a build look at its pull request again, in a new session if it has ended. That counts as one of the day's builds.
-func (c *Conductor) sendBack(tx *store.Tx, cfg *config.Config, actor string, s store.Session, b build.Build) (store.Session, error) {
+// sendBack has a build look at its pull request again, in a new session if the build has ended. This counts as one of
+// the day's builds.
+func (c *Conductor) sendBack(
+	tx *store.Tx, cfg *config.Config, actor string, s store.Session, b build.Build,
+) (store.Session, error) {
 	if err := c.countRound(tx, cfg, actor, s); err != nil {
 		return s, err
 	}
@@ -149,8 +165,11 @@ func (c *Conductor) sendBack(tx *store.Tx, cfg *config.Config, actor string, s s
 	return s, c.jobs.Nudge(tx, s.ID)
 }
 
-// reopen resumes a build for its forge. Its end wakes no agent, and it reports in the chat even if a terminal began it.
-func (c *Conductor) reopen(tx *store.Tx, cfg *config.Config, actor string, s store.Session, b build.Build) (store.Session, error) {
+// reopen resumes a build because of something on its forge. The new session wakes no agent when it ends, and reports
+// in the chat even if the build began in a terminal.
+func (c *Conductor) reopen(
+	tx *store.Tx, cfg *config.Config, actor string, s store.Session, b build.Build,
+) (store.Session, error) {
 	if s.Origin.AtTerminal() {
 		s.Origin.Channel = cfg.ChannelOf(cfg.Repos[b.Repo]).ID
 	}

@@ -33,13 +33,13 @@ func (s *step) repair(ctx context.Context, b build.Build) (build.Outcome, error)
 	if err != nil {
 		return nil, fmt.Errorf("git could not move the work onto the new base: %w", err)
 	}
-	// It is saved before the next build looks whose turn it is.
+	// The outcome is saved under the lock, so that the next build sees whose turn it is.
 	return build.Continued{}, s.journal.save(ctx, build.Rebased{Ground: ground, Head: head, Conflicts: conflicts})
 }
 
-// repairAhead names a repaired build in the same repository that is on its way to merge
-// unasked. Repairs take turns there: of n builds that all conflict and were repaired at
-// once, one would merge, and the others would be paid for again.
+// repairAhead names a repaired build in the same repository that will merge without asking the owner. Such repairs
+// take turns: if several conflicting builds were repaired at once, only one would merge, and the others would need
+// another paid repair.
 func (s *step) repairAhead(ctx context.Context, b build.Build) (id string, err error) {
 	if merge := s.source.repo.Merge; merge != "auto" && merge != "proven" {
 		return "", nil

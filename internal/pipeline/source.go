@@ -25,7 +25,7 @@ type source struct {
 	mirrors  *fence.Mirrors
 	job      *jobs.Job
 	state    *home.State
-	repo     config.Repo // from which work is cut, and to which it is pushed
+	repo     config.Repo // the repository that work starts from and is pushed to
 	change   string      // the OpenSpec change that is built, if any
 }
 
@@ -53,7 +53,7 @@ func (s *source) worktree(n int) (branch, dir string) {
 	return fmt.Sprintf("%stodo-%s-%d", fence.BranchPrefix, s.job.Work, n), s.dir(strconv.Itoa(n))
 }
 
-// discard removes a worktree whose work is on another branch. One that stays is swept later.
+// discard removes a worktree whose work is on another branch. If that fails, the sweep removes it later.
 func (s *source) discard(ctx context.Context, worktree int) {
 	branch, dir := s.worktree(worktree)
 	if err := s.mirrors.Discard(ctx, s.repo, branch, dir); err != nil {
@@ -71,12 +71,13 @@ func (s *source) kept(b build.Build) string {
 	case b.Head != b.Base:
 		return fmt.Sprintf("Its work is kept on the branch %s of %s.", s.branch(), s.mirrors.Dir(s.repo))
 	case b.Trees > 0:
-		return fmt.Sprintf("Its work is kept on the branches %stodo-%s-* of %s.", fence.BranchPrefix, s.job.Work, s.mirrors.Dir(s.repo))
+		return fmt.Sprintf("Its work is kept on the branches %stodo-%s-* of %s.",
+			fence.BranchPrefix, s.job.Work, s.mirrors.Dir(s.repo))
 	}
 	return "What it has done so far is kept."
 }
 
-// graft adds a worktree's commit to the build's, and returns the new one.
+// graft adds a worktree's commit to the build's commit, and returns the combined commit.
 func (s *source) graft(ctx context.Context, b build.Build, commit string) (string, error) {
 	return s.mirrors.Graft(ctx, s.repo, fence.Graft{
 		Commit: commit, Branch: s.branch(), Base: b.Base, Head: b.Head,
@@ -98,7 +99,7 @@ func pathsOf(changes []fence.Change) []string {
 	return paths
 }
 
-// focus names the paths whose diff is worth reading, unless that is all of them.
+// focus names the paths whose diff is worth reading. It returns nil if the whole diff is.
 func (s *source) focus(changes []fence.Change) []string {
 	if s.change == "" {
 		return nil
@@ -106,8 +107,8 @@ func (s *source) focus(changes []fence.Change) []string {
 	return pathsOf(changes)
 }
 
-// widen adds to the scope of a plan, or of its rework, the files that the base has
-// changed since the build began. A new caller of what the work renames is among them.
+// widen adds to the scope of a plan, or of its rework, the files that the base has changed since the build began.
+// Such a file may hold a new caller of something that the work renames.
 func (s *source) widen(ctx context.Context, b build.Build, scope tools.Scope) (tools.Scope, error) {
 	if b.FirstBase == "" {
 		return scope, nil
@@ -135,7 +136,8 @@ func (s *source) outside(ctx context.Context, changes []fence.Change, scope tool
 			// With a "..", where a link leads would depend on the other links.
 			rest := strings.TrimLeft(target, "./")
 			resolved := path.Join(path.Dir(change.Path), target)
-			if path.IsAbs(target) || strings.Contains(rest, "..") || strings.HasPrefix(resolved, "..") || !scope.Allows(resolved) {
+			escapes := path.IsAbs(target) || strings.Contains(rest, "..") || strings.HasPrefix(resolved, "..")
+			if escapes || !scope.Allows(resolved) {
 				faults = append(faults, fmt.Sprintf("%s is a link to %s", change.Path, target))
 			}
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// buildsAmong returns those of works that are builds which are to merge.
+// buildsAmong filters works down to the builds that are meant to merge.
 func (c *Conductor) buildsAmong(tx *store.Tx, works []string) (builds []string, err error) {
 	for _, work := range works {
 		s, err := tx.Session(work)
@@ -34,12 +34,13 @@ func (c *Conductor) buildsAmong(tx *store.Tx, works []string) (builds []string, 
 	return builds, nil
 }
 
-// nudgeUppers has the builds that come after some work look at it again.
+// nudgeUppers wakes the builds that come after work, so that they check its state again.
 func (c *Conductor) nudgeUppers(tx *store.Tx, work string) error {
 	open, err := tx.OpenSessions()
 	for _, s := range open {
 		b, _, stateErr := c.builds.State(s)
-		if err = cmp.Or(err, stateErr); err == nil && slices.Contains(b.After, work) {
+		err = cmp.Or(err, stateErr)
+		if err == nil && slices.Contains(b.After, work) {
 			err = c.jobs.Nudge(tx, s.ID)
 		}
 	}
@@ -97,10 +98,10 @@ func waitBelow(reason string) error {
 	return &interruption{build.Held{Next: jobs.Wait(landing.LookAgain, reason)}, reason}
 }
 
-// ground fetches the base branch, and lays on it the changes that come before b's and
-// have yet to merge.
+// ground fetches the base branch, and stacks on it the changes that come before b's and have yet to merge.
 func (s *step) ground(ctx context.Context, b build.Build) (g build.Ground, err error) {
-	lowers, err := s.lowers(ctx, b) // before the fetch, so that the base has those that count as merged
+	// Reading the lower builds before the fetch ensures that the base holds each one that counts as merged.
+	lowers, err := s.lowers(ctx, b)
 	if err != nil {
 		return g, err
 	}
@@ -139,10 +140,11 @@ func (s *step) ground(ctx context.Context, b build.Build) (g build.Ground, err e
 	return g, err
 }
 
-// layOn returns a commit on base with a lower build's change: that build's own, if it was cut from base.
+// layOn returns a commit that has a lower build's change on top of base. If the lower build started from base, that
+// is its own commit.
 func (s *step) layOn(ctx context.Context, base string, lower build.Lower) (string, error) {
 	commit := lower.Head
-	if lower.IsReady() { // it may have no bundles left, and its branch is on the remote
+	if lower.IsReady() { // its bundles may be gone, but its branch is on the remote
 		commit = lower.Landing.Change.Commit
 	} else if err := s.bring(ctx, lower); err != nil {
 		return "", err
@@ -162,8 +164,8 @@ func (s *step) layOn(ctx context.Context, base string, lower build.Lower) (strin
 	return commit, err
 }
 
-// bring adds a lower build's commits to this home's mirror. If that build has just ended
-// well, its bundles may have gone, and the step starts again.
+// bring adds a lower build's commits to this home's mirror. If the lower build has just finished, its bundles may be
+// gone, so the step starts again.
 func (s *step) bring(ctx context.Context, lower build.Lower) error {
 	if err := s.source.unbundle(ctx, lower.Latest.Work); err != nil {
 		return err

@@ -23,7 +23,9 @@ type step struct {
 
 func (c *Conductor) step(ctx context.Context, job *jobs.Job, stored *build.Build) (jobs.Next, error) {
 	s := &step{Conductor: c, job: job, state: c.landings.Home.State()}
-	s.source = &source{landings: c.landings, mirrors: c.landings.Forges.Mirrors, job: job, state: s.state, change: stored.Change}
+	s.source = &source{
+		landings: c.landings, mirrors: c.landings.Forges.Mirrors, job: job, state: s.state, change: stored.Change,
+	}
 	s.journal = &journal{conductor: c, job: job, source: s.source, build: stored, next: jobs.Again()}
 
 	outcome, err := s.work(ctx)
@@ -48,7 +50,7 @@ func (s *step) work(ctx context.Context) (outcome build.Outcome, err error) {
 	}
 	hadSlot := s.job.Slot
 	if err := s.journal.apply(ctx, start); err != nil || s.job.Slot != hadSlot {
-		return build.Continued{}, err // the step's end takes the slot, or gives it up
+		return build.Continued{}, err // the session takes or gives up its slot only when a step ends
 	}
 	b = s.journal.now()
 	if arrived, err := s.source.arrive(ctx, b); arrived != nil || err != nil {
@@ -93,7 +95,7 @@ func (s *step) work(ctx context.Context) (outcome build.Outcome, err error) {
 	return nil, fmt.Errorf("this version of Ratatoskr has no phase %q", b.Phase)
 }
 
-// outcomeOf is what an error of a phase comes to: a wait, if that can help, and else a failure.
+// outcomeOf turns a phase's error into an outcome: a wait if waiting can help, and otherwise a failure.
 func (s *step) outcomeOf(ctx context.Context, err error) build.Outcome {
 	if cut, ok := errors.AsType[*interruption](err); ok {
 		return cut.outcome
@@ -108,8 +110,8 @@ func (s *step) outcomeOf(ctx context.Context, err error) build.Outcome {
 	return build.Failed{Reason: err.Error()}
 }
 
-// interruption is a phase that cannot go on, as when a role's run has ended without its
-// form, and the outcome of that.
+// interruption is the error of a phase that cannot go on, as when a role's run has ended without its form. It carries
+// the outcome to apply.
 type interruption struct {
 	outcome build.Outcome
 	why     string

@@ -58,7 +58,7 @@ func (e executor) try(ctx context.Context) error {
 	if err == nil {
 		return e.verify(ctx, worktree, handed.last())
 	}
-	// However the run has ended, its branch is to have what there is.
+	// However the run ended, its work so far is committed to its branch.
 	snapshot, keepErr := worktree.Commit(context.WithoutCancel(ctx), e.todo.Title)
 	if why, silent := silence(err); silent && keepErr == nil {
 		return e.journal.save(ctx, build.TryFailed{Todo: e.todo, Commit: snapshot.Commit, Problem: why})
@@ -66,7 +66,7 @@ func (e executor) try(ctx context.Context) error {
 	return cmp.Or(keepErr, err)
 }
 
-// readGuides returns the guides of a checkout, with those on the way to files.
+// readGuides returns a checkout's guides, including the guides in the folders that lead to files.
 func readGuides(dir string, files []string) (string, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -76,7 +76,7 @@ func readGuides(dir string, files []string) (string, error) {
 	return guide.Read(root.FS(), files, guideBytes)
 }
 
-// open returns the todo's worktree, which is set up.
+// open returns the todo's worktree, after running its set-up.
 func (e executor) open(ctx context.Context) (*workspace.Worktree, error) {
 	if e.journal.now().NeedsWorktree(e.todo.ID) {
 		if err := e.cut(ctx); err != nil {
@@ -105,8 +105,8 @@ func (e executor) open(ctx context.Context) (*workspace.Worktree, error) {
 	return worktree, e.journal.save(ctx, build.SetUp{Todo: e.todo, Litter: slices.Clone(litter)})
 }
 
-// cut gives the todo a new branch on the build's commit. Work that it began under an
-// earlier plan, or in another home, comes along if it still fits.
+// cut gives the todo a new branch on the build's commit. Work that the todo began under an earlier plan, or in
+// another home, is carried over if it still applies.
 func (e executor) cut(ctx context.Context) error {
 	old, moved := e.progress(), false
 	err := e.journal.decide(ctx, func(b build.Build) (build.Outcome, error) {

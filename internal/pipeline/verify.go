@@ -52,15 +52,18 @@ func (e executor) verify(ctx context.Context, worktree *workspace.Worktree, work
 	return e.accept(ctx, worktree, snapshot)
 }
 
-// faultInDiff says why the changes do not pass, if so.
-func (e executor) faultInDiff(ctx context.Context, worktree *workspace.Worktree, snapshot fence.Snapshot) (string, error) {
+// faultInDiff says why the changes do not pass, or returns "" if they do.
+func (e executor) faultInDiff(
+	ctx context.Context, worktree *workspace.Worktree, snapshot fence.Snapshot,
+) (string, error) {
 	b, p := e.journal.now(), e.progress()
 	if snapshot.Commit == p.Failed {
 		return p.Problem, nil
 	}
 	outside, err := e.source.outside(ctx, snapshot.Changes, worktree.Scope)
 	if err != nil || len(outside) > 0 {
-		return fmt.Sprintf("These changes are outside the todo's files:\n%sUndo them, with `rm` or `git checkout %.12s -- path`, "+
+		return fmt.Sprintf("These changes are outside the todo's files:\n%s"+
+			"Undo them, with `rm` or `git checkout %.12s -- path`, "+
 			"or name them in needs_files.", prose.Clip(prose.Bullets(outside, 300), outputBytes), p.From), err
 	}
 	if b.Repair != nil && e.todo.ID == build.ReworkID {
@@ -79,7 +82,7 @@ func (e executor) faultInDiff(ctx context.Context, worktree *workspace.Worktree,
 	return "The executor reported work, and no file has changed.", nil
 }
 
-// faultInChecks tells of the first of the todo's checks that fails, if any.
+// faultInChecks describes the first of the todo's checks that fails, or returns "" if all pass.
 func (e executor) faultInChecks(ctx context.Context, worktree *workspace.Worktree) (string, error) {
 	for _, script := range e.todo.Checks {
 		ran, err := worktree.Run(ctx, script, workspace.CommandTimeout)

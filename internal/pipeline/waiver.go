@@ -11,11 +11,10 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// waiver is the state of a session that asks the owner to let a stopped build
-// pass one gate. It is apart from the build so that the failure is an outcome, and
-// a new try need not wait for an answer.
+// waiver is the state of a session that asks the owner to let a stopped build pass one gate. It is a separate session
+// so that the build can end as failed, and a new try need not wait for the owner's answer.
 type waiver struct {
-	Build   string           `json:"build"` // its session
+	Build   string           `json:"build"` // the stopped build's session
 	Gate    string           `json:"gate"`
 	Request approval.Request `json:"request"`
 }
@@ -24,7 +23,8 @@ func (w waiver) needless() string {
 	return fmt.Sprintf("Nothing is waived, and the request is void: session %s was resumed.", w.Build)
 }
 
-// Subject returns the session whose work a session's requests are about: for a waiver its build, and else itself.
+// Subject returns the session whose work s's requests are about. For a waiver that is its build, and otherwise it is
+// s.
 func (c *Conductor) Subject(tx *store.Tx, s store.Session) (store.Session, error) {
 	w, isWaiver, err := c.waivers.State(s)
 	if err != nil || !isWaiver {
@@ -36,7 +36,8 @@ func (c *Conductor) Subject(tx *store.Tx, s store.Session) (store.Session, error
 func (c *Conductor) offerWaiver(tx *store.Tx, stopped store.Session, offer build.Waiver) error {
 	w := waiver{stopped.ID, offer.Gate, approval.Request{
 		Kind: store.ToWaive, Commit: offer.Commit,
-		Action: fmt.Sprintf("The gate %s will be waived for %s, on record, and %s will go on.", offer.Gate, offer.Subject, stopped.Title),
+		Action: fmt.Sprintf("The gate %s will be waived for %s, on record, and %s will go on.",
+			offer.Gate, offer.Subject, stopped.Title),
 		Detail: fmt.Sprintf("What failed:\n%s\nEvery other gate still holds. A `!no` with a reason sends it back to work; "+
 			"`ratatoskr sessions show %s` has the plan and the diff.", prose.Quote(prose.Ends(offer.Failure, 4000)), stopped.ID),
 	}}
@@ -45,7 +46,7 @@ func (c *Conductor) offerWaiver(tx *store.Tx, stopped store.Session, offer build
 	return err
 }
 
-// withdrawWaivers ends the offers for a build that is resumed, and so their requests.
+// withdrawWaivers ends the waiver sessions of a build that is resumed, which voids their requests.
 func (c *Conductor) withdrawWaivers(tx *store.Tx, resumed store.Session) error {
 	open, err := tx.OpenSessions()
 	if err != nil {
@@ -65,7 +66,8 @@ func (c *Conductor) withdrawWaivers(tx *store.Tx, resumed store.Session) error {
 
 func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (jobs.Next, error) {
 	state := c.landings.Home.State()
-	var resumed bool // as when this offer had expired, and was itself resumed later
+	// The build may already be resumed, as when this offer expired and was itself resumed later.
+	var resumed bool
 	err := job.View(ctx, func(tx *store.Tx) (err error) {
 		resumed, err = jobs.WasResumed(tx, w.Build)
 		return err
@@ -88,7 +90,7 @@ func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (
 	return jobs.Done(text).Then(func(tx *store.Tx) error {
 		post := store.Post{Origin: job.Origin, Type: store.Receipt}
 		err := tx.Try(func() error {
-			s, err := c.goOn(tx, job, state.Owner, w, answer.Reason)
+			s, err := c.resumeAfterAnswer(tx, job, state.Owner, w, answer.Reason)
 			post.Session = s.ID
 			post.Text = fmt.Sprintf("Session %s goes on from there (%s). `!stop %[1]s` ends it.", s.ID, s.Title)
 			return err
@@ -101,8 +103,10 @@ func (c *Conductor) awaitWaiver(ctx context.Context, job *jobs.Job, w *waiver) (
 	}), nil
 }
 
-// goOn resumes the build: past the gate, or with the owner's objection as a correction.
-func (c *Conductor) goOn(tx *store.Tx, job *jobs.Job, owner string, w *waiver, objection string) (store.Session, error) {
+// resumeAfterAnswer resumes the build: past the gate, or with the owner's objection as a correction.
+func (c *Conductor) resumeAfterAnswer(
+	tx *store.Tx, job *jobs.Job, owner string, w *waiver, objection string,
+) (store.Session, error) {
 	s, err := tx.Session(w.Build)
 	if err != nil {
 		return s, err
@@ -114,7 +118,7 @@ func (c *Conductor) goOn(tx *store.Tx, job *jobs.Job, owner string, w *waiver, o
 	if objection != "" {
 		tx.Steer(s, owner, objection)
 	} else {
-		b, _ = build.Next(b, build.Waived{Gate: w.Gate, Session: job.ID}) // which has no effects
+		b, _ = build.Next(b, build.Waived{Gate: w.Gate, Session: job.ID}) // Waived has no effects
 	}
 	s.Origin = job.Origin
 	return c.builds.Resume(tx, owner, s, b)

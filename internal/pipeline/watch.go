@@ -17,11 +17,12 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// troublesToTell is how many looks in a row must fail before the owner hears of it.
+// troublesToTell is how many polls in a row must fail before the owner is told.
 const troublesToTell = 3
 
 // watcher follows one repository's forge: its labels, and the issues and pull requests of its builds.
-// What must happen once is recorded in the store, with its effects. The maps only spare requests.
+// Whatever must happen only once is recorded in the store, with its effects. The maps only save requests to the
+// forge.
 type watcher struct {
 	*Conductor
 	store *store.Store
@@ -31,27 +32,29 @@ type watcher struct {
 	troubles int
 	listed   time.Time         // when the labelled issues were last read
 	labels   map[int]sighting  // by issue
-	statuses map[int]string    // by issue: what its comment says
+	statuses map[int]string    // by issue: the text of its status comment
 	bases    map[string]string // by work: the base and the commit that were last tried together
 
-	// Of the look under way:
+	// These fields belong to the poll that is under way.
 	state   *home.State
 	repo    config.Repo
 	tracker forge.Tracker
 }
 
-// Watch looks at each repository's forge every poll_seconds, until ctx ends. A slow forge holds up no other.
+// Watch polls each repository's forge every poll_seconds, until ctx ends. A slow forge does not delay the others.
 func (c *Conductor) Watch(ctx context.Context, st *store.Store) {
 	watchers := map[string]*watcher{}
 	var looks sync.WaitGroup
 	defer looks.Wait()
-	for tick := time.Tick(time.Second); ; {
+	tick := time.Tick(time.Second)
+	for {
 		state := c.landings.Home.State()
 		for name, repo := range state.Repos {
 			if watchers[name] == nil {
 				watchers[name] = &watcher{Conductor: c, store: st, statuses: map[int]string{}, bases: map[string]string{}}
 			}
-			if w := watchers[name]; time.Since(w.lastLook).Round(time.Second) >= repo.Poll() && w.busy.TryLock() {
+			w := watchers[name]
+			if time.Since(w.lastLook).Round(time.Second) >= repo.Poll() && w.busy.TryLock() {
 				w.lastLook, w.state, w.repo = time.Now(), state, repo
 				looks.Go(func() {
 					defer w.busy.Unlock()
@@ -96,12 +99,14 @@ func (w *watcher) report(ctx context.Context, trouble error) {
 		return
 	}
 	w.landings.Log.Warn("a forge could not be watched; trying again", "repo", w.repo.Name, "err", trouble)
-	if w.troubles++; w.troubles != troublesToTell {
+	w.troubles++
+	if w.troubles != troublesToTell {
 		return
 	}
 	err := w.store.Update(ctx, func(tx *store.Tx) error {
 		tx.Post(store.Post{Type: store.Notice, Ring: true, Text: fmt.Sprintf(
-			"The hub has trouble with the forge of %s, so labels, reviews and replies may wait. It keeps trying; `ratatoskr doctor` checks the token.\n%s",
+			"The hub has trouble with the forge of %s, so labels, reviews and replies may wait. "+
+				"It keeps trying; `ratatoskr doctor` checks the token.\n%s",
 			w.repo.Name, prose.Quote(prose.Line(trouble.Error(), 500)))}.In(w.state.ChannelOf(w.repo).ID))
 		return nil
 	})
@@ -110,7 +115,8 @@ func (w *watcher) report(ctx context.Context, trouble error) {
 	}
 }
 
-// forgeActor cannot be a handle, so what a login does never passes for something a person wrote.
+// forgeActor names a forge's login as an actor. The name cannot be a handle, so what a login does never passes for
+// something that a person wrote in the chat.
 func forgeActor(login string) string { return "forge:" + strings.ToLower(login) }
 
 // isWatched reports whether a build has an issue to keep up to date, or a pull request that reviewers may correct.
@@ -123,7 +129,7 @@ func (s *source) watch(tx *store.Tx) error {
 	return nil
 }
 
-// StopFollowing has a build that has ended no longer heed its pull request, and reports whether it did.
+// StopFollowing stops watching the pull request of a build that has ended, and reports whether it was watched.
 func (c *Conductor) StopFollowing(tx *store.Tx, cfg *config.Config, s store.Session) (followed bool, err error) {
 	if latest, err := tx.LatestOfWork(s.Work); err != nil || latest.ID != s.ID || !s.State.Ended() {
 		return false, err
@@ -132,7 +138,8 @@ func (c *Conductor) StopFollowing(tx *store.Tx, cfg *config.Config, s store.Sess
 		return false, err
 	}
 	for name := range cfg.Repos {
-		if followed, err = tx.WasSaid(watchTopic(name), s.Work); followed || err != nil {
+		followed, err = tx.WasSaid(watchTopic(name), s.Work)
+		if followed || err != nil {
 			unwatch(tx, name, s)
 			break
 		}

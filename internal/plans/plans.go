@@ -24,17 +24,17 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// stepMarkers are those that a step may be.
+// stepMarkers are the markers that a step may use.
 var stepMarkers = []string{"sessie", "try", "dispatch", "propose", "build"}
 
 // plan is the state of a plan's session.
 type plan struct {
 	outline.Outline
 	Author   string         `json:"author"`
-	Turn     store.TurnKind `json:"turn,omitempty"`     // in which an agent wrote it
+	Turn     store.TurnKind `json:"turn,omitempty"`     // the kind of turn in which an agent wrote the plan
 	Approved bool           `json:"approved,omitempty"` // by the owner's yes to the whole text
 	Chat     int64          `json:"chat"`               // as in store.PlanStep
-	Web      []int          `json:"web,omitempty"`      // the steps that could reach the web when it began
+	Web      []int          `json:"web,omitempty"`      // the steps that could reach the web when the plan began
 }
 
 // Plans runs the plans of one home.
@@ -46,7 +46,7 @@ type Plans struct {
 	kind      jobs.Kind[plan]
 }
 
-// New defines the session behind !plan. rows hold those that a step may be.
+// New defines the session behind !plan. rows must include the markers that a step may use.
 func New(h *home.Home, runner *jobs.Runner, conductor *pipeline.Conductor, rows []marker.Row) *Plans {
 	// A step that would wait for the owner is never run, so this table has nobody to ask.
 	p := &Plans{home: h, jobs: runner, conductor: conductor, table: marker.NewTable(nil, rows...)}
@@ -83,7 +83,7 @@ func (p *Plans) start(tx *store.Tx, c marker.Call) error {
 	pl := plan{Outline: o, Author: c.Actor, Turn: c.Turn, Approved: c.Approved}
 	for _, step := range o.Steps {
 		if step.Marker == "" {
-			continue // which is among the faults
+			continue // Parse has reported this step as a fault
 		}
 		if err := p.rehearse(tx, c.Caller, step); err != nil {
 			faults = append(faults, outline.Fault{Step: step.Number, Text: err.Error()})
@@ -117,7 +117,7 @@ func (p *Plans) rehearse(tx *store.Tx, c marker.Caller, step outline.Step) error
 
 func refusal(faults []outline.Fault) error {
 	slices.SortStableFunc(faults, func(a, b outline.Fault) int { return cmp.Compare(a.Step, b.Step) })
-	const most = 2 * outline.MaxSteps // only lines that are no steps can make more
+	const most = 2 * outline.MaxSteps // only lines that are not steps can cause more faults
 	lines := make([]string, min(len(faults), most))
 	for i := range lines {
 		lines[i] = faults[i].String()
@@ -130,7 +130,7 @@ func refusal(faults []outline.Fault) error {
 func (p *Plans) reachesWeb(cfg *config.Config, step outline.Step) bool {
 	switch cmd := p.table.Parse(step.Marker); cmd.Name() {
 	case "sessie":
-		t := cfg.Types[cmd.Args()[0]] // one that plans can consult the librarian
+		t := cfg.Types[cmd.Args()[0]] // a type that makes plans can consult the librarian
 		return slices.Contains(t.Tools, "WebFetch") || slices.Contains(t.Tools, "WebSearch") || t.Pipeline == "plan" ||
 			slices.ContainsFunc(t.Tools, config.IsGrant)
 	case "try":

@@ -27,8 +27,8 @@ type run struct {
 	state *home.State
 }
 
-// look starts the steps that are due. Each change in a step nudges the plan, so the
-// wait only serves a refused step, which is tried again.
+// look starts the steps that are due. Each change in a step nudges the plan, so the timed wait is only for trying a
+// refused step again.
 func (p *Plans) look(ctx context.Context, job *jobs.Job, pl *plan) (next jobs.Next, err error) {
 	err = job.Update(ctx, func(tx *store.Tx, _ store.Session) error {
 		session, err := tx.Session(job.ID)
@@ -117,7 +117,8 @@ func (r run) input(s *step) (string, error) {
 		if !slices.Contains(s.After, earlier.Number) {
 			continue
 		}
-		result := "It is built and checked, and has yet to merge. If it is in your repository, its changes are already in your folder."
+		result := "It is built and checked, and has yet to merge. " +
+			"If it is in your repository, its changes are already in your folder."
 		if earlier.standing == done {
 			var err error
 			if result, err = r.tx.Result(earlier.session.Work); err != nil {
@@ -130,7 +131,7 @@ func (r run) input(s *step) (string, error) {
 	return text.String(), nil
 }
 
-// tellOfRequests gathers the requests of a plan that can go no further, if any of them is new.
+// tellOfRequests posts the open requests of a plan that can go no further, if any of the requests is new.
 func (r run) tellOfRequests(steps survey) error {
 	var merges []string
 	isNew := false
@@ -158,7 +159,7 @@ func (r run) tellOfRequests(steps survey) error {
 	return err
 }
 
-// summary ends the plan. The hub's agent hears of it, unless the owner wrote it and all went well.
+// summary ends the plan. The hub's agent is told, unless the owner wrote the plan and every step is done.
 func (r run) summary(steps survey) (jobs.Next, error) {
 	list, err := steps.list(r.tx)
 	next := jobs.Done(fmt.Sprintf("The %s is done.\n%s", r.job.Title, list))
@@ -175,8 +176,8 @@ func (r run) summary(steps survey) (jobs.Next, error) {
 		r.job.ID, r.job.Title)}), err
 }
 
-// stepChanged has a plan, and the builds that come after a step, look again. A plan that
-// has failed goes on when one of its steps does.
+// stepChanged nudges a changed step's plan, and the steps that come after it. A plan that has failed is resumed when
+// one of its steps goes on again.
 func (p *Plans) stepChanged(tx *store.Tx, changed store.Session) error {
 	session, err := tx.LatestOfWork(changed.Origin.Step.Plan)
 	if err != nil {

@@ -34,17 +34,17 @@ var standings = []standing{done, working, asking, behind, due, later, held, refu
 type step struct {
 	outline.Step
 	standing standing
-	before   []*step // directly or through others
+	before   []*step // the steps that it follows, directly or through others
 
-	session store.Session  // its latest; zero until it has begun
-	build   build.Build    // if it is one
-	request store.Approval // that waits for the owner, if any
+	session store.Session  // its latest session; zero until it has begun
+	build   build.Build    // set if the step is a build
+	request store.Approval // its open request, if any
 	refusal error
 }
 
 func (s *step) begun() bool { return s.session.ID != "" }
 
-// broken reports whether the step holds those after it until a person acts.
+// broken reports whether the step blocks the steps after it until a person acts.
 func (s *step) broken() bool {
 	return s.standing == failed || s.standing == stopped || s.standing == refused
 }
@@ -60,7 +60,7 @@ func (s *step) rests() bool {
 		!slices.ContainsFunc(s.before, isStale)
 }
 
-// judge sets the step's standing, from its session and the standings before it.
+// judge sets the step's standing, from its session and the standings of the steps before it.
 func (s *step) judge(isBuild bool) {
 	blocks := func(earlier *step) bool { return earlier.standing != done && (!isBuild || !earlier.rests()) }
 	isHeld := slices.ContainsFunc(s.before, (*step).broken)
@@ -89,7 +89,7 @@ func (s *step) judge(isBuild bool) {
 	}
 }
 
-// survey is all of a plan's steps, each after those that it follows.
+// survey is all of a plan's steps. Each comes after the steps that it depends on.
 type survey []*step
 
 func (p *Plans) survey(tx *store.Tx, cfg *config.Config, work string, pl plan) (survey, error) {
@@ -187,10 +187,10 @@ type Step struct {
 	outline.Step
 	Standing string
 	Session  store.Session  // zero until it has begun
-	Ready    store.Approval // its request, once that waits for nothing but the owner
+	Ready    store.Approval // its request, once the step waits only for the owner
 }
 
-// Steps returns those of a session that is a plan, each after those that it follows.
+// Steps returns the steps of a session that is a plan. Each comes after the steps that it depends on.
 func (p *Plans) Steps(tx *store.Tx, cfg *config.Config, session store.Session) (list []Step, err error) {
 	pl, isPlan, err := p.kind.State(session)
 	if err != nil || !isPlan {

@@ -52,7 +52,7 @@ func Added(edits []Edit) (added NewPackages) {
 		if read == nil {
 			continue
 		}
-		// An old side that cannot be read makes more packages new, which errs on the safe side.
+		// If the old file cannot be read, more packages count as new, which errs on the safe side.
 		old, _ := read(clean(edit.Old))
 		for _, name := range old.direct {
 			known[name], declared[name] = true, true

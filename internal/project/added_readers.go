@@ -42,7 +42,7 @@ func readPackageJSON(text string) (p packages, err error) {
 	for name, version := range manifest.dependencies() {
 		if strings.ContainsAny(version, ":/") && !strings.HasPrefix(version, "workspace:") &&
 			!strings.HasPrefix(version, "catalog:") {
-			name += " (" + version + ")" // an alias or an address, under which any code can come
+			name += " (" + version + ")" // an alias or an address can bring in any code
 		}
 		p.direct = append(p.direct, name)
 	}

@@ -48,7 +48,8 @@ const cmakeBuild = "cmake-build"
 // BuiltMark is a file that a test command touches in a compiler's folder, between the build and the tests.
 const BuiltMark = ".built"
 
-// cmakeOffline has CMake use what the set-up fetched. In a copy at another path, it would fetch all again.
+// cmakeOffline makes CMake use what the set-up fetched. Otherwise, in a copy at another path, CMake would fetch
+// everything again.
 const cmakeOffline = "FETCHCONTENT_FULLY_DISCONNECTED"
 
 var (

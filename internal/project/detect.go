@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Project is what detection finds. A command is empty when nothing tells.
+// Project is what detection finds. A command is empty when no file indicates it.
 type Project struct {
 	SetUp SetUp
 	Test  string
@@ -23,12 +23,12 @@ type part struct {
 	hasTests bool
 	// runners are the words by which a Makefile's recipe is known to run the same tests.
 	runners []string
-	// activate makes the set-up's programs those that a Makefile finds.
+	// activate is the command that lets a Makefile find the programs that the set-up installed.
 	activate string
 }
 
 // Detect guesses the commands that set up and test the project in dir, from
-// its manifests and lock files. Either is empty when nothing tells.
+// its manifests and lock files. A command is empty when no file indicates it.
 func Detect(dir string) (setup, test string) {
 	p := Inspect(dir)
 	return p.SetUp.Install, p.Test
@@ -46,7 +46,8 @@ func Inspect(dir string) Project {
 		nodeParts(top))
 	parts = slices.DeleteFunc(parts, func(p part) bool { return p.dir != "." && !p.hasTests })
 	target, hasTarget := top.makeTest()
-	// A manifest with no tests beside one with tests is for tools, such as a linter. Make may need them.
+	// If some projects have tests, a project without tests is only for tools, such as a linter, and is dropped. It stays
+	// if there is a `make test`, which may need the tools.
 	if !hasTarget && slices.ContainsFunc(parts, func(p part) bool { return p.hasTests }) {
 		parts = slices.DeleteFunc(parts, func(p part) bool { return !p.hasTests })
 	}
@@ -61,7 +62,7 @@ func Inspect(dir string) Project {
 	return found
 }
 
-// runAll tests every part, also after one has failed, so that each reports its tests.
+// runAll returns a command that tests every part, even after a part has failed, so that each reports its tests.
 func runAll(parts []part) string {
 	var commands []string
 	for _, p := range parts {

@@ -13,14 +13,14 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// folder is a folder of a checkout. A guess has no errors: what cannot be read is not there.
+// folder is a folder of a checkout. Detection reports no errors: a file that cannot be read counts as absent.
 type folder struct {
 	root  *os.Root
 	dir   string
 	files []string // at any depth, relative to dir
 }
 
-// notSource matches a folder that holds nothing of the repository's own authors.
+// notSource matches a folder that holds nothing that the repository's own authors wrote.
 var notSource = regexp.MustCompile(`^(\..+|node_modules|vendor|testdata|__pycache__|venv|.*\.egg-info|` +
 	cmakeBuild + `)$`)
 
@@ -77,7 +77,7 @@ func (f folder) projects(manifests ...string) (found []folder) {
 	return found
 }
 
-// outermost is projects for a tool whose project takes in all those below it.
+// outermost is like projects, for a tool whose project includes every project below it.
 func (f folder) outermost(manifests ...string) (found []folder) {
 	for _, p := range f.projects(manifests...) {
 		if !slices.ContainsFunc(found, func(outer folder) bool { return outer.holds(p) }) {

@@ -31,11 +31,11 @@ func locksOf(manifest string) []string {
 	return locks[path.Base(manifest)]
 }
 
-// sharedLocks are those that can serve a whole workspace.
+// sharedLocks are the lock files that can serve a whole workspace.
 var sharedLocks = []string{"package-lock.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "Cargo.lock"}
 
-// WorkspaceLocks returns the lock files above the manifests among files. A
-// workspace has one for all its members, which a change to any of them rewrites.
+// WorkspaceLocks returns the lock files above the manifests among files. A workspace has one lock file for all its
+// members, and a change to any member's manifest rewrites it.
 func WorkspaceLocks(files []string) (found []string) {
 	for _, file := range files {
 		for _, lock := range locks[path.Base(file)] {

@@ -15,7 +15,7 @@ import (
 type packageJSON struct {
 	PackageManager string
 	Scripts        map[string]string
-	Workspaces     json.RawMessage // a list, or an object with one
+	Workspaces     json.RawMessage // a list, or an object that holds a list
 
 	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]string
 }
@@ -74,7 +74,7 @@ func (f folder) members(manifest packageJSON) (dirs []string) {
 	var listed struct{ Packages []string }
 	if json.Unmarshal(manifest.Workspaces, &listed.Packages) != nil &&
 		json.Unmarshal(manifest.Workspaces, &listed) != nil {
-		_ = yaml.Unmarshal([]byte(f.read("pnpm-workspace.yaml")), &listed) // with none, there are no members
+		_ = yaml.Unmarshal([]byte(f.read("pnpm-workspace.yaml")), &listed) // without this file, there are no members
 	}
 	var included, excluded []string
 	for _, glob := range listed.Packages {
@@ -109,7 +109,7 @@ func nodeParts(top folder) (parts []part) {
 }
 
 var (
-	// installScripts are those that a package manager runs as it installs, in their order.
+	// installScripts are the scripts that a package manager runs as it installs, in their order.
 	installScripts = []string{"preinstall", "install", "postinstall", "prepare"}
 	// buildsNothing matches a script that installs git hooks or checks the package manager.
 	buildsNothing = regexp.MustCompile(`^(npx )?(husky|simple-git-hooks|lefthook|only-allow|patch-package)\b[^&;]*$`)

@@ -19,7 +19,7 @@ var (
 	pytestNamed   = regexp.MustCompile(`\bpytest\b`)
 	pytestStyle   = regexp.MustCompile(`(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)`)
 	pythonVersion = regexp.MustCompile(`(?m)^(__version__|VERSION|version)\b.*=`)
-	// These tell of a package with compiled code.
+	// pythonCompiled matches the signs of a package with compiled code.
 	pythonCompiled = regexp.MustCompile(`(?i)ext[_-]modules|cython|maturin|setuptools[_-]rust|scikit[_-]build|` +
 		`mesonpy|cffi_modules`)
 	// extraForTests finds an extra's name in setup.py or setup.cfg.
@@ -42,8 +42,8 @@ func pythonParts(top folder) (parts []part) {
 	return parts
 }
 
-// innerPythonProjects is for a root that has only requirements. If all tests belong to projects
-// further in, those requirements are for tools, such as a linter.
+// innerPythonProjects finds the projects under a root that has only a requirements file. If all tests belong to
+// projects further in, the root's requirements are only for tools, such as a linter.
 func (f folder) innerPythonProjects() []folder {
 	below := f
 	below.files = slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return name == "requirements.txt" })
@@ -63,7 +63,7 @@ var (
 		`\b(?:path|directory) *= *"([^"]+)"(?:[^\n]*\b(?:editable|develop) *= *(true))?`)
 )
 
-// requirementFiles returns the lists of requirements, and those that they include.
+// requirementFiles returns the requirements files, and the files that they include.
 func (f folder) requirementFiles() []string {
 	files := f.glob(requirementFile...)
 	for i := 0; i < len(files); i++ {
@@ -152,7 +152,8 @@ func (f folder) pythonInputs() []string {
 	return inputs
 }
 
-// unittestStart points discovery at a folder of tests that it would not enter, as that is no package.
+// unittestStart points discovery at a folder of tests that it would otherwise skip, because the folder is not a
+// package.
 func (f folder) unittestStart(tests []string) string {
 	for _, dir := range []string{"tests", "test", path.Dir(tests[0])} {
 		if dir != "." && len(f.glob(literal(dir)+"/test*.py")) > 0 && !f.has(dir+"/__init__.py") {

@@ -26,7 +26,7 @@ type pyproject struct {
 	}
 }
 
-// group returns the requirements of a dependency group and of those that it includes.
+// group returns the requirements of a dependency group and of the groups that it includes.
 func (p pyproject) group(name string) (requirements []string) {
 	names := []string{name}
 	for i := 0; i < len(names); i++ {
@@ -44,7 +44,7 @@ func (p pyproject) group(name string) (requirements []string) {
 	return requirements
 }
 
-// forTests picks the extras or groups that tests need: those named for them, or else the one for developers.
+// forTests picks the extras or groups that tests need: the names that mean tests, or else "dev".
 func forTests(names []string) []string {
 	picked := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return !slices.Contains([]string{"test", "tests", "testing"}, name)
@@ -113,7 +113,7 @@ func (f folder) pipInstall(manifest pyproject, pytest bool) string {
 		more = f.toxRequirements()
 	}
 	for _, name := range append(f.glob("requirements.txt"), files...) {
-		if f.hasHashes(name) { // pip would then want a hash for all else in the same command
+		if f.hasHashes(name) { // pip would want a hash for every other package in the same command
 			commands = append(commands, install+"-r "+quote(name))
 		} else {
 			words = append(words, "-r", quote(name))
@@ -122,7 +122,7 @@ func (f folder) pipInstall(manifest pyproject, pytest bool) string {
 	for _, requirement := range more {
 		words = append(words, quote(requirement))
 	}
-	if pytest && !slices.Contains(words, "pytest") { // it is seldom among what a project needs to run
+	if pytest && !slices.Contains(words, "pytest") { // a project seldom lists pytest among its requirements
 		words = append(words, "pytest")
 	}
 	if len(words) > 0 {
@@ -135,8 +135,8 @@ func (f folder) hasHashes(requirements string) bool {
 	return strings.Contains(f.read(requirements), "--hash=")
 }
 
-// pipCompile returns, for each list of requirements such as requirements.in, the command that pins them in the
-// .txt file beside it. The compiler is the one that the file names. Both keep the pins that still fit.
+// pipCompile returns, for each list of requirements such as requirements.in, the command that pins them in the .txt
+// file beside it. It uses uv if the .txt file names uv, and otherwise pip-tools. Both keep the pins that still fit.
 func (f folder) pipCompile() map[string]string {
 	commands := map[string]string{}
 	for _, pinned := range f.glob(requirementFile...) {
@@ -177,7 +177,8 @@ func (p pyproject) testGroups() (requirements []string) {
 func (f folder) toxRequirements() (requirements []string) {
 	for _, m := range toxDeps.FindAllStringSubmatch(f.read("tox.ini"), 1) {
 		for line := range strings.Lines(m[1]) {
-			if line = strings.TrimSpace(line); plainPackage.MatchString(line) {
+			line = strings.TrimSpace(line)
+			if plainPackage.MatchString(line) {
 				requirements = append(requirements, line)
 			}
 		}

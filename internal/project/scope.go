@@ -15,7 +15,7 @@ import (
 // Brackets are far more often a web framework's route than a character class.
 var brackets = strings.NewReplacer("[", `\[`, "]", `\]`)
 
-// IsGlob reports whether a name can stand for more than one.
+// IsGlob reports whether a name is a pattern that can match several paths.
 func IsGlob(name string) bool { return strings.ContainsAny(name, "*?{") }
 
 // Scope returns what a list of paths, folders and globs covers, with the lock files

@@ -46,7 +46,8 @@ func (s *SetUp) add(dir string, other SetUp) {
 	}
 	under := func(dir string, names []string) (paths []string) {
 		for _, name := range names {
-			if name = path.Join(dir, name); fs.ValidPath(name) {
+			name = path.Join(dir, name)
+			if fs.ValidPath(name) {
 				paths = append(paths, name)
 			}
 		}

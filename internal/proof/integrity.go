@@ -8,7 +8,9 @@ import (
 )
 
 // Regression fails a commit on which a test of the base fails, or is gone from a file that is not excused.
-func Regression(ctx context.Context, w *workspace.Workspaces, s Subject, excused []string) (res gate.Result, err error) {
+func Regression(
+	ctx context.Context, w *workspace.Workspaces, s Subject, excused []string,
+) (res gate.Result, err error) {
 	if len(excused) == 0 {
 		return w.Regression(ctx, workspace.Comparison{Checkout: s.Checkout, Base: s.Base, Test: s.Test})
 	}
@@ -25,8 +27,8 @@ func (p *prover) regression(ctx context.Context, excused []string) (gate.Result,
 	})
 }
 
-// Integrity fails a commit that changes or silences a test of the base, in any file that is not
-// excused. It reads the change, and then runs the tests with those files as the base has them.
+// Integrity fails a commit that changes or silences a test of the base, in any file that is not excused. It reads the
+// change, and then runs the tests with the base's versions of those files.
 func Integrity(ctx context.Context, w *workspace.Workspaces, s Subject, excused []string) (res gate.Result, err error) {
 	err = open(ctx, w, s, func(p *prover) error {
 		res = p.change.Integrity(excused)
@@ -43,7 +45,7 @@ func Integrity(ctx context.Context, w *workspace.Workspaces, s Subject, excused 
 	return res, err
 }
 
-// silenced names the base's tests that pass on the commit, and fail once it has the old files again.
+// silenced names the base's tests that pass on the commit, but fail when the old test files are put back.
 func (p *prover) silenced(ctx context.Context, old []gate.Version, excused []string) ([]string, error) {
 	var err error
 	p.base, err = p.workspaces.TestBase(ctx, p.at(p.Base, nil), p.Test)
@@ -56,7 +58,7 @@ func (p *prover) silenced(ctx context.Context, old []gate.Version, excused []str
 	}
 	mixed := len(old) < len(p.change.OldTests(nil))
 	if mixed && (run.BuildErrors > p.base.BuildErrors || len(run.Missing) > len(p.base.Missing)) {
-		return nil, nil // an excused file can need what an added one has
+		return nil, nil // an excused file may need something that only an added file has
 	}
 	mayGo := p.change.MayGo(excused)
 	var broken []string
@@ -68,7 +70,7 @@ func (p *prover) silenced(ctx context.Context, old []gate.Version, excused []str
 	if len(broken) == 0 {
 		return nil, nil
 	}
-	// What fails on the commit as it is has not been silenced, and is for the regression gate.
+	// A test that fails on the unaltered commit has not been silenced, and is left to the regression gate.
 	regression, err := p.regression(ctx, excused)
 	if err != nil || regression.Status != gate.Pass {
 		return nil, err

@@ -3,7 +3,7 @@
 //
 // A commit is proven when all four of these hold:
 //
-//  1. Something failed before: with only the commit's tests, the base fails one that the commit passes.
+//  1. Something failed before: with only the commit's tests added, the base fails a test that the commit passes.
 //  2. The old tests judge the new code: the base's tests, fixtures and test scripts pass on its source.
 //  3. Each hunk matters: a test fails when the hunk is taken back or, if that does not build, broken.
 //  4. No guard was switched off.
@@ -30,9 +30,9 @@ type Subject struct {
 	workspace.Checkout
 	Base    string
 	Changes []fence.Change
-	Test    string // the command; never the commit's own, which it could swap
+	Test    string // the test command; never read from the commit, which could swap it
 
-	// Time bounds the proof's own runs, which come after those of the commit and the base.
+	// Time bounds the proof's own test runs, which follow the runs on the commit and on the base.
 	Time time.Duration
 	// FailedCheck, if set, names a command that fails on the base and passes on the
 	// commit, or "". It serves in place of a test for a change of prose alone.
@@ -44,7 +44,7 @@ type prover struct {
 	Subject
 	workspaces *workspace.Workspaces
 	change     gate.Change
-	files      fs.FS // the commit's
+	files      fs.FS // the commit's files
 
 	base, commit workspace.Tested
 	deadline     time.Time
@@ -59,7 +59,7 @@ func open(ctx context.Context, w *workspace.Workspaces, s Subject, fn func(*prov
 	})
 }
 
-// Prove gives the verdict on a commit. An error means that there is none.
+// Prove gives the verdict on a commit. An error means that there is no verdict.
 func Prove(ctx context.Context, w *workspace.Workspaces, s Subject) (report Report, err error) {
 	err = open(ctx, w, s, func(p *prover) error {
 		p.report = Report{Base: s.Base, Commit: s.Commit, Guards: p.change.Guards(), Assertions: p.change.Assertions()}
@@ -130,7 +130,8 @@ func (p *prover) prove(ctx context.Context) (err error) {
 	return nil
 }
 
-// testBoth runs the tests on the base and on the commit, unless that is known. One failure may be chance.
+// testBoth runs the tests on the base and on the commit, unless their results are known. A failure on the commit is
+// tried once more, since it may be chance.
 func (p *prover) testBoth(ctx context.Context) (err error) {
 	if p.base, err = p.workspaces.TestBase(ctx, p.at(p.Base, nil), p.Test); err != nil {
 		return err
@@ -143,7 +144,7 @@ func (p *prover) testBoth(ctx context.Context) (err error) {
 	return err
 }
 
-// tryNewTests is the first rule. With no new test, one of the base's may be what the commit mends.
+// tryNewTests checks the first rule. If the commit has no new test, it may mend a test that fails on the base.
 func (p *prover) tryNewTests(ctx context.Context) (err error) {
 	try, r := p.change.NewTests(), &p.report
 	r.NewTests = len(try.Files) > 0
@@ -157,8 +158,9 @@ func (p *prover) tryNewTests(ctx context.Context) (err error) {
 	return err
 }
 
-// broken names the base's tests that a run with the old files has not passed. A failure that no test
-// accounts for counts only if the test command has changed: old tests leave new code uncovered.
+// broken names the base's tests that did not pass in a run with the old files. A failure that no test accounts for
+// counts only if the test command has changed. Otherwise its cause may be a coverage limit, since old tests leave new
+// code uncovered.
 func (p *prover) broken(run gate.Run, old []gate.Version) []string {
 	broken := run.Broken(p.base.Run)
 	if len(broken) == 0 && p.base.Passed && !run.Passed && p.change.ChangesCommand(old) {
@@ -167,7 +169,8 @@ func (p *prover) broken(run gate.Run, old []gate.Version) []string {
 	return broken
 }
 
-// runOldTests is the second rule's run, on the commit with these files. One failure may be chance.
+// runOldTests runs the tests for the second rule: on the commit, with the old files put back. A failure is tried once
+// more, since it may be chance.
 func (p *prover) runOldTests(ctx context.Context, old []gate.Version) (run gate.Run, err error) {
 	if len(old) == 0 {
 		return p.commit.Run, nil
@@ -181,7 +184,8 @@ func (p *prover) runOldTests(ctx context.Context, old []gate.Version) (run gate.
 	return run, err
 }
 
-// tryHunk is the third rule. If the tests pass without a hunk, they do not need it, whatever else they would notice.
+// tryHunk checks the third rule. If the tests pass without a hunk, the hunk is untested, even if they would notice a
+// fault in it.
 func (p *prover) tryHunk(ctx context.Context, hunk gate.Hunk) error {
 	r := &p.report
 	tried := false

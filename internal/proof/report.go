@@ -38,12 +38,12 @@ type Report struct {
 	Base    string  `json:"base"`
 	Commit  string  `json:"commit"`
 
-	Tests   gate.Counts `json:"tests"`              // the commit's own
+	Tests   gate.Counts `json:"tests"`              // the commit's own tests
 	NoTests bool        `json:"no_tests,omitempty"` // there is no test command, or it runs none
-	Failure string      `json:"failure,omitempty"`  // their output, if they fail
+	Failure string      `json:"failure,omitempty"`  // the tests' output, if they fail
 	Error   string      `json:"error,omitempty"`    // why a build's proof could not be made
 
-	Prose        bool     `json:"prose,omitempty"` // nothing else has changed
+	Prose        bool     `json:"prose,omitempty"` // only prose has changed
 	FailedCheck  string   `json:"failed_check,omitempty"`
 	NewTests     bool     `json:"new_tests"` // the commit changes a test or a fixture
 	Before       Before   `json:"before,omitempty"`
@@ -62,17 +62,17 @@ type Report struct {
 	Assertions []gate.Assertion `json:"assertions,omitempty"`
 
 	OutOfTime bool    `json:"out_of_time,omitempty"`
-	Runs      int     `json:"runs"` // of tests, besides those of the commit and the base
+	Runs      int     `json:"runs"` // test runs, besides the runs on the commit and the base
 	Seconds   float64 `json:"seconds"`
 }
 
 // Untested is a hunk with no try that was caught.
 type Untested struct {
 	gate.Place
-	Tried bool `json:"tried"` // it is false for a file that no test reads, and for code with nothing to break
+	Tried bool `json:"tried"` // false for a file that no test reads, and for code with nothing to break
 }
 
-// Tries counts those on hunks by their outcome.
+// Tries counts the tries on hunks by their outcome.
 type Tries struct {
 	Caught    int `json:"caught"`
 	Unnoticed int `json:"unnoticed"`
@@ -160,7 +160,7 @@ func (r Report) hunksSentence() string {
 	return text
 }
 
-// Places lists where a person should look, with at most n items of each kind. They quote the commit.
+// Places lists where a person should look, with at most n items of each kind. The items quote the commit.
 func (r Report) Places(n int) string {
 	var text strings.Builder
 	list := func(heading string, items []string) {

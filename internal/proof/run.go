@@ -11,7 +11,7 @@ import (
 
 var errOutOfTime = errors.New("the proof's time ran out")
 
-// slowSuite is how long all the tests must take for it to be worth trying the change's own first.
+// slowSuite is how long the whole suite must take before it is worth running the change's own tests first.
 const slowSuite = 3 * time.Second
 
 // at is the checkout of a commit, with other files in it.
@@ -21,8 +21,8 @@ func (p *prover) at(commit string, altered []gate.Version) workspace.Checkout {
 	return c
 }
 
-// try runs the tests that could notice a try. The change's own come first, since they usually do.
-// Go then runs only the packages that depend on the try, as it keeps the results of the others.
+// try runs the tests that could notice a try. The change's own tests run first, since they usually notice it. In the
+// full run, Go tests only the packages that depend on the altered files, because it caches the other results.
 func (p *prover) try(ctx context.Context, commit string, try gate.Try) (gate.Outcome, []string, error) {
 	checkout := p.at(commit, try.Files)
 	checkout.Limit = 4*p.commit.Took + 15*time.Second // a fault can make a loop endless
@@ -38,7 +38,8 @@ func (p *prover) try(ctx context.Context, commit string, try gate.Try) (gate.Out
 	return outcome, by, err
 }
 
-// run runs a test command before the deadline, if there is one. A checkout that cannot be set up does not build.
+// run runs a test command before the deadline, if there is one. A checkout that cannot be set up counts as a build
+// error.
 func (p *prover) run(ctx context.Context, c workspace.Checkout, command string) (gate.Run, error) {
 	if !p.deadline.IsZero() {
 		var cancel func()

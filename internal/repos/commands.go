@@ -57,8 +57,8 @@ func (c commands) in(repo config.Repo) config.Repo {
 	return repo
 }
 
-// onTrial is in, for commands that the owner has not approved. They get no credential,
-// and with no inputs their result is not kept for the gates.
+// onTrial returns repo with commands that the owner has not approved. They get no credentials, and no inputs, so that
+// their result is not kept for the gates.
 func (c commands) onTrial(repo config.Repo) config.Repo {
 	repo = c.in(repo)
 	repo.SetupCredentials, repo.SetupInputs = nil, nil

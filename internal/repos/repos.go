@@ -49,7 +49,7 @@ func Add(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, where 
 	if err != nil {
 		return Added{}, err
 	}
-	// Mirrors go by name, so a fetch would point the listed one's elsewhere.
+	// A mirror is found by its name, so a fetch would point the listed repository's mirror at another URL.
 	listed, ok := cfg.Repos[repo.Name]
 	if ok && listed.URL != repo.URL {
 		return Added{}, fmt.Errorf("the name %s is taken by %s; list this one under another name, in repos: in %s",
@@ -60,7 +60,8 @@ func Add(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, where 
 		return Added{}, err
 	}
 	setup, test := project.Detect(dir)
-	return Added{repo.Name, repo.URL, cmp.Or(listed.Setup, setup), cmp.Or(listed.Test, test)}, config.AddRepo(cfg.Dir, repo)
+	added := Added{repo.Name, repo.URL, cmp.Or(listed.Setup, setup), cmp.Or(listed.Test, test)}
+	return added, config.AddRepo(cfg.Dir, repo)
 }
 
 const howToList = "the owner can list one with `!repo add <path or url>` or `ratatoskr repo add`"
@@ -71,7 +72,7 @@ func Scope(c marker.Caller) (string, error) {
 		return "", fmt.Errorf("no repository is listed; %s", howToList)
 	}
 	if c.IsAgent() {
-		return "", nil // its prompt names them once, with its files
+		return "", nil // an agent's prompt already names the repositories, with its files
 	}
 	return "Repositories: " + strings.Join(slices.Sorted(maps.Keys(c.Repos)), ", ") + ".", nil
 }
@@ -86,8 +87,8 @@ func Listed(cfg *config.Config, name string) (config.Repo, error) {
 	return config.Repo{}, fmt.Errorf("the repository %q is not listed; %s", name, howToList)
 }
 
-// At returns the repository at an absolute path: the listed one, or else one with
-// the default settings and a name that no other path has.
+// At returns the repository at an absolute path. If the path is not listed, the repository gets the default settings
+// and a name that no other path has.
 func At(ctx context.Context, cfg *config.Config, path string) (config.Repo, error) {
 	repo, err := fence.Locate(ctx, path)
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 )
 
 // ChatRoot is all that a chat turn can read: the handbook and, under repos/,
-// the base branch of each listed repository. One is fetched only when a tool
-// call reaches it.
+// the base branch of each listed repository. A repository is fetched only when a
+// tool call reaches it.
 func ChatRoot(state *home.State, mirrors *fence.Mirrors) tools.Root {
 	root := tools.Root{Mounts: []tools.Mount{Folder("", state.HandbookDir)}, Hidden: Hidden(state)}
 	for _, name := range slices.Sorted(maps.Keys(state.Repos)) {

@@ -75,8 +75,8 @@ func (s *sessions) search(ctx context.Context, job *jobs.Job, st *search) (jobs.
 	return jobs.Again(), nil
 }
 
-// try runs the suggestion in a clean checkout. Tests of which some fail go back to
-// the agent too, but the last try is offered if any pass: the base may be red.
+// try runs the suggestion in a clean checkout. A suggestion goes back to the agent if any test fails. The last try is
+// still offered to the owner if some tests pass, since the base may have failing tests.
 func (s *sessions) try(ctx context.Context, job *jobs.Job, st *search) (jobs.Next, error) {
 	checkout, err := Base(ctx, s.home.State().Config, s.mirrors, st.Repo, job.Work)
 	if err != nil {
@@ -88,7 +88,7 @@ func (s *sessions) try(ctx context.Context, job *jobs.Job, st *search) (jobs.Nex
 	if err != nil {
 		return jobs.Next{}, err
 	}
-	last := (len(st.Failures)+1)%maxTries == 0 // a resumed session has as many again
+	last := (len(st.Failures)+1)%maxTries == 0 // a resumed session gets maxTries more
 	if verified.Outcome == Passed || last && tested.Counts.Passed > 0 {
 		st.Worked, job.Slot = verified.finding(), false
 		return jobs.Again(), nil

@@ -34,7 +34,7 @@ type Verified struct {
 	Commit  string       `json:"commit"`
 	Outcome Outcome      `json:"outcome"`
 	Counts  *gate.Counts `json:"counts,omitempty"` // nil unless the tests' output tells
-	Output  string       `json:"output,omitempty"` // its start and end, unless it passed
+	Output  string       `json:"output,omitempty"` // the output's start and end, unless the tests passed
 }
 
 // Base fetches a listed repository, and names a checkout of its base for the work with that id.

@@ -39,13 +39,14 @@ func digest(tx *store.Tx, c marker.Call) error {
 		}
 	}
 	spent, err := tx.SpentOnDay(tx.Now.AddDate(0, 0, -1))
-	post := c.Say(store.Notice, fmt.Sprintf("%s\n\nUnder way: %s. Spent yesterday: %s.", text, prose.Count(len(open), "session"), spent))
+	text += fmt.Sprintf("\n\nUnder way: %s. Spent yesterday: %s.", prose.Count(len(open), "session"), spent)
+	post := c.Say(store.Notice, text)
 	post.Ring = len(waiting) > 0
 	tx.Post(post)
 	return err
 }
 
-// requests gives no `!yes` to copy: a line cannot show all that would happen.
+// requests lists the open requests. It offers no `!yes` to copy, because one line cannot show all that would happen.
 func requests(tx *store.Tx, c marker.Call) (items []string, err error) {
 	pending, err := tx.PendingApprovals()
 	for _, a := range pending {
@@ -53,7 +54,8 @@ func requests(tx *store.Tx, c marker.Call) (items []string, err error) {
 		if channel, ok := c.ChannelByID(a.Channel); ok {
 			where = "in #" + channel.Name
 		}
-		items = append(items, fmt.Sprintf("Approval %s %s, until %s: %s", a.Code, where, a.Expires.Format(timeForm), prose.Line(a.Action, 200)))
+		items = append(items, fmt.Sprintf("Approval %s %s, until %s: %s",
+			a.Code, where, a.Expires.Format(timeForm), prose.Line(a.Action, 200)))
 	}
 	return items, err
 }
@@ -77,7 +79,8 @@ func findings(tx *store.Tx, _ marker.Call) ([]string, error) {
 	if err != nil || n == 0 {
 		return nil, err
 	}
-	return []string{prose.Count(n, "finding") + " to accept or reject; `ratatoskr coordinate brief` shows a mission's."}, nil
+	return []string{prose.Count(n, "finding") +
+		" to accept or reject; `ratatoskr coordinate brief` shows a mission's."}, nil
 }
 
 func faults(tx *store.Tx, c marker.Call) (items []string, err error) {

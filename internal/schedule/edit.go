@@ -35,7 +35,7 @@ func (a addition) schedule() (config.Schedule, error) {
 
 type editor struct {
 	home     *home.Home
-	table    *marker.Table // that schedules have
+	table    *marker.Table // the markers that a schedule may run
 	adding   jobs.Kind[addition]
 	removing jobs.Kind[string] // a schedule's name
 }
@@ -75,7 +75,7 @@ func listed(c marker.Caller) (string, error) {
 
 const quotes = "[\"'`“”‘’]"
 
-// form is the times, in quotes or not, then a time zone and a channel if any, and then the command.
+// form matches the times, in quotes or not, then a time zone and a channel if any, and then the command.
 var form = regexp.MustCompile(`(?is)^` +
 	quotes + `?(@every\s+[\w.]+|@\w+|(?:[\w*?/,-]+\s+){4}[\w*?/,-]+)` + quotes + `?` +
 	`(?:\s+(\pL\S*))?(?:\s+#(\S+))?\s+(` + quotes + `?[!@].*)$`)

@@ -28,20 +28,22 @@ func (r *runner) log(kind, cause, text string) {
 	r.record(r.tx, r.schedule, store.Entry{Kind: kind, Actor: r.author(), Cause: cause, Text: text})
 }
 
-// author cannot be a handle, so a run never passes for something a person wrote.
+// author names the schedule as an actor. The name cannot be a handle, so a run never passes for something that a
+// person wrote.
 func (r *runner) author() string { return "schedule:" + r.schedule.Name }
 
-// adopt starts a new or edited schedule afresh. A command that can never run is
-// told now, while the owner is at the file.
+// adopt starts a new or edited schedule afresh. If its command can never run, the owner is told now, while they are
+// still editing the file.
 func (r *runner) adopt() {
 	r.Since, r.Failures = r.tx.Now, 0
 	r.log("set", "", fmt.Sprintf("%s in #%s at %s", quoted(r.schedule), r.schedule.Channel, r.schedule.Cron))
 	if err := fault(r.state, r.schedule, r.command); err != nil {
-		r.alert(fmt.Sprintf("The schedule %s in config.yml will be refused: %s", r.schedule.Name, prose.Sentence(err.Error())))
+		r.alert(fmt.Sprintf("The schedule %s in config.yml will be refused: %s",
+			r.schedule.Name, prose.Sentence(err.Error())))
 	}
 }
 
-// fault says why a schedule can never run, if so. command is its command, parsed.
+// fault returns an error if a schedule can never run. command is the schedule's command, parsed.
 func fault(state *home.State, s config.Schedule, command *marker.Command) error {
 	_, runs := state.Agent(s.Asks())
 	switch channel, _ := state.Channel(s.Channel); {
@@ -120,8 +122,8 @@ func (r *runner) unanswered() (bool, error) {
 	return !has("answered") && (has("failed") || has("refused")), err
 }
 
-// judge counts the last run, once all that follows from it has ended. One that
-// was stopped is neither a failure nor the end of a row of them.
+// judge counts the last run, once all that follows from it has ended. A run that was stopped leaves the count of
+// failures in a row as it is.
 func (r *runner) judge() error {
 	if r.Run == "" {
 		return nil
@@ -151,8 +153,10 @@ func (r *runner) end(failures int) {
 	r.Run, r.Failures = "", failures
 	r.log("counted", cause, prose.Count(failures, "failure")+" in a row")
 	if r.off() {
-		r.alert(fmt.Sprintf("The schedule %s is switched off, because it failed %d times in a row. `!why %s` tells of the last time. "+
-			"`!schedule on %[1]s`, or an edit to it in config.yml, switches it on again.", r.schedule.Name, strikes, prose.Head(cause, 12)))
+		r.alert(fmt.Sprintf("The schedule %s is switched off, because it failed %d times in a row. "+
+			"`!why %s` tells of the last time. "+
+			"`!schedule on %[1]s`, or an edit to it in config.yml, switches it on again.",
+			r.schedule.Name, maxFailures, prose.Head(cause, 12)))
 	}
 }
 

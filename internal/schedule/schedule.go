@@ -1,15 +1,15 @@
 // Package schedule gives the commands under `schedules:` in config.yml at their
 // times, and writes the digest of what waits for the owner.
 //
-// A run has the owner's rights on the strength of that file, which an agent
-// changes only after the owner's yes. It goes through a marker table that has no
+// A run has the owner's rights, because it comes from config.yml, which an agent
+// changes only after the owner's yes. The run goes through a marker table that has no
 // !yes and no !no, and its cause is a stored message whose author is the schedule.
 // A schedule may put a question to an agent instead, whose marker waits for a yes.
 //
 // Where a schedule stands is the last entry of its stream in the log, written in
 // the transaction that holds the run's effects. So a run happens exactly once,
-// whenever the hub is killed. However many were missed, one makes up for them,
-// and none starts while the one before it is under way.
+// whenever the hub is killed. One run makes up for any number of missed runs,
+// and no run starts while the previous run is under way.
 package schedule
 
 import (
@@ -29,7 +29,7 @@ import (
 type Scheduler struct {
 	table *marker.Table
 
-	// As of the last look:
+	// These are as of the last look.
 	adopted   *home.State
 	commits   int64
 	idleUntil time.Time
@@ -45,7 +45,8 @@ func New(rows []marker.Row) *Scheduler {
 // Run looks at the clock each second until ctx ends, since a longer timer stands
 // still while the machine sleeps.
 func (sc *Scheduler) Run(ctx context.Context, h *home.Home, st *store.Store, log *slog.Logger) {
-	for tick := time.Tick(time.Second); ; {
+	tick := time.Tick(time.Second)
+	for {
 		if err := sc.look(ctx, h.State(), st); err != nil {
 			log.Error("cannot run the schedules; trying again", "err", err)
 		}
@@ -57,7 +58,7 @@ func (sc *Scheduler) Run(ctx context.Context, h *home.Home, st *store.Store, log
 	}
 }
 
-// look spares an idle hub every write, and nearly every read.
+// look advances the schedules if there is anything to do. On an idle hub it writes nothing, and rarely reads.
 func (sc *Scheduler) look(ctx context.Context, state *home.State, st *store.Store) error {
 	if state == sc.adopted {
 		commits := st.Commits()
@@ -65,7 +66,8 @@ func (sc *Scheduler) look(ctx context.Context, state *home.State, st *store.Stor
 			return nil
 		}
 		until, err := store.Get(ctx, st, func(tx *store.Tx) (time.Time, error) { return idleUntil(tx, state.Config) })
-		if sc.commits, sc.idleUntil = commits, until; err != nil || time.Now().Before(until) {
+		sc.commits, sc.idleUntil = commits, until
+		if err != nil || time.Now().Before(until) {
 			return err
 		}
 	}
@@ -76,8 +78,8 @@ func (sc *Scheduler) look(ctx context.Context, state *home.State, st *store.Stor
 	return err
 }
 
-// idleUntil returns when there is next something to do, or in a minute at most:
-// another process can end a run unheard.
+// idleUntil returns when there is next something to do. That is in a minute at most, because another process can end
+// a run without telling this one.
 func idleUntil(tx *store.Tx, cfg *config.Config) (time.Time, error) {
 	until := tx.Now.Add(time.Minute)
 	for _, s := range cfg.Schedules {
@@ -108,7 +110,8 @@ func (sc *Scheduler) advance(tx *store.Tx, state *home.State) error {
 		}
 		r := runner{tx: tx, state: state, schedule: s, standing: at, command: sc.table.Parse(s.Command)}
 		settings := fmt.Sprintf("%q", []string{s.Name, s.Cron, s.Timezone, s.Channel, s.Command})
-		if listed = append(listed, settings); tx.Once(topic, settings) {
+		listed = append(listed, settings)
+		if tx.Once(topic, settings) {
 			r.adopt()
 		}
 		errs = append(errs, r.advance())

@@ -12,14 +12,14 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// strikes is how many failures in a row switch a schedule off.
-const strikes = 3
+// maxFailures is how many failures in a row switch a schedule off.
+const maxFailures = 3
 
 const timeForm = "Mon 2 Jan 15:04 MST"
 
 // standing is the Data of each entry in a schedule's stream.
 type standing struct {
-	Since    time.Time `json:"since"`         // nothing up to here is owed
+	Since    time.Time `json:"since"`         // no run is owed for any time up to this one
 	Run      string    `json:"run,omitempty"` // the cause of the run that is not judged yet
 	Failures int       `json:"failures"`      // in a row
 }
@@ -36,14 +36,14 @@ func standingOf(tx *store.Tx, s config.Schedule) (standing, error) {
 	return at, err
 }
 
-// record logs e as the step that brought s to at.
+// record logs e in the stream of s, with at as the schedule's new standing.
 func (at standing) record(tx *store.Tx, s config.Schedule, e store.Entry) {
 	data, _ := json.Marshal(at) // it fails only for a year past 9999
 	e.Stream, e.Data = stream(s), string(data)
 	tx.Log(e)
 }
 
-func (at standing) off() bool { return at.Failures >= strikes }
+func (at standing) off() bool { return at.Failures >= maxFailures }
 
 func (at standing) due(s config.Schedule, now time.Time) bool {
 	next := s.Next(at.Since)
@@ -82,7 +82,7 @@ func List(tx *store.Tx, cfg *config.Config) ([]Status, error) {
 func (s Status) String() string {
 	text := fmt.Sprintf("%s (%s in #%s)", s.Name, quoted(s.Schedule), s.Channel)
 	if s.Off {
-		return fmt.Sprintf("%s is off after %d failures in a row; `!schedule on %s` switches it on.", text, strikes, s.Name)
+		return fmt.Sprintf("%s is off after %d failures in a row; `!schedule on %s` switches it on.", text, maxFailures, s.Name)
 	}
 	text += " is due on " + s.next.Format(timeForm)
 	if s.underWay {
@@ -103,7 +103,8 @@ func Markers() []marker.Row {
 	return []marker.Row{
 		digestRow(),
 		{Usage: "!schedules", Help: "Tells when each schedule is due.", Who: marker.Owner, Run: list},
-		{Usage: "!schedule on <name>", Help: "Restarts a schedule that failures have switched off.", Who: marker.Owner, Run: switchOn},
+		{Usage: "!schedule on <name>", Help: "Restarts a schedule that failures have switched off.",
+			Who: marker.Owner, Run: switchOn},
 	}
 }
 
@@ -132,8 +133,10 @@ func switchOn(tx *store.Tx, c marker.Call) error {
 		if !at.off() {
 			return fmt.Errorf("%s is on already; `!schedules` tells when it is due", s.Name)
 		}
-		standing{Since: tx.Now}.record(tx, s, store.Entry{Kind: "switched on", Actor: c.Actor, Cause: c.Origin.Cause(), Text: s.Name})
-		tx.Post(c.Say(store.Receipt, fmt.Sprintf("The schedule %s is on again, and due on %s.", s.Name, s.Next(tx.Now).Format(timeForm))))
+		entry := store.Entry{Kind: "switched on", Actor: c.Actor, Cause: c.Origin.Cause(), Text: s.Name}
+		standing{Since: tx.Now}.record(tx, s, entry)
+		due := s.Next(tx.Now).Format(timeForm)
+		tx.Post(c.Say(store.Receipt, fmt.Sprintf("The schedule %s is on again, and due on %s.", s.Name, due)))
 		return nil
 	}
 	return fmt.Errorf("there is no schedule %q; `!schedules` lists them", prose.Line(c.Args[0], 70))

@@ -24,8 +24,8 @@ const (
 	slotsDir   = "checkouts"
 	resultsDir = "results"
 
-	useLock   = "use.lock"   // shared by all who use the folder; the sweep needs it alone
-	setUpLock = "setup.lock" // held while a result is made or lent, so that it is made once
+	useLock   = "use.lock"   // shared by all who use the folder; the sweep locks it exclusively
+	setUpLock = "setup.lock" // held while a set-up's result is made or shared, so that it is made once
 )
 
 // forCredentials is the cache of set-ups that get credentials. The gates run an
@@ -35,7 +35,8 @@ const forCredentials Cache = "credentials"
 const lockRetry = 20 * time.Millisecond
 
 func (w *Workspaces) cachePath(repo config.Repo, names ...string) string {
-	return filepath.Join(cmp.Or(w.caches, filepath.Join(w.config().Dir, home.CacheDir)), repo.Name, filepath.Join(names...))
+	root := cmp.Or(w.caches, filepath.Join(w.config().Dir, home.CacheDir))
+	return filepath.Join(root, repo.Name, filepath.Join(names...))
 }
 
 // useCache keeps the sweep away from a repository's caches until the lock is closed.
@@ -59,13 +60,14 @@ func (w *Workspaces) lockSetUp(ctx context.Context, repo config.Repo) (*flock.Fl
 	return lock, nil
 }
 
-// touch tells the sweep that something was used. If that fails, it is only swept sooner.
+// touch tells the sweep that a file or folder was used. If that fails, the sweep only removes it sooner.
 func touch(name string) { _ = os.Chtimes(name, time.Time{}, time.Now()) }
 
-// downloadFolders are those of a cache that tests need, and that a command such as `go clean -modcache` removes.
+// downloadFolders are the folders in a cache that tests need, and that a command such as `go clean -modcache`
+// removes.
 var downloadFolders = []string{"go/pkg/mod/cache/download", "cargo/registry", "cargo/git", "maven/repository/org"}
 
-// downloads returns those of folders that a cache has.
+// downloads filters folders down to the ones that exist in a cache.
 func (w *Workspaces) downloads(repo config.Repo, cache Cache, folders []string) []string {
 	return slices.DeleteFunc(slices.Clone(folders), func(name string) bool {
 		_, err := os.Lstat(w.cachePath(repo, string(cache), name))
@@ -77,9 +79,9 @@ func (w *Workspaces) hasDownloads(repo config.Repo, cache Cache, k *kept) bool {
 	return len(w.downloads(repo, cache, k.Downloads)) == len(k.Downloads)
 }
 
-// lend adds what the set-up has downloaded to the agents' cache: once for each kept result, and
-// again if a command has removed it. Nothing ever moves the other way.
-func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept) error {
+// shareDownloads copies what the set-up has downloaded into the agents' cache. It does so once for each kept result,
+// and again if a command has removed the downloads. Nothing is ever copied out of the agents' cache.
+func (w *Workspaces) shareDownloads(ctx context.Context, repo config.Repo, k *kept) error {
 	done := filepath.Join(k.dir, "lent")
 	if _, err := os.Stat(done); err == nil && w.hasDownloads(repo, ForAgents, k) {
 		return nil
@@ -95,7 +97,7 @@ func (w *Workspaces) lend(ctx context.Context, repo config.Repo, k *kept) error 
 	return os.WriteFile(done, nil, 0o600)
 }
 
-// copyCache adds to one cache what only the other has.
+// copyCache adds to the target cache the files that only the source cache has.
 func (w *Workspaces) copyCache(repo config.Repo, source, target Cache) error {
 	from, err := os.OpenRoot(place(w.cachePath(repo, string(source))))
 	if err != nil {
@@ -111,7 +113,7 @@ func (w *Workspaces) copyCache(repo config.Repo, source, target Cache) error {
 	if err != nil {
 		return err
 	}
-	if exists(to, "go-build") { // it is large, and saves much only the first time
+	if exists(to, "go-build") { // Go's build cache is large, and only the first copy saves much time
 		delete(names, "go-build")
 	}
 	c := copier{moves: strings.NewReplacer(from.Name(), to.Name()), onlyAdds: true}
@@ -121,7 +123,7 @@ func (w *Workspaces) copyCache(repo config.Repo, source, target Cache) error {
 	return nil
 }
 
-// place returns the path by which a command knows a folder, which it makes if need be.
+// place makes a folder if need be, and returns its path with links resolved, as a command sees it.
 func place(dir string) string {
 	_ = os.MkdirAll(dir, 0o700) // a folder that cannot be made fails its first use
 	resolved, err := filepath.EvalSymlinks(dir)
@@ -131,15 +133,15 @@ func place(dir string) string {
 	return resolved
 }
 
-// toolchains changes when a compiler or an interpreter is replaced, or a version manager
-// is set to another. What was installed or tested with the old one then does not count.
+// toolchains returns stamps that change when a compiler or an interpreter is replaced, or a version manager selects
+// another version. What was installed or tested with the old toolchain then no longer counts.
 func toolchains() []string {
 	var files, stamps []string
 	for _, name := range []string{"go", "node", "python3", "cargo", "java", "cmake", "cc"} {
-		program, _ := exec.LookPath(name) // or there is nothing to stat
+		program, _ := exec.LookPath(name) // a missing program is skipped below
 		files = append(files, program)
 	}
-	user, _ := os.UserHomeDir() // likewise
+	user, _ := os.UserHomeDir() // so are files that cannot be found without a home
 	files = append(files,
 		filepath.Join(cmp.Or(os.Getenv("RUSTUP_HOME"), user+"/.rustup"), "settings.toml"),
 		filepath.Join(cmp.Or(os.Getenv("RUSTUP_HOME"), user+"/.rustup"), "toolchains"),

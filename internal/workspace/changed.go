@@ -50,14 +50,17 @@ func (w *Workspaces) ReadChange(ctx context.Context, c Checkout, base string, ch
 	})
 }
 
-func (w *Workspaces) readFile(ctx context.Context, c Checkout, change fence.Change, old, now *os.Root) (gate.File, error) {
+func (w *Workspaces) readFile(
+	ctx context.Context, c Checkout, change fence.Change, old, now *os.Root,
+) (gate.File, error) {
 	f := gate.File{Path: change.Path, Added: change.IsNew(), Deleted: change.IsDeleted()}
 	read := func(root *os.Root) (string, fs.FileMode, error) {
 		info, err := root.Lstat(f.Path)
 		if err != nil {
 			return "", 0, err
 		}
-		if info.Size() > lfsBytes { // git refuses one that is too large, and has only a pointer for one in LFS
+		// Contents refuses a file that is too large, and returns only a pointer for a file in LFS.
+		if info.Size() > lfsBytes {
 			before, after, err := w.mirrors.Contents(ctx, c.Repo, change)
 			if err != nil {
 				return "", 0, err
@@ -85,8 +88,8 @@ func (w *Workspaces) readFile(ctx context.Context, c Checkout, change fence.Chan
 	return f, err
 }
 
-// alter puts the checkout's Altered files in place. Those that go are first, since a
-// file can take a folder's place.
+// alter puts the checkout's Altered files in place. It removes the old files first, since a file can take a folder's
+// place.
 func (s *slot) alter() error {
 	for _, file := range s.c.Altered {
 		if isFolder(s.root, path.Dir(file.Path)) {

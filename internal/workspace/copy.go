@@ -21,7 +21,7 @@ import (
 // A copier makes files in one folder equal to those in another. It makes no hard
 // link, through which a command could write to the original, and follows no link.
 type copier struct {
-	// moves gives the places that links and the files in relocated name their new paths.
+	// moves rewrites the old paths that appear in links, and in the files in relocated.
 	moves     *strings.Replacer
 	relocated map[string]bool
 	// earlier has the stamps of an earlier copy, whose untouched files stay.
@@ -33,10 +33,10 @@ type copier struct {
 
 	mu     sync.Mutex
 	stamps map[string]stamp // of this copy
-	spare  chan struct{}    // holds a value for each further goroutine
+	spare  chan struct{}    // holds a value for each extra goroutine that is running
 }
 
-// copy copies the files and folders at paths. One that is absent is removed.
+// copy copies the files and folders at paths. A path that from lacks is removed from to.
 func (c *copier) copy(from, to *os.Root, paths []string) error {
 	c.stamps, c.spare = map[string]stamp{}, make(chan struct{}, runtime.GOMAXPROCS(0))
 	for _, name := range paths {
@@ -172,7 +172,7 @@ func (c *copier) link(from, to *os.Root, name string) error {
 	return to.Symlink(c.moves.Replace(target), name)
 }
 
-// file keeps the time, by which compilers and Python judge what they have cached.
+// file copies a file and keeps its modification time, by which compilers and Python judge what they have cached.
 func (c *copier) file(from, to *os.Root, name string, relocate bool, info fs.FileInfo) error {
 	in, err := openFile(from, name)
 	if err != nil {
@@ -199,7 +199,7 @@ func (c *copier) file(from, to *os.Root, name string, relocate bool, info fs.Fil
 }
 
 // moveFolder moves a folder to the same name under another root, and follows no link.
-// No command may be running in either.
+// No command may be running under either root.
 func moveFolder(from, to *os.Root, name string) error {
 	if err := to.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err

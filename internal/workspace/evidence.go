@@ -35,8 +35,8 @@ func (s *Shell) WithEvidence(fn func(*Shell) error) ([]Evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = sandbox.RemoveAll(dir) }() // or it goes with the cache
-	root, err := os.OpenRoot(dir)                 // now, since a command can put a link in its place
+	defer func() { _ = sandbox.RemoveAll(dir) }() // if this fails, the folder is swept with the cache
+	root, err := os.OpenRoot(dir)                 // opened now, since a command can put a link in the folder's place
 	if err != nil {
 		return nil, err
 	}

@@ -9,12 +9,11 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
-// A set-up can run any code of its checkout. So a result that serves other commits
-// is made only on a trusted commit: one that has landed, or that the owner has
-// allowed. Only there does a set-up get credentials. A result that is made on any
-// other commit serves that tree alone.
+// A set-up can run any code in its checkout. So a result that other commits will use is made only on a trusted
+// commit: a commit that has landed, or that the owner has allowed. Only on a trusted commit does a set-up get
+// credentials. A result that is made on any other commit is used for that tree alone.
 
-// keptFor returns the result of a commit's set-up, which it runs if none is kept.
+// keptFor returns the result of a commit's set-up, and runs the set-up if no result is kept.
 // It returns nil if the commit's set-up is not of a kind to keep.
 func (w *Workspaces) keptFor(ctx context.Context, c Checkout) (k *kept, err error) {
 	err = w.installing(ctx, c, func(s *slot) error {
@@ -32,7 +31,7 @@ func (w *Workspaces) installing(ctx context.Context, c Checkout, fn func(*slot) 
 	}
 	defer lock.Close()
 	return w.inSlot(ctx, c, "setup", ForGates, func(s *slot) error {
-		defer func() { _ = sandbox.RemoveAll(s.path(s.checkoutPath())) }() // what matters of it is kept
+		defer func() { _ = sandbox.RemoveAll(s.path(s.checkoutPath())) }() // the result has been kept elsewhere
 		return fn(s)
 	})
 }
@@ -109,7 +108,8 @@ func (s *slot) origin(ctx context.Context) (string, error) {
 	return origin, err
 }
 
-// compareInputs returns the origin, or else the inputs that differ from those of the nearest landed commit.
+// compareInputs returns a trusted commit with the same inputs as the slot's commit. If there is none, it returns the
+// inputs that differ from the nearest landed commit.
 func (s *slot) compareInputs(ctx context.Context) (origin string, changed []string, err error) {
 	if s.w.isApart() {
 		return "", nil, nil
@@ -145,9 +145,8 @@ func (s *slot) compareInputs(ctx context.Context) (origin string, changed []stri
 	return "", changed, nil
 }
 
-// Withheld names the changed inputs for which a commit's set-up does not get the
-// repository's credentials. If there are any, the owner can allow the commit, which
-// then is the Approved of every later Checkout of the same work.
+// Withheld names the changed inputs that keep a commit's set-up from getting the repository's credentials. If there
+// are any, the owner can allow the commit. Every later Checkout of the same work then names that commit in Approved.
 func (w *Workspaces) Withheld(ctx context.Context, c Checkout) (inputs []string, err error) {
 	if len(c.Repo.SetupCredentials) == 0 {
 		return nil, nil
@@ -161,9 +160,9 @@ func (w *Workspaces) Withheld(ctx context.Context, c Checkout) (inputs []string,
 	return inputs, err
 }
 
-// relockApproved runs the script that brings the approved commit's lock files up to date, with
-// credentials, if its inputs have that key. The result is kept under the key of the
-// new lock files, so that the commit which has them needs no second approval.
+// relockApproved runs, with credentials, the script that brings the approved commit's lock files up to date. It does
+// nothing unless that commit's inputs match key. The result is kept under the key of the new lock files, so that the
+// commit which has them needs no second approval.
 func (w *Workspaces) relockApproved(ctx context.Context, c Checkout, key, script string) (k *kept, err error) {
 	c.Commit = c.Approved
 	err = w.installing(ctx, c, func(s *slot) error {

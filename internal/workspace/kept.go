@@ -20,7 +20,7 @@ const relocateBytes = 4 << 20
 
 // kept is the result of one set-up. It lies where no command can reach, and never changes.
 type kept struct {
-	ID      string             // differs between two results, also under one key
+	ID      string             // differs between two results, even under the same key
 	Inputs  string             // the key of the inputs that it was made from
 	Made    []string           // the files and folders that the set-up added
 	Rewrote map[string]rewrite // the commit's files that it changed
@@ -29,12 +29,12 @@ type kept struct {
 
 	// A virtual environment, an editable install and a CMake cache name the places where they were made.
 	Checkout, Cache string
-	Relocated       map[string]bool // the text files that do so
+	Relocated       map[string]bool // the text files that name Checkout or Cache
 
 	dir string
 }
 
-// A rewrite is a file's hashes.
+// A rewrite is a file's hashes before and after the set-up.
 type rewrite struct{ Before, After string }
 
 // readKept returns the result that is kept under key, or nil.
@@ -66,7 +66,8 @@ func (k *kept) exists() bool {
 	return err == nil
 }
 
-// keep takes what a set-up has just done out of the slot. The result gets its name only when it is whole.
+// keep moves the result of a set-up out of the slot. The result's folder gets its final name only when it is
+// complete.
 func (s *slot) keep(key string, trusted bool) (*kept, error) {
 	k := &kept{ID: rand.Text(), Inputs: s.setUp.key(s.state.Sources), Rewrote: map[string]rewrite{},
 		dir: s.w.cachePath(s.c.Repo, keptDir, key)}
@@ -111,7 +112,7 @@ func (s *slot) keep(key string, trusted bool) (*kept, error) {
 	if err := writeGob(filepath.Join(draft, "record"), k); err != nil {
 		return nil, err
 	}
-	if err := sandbox.RemoveAll(k.dir); err != nil { // one that cannot be read
+	if err := sandbox.RemoveAll(k.dir); err != nil { // an unreadable result may be in the way
 		return nil, err
 	}
 	return k, os.Rename(draft, k.dir)
@@ -140,8 +141,8 @@ func naming(dir string, places ...string) (map[string]bool, error) {
 	})
 }
 
-// copyTo puts paths of the result in the shell's checkout, and returns the stamps
-// of their files. If c knows an earlier copy there, it copies only what was touched.
+// copyTo puts paths of the result in the shell's checkout, and returns the stamps of their files. If c knows an
+// earlier copy there, only the files that were touched are copied again.
 func (k *kept) copyTo(shell *Shell, root *os.Root, paths []string, c *copier) (map[string]stamp, error) {
 	files, err := os.OpenRoot(filepath.Join(k.dir, "files"))
 	if err != nil {

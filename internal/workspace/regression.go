@@ -9,7 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/gate"
 )
 
-// Comparison is a commit whose tests are to be held against those of a base.
+// Comparison is a commit whose test results are to be compared with those of a base.
 type Comparison struct {
 	Checkout
 	Base string
@@ -18,7 +18,7 @@ type Comparison struct {
 	MayGo func(test string) bool
 }
 
-// A judgement is a comparison that has passed, and the tests that it let go.
+// A judgement is a comparison that has passed, and the tests that it allowed to be gone.
 type judgement struct {
 	Result gate.Result
 	Gone   []string
@@ -26,7 +26,7 @@ type judgement struct {
 
 // Regression compares the commit's tests with the base's, one by one where their
 // output allows. Two trees that have passed are not compared again. The result is
-// Inert if no test runs on either.
+// Inert if no test runs on either tree.
 func (w *Workspaces) Regression(ctx context.Context, c Comparison) (gate.Result, error) {
 	base, err := w.mirrors.Tree(ctx, c.Repo, c.Base)
 	if err != nil {
@@ -53,8 +53,8 @@ func (w *Workspaces) Regression(ctx context.Context, c Comparison) (gate.Result,
 	return res, err
 }
 
-// compare tries a failure twice more: as the owner would run it, for an output that
-// people can read, and for the second opinion on each test.
+// compare runs failing tests up to twice more. It runs them as the owner would, for output that people can read, and
+// then for a second result of each test.
 func (w *Workspaces) compare(ctx context.Context, c Comparison, mayGo func(string) bool) (gate.Result, error) {
 	var failed error
 	// try counts a set-up that fails as a run that fails.

@@ -32,7 +32,7 @@ func (u setUp) isKept() bool { return u.Install != "" && len(u.Inputs) > 0 }
 
 func (u setUp) isInput(name string) bool { return !u.isKept() || tools.Scope(u.Inputs).Allows(name) }
 
-// key names all that decides the result.
+// key is a digest of everything that decides the set-up's result.
 func (u setUp) key(files sources) string {
 	return digest(u.Install, u.repo.Env, u.repo.URL, u.repo.SetupCredentials, toolchains(), files.hashes(u.isInput))
 }
@@ -55,7 +55,7 @@ func (s *slot) prepare(ctx context.Context) error {
 		}
 	}
 	if s.cache == ForAgents {
-		if err := s.w.lend(ctx, s.c.Repo, k); err != nil {
+		if err := s.w.shareDownloads(ctx, s.c.Repo, k); err != nil {
 			return err
 		}
 	}
@@ -72,7 +72,7 @@ func (s *slot) findKept() *kept {
 	return s.w.findKept(s.c.Repo, s.setUp.key(s.state.Sources), s.state.Sources)
 }
 
-// restore makes the checkout's copy of a result whole. A compiler's folder stays as the last run left it.
+// restore completes the checkout's copy of a result. A compiler's folder stays as the last run left it.
 func (s *slot) restore(k *kept) (err error) {
 	paths := k.paths()
 	s.carry(slices.Concat(k.Made, s.setUp.Builds))
@@ -94,7 +94,7 @@ func (s *slot) restore(k *kept) (err error) {
 func (s *slot) installAnew(ctx context.Context) error {
 	origin, err := s.origin(ctx)
 	if err == nil {
-		err = s.alter() // first, since such a set-up may build the sources
+		err = s.alter() // before the install, since such a set-up may build the sources
 	}
 	if err == nil {
 		err = s.runSetUp(ctx, s.setUp.Install, origin != "" && s.cache == ForGates && len(s.c.Altered) == 0)

@@ -15,8 +15,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/home"
 )
 
-// Cache is one of a repository's two caches. What an agent's command leaves in
-// its own cannot sway a gate.
+// Cache is one of a repository's two caches. What an agent's command leaves in the agents' cache cannot sway a gate.
 type Cache string
 
 // The caches.
@@ -27,7 +26,7 @@ const (
 
 // Shell runs commands in one checkout of a repository, in the sandbox.
 type Shell struct {
-	// Progress, if set, hears the last line of a running command's output, at most once a second.
+	// Progress, if set, is given the last line of a running command's output, at most once a second.
 	Progress func(line string)
 
 	box     *sandbox.Sandbox
@@ -66,7 +65,7 @@ func (w *Workspaces) shell(ctx context.Context, repo config.Repo, dir string, ca
 }
 
 // Run runs a script beside the repository's services, for at most limits.checks_seconds,
-// and for at most limit unless that is zero. An error means that it could not run.
+// and for at most limit unless that is zero. An error means that the script could not run.
 func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Ran, error) {
 	command := s.command
 	command.Script, command.Services = script, services(s.repo)
@@ -90,9 +89,9 @@ func services(repo config.Repo) []sandbox.Service {
 	return all
 }
 
-// runSetUp runs a set-up script, with network and the user's registry settings. With
-// credentials, it also gets those that the repository lists. They are blanked in its
-// output, and in all that it leaves in the checkout and the cache.
+// runSetUp runs a set-up script, with network and the user's registry settings. If credentials is set, the script
+// also gets the credentials that the repository lists. They are blanked in its output, and in all that it leaves in
+// the checkout and the cache.
 func (s *Shell) runSetUp(ctx context.Context, script string, credentials bool) (Ran, error) {
 	command := s.command
 	command.Script, command.Network = script, true
@@ -114,7 +113,7 @@ func (s *Shell) runSetUp(ctx context.Context, script string, credentials bool) (
 	return ran, err
 }
 
-// explainWithheld names the credentials for want of which a set-up may have failed.
+// explainWithheld names the withheld credentials that a failed set-up may have needed.
 func (s *Shell) explainWithheld(withheld []string) string {
 	unlisted := slices.DeleteFunc(slices.Clone(withheld), func(source string) bool {
 		return slices.Contains(s.repo.SetupCredentials, source)
@@ -142,10 +141,10 @@ type Ran struct {
 	limit  time.Duration
 }
 
-// Passed reports whether it ended in time and with status 0.
+// Passed reports whether the command ended in time and with status 0.
 func (r Ran) Passed() bool { return r.Exit == 0 && !r.TimedOut }
 
-// Ending says how it ended.
+// Ending says how the command ended.
 func (r Ran) Ending() string {
 	if r.Stopped != "" {
 		return "was ended, because " + r.Stopped

@@ -38,7 +38,7 @@ type slot struct {
 type slotState struct {
 	Sources sources
 	Kept    string           // the ID of the result that was copied here
-	Copy    map[string]stamp // of that copy's files
+	Copy    map[string]stamp // the stamps of that copy's files
 	Carried []string         // what moves on to the next checkout: the copy, and compilers' folders
 }
 
@@ -74,7 +74,7 @@ func (w *Workspaces) takeSlot(c Checkout, group string, cache Cache) (*slot, err
 		if !free {
 			continue
 		}
-		// Until release writes the state again, a crash leaves a slot of which nothing is used.
+		// The state is removed until release writes it again, so that after a crash nothing in the slot is reused.
 		if readGob(s.path("state"), &s.state) != nil {
 			s.state = slotState{}
 		}
@@ -126,8 +126,8 @@ func (s *slot) checkOut(ctx context.Context, commit string) (err error) {
 	return nil
 }
 
-// clear puts aside what is carried on, and returns the sources that no command has touched.
-// What it fails to save is only made again.
+// clear puts aside the folders that move on to the next checkout, and returns the sources that no command has
+// touched. It ignores errors, since a folder that it fails to save is only made again.
 func (s *slot) clear() (untouched sources) {
 	if s.root != nil {
 		s.root.Close()
@@ -153,8 +153,8 @@ func (s *slot) clear() (untouched sources) {
 	return untouched
 }
 
-// dropTestOutput removes what tests have written in a compiler's folder, since a later
-// commit's tests could pass on it. That is Cargo's folder for them, and all that is newer than a build.
+// dropTestOutput removes what tests have written in a compiler's folder, since those files could make a later
+// commit's tests pass. For Cargo it removes target/tmp, and elsewhere every file that is newer than the build.
 func dropTestOutput(root *os.Root, dir string) error {
 	if path.Base(dir) == "target" {
 		return remove(root, dir+"/tmp")

@@ -15,7 +15,7 @@ import (
 	"syscall"
 )
 
-// A stamp changes whenever a file does. No command can set the time of a change.
+// A stamp changes whenever a file does. No command can forge it, since a file's change time cannot be set.
 type stamp struct {
 	Inode                   uint64
 	Size, Modified, Changed int64
@@ -53,7 +53,7 @@ func readSources(root *os.Root, wanted func(name string, isDir bool) bool) (sour
 	})
 }
 
-// readSource has no hash for what is not there, or is neither a file nor a link.
+// readSource returns an empty source for a path that is missing, or is neither a file nor a link.
 func readSource(root *os.Root, name string) (source, error) {
 	info, err := root.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -82,7 +82,7 @@ func openFile(root *os.Root, name string) (*os.File, error) {
 	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// untouched reports whether a file is the very one that was read.
+// untouched reports whether a file is exactly as it was when it was read.
 func (s source) untouched(root *os.Root, name string) bool {
 	info, err := root.Lstat(name)
 	return err == nil && stampOf(info) == s.Stamp
@@ -99,7 +99,7 @@ func (s sources) altered(root *os.Root) []string {
 	})
 }
 
-// hashes returns those of the files that match.
+// hashes returns the hashes of the files that match.
 func (s sources) hashes(match func(name string) bool) map[string]string {
 	hashes := map[string]string{}
 	for name, source := range s {
@@ -110,7 +110,7 @@ func (s sources) hashes(match func(name string) bool) map[string]string {
 	return hashes
 }
 
-// digest names a list of plain values.
+// digest returns a short hash of a list of plain values.
 func digest(values ...any) string {
 	text, _ := json.Marshal(values) // plain values always encode
 	sum := sha256.Sum256(text)

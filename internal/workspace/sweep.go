@@ -17,18 +17,19 @@ import (
 
 const day = 24 * time.Hour
 
-// Sweep removes the worktrees, caches, files and transcripts that are past their retention, now
-// and each hour, until ctx ends. Those of an open session stay, and so does a
-// worktree's branch for as long as it holds anything that was not pushed.
+// Sweep removes the worktrees, caches, files and transcripts that are past their retention, now and each hour, until
+// ctx ends. Whatever belongs to an open session stays, and so does a worktree's branch for as long as it holds
+// anything that was not pushed.
 func (w *Workspaces) Sweep(ctx context.Context, st *store.Store) {
 	inUse := func(dir string) bool {
 		open, err := store.Get(ctx, st, (*store.Tx).OpenSessions)
 		return err != nil || slices.ContainsFunc(open, func(s store.Session) bool {
-			id, _, _ := strings.Cut(filepath.Base(dir), ".") // a build has several
+			id, _, _ := strings.Cut(filepath.Base(dir), ".") // a build has several folders, named work.suffix
 			return s.Work == id || s.ID == id
 		})
 	}
-	for tick := time.Tick(time.Hour); ; {
+	tick := time.Tick(time.Hour)
+	for {
 		cfg := w.config()
 		err := errors.Join(
 			w.mirrors.Sweep(ctx, filepath.Join(cfg.Dir, home.WorkDir), time.Duration(cfg.Retention.WorktreeDays)*day,
@@ -76,7 +77,7 @@ func sweepTranscripts(root string, age time.Duration, inUse func(dir string) boo
 	return err
 }
 
-// untouchedFor is false on any doubt.
+// untouchedFor reports whether every file in dir is older than age. It is false on any doubt.
 func untouchedFor(dir string, age time.Duration) bool {
 	files, err := os.ReadDir(dir)
 	return err == nil && !slices.ContainsFunc(files, func(file fs.DirEntry) bool {

@@ -21,8 +21,8 @@ type cached struct {
 	bytes int64
 }
 
-// sweepCaches removes what was last used longer ago than age, and then the least
-// recently used until at most limit bytes are left. A repository that is in use keeps all.
+// sweepCaches removes the pieces that were last used longer ago than age, and then the least recently used pieces
+// until at most limit bytes are left. It removes nothing from a repository that is in use.
 func sweepCaches(root string, age time.Duration, limit int64) error {
 	repos, err := os.ReadDir(root)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -52,12 +52,12 @@ func sweepCaches(root string, age time.Duration, limit int64) error {
 	return err
 }
 
-// piecesOf lists the downloads last, and as used no earlier than the rest. The kept
-// results count on the downloads, so any that remain go with them.
+// piecesOf lists the pieces of a repository's cache folder. The downloads come last, and count as used no earlier
+// than any other piece. The kept results depend on the downloads, so any that remain are removed with them.
 func piecesOf(repo string) (pieces []cached) {
 	in := func(names ...string) string { return filepath.Join(repo, filepath.Join(names...)) }
 	for _, dir := range []string{resultsDir, slotsDir, keptDir} {
-		entries, _ := os.ReadDir(in(dir)) // or there is nothing to remove
+		entries, _ := os.ReadDir(in(dir)) // an unreadable folder has nothing to remove
 		for _, entry := range entries {
 			path := in(dir, entry.Name())
 			pieces = append(pieces, cached{repo, []string{path}, modified(path), size(path)})
@@ -83,7 +83,7 @@ func (c cached) remove() (removed bool, err error) {
 	if free, err := lock.TryLock(); !free {
 		return false, err
 	}
-	// Each leaves its place in one step, so that a crash leaves no half of one to be used.
+	// Each path is renamed away in one step, so that a crash leaves no half-removed folder to be used.
 	trash := filepath.Join(c.repo, "trash")
 	for _, path := range c.paths {
 		err := sandbox.RemoveAll(trash)

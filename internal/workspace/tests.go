@@ -35,8 +35,8 @@ type Tested struct {
 	verbose bool // it ran with flags that name each test
 }
 
-// Test sets a commit up and runs its tests, whatever is known of them. An empty
-// command is the owner's, or else the detected one. A set-up that fails is a *SetUpError.
+// Test sets a commit up and runs its tests, even if their result is remembered. An empty command means the owner's,
+// or else the detected command. A set-up that fails is a *SetUpError.
 func (w *Workspaces) Test(ctx context.Context, c Checkout, command string) (Tested, error) {
 	tested, err := w.runTests(ctx, c, command, true)
 	if err != nil || !tested.Passed {
@@ -61,8 +61,8 @@ func (w *Workspaces) TestOnce(ctx context.Context, c Checkout, command string) (
 	return w.Test(ctx, c, command)
 }
 
-// TestBase is TestOnce, and also remembers a commit on which some tests fail. A run
-// in which none passed is tried again next time, as its cause may be the machine.
+// TestBase is TestOnce, and also remembers a commit on which some tests fail. A run in which no test passed is not
+// remembered, since its cause may be the machine.
 func (w *Workspaces) TestBase(ctx context.Context, c Checkout, command string) (Tested, error) {
 	file := w.resultFile(c, command, c.Commit)
 	if tested, ok := recall[Tested](file); ok {
@@ -107,7 +107,8 @@ func (w *Workspaces) Try(ctx context.Context, c Checkout, command string) (teste
 // test runs the tests in the shell's checkout, which is root.
 func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose bool,
 	limit time.Duration) (Tested, error) {
-	if command = cmp.Or(command, s.repo.Test); command == "" {
+	command = cmp.Or(command, s.repo.Test)
+	if command == "" {
 		command = project.Inspect(root.Name()).Test
 	}
 	if command == "" {
@@ -126,7 +127,7 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 			show(line)
 		}
 	}
-	// A report that is there already is a committed one, and tells nothing of this run.
+	// A report file that exists before the run was committed, and tells nothing about this run.
 	reports, start := gate.Reports(root.FS()), time.Now()
 	ran, err := s.Run(ctx, script, limit)
 	run := gate.ParseRun(ran.Passed(), ran.Output, root.FS(), reports)
@@ -140,10 +141,11 @@ func (s *Shell) test(ctx context.Context, root *os.Root, command string, verbose
 }
 
 // resultFile is where the result of a command on some trees or commits is remembered.
-// It is another after a change to the repository's settings or to a toolchain.
+// The path changes with the repository's settings and with the toolchains.
 func (w *Workspaces) resultFile(c Checkout, command string, ids ...string) string {
 	repo := c.Repo
-	for _, file := range c.Altered { // in hex, since JSON would make one of all bytes that are not text
+	// The hash is in hex, since JSON would turn every byte that is not text into the same character.
+	for _, file := range c.Altered {
 		ids = append(ids, fmt.Sprintf("%q %x %v %t", file.Path, sha256.Sum256([]byte(file.Text)), file.Mode, file.Gone))
 	}
 	// The command decides a result, whether it is the owner's or was detected.
@@ -151,7 +153,7 @@ func (w *Workspaces) resultFile(c Checkout, command string, ids ...string) strin
 	return w.cachePath(repo, resultsDir, digest(repo, w.config().Sandbox, toolchains(), command, ids))
 }
 
-// recall takes a result that cannot be read for one that is not known.
+// recall reads a remembered result. A result that cannot be read counts as unknown.
 func recall[T any](file string) (result T, ok bool) {
 	text, err := os.ReadFile(file)
 	if err != nil || json.Unmarshal(text, &result) != nil {

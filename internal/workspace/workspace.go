@@ -7,7 +7,7 @@
 // sway a gate.
 //
 // A set-up runs once for its inputs. Its result is kept where no command can reach,
-// and each checkout gets a copy. All under a repository's cache folder can be made
+// and each checkout gets a copy. Everything under a repository's cache folder can be made
 // again, so a crash or a sweep costs only time.
 package workspace
 
@@ -27,12 +27,12 @@ type Workspaces struct {
 	config  func() *config.Config
 	mirrors *fence.Mirrors
 	log     *slog.Logger
-	caches  string // in place of the home's, if set
+	caches  string // replaces the home's cache folder, if set
 
 	sandboxes sync.Map // from setting to *sandbox.Sandbox
 }
 
-// New returns the workspaces of the home whose present settings cfg gives, without any I/O.
+// New returns the workspaces of a home, without any I/O. cfg gives the home's present settings.
 func New(cfg func() *config.Config, mirrors *fence.Mirrors, log *slog.Logger) *Workspaces {
 	return &Workspaces{config: cfg, mirrors: mirrors, log: log}
 }

@@ -34,7 +34,7 @@ type Worktree struct {
 	copied    map[string]stamp // the files of that copy
 	watched   sources          // the set-up's inputs and the manifests, as they were after the last set-up
 	edited    []string         // the manifests and lock files that the agent has changed since c
-	complaint string           // of a set-up that failed
+	complaint string           // describes the last set-up, if it failed
 }
 
 // Worktree returns the worktree of a branch that is cut from c. Called again, it
@@ -52,7 +52,7 @@ func (w *Workspaces) Worktree(ctx context.Context, c Checkout, branch string, sc
 	return &Worktree{Worktree: tree, Scope: scope, w: w, c: c, shell: shell, exits: map[string]int{}}, nil
 }
 
-// Run runs a script, after the set-up if one of its inputs has changed since the last.
+// Run runs a script. It first repeats the set-up if one of the set-up's inputs has changed.
 func (t *Worktree) Run(ctx context.Context, script string, limit time.Duration) (Ran, error) {
 	use, err := t.w.useCache(ctx, t.c.Repo)
 	if err != nil {

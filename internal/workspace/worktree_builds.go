@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-// Each worktree has a new path, and Cargo would compile every dependency again in
-// it. So the first worktree whose tests pass leaves a copy of its compiler's folders
-// beside the kept result, and later worktrees start from that. No gate ever does.
+// Each worktree has a new path, and Cargo would compile every dependency again in it. So the first worktree whose
+// tests pass leaves a copy of its compiler's folders beside the kept result, and later worktrees start from that
+// copy. A gate never uses it.
 
 const agentsBuilds = "agents-builds"
 
-// builds leaves out the folders that the set-up makes, which are copied with its result.
+// builds lists the compiler's folders, except those that the set-up makes, which are copied with its result.
 func (t *Worktree) builds() []string {
 	if t.kept == nil {
 		return nil
@@ -25,7 +25,7 @@ func (t *Worktree) builds() []string {
 	})
 }
 
-// leaveBuilds does nothing once a worktree has left its folders.
+// leaveBuilds saves the compiler's folders for later worktrees, unless an earlier worktree has done so.
 func (t *Worktree) leaveBuilds(root *os.Root) error {
 	builds := slices.DeleteFunc(t.builds(), func(name string) bool { return !isFolder(root, name) })
 	if len(builds) == 0 || !modified(filepath.Join(t.kept.dir, agentsBuilds)).IsZero() {
@@ -40,8 +40,8 @@ func (t *Worktree) leaveBuilds(root *os.Root) error {
 	})
 }
 
-// takeBuilds copies only what is older than the worktree's files, which a compiler
-// would otherwise take for compiled.
+// takeBuilds copies the saved compiler's folders into the worktree, but only if they are older than the worktree's
+// files. Otherwise a compiler would take those files for already compiled.
 func (t *Worktree) takeBuilds(root *os.Root) error {
 	builds := slices.DeleteFunc(t.builds(), func(name string) bool { return exists(root, name) })
 	if len(builds) == 0 {

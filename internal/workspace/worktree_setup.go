@@ -14,7 +14,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
-// Prepare sets the worktree up, and returns the known litter and what that added to it.
+// Prepare sets the worktree up. Litter is the paths that tools write and that are not the agent's work. Prepare
+// returns the litter that it is given, plus what the set-up has added.
 func (t *Worktree) Prepare(ctx context.Context, litter []string) ([]string, error) {
 	t.Litter = slices.Clone(litter)
 	err := t.settingUp(ctx, func(root *os.Root) (err error) {
@@ -62,7 +63,7 @@ func (t *Worktree) findLitter(ctx context.Context, before []string) error {
 		return err
 	}
 	found := slices.DeleteFunc(slices.Concat(added, altered), func(name string) bool {
-		unwantedLock := project.IsManifest(name) && slices.Contains(added, name) // the authors commit none
+		unwantedLock := project.IsManifest(name) && slices.Contains(added, name) // the repository commits no such file
 		return slices.Contains(before, name) || t.Scope.Allows(strings.TrimSuffix(name, "/")) && !unwantedLock
 	})
 	for _, name := range t.setUp.Builds {
@@ -98,7 +99,7 @@ func (t *Worktree) settingUp(ctx context.Context, fn func(*os.Root) error) error
 	return fn(root)
 }
 
-// watch reads the files after a change to which the set-up runs again.
+// watch reads the files whose change makes the set-up run again.
 func (t *Worktree) watch(root *os.Root) (sources, error) {
 	return readSources(root, func(name string, isDir bool) bool {
 		if isDir {
@@ -125,7 +126,7 @@ func (t *Worktree) install(ctx context.Context, root *os.Root) error {
 	if k == nil {
 		return t.runSetUp(ctx, root, t.script(false))
 	}
-	if err := t.w.lend(ctx, t.c.Repo, k); err != nil {
+	if err := t.w.shareDownloads(ctx, t.c.Repo, k); err != nil {
 		return err
 	}
 	t.copied, err = k.copyTo(t.shell, root, k.paths(), &copier{earlier: k.takeSpare(root), moved: true})
@@ -135,7 +136,8 @@ func (t *Worktree) install(ctx context.Context, root *os.Root) error {
 	return t.runSetUp(ctx, root, t.setUp.Prepare)
 }
 
-// findKept returns nil if the worktree's inputs are neither its commit's nor the approved ones.
+// findKept returns the kept result for the worktree. It returns nil unless the worktree's inputs are those of its own
+// commit or of the approved commit.
 func (t *Worktree) findKept(ctx context.Context, root *os.Root, files sources) (*kept, error) {
 	if !t.setUp.isKept() {
 		return nil, nil
@@ -172,15 +174,16 @@ func (t *Worktree) noteEdit(name string) {
 	}
 }
 
-// approved reports whether the agent's edits may be those that the owner has allowed credentials.
+// approved reports whether the agent's edits may be the edits for which the owner has allowed credentials.
 func (t *Worktree) approved() bool { return len(t.edited) > 0 && t.c.Approved != "" }
 
-// relocks reports whether the lock files must follow a manifest. An edit to lock files alone is obeyed.
+// relocks reports whether the lock files must follow an edited manifest. If only lock files were edited, they are
+// installed as they are.
 func (t *Worktree) relocks() bool {
 	return slices.ContainsFunc(t.edited, func(name string) bool { return !project.IsLock(name) })
 }
 
-// script leaves the lock files alone until a manifest is edited.
+// script returns the set-up script to run. The script leaves the lock files alone until a manifest is edited.
 func (t *Worktree) script(final bool) string {
 	if !t.relocks() {
 		return t.setUp.Install
@@ -209,7 +212,7 @@ func (t *Worktree) runSetUp(ctx context.Context, root *os.Root, script string) (
 // agent's last edits. It comes before Commit.
 func (t *Worktree) Settle(ctx context.Context) error { return t.follow(ctx, true) }
 
-// follow runs the set-up again if that is called for.
+// follow runs the set-up again if the agent's edits, or a sweep, have made that necessary.
 func (t *Worktree) follow(ctx context.Context, final bool) error {
 	return t.settingUp(ctx, func(root *os.Root) error {
 		now, err := t.watch(root)
@@ -223,7 +226,7 @@ func (t *Worktree) follow(ctx context.Context, final bool) error {
 		for _, name := range changed {
 			t.noteEdit(name)
 		}
-		swept := t.kept != nil && !t.kept.exists() // perhaps with the downloads
+		swept := t.kept != nil && !t.kept.exists() // the downloads may be gone too
 		switch {
 		case swept, len(changed) > 0 && t.approved():
 			return t.install(ctx, root)

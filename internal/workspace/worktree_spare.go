@@ -9,13 +9,13 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
-// To copy thousands of installed files and then delete them takes longer than most
-// tests. So a finished worktree leaves its copy beside the kept result, and the next
-// takes it and copies only what was touched. No gate ever does.
+// Copying thousands of installed files and then deleting them takes longer than most tests. So a finished worktree
+// leaves its copy beside the kept result, and the next worktree takes that copy and replaces only the files that were
+// touched. A gate never uses the spare copy.
 
 const spareDir = "spare"
 
-// PassOn takes what is installed out of a worktree that is about to be removed, for the next to use.
+// PassOn takes what is installed out of a worktree that is about to be removed, for the next worktree to use.
 func (t *Worktree) PassOn(ctx context.Context) {
 	if err := t.settingUp(ctx, t.leaveSpare); err != nil {
 		t.w.log.Debug("the next worktree will get a whole new copy of the set-up", "err", err)
@@ -45,7 +45,7 @@ func (t *Worktree) leaveSpare(root *os.Root) error {
 
 // takeSpare moves the spare copy, if there is one, into a worktree, and returns its stamps.
 func (k *kept) takeSpare(root *os.Root) (stamps map[string]stamp) {
-	_ = k.withDraft(func(draft *os.Root) error { // without stamps, all is copied
+	_ = k.withDraft(func(draft *os.Root) error { // without stamps, every file is copied
 		mine := filepath.Join(draft.Name(), spareDir)
 		if err := os.Rename(filepath.Join(k.dir, spareDir), mine); err != nil {
 			return err

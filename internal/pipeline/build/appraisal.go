@@ -9,7 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Fetched is the pull request that is to be appraised. Its Ground is where it leaves its base.
+// Fetched is the pull request that is to be appraised. Its Ground is the commit at which it branches off its base.
 type Fetched struct {
 	Ground
 	Head string // one commit with its whole change
@@ -22,7 +22,7 @@ func (o Fetched) apply(t *transition) {
 	t.log("", "it looks at %s", o.Name)
 }
 
-// PullProved is the proof's report on that pull request.
+// PullProved is the proof's report on the fetched pull request.
 type PullProved struct{ Report proof.Report }
 
 func (o PullProved) apply(t *transition) {
@@ -30,7 +30,7 @@ func (o PullProved) apply(t *transition) {
 	t.log("", "the proof: %s. %s", o.Report.Verdict, o.Report.Numbers())
 }
 
-// PullJudged is the reviewer's verdict on it, or why there is none.
+// PullJudged is the reviewer's verdict on the fetched pull request, or the reason that there is none.
 type PullJudged struct {
 	Verdict Verdict
 	Silence string

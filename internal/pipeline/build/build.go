@@ -8,7 +8,8 @@
 //	           └───── short road ───────┘         ↑ ↑───────┴──────┤
 //	                                              └──── repair ←───┘
 //
-// The build of an issue has the phase read before these. The review of a pull request has only appraise.
+// The build of an issue starts with the phase read, before prime. The review of a pull request has only the phase
+// appraise.
 //
 // Whatever the outcomes, these hold: work is executed only under a plan that passed
 // review, a commit lands only with every gate open and after the builds before it, and
@@ -29,7 +30,7 @@ type Phase string
 
 // The phases.
 const (
-	Reading    Phase = "read" // the issue that is the task, if one is
+	Reading    Phase = "read" // only if the task is an issue
 	Priming    Phase = "prime"
 	Triaging   Phase = "triage"
 	Consulting Phase = "consult"
@@ -39,10 +40,10 @@ const (
 	Judging    Phase = "final"   // the gates on the commit
 	Landing    Phase = "land"
 	Repairing  Phase = "repair"   // the work moves to a new base
-	Appraising Phase = "appraise" // all of a ReviewPull
+	Appraising Phase = "appraise" // the only phase of a ReviewPull
 )
 
-// Phases returns those that a build may meet on its way, in order. A repair is a way back.
+// Phases returns the phases that a build may pass through, in order. Repairing is left out, since it leads back.
 func Phases() []Phase {
 	return []Phase{Priming, Triaging, Consulting, Planning, Reviewing, Executing, Judging, Landing}
 }
@@ -60,7 +61,7 @@ const (
 // Mode is how far a build goes.
 type Mode string
 
-// The modes. `pipeline` in sessions.yml spells the first three so.
+// The modes. The `pipeline` key in sessions.yml uses the same spelling for the first three.
 const (
 	ToCode     Mode = ""
 	PlanOnly   Mode = "plan"        // it ends with the reviewed plan
@@ -68,7 +69,7 @@ const (
 	ReviewPull Mode = "review-pull" // anyone's pull request is proved and judged
 )
 
-// Road decides which roles a build meets. The gates that are code are on both.
+// Road decides which roles a build meets. The gates that code decides run on both roads.
 type Road string
 
 const shortRoad, fullRoad Road = "short", "full"
@@ -80,14 +81,14 @@ type Order struct {
 	Task   string `json:"task,omitempty"`   // in a person's or an agent's words,
 	Change string `json:"change,omitempty"` // or an OpenSpec change on the base,
 	Issue  int    `json:"issue,omitempty"`  // or an issue on the repository's forge,
-	Label  *Label `json:"label,omitempty"`  // for which a label may have asked
+	Label  *Label `json:"label,omitempty"`  // the label that asked for Issue, if any
 	Review string `json:"review,omitempty"` // the pull request of a ReviewPull
 	Chat   string `json:"chat,omitempty"`   // what led up to the task
 	Mode   Mode   `json:"mode,omitempty"`
-	// After is the work of the builds that must merge first, each after those that it follows itself.
+	// After lists the work of the builds that must merge first. Each comes after the builds that it depends on.
 	After []string `json:"after,omitempty"`
 
-	// From a session type: the first two are for the planner and the executors.
+	// These three come from a session type. System and Model apply to the planner and the executors.
 	System  string        `json:"system,omitempty"`
 	Model   string        `json:"model,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"` // of each agent run
@@ -102,18 +103,18 @@ type Build struct {
 	Order
 	Phase    Phase  `json:"phase"`
 	Road     Road   `json:"road,omitempty"`
-	Session  string `json:"session"` // that ran it last; another one has resumed it
+	Session  string `json:"session"` // the last to run the build; a new id means a resume
 	Place    string `json:"place"`   // the home in whose mirror its commits are
 	Steps    int    `json:"steps"`
 	Steered  int    `json:"steered,omitempty"`  // corrections that have been heeded
-	Declined bool   `json:"declined,omitempty"` // which is final
+	Declined bool   `json:"declined,omitempty"` // a declined build cannot be resumed
 	Loops    loops  `json:"loops"`
 
 	Base      string `json:"base"`
-	FirstBase string `json:"first_base,omitempty"` // once a repair has moved the work off it
+	FirstBase string `json:"first_base,omitempty"` // the original Base, if a repair has changed it
 	Head      string `json:"head"`                 // the base, and one commit with all verified work
 	Test      string `json:"test,omitempty"`       // as detected on the base
-	Broken    string `json:"broken,omitempty"`     // the output of that, if no test passes on the base
+	Broken    string `json:"broken,omitempty"`     // Test's output, if no test passes on the base
 	Guide     string `json:"guide,omitempty"`      // the base's AGENTS.md or CLAUDE.md
 
 	Needs     []int  `json:"needs,omitempty"`     // the issues that Issue depends on
@@ -127,25 +128,25 @@ type Build struct {
 
 	Plan     *plan.Plan `json:"plan,omitempty"`
 	Planner  string     `json:"planner,omitempty"`   // the role that wrote it
-	Trial    string     `json:"trial,omitempty"`     // how its checks did on the base; empty until they are tried
-	SentBack bool       `json:"sent_back,omitempty"` // code has refused a plan for its checks, which it does once
+	Trial    string     `json:"trial,omitempty"`     // how its checks did on the base; empty until tried
+	SentBack bool       `json:"sent_back,omitempty"` // code has refused a plan for its checks; it does so once
 	Feedback string     `json:"feedback,omitempty"`  // why the plan must change
 	Approved string     `json:"approved,omitempty"`  // the hash of the plan that passed review
-	Cautions []string   `json:"cautions,omitempty"`  // that review's lesser findings
+	Cautions []string   `json:"cautions,omitempty"`  // the plan review's lesser findings
 
 	Todos     map[string]Progress `json:"todos,omitempty"`     // by id
 	Rework    string              `json:"rework,omitempty"`    // why the commit has come back
-	ReworkOf  string              `json:"rework_of,omitempty"` // that commit
+	ReworkOf  string              `json:"rework_of,omitempty"` // the commit that has come back
 	Repair    *Repair             `json:"repair,omitempty"`
 	Conflicts []string            `json:"conflicts,omitempty"` // the paths that did not merge, in any repair
 	Trees     int                 `json:"trees,omitempty"`     // worktrees made so far
 	Archived  []string            `json:"archived,omitempty"`  // paths that the conductor itself changed
 	Notes     []string            `json:"notes,omitempty"`     // what the executors said
-	Replies   []Answer            `json:"replies,omitempty"`   // and their answers to review comments
+	Replies   []Answer            `json:"replies,omitempty"`   // the executors' answers to review comments
 
-	// The set-up gets the repository's credentials, for inputs that an agent has changed, only on a yes.
+	// If an agent has changed the set-up's inputs, the set-up gets the repository's credentials only on the owner's yes.
 	Withheld *Withheld `json:"withheld,omitempty"`
-	Allowed  string    `json:"allowed,omitempty"` // the commit with the last inputs that had one
+	Allowed  string    `json:"allowed,omitempty"` // the last commit whose inputs the owner allowed
 
 	Inspected string   `json:"inspected,omitempty"` // the commit that Sensitive is about
 	Sensitive bool     `json:"sensitive,omitempty"`
@@ -155,15 +156,15 @@ type Build struct {
 	Uses      []Use    `json:"uses,omitempty"`
 
 	Proof         *proof.Report `json:"proof,omitempty"`           // on Head
-	AskedForTests bool          `json:"asked_for_tests,omitempty"` // untested hunks have gone back, which they do once
+	AskedForTests bool          `json:"asked_for_tests,omitempty"` // untested hunks were sent back; that happens once
 
 	Landing *landing.Landing `json:"landing,omitempty"`
 	Pull    int              `json:"pull,omitempty"`   // the number of its pull request, which outlasts a Landing
 	Pushed  string           `json:"pushed,omitempty"` // the commit on the remote branch
-	Shown   []landing.Shown  `json:"shown,omitempty"`  // the requests for it and for earlier ones
+	Shown   []landing.Shown  `json:"shown,omitempty"`  // the requests for this commit and for earlier ones
 }
 
-// loops counts against the limits above.
+// loops counts the rounds of each loop, for the limits above.
 type loops struct {
 	Rounds     int    `json:"rounds,omitempty"`
 	Amendments int    `json:"amendments,omitempty"`
@@ -185,10 +186,10 @@ type Advice struct {
 // Repair is a move to a new base that an executor has yet to finish.
 type Repair struct {
 	Commit  string `json:"commit"`            // the work, on its old base
-	Failure string `json:"failure,omitempty"` // of the checks on the merged tree
+	Failure string `json:"failure,omitempty"` // the output of checks that failed on the merged tree
 }
 
-// Use is what a role was offered, and what it took.
+// Use records the tools that a role was offered, and the tools that it used.
 type Use struct {
 	Role      string   `json:"role"`
 	Runs      int      `json:"runs"`
@@ -210,7 +211,7 @@ func New(o Order) Build {
 
 // Short reports whether the build is on the short road.
 func (b Build) Short() bool {
-	if b.Road == "" { // an older version stored it
+	if b.Road == "" { // an older version stored the build
 		return b.Brief.Size == Trivial && (b.Plan == nil || len(b.Plan.Todos) == 1)
 	}
 	return b.Road == shortRoad

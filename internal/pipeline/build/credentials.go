@@ -19,5 +19,5 @@ func (Allowed) apply(t *transition) {
 	t.log("", "the set-up of %.12s gets its credentials", t.Allowed)
 }
 
-// WaitsForOwner reports whether a question or a set-up keeps every role from starting.
+// WaitsForOwner reports whether an open question or withheld credentials keep every role from starting.
 func (b Build) WaitsForOwner() bool { return b.OpenQuestion() != 0 || b.Withheld != nil }

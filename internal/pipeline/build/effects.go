@@ -37,15 +37,15 @@ type (
 	End struct {
 		State  store.State
 		Text   string
-		Wake   string // the agent that hears of it, if any
-		Waiver Waiver // to offer, unless it is zero
+		Wake   string // the agent that is told of the result, if any
+		Waiver Waiver // the waiver to offer, unless it is zero
 	}
 )
 
 // Waiver is a gate, and the one plan or commit for which the owner may waive it.
 type Waiver struct {
 	Gate, Subject string
-	Commit        string // if Subject is one
+	Commit        string // set if Subject is a commit
 	Failure       string
 }
 

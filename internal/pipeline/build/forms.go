@@ -49,7 +49,8 @@ func (b Brief) BringsPlan() bool {
 func (b Brief) Title() string { return cmp.Or(strings.TrimSpace(b.Subject), b.Goal) }
 
 func (b Brief) String() string {
-	return fmt.Sprintf("Goal: %s\nSize: %s\nCriteria:\n%s", prose.Line(b.Goal, 500), b.Size, prose.Bullets(b.Criteria, 1000))
+	return fmt.Sprintf("Goal: %s\nSize: %s\nCriteria:\n%s",
+		prose.Line(b.Goal, 500), b.Size, prose.Bullets(b.Criteria, 1000))
 }
 
 // Work is what an executor hands in.
@@ -59,7 +60,7 @@ type Work struct {
 	Replies    []Answer `json:"replies,omitempty" jsonschema:"only if your todo quotes numbered review comments: one for each, which is posted under it"`
 }
 
-// Answer is an executor's to a reviewer's comment on the pull request.
+// Answer is an executor's reply to a reviewer's comment on the pull request.
 type Answer struct {
 	Comment int    `json:"comment"`
 	Text    string `json:"text"`
@@ -92,7 +93,7 @@ func (v Verdict) Check() error {
 	return nil
 }
 
-// Sum is one verdict out of all that a run handed in. Any rejection stands.
+// Sum combines all the verdicts that a run handed in. If any of them rejects, so does the sum.
 func Sum(verdicts []Verdict) Verdict {
 	total := Verdict{Verdict: verdicts[0].Verdict}
 	for _, v := range verdicts {
@@ -131,7 +132,7 @@ type Ask struct {
 	Default  string   `json:"default" jsonschema:"the answer that is taken if none comes; if no guess is safe, say to decline the task"`
 }
 
-// Check says what keeps a question from being put.
+// Check says why a question cannot be put to the owner.
 func (a Ask) Check() error {
 	switch {
 	case strings.TrimSpace(a.Question) == "":

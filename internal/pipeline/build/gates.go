@@ -30,18 +30,18 @@ const (
 // codeGates run one after the other, cheap ones first, and before any reviewer is paid.
 var codeGates = []string{IntegrityGate, ImportsGate, ComplianceGate, RegressionGate, QAGate, ProofGate}
 
-// Reviewer names the role that judges a gate, or none for a gate that is code.
+// Reviewer names the role that judges a gate. It returns "" for a gate that code decides.
 func Reviewer(gate string) string {
 	return map[string]string{
 		QualityGate: "reviewer", FidelityGate: "oracle", SecurityGate: "security-reviewer", AuditGate: "auditor",
 	}[gate]
 }
 
-// Gate is a gate's word on one commit.
+// Gate is a gate's result on one commit.
 type Gate struct {
 	Name string `json:"name"`
 	gate.Result
-	Role   string `json:"role,omitempty"`   // that judged, if it was not code
+	Role   string `json:"role,omitempty"`   // the role that judged; empty if code did
 	Commit string `json:"commit,omitempty"` // only in Earlier
 	Waived bool   `json:"waived,omitempty"`
 
@@ -56,13 +56,13 @@ type View struct {
 	After  store.File `json:"after"`
 }
 
-// Views returns those of Head.
+// Views returns the views of Head.
 func (b Build) Views() []View {
 	qa, _ := b.Gate(QAGate)
 	return qa.Views
 }
 
-// ViewFiles returns the files of those that could be had.
+// ViewFiles returns the files of Head's views, except the files that have a Problem.
 func (b Build) ViewFiles() (files []store.File) {
 	for _, v := range b.Views() {
 		files = append(files, v.Before, v.After)
@@ -70,8 +70,8 @@ func (b Build) ViewFiles() (files []store.File) {
 	return slices.DeleteFunc(files, func(f store.File) bool { return f.Problem != "" })
 }
 
-// Open reports whether the commit may pass. The proof's status is its verdict, which
-// stops nothing: it decides whether the owner is asked.
+// Open reports whether the commit may pass. The proof gate is always open: its status is the proof's verdict, which
+// only decides whether the owner is asked.
 func (g Gate) Open() bool {
 	return g.Status == gate.Pass || g.Status == gate.Inert || g.Waived || g.Name == ProofGate
 }
@@ -101,10 +101,10 @@ func find(gates []Gate, name string) (Gate, bool) {
 	return Gate{}, false
 }
 
-// Gate returns a gate's word on Head, if it has spoken.
+// Gate returns a gate's result on Head, if the gate has run.
 func (b Build) Gate(name string) (Gate, bool) { return find(b.Gates, name) }
 
-// EarlierVerdict returns a reviewer's last word on another commit, if there is one.
+// EarlierVerdict returns a reviewer's last verdict on another commit, if there is one.
 func (b Build) EarlierVerdict(name string) (Gate, bool) { return find(b.Earlier, name) }
 
 // reviews lists the gates on this commit that are a role's verdict.
@@ -118,12 +118,12 @@ func (b Build) reviews() (names []string) {
 	return append(names, AuditGate)
 }
 
-// DueGates names the gates to run now: the next one that is code or, once those are
-// open, all reviewers that have yet to speak.
+// DueGates names the gates to run now: the next code gate or, once all code gates are open, every reviewer that has
+// yet to judge.
 func (b Build) DueGates() []string {
 	for _, name := range codeGates {
-		g, spoken := b.Gate(name)
-		if !spoken {
+		g, ran := b.Gate(name)
+		if !ran {
 			return []string{name}
 		}
 		if !g.Open() {
@@ -136,15 +136,15 @@ func (b Build) DueGates() []string {
 // Cleared reports whether every gate is open for Head. An older version stored builds with no proof.
 func (b Build) Cleared() bool {
 	return !slices.ContainsFunc(slices.Concat(codeGates, b.reviews()), func(name string) bool {
-		g, spoken := b.Gate(name)
-		return name != ProofGate && (!spoken || !g.Open())
+		g, ran := b.Gate(name)
+		return name != ProofGate && (!ran || !g.Open())
 	})
 }
 
-// closedGates lists those that hold the commit back. The reviewers' count once code's are open.
+// closedGates lists the gates that hold the commit back. Reviewers' gates count only once every code gate is open.
 func (b Build) closedGates() (closed []Gate) {
 	for _, name := range slices.Concat(codeGates, b.reviews()) {
-		if g, spoken := b.Gate(name); spoken && !g.Open() {
+		if g, ran := b.Gate(name); ran && !g.Open() {
 			closed = append(closed, g)
 			if g.Role == "" {
 				break
@@ -159,7 +159,7 @@ func waives(gate string) func(string) bool {
 	return func(label string) bool { return strings.HasPrefix(label, gate+", ") }
 }
 
-// voidGates drops the words on Head but those to keep. A waiver's label goes with its gate.
+// voidGates drops each result on Head that keep rejects. A gate's waiver is dropped with its result.
 func (t *transition) voidGates(keep func(Gate) bool) {
 	for _, g := range t.Gates {
 		if !keep(g) && g.Role != "" && g.Status != gate.CouldNotRun {
@@ -181,7 +181,7 @@ func (t *transition) voidGates(keep func(Gate) bool) {
 // A role's rejection stands.
 func (t *transition) voidPasses() { t.voidGates(func(g Gate) bool { return g.Waived || g.rejected() }) }
 
-// moveHead voids every gate's word, unless the commit is the same.
+// moveHead sets Head, and voids every gate's result unless the commit is the same.
 func (t *transition) moveHead(head string) {
 	if head == t.Head {
 		return
@@ -194,7 +194,7 @@ func (t *transition) moveHead(head string) {
 // Waived says that the owner has let the plan or commit past a gate that stopped the build.
 type Waived struct {
 	Gate    string
-	Session string // that holds the signed yes
+	Session string // the session that holds the signed yes
 }
 
 func (o Waived) apply(t *transition) {

@@ -11,7 +11,7 @@ import (
 type Label struct {
 	By     string `json:"by"`     // a login on the forge
 	Digest string `json:"digest"` // of the issue's title and text, when the hub saw the label
-	// Edited says that those may have changed before the hub saw it.
+	// Edited says that the title or the text may have changed before the hub saw the label.
 	Edited bool `json:"edited,omitempty"`
 }
 

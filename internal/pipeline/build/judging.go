@@ -40,7 +40,7 @@ func (o Archived) apply(t *transition) {
 	t.log("", "the change %s is ticked and archived", t.Change)
 }
 
-// Checked is the word on Head of a gate that is code, or of one whose reviewer gave no verdict.
+// Checked is a code gate's result on Head, or the result of a gate whose reviewer gave no verdict.
 type Checked struct {
 	Gate   string
 	Result gate.Result
@@ -85,7 +85,9 @@ func (t *transition) addGate(g Gate) {
 	g.Role = Reviewer(g.Name)
 	order := slices.Concat(codeGates, t.reviews())
 	t.Gates = append(t.Gates, g)
-	slices.SortStableFunc(t.Gates, func(a, b Gate) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
+	slices.SortStableFunc(t.Gates, func(a, b Gate) int {
+		return slices.Index(order, a.Name) - slices.Index(order, b.Name)
+	})
 	t.log(g.Role, "%s on %.12s: %s. %s", g.Name, t.Head, g.Status, prose.Line(g.Detail, 200))
 }
 
@@ -136,12 +138,13 @@ func (t *transition) askToExcuse(detail string) {
 		why = "The work was moved onto a newer base, with tests that the plan could not know."
 	}
 	t.Loops.Excusing = true
-	t.toPlanner(why + " If the task makes these changes necessary, list their files in test_changes, and change no todo. " +
+	t.toPlanner(why + " If the task makes these changes necessary, list their files in test_changes, " +
+		"and change no todo. " +
 		"If not, hand in the plan as it is, and an executor will undo them.\n" + detail)
 	t.log("", "the planner is asked about the tests that have changed")
 }
 
-// whyNotBack says why a closed gate stops the build, where it would else send the work back.
+// whyNotBack says why a closed gate stops the build. It returns "" if the work can go back to an executor instead.
 func (t *transition) whyNotBack(g Gate, returns int) string {
 	switch {
 	case g.Status != gate.Fail:

@@ -11,19 +11,20 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Prepared reports whether Landing is that of Head.
+// Prepared reports whether Landing is the landing of Head.
 func (b Build) Prepared() bool { return b.Landing != nil && b.Landing.Judged() == b.Head }
 
-// IsAbout reports whether a request is about Head, which it may name as it was signed. Only then do Proof and Views belong to it.
+// IsAbout reports whether a request is about Head. The request may name the signed copy of Head instead. Proof and
+// Views belong to a request only if it is about Head.
 func (b Build) IsAbout(a store.Approval) bool {
 	return a.Commit == b.Head || slices.Contains(b.Shown, landing.Shown{Commit: b.Head, Code: a.Code})
 }
 
-// Landed is what a step of the landing came to.
+// Landed is the result of one step of the landing.
 type Landed struct {
 	Landing landing.Landing
 	Outcome landing.Outcome
-	Repo    string // its name, for people
+	Repo    string // the repository's name, for people
 }
 
 func (o Landed) apply(t *transition) {
@@ -50,7 +51,7 @@ func (o Landed) apply(t *transition) {
 
 // Overtaken says that the pull request has merged at an earlier commit, while the build was back at work.
 type Overtaken struct {
-	Landing landing.Landing // of that commit
+	Landing landing.Landing // the landing of the earlier commit
 	Kept    string          // where the later work is
 }
 
@@ -69,7 +70,7 @@ func (t *transition) finish(ending string) {
 		ending, prose.Quote(prose.Line(t.Brief.Goal, 300)+t.corrected()), strings.TrimSpace(t.Evidence(200)))})
 }
 
-// corrected warns that the goal is the one from before a person changed the task.
+// corrected returns a warning that the goal is out of date, if a person has since corrected the task.
 func (b Build) corrected() string {
 	if b.Steered == 0 {
 		return ""
@@ -97,7 +98,8 @@ func (t *transition) mendRed(o landing.Outcome) {
 	t.sendBack("The checks on the pushed commit failed:\n" + o.Detail)
 }
 
-// startRepair does not count a repair that follows a lower build's new commit: that build's own loops bound those.
+// startRepair starts a repair, within the limit. A repair that follows a lower build's new commit is not counted,
+// because the lower build's own limits bound how often that happens.
 func (t *transition) startRepair(o landing.Outcome) {
 	switch {
 	case o.Below:
@@ -115,7 +117,7 @@ func (t *transition) startRepair(o landing.Outcome) {
 }
 
 // Rebased says that the work is on a new base, with conflict markers where it did not merge.
-// It has lost the archiving of its OpenSpec change.
+// The move undoes the archiving of the build's OpenSpec change.
 type Rebased struct {
 	Ground
 	Head      string
@@ -144,5 +146,6 @@ func (o Rebased) apply(t *transition) {
 		return
 	}
 	t.sendBack(why)
-	t.ReworkOf = "" // no gate has judged this commit, so one that fails it still sends it back
+	// No gate has judged this commit yet, so a gate that fails it must still send it back.
+	t.ReworkOf = ""
 }

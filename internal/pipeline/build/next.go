@@ -11,7 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Outcome is what a piece of a build's work came to, or what has happened to it from outside.
+// Outcome is the result of a piece of a build's work, or something that has happened to the build from outside.
 type Outcome interface{ apply(*transition) }
 
 // Next returns the build that follows from an outcome, and the effects that must be
@@ -45,7 +45,7 @@ func (t *transition) tell(format string, args ...any) {
 	t.do(Tell{"Session " + t.Session + " " + fmt.Sprintf(format, args...)})
 }
 
-// end ends the session. A later one can go on from the state that it leaves.
+// end ends the session. A later session can resume from the state that this one leaves.
 func (t *transition) end(e End) {
 	e.Text = strings.TrimSpace(e.Text + "\n" + t.defaults())
 	if !t.Typed || !t.HasMerged() {
@@ -56,8 +56,7 @@ func (t *transition) end(e End) {
 
 func (t *transition) fail(reason string) { t.end(End{State: store.Failed, Text: reason}) }
 
-// stop ends the build at a gate, which the owner may waive unless there is nothing
-// to go on with past it.
+// stop ends the build at a gate. The owner is offered a waiver if there is a plan or a commit to go on with.
 func (t *transition) stop(gate, detail string) {
 	t.do(Tripped{gate, detail})
 	var waiver Waiver
@@ -83,14 +82,14 @@ func (t *transition) countFailure() {
 	}
 }
 
-// resetLoops gives every loop its full length again, which only a person brings about.
+// resetLoops gives every loop its full number of rounds again. Only a person's action leads here.
 func (t *transition) resetLoops() {
 	t.Loops = loops{}
 	t.resetTries()
 }
 
-// Resumed says that a session has taken the build up: its first, or one that a person
-// has asked for.
+// Resumed says that a session has taken up the build: either its first session, or a later one that a person asked
+// for.
 type Resumed struct{ Session string }
 
 func (o Resumed) apply(t *transition) {
@@ -100,7 +99,7 @@ func (o Resumed) apply(t *transition) {
 		l := *t.Landing
 		l.Ready, t.Landing = false, &l
 	}
-	// A model's rejection stands: asking again would be a throw of the dice.
+	// A model's rejection stands: asking again might only get a different answer by chance.
 	t.voidGates(func(g Gate) bool { return g.Open() || g.rejected() })
 }
 
@@ -118,9 +117,9 @@ func (o Arrived) apply(t *transition) {
 // Steered holds all the corrections that people have made to the task, oldest first.
 type Steered struct{ Corrections []string }
 
-// Heeds reports whether the build must now take in corrections, of which there are n.
-// Each run is told of all of them. So one that comes before any work needs nothing
-// more, and one that comes during the work waits until there is a commit to correct.
+// Heeds reports whether the build must now take in corrections, of which there are n. Every run is told of all
+// corrections, so a correction that comes before any work needs nothing more. A correction that comes during the work
+// waits until there is a commit to correct.
 func (b Build) Heeds(n int) bool {
 	return n > b.Steered && (b.Trees == 0 || b.Phase == Judging || b.Phase == Landing)
 }
@@ -141,12 +140,13 @@ func (o Steered) apply(t *transition) {
 	t.sendBack("The task was corrected:\n" + prose.Quote(strings.Join(fresh, "\n\n")))
 }
 
-// Continued changes nothing that this version has stored. It brings the state of an older one up to date.
+// Continued changes nothing in a state that this version has stored. Applying it brings a state that an older version
+// stored up to date.
 type Continued struct{}
 
 func (Continued) apply(*transition) {}
 
-// Held says that the build must wait for something outside, or end for the lack of it.
+// Held says that the build must wait for something outside, or must end because that will not come.
 type Held struct{ Next jobs.Next }
 
 func (o Held) apply(t *transition) {

@@ -11,14 +11,15 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Ground is a commit of the base branch, or one with Layers on top of that, and what a build reads from it.
+// Ground is the commit that a build starts from, and what the build reads from it. The commit is on the base branch,
+// or has Layers on top of the base branch.
 type Ground struct {
 	Commit, Branch string
 	Test, Guide    string
 	Task           string // of an OpenSpec change; else empty
 
 	Layers   []Layer
-	Unmerged []string // the commits that hold those, from the lowest up to Commit
+	Unmerged []string // the commits that hold Layers, from the lowest up to Commit
 }
 
 func (t *transition) standOn(g Ground) {
@@ -56,7 +57,7 @@ func (o Primed) apply(t *transition) {
 // Briefed is the scout's brief. A plan that it brings has passed lint.
 type Briefed struct {
 	Brief    Brief
-	FullRoad bool // the owner wants no other
+	FullRoad bool // the owner has ruled out the short road
 }
 
 func (o Briefed) apply(t *transition) {
@@ -93,7 +94,7 @@ func (t *transition) toReview(planner string, p *plan.Plan) {
 	t.Phase, t.Plan, t.Planner, t.Trial = Reviewing, p, planner, ""
 }
 
-// NextAdviser names the role that is to be consulted, or none when all have been.
+// NextAdviser names the role to consult next. It returns "" when all have been consulted.
 func (b Build) NextAdviser() string {
 	advisers := []string{Analyst}
 	if b.Brief.Size == Architecture {
@@ -157,7 +158,8 @@ func (o Tried) apply(t *transition) {
 	t.log("", "the plan goes back, because all its checks already pass on the base")
 	t.toPlanner("All its checks already pass on the base, so none would show that the work is done. " +
 		"Add one that fails now and passes afterwards. A test filter that matches no test passes, so look for the test " +
-		"first, as in `grep 'func TestX' x_test.go && go test -run TestX .`. If the task changes nothing that a command can see, keep the checks and say so in the summary.")
+		"first, as in `grep 'func TestX' x_test.go && go test -run TestX .`. " +
+		"If the task changes nothing that a command can see, keep the checks and say so in the summary.")
 	if t.Planner == Scout {
 		t.Phase = Triaging
 	}

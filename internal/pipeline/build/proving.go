@@ -11,12 +11,13 @@ import (
 // Proved is the proof's report on Head.
 type Proved struct {
 	Report       proof.Report
-	MergesAnyway bool // whatever the verdict
+	MergesAnyway bool // the repository merges whatever the verdict is
 }
 
 func (o Proved) apply(t *transition) {
 	t.Proof = &o.Report
-	t.addGate(Gate{Name: ProofGate, Result: gate.Result{Status: gate.Status(o.Report.Verdict), Detail: o.Report.Numbers()}})
+	result := gate.Result{Status: gate.Status(o.Report.Verdict), Detail: o.Report.Numbers()}
+	t.addGate(Gate{Name: ProofGate, Result: result})
 	testable := proof.Report{Untested: slices.DeleteFunc(slices.Clone(o.Report.Untested), func(u proof.Untested) bool {
 		return !u.Tried
 	})}
@@ -27,7 +28,8 @@ func (o Proved) apply(t *transition) {
 	t.sendBack("Code took back or broke each hunk of your change, and for these no test failed. Add a test that would " +
 		"notice, or remove what the task does not need. If no honest test could notice one, change nothing and say " +
 		"why in your summary: the build then goes on, marked as unproven.\n" + testable.Places(30))
-	t.ReworkOf = "" // no gate has failed, so one that fails the same commit still sends it back
+	// No gate has failed yet, so a gate that fails the same commit must still send it back.
+	t.ReworkOf = ""
 }
 
 // WhyAsk is the reason that the merge needs the owner's yes under a repository's `merge`, or "".

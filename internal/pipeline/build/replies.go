@@ -12,18 +12,18 @@ import (
 // Mark is how far a build had come when a reviewer's remark reached it.
 type Mark struct {
 	Comment    int    `json:"comment"`    // its number for the executor, from 1
-	Correction int    `json:"correction"` // the number of the one that holds the remark, from 1
+	Correction int    `json:"correction"` // the number of the correction that holds the remark, from 1
 	Head       string `json:"head"`
 	Notes      int    `json:"notes"`
 }
 
-// MarkFor returns the Mark of a remark with those numbers.
+// MarkFor returns the Mark of a remark with the given comment and correction numbers.
 func (b Build) MarkFor(comment, correction int) Mark {
 	return Mark{comment, correction, b.Head, len(b.Notes)}
 }
 
-// Reply answers a remark, or is empty while the build works on it. latest is the build's session.
-// A forge may be public, so neither this nor Status tells why a build has failed.
+// Reply returns the answer to a remark, or "" while the build still works on it. latest is the state of the build's
+// latest session. A forge may be public, so neither Reply nor Status tells why a build has failed.
 func (b Build) Reply(m Mark, latest store.State) string {
 	heeded := b.Steered >= m.Correction
 	switch {
@@ -42,7 +42,8 @@ func (b Build) Reply(m Mark, latest store.State) string {
 	return paragraphs("The model that did the work says:", inert(quoteAny(prose.Clip(b.answerTo(m), 4000))), outcome)
 }
 
-// answerTo falls back on the summaries of the work since, if no executor has answered the comment itself.
+// answerTo returns an executor's answer to a comment. If there is none, it returns the summaries of the work done
+// since the comment.
 func (b Build) answerTo(m Mark) string {
 	if i := slices.IndexFunc(b.Replies, func(r Answer) bool { return r.Comment == m.Comment }); i >= 0 {
 		return b.Replies[i].Text
@@ -55,7 +56,8 @@ func (b Build) answerTo(m Mark) string {
 	return strings.Join(summaries, "\n\n")
 }
 
-// keepAnswers keeps the first answer to each comment, which is the one from the work that it caused.
+// keepAnswers keeps only the first answer to each comment, since that answer comes from the work that the comment
+// caused.
 func (t *transition) keepAnswers(answers []Answer) {
 	for _, a := range answers {
 		answered := slices.ContainsFunc(t.Replies, func(r Answer) bool { return r.Comment == a.Comment })

@@ -7,7 +7,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// Evidence lists each gate's word on the commit, in about n bytes each.
+// Evidence lists each gate's result on the commit, in about n bytes each.
 func (b Build) Evidence(n int) string {
 	var lines []string
 	for _, g := range b.Gates {

@@ -12,10 +12,10 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Facts is what a request tells of a commit, and a build does not keep.
+// Facts is what a merge request says about a commit beyond what the build stores.
 type Facts struct {
 	Changed  []string // paths
-	Packages string   // a sentence about new ones, if there are any
+	Packages string   // a sentence about new packages, if there are any
 	Spent    store.Cost
 }
 
@@ -31,8 +31,8 @@ func (b Build) Summary(f Facts, title string) string {
 	)
 }
 
-// PullRequest is the body of the pull request. It leads as the request does, and what code has found
-// comes before the plan, so that a long one cannot crowd it out.
+// PullRequest is the body of the pull request. It starts as the merge request does. What code has found comes before
+// the plan, so that a long plan cannot crowd it out.
 func (b Build) PullRequest(f Facts) string {
 	var uses strings.Builder
 	uses.WriteString("| Role | Runs | Provider | Declared | Used |\n|---|---|---|---|---|\n")
@@ -92,7 +92,8 @@ func (b Build) verdict() string {
 	return fmt.Sprintf("Proof: **%s**. %s", b.Proof.Verdict, b.Proof.Numbers())
 }
 
-// placesToLook has at most n of each kind that the proof found, and all that a reviewer thought important.
+// placesToLook lists at most n places of each kind that the proof found, and every finding that a reviewer thought
+// important.
 func (b Build) placesToLook(n int) string {
 	var text, findings strings.Builder
 	if b.Proof != nil {
@@ -111,7 +112,7 @@ func (b Build) placesToLook(n int) string {
 	return text.String()
 }
 
-// unchanged tells of work that went back and came again as it was.
+// unchanged quotes the executor's last note, if the executor tried again and changed nothing.
 func (b Build) unchanged() string {
 	if b.Loops.Stalled != b.Head || len(b.Notes) == 0 {
 		return ""
@@ -119,13 +120,14 @@ func (b Build) unchanged() string {
 	return "It went back to work, and nothing was changed:\n" + prose.Quote(prose.Line(b.Notes[len(b.Notes)-1], 1000))
 }
 
-// gateLines gives the gates that have simply passed one line, and each of the others its own.
+// gateLines puts the gates that have simply passed on one line, and each other gate on a line of its own.
 func (b Build) gateLines() string {
 	var passed, others []string
 	for _, g := range b.Gates {
 		switch {
 		case g.Name == ProofGate || g.Status == gate.Inert && g.Name != RegressionGate:
-		case g.Status != gate.Pass || g.Name == RegressionGate && !strings.HasPrefix(g.Detail, "`"): // flaky, or on a red base
+		case g.Status != gate.Pass,
+			g.Name == RegressionGate && !strings.HasPrefix(g.Detail, "`"): // the tests were flaky, or fail on the base
 			others = append(others, fmt.Sprintf("%s: %s. %s", g.Name, g.Word(), g.Detail))
 		case g.Name == RegressionGate && b.Proof != nil && b.Proof.Tests != gate.Counts{}:
 			passed = append(passed, fmt.Sprintf("%s (%s)", g.Name, b.Proof.Tests))

@@ -63,14 +63,15 @@ func (o Answered) apply(t *transition) {
 	}
 }
 
-// Declined says that a role holds that the task cannot be done honestly.
+// Declined says that a role has found that the task cannot be done honestly.
 type Declined struct{ Role, Reason string }
 
 func (o Declined) apply(t *transition) {
 	t.Declined = true
 	t.log(o.Role, "declines: %s", prose.Line(o.Reason, 300))
 	t.end(End{State: store.Failed, Text: fmt.Sprintf(
-		"%s declined the task, so nothing was merged and it is not tried again. Change the task, and ask anew. The reason:\n%s",
+		"%s declined the task, so nothing was merged and it is not tried again. "+
+			"Change the task, and ask anew. The reason:\n%s",
 		o.Role, prose.Quote(prose.Clip(o.Reason, 4000)))})
 }
 
@@ -89,10 +90,10 @@ func (o Silent) apply(t *transition) {
 	}
 }
 
-// Served says that a provider takes part in a role's run. It may not be the one that ends it.
+// Served says that a provider takes part in a role's run. After a failover, another provider may finish the run.
 type Served struct {
 	Role, Provider string
-	Tools          []string // that the run was offered
+	Tools          []string // the tools that the run was offered
 }
 
 func (o Served) apply(t *transition) {
@@ -136,11 +137,11 @@ func (b Build) WroteOn(provider string) bool {
 // Judgement is a Verdict, and where it came from.
 type Judgement struct {
 	Verdict
-	Run       string   // its name in the findings ledger
-	Providers []string // all that took part
+	Run       string   // the run's name in the findings ledger
+	Providers []string // every provider that took part
 }
 
-// record scores a role for its verdict, whose blockers become findings.
+// record scores a role for its verdict, and adds the verdict's blockers to the findings ledger.
 func (t *transition) record(role string, j Judgement) {
 	t.do(Score{role, true})
 	report := Report{Run: j.Run, Commit: t.Head}

@@ -18,7 +18,7 @@ type Layer struct {
 // Lower is a build of Order.After, as it stands now.
 type Lower struct {
 	Build
-	Latest store.Session // the last one of its work
+	Latest store.Session // the latest session of the lower build
 	Merged bool
 	// Trouble, if set, is why a pull request that was left to the owner cannot be waited for.
 	Trouble string
@@ -31,7 +31,7 @@ func (b Build) Rests() bool { return b.Phase == Landing && b.Prepared() && b.Lan
 // SameRepo reports whether two builds are in one repository.
 func (o Order) SameRepo(other Order) bool { return o.Repo == other.Repo && o.Path == other.Path }
 
-// StackOn returns how the builds before b stand. lowers are all of After, in its order.
+// StackOn returns the state of the builds that come before b. lowers has every build of After, in order.
 func (b Build) StackOn(lowers []Lower) landing.Stack {
 	stack := landing.Stack{Carries: len(b.Layers) > 0, Changed: b.changedBelow(lowers)}
 	for _, lower := range lowers {
@@ -43,7 +43,7 @@ func (b Build) StackOn(lowers []Lower) landing.Stack {
 	return stack
 }
 
-// changedBelow names a session that has finished another commit than the one in Base.
+// changedBelow names a lower build's session whose finished commit is no longer the commit that Base holds.
 func (b Build) changedBelow(lowers []Lower) string {
 	for _, lower := range lowers {
 		isOutdated := func(layer Layer) bool { return layer.Work == lower.Latest.Work && layer.Head != lower.Head }

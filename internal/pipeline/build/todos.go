@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// ReworkID is that of the todo which mends a commit that came back. Lint lets no plan have it.
+// ReworkID is the id of the todo that mends a commit which came back. Lint keeps plans from using it.
 const ReworkID = ""
 
 // Progress is how far one todo has come.
@@ -22,15 +22,15 @@ type Progress struct {
 	Again  bool   `json:"again,omitempty"` // an earlier form of it is done, so it may need no change
 
 	Tree   int      `json:"tree,omitempty"` // its worktree's number
-	From   string   `json:"from,omitempty"` // the commit that is cut from
+	From   string   `json:"from,omitempty"` // the commit that its worktree started from
 	Commit string   `json:"commit,omitempty"`
 	Litter []string `json:"litter,omitempty"`
-	Moved  bool     `json:"moved,omitempty"` // that worktree is in another home
+	Moved  bool     `json:"moved,omitempty"` // its worktree is in another home
 
-	Handed  *Work  `json:"handed,omitempty"` // and not yet verified
+	Handed  *Work  `json:"handed,omitempty"` // work that is handed in and not yet verified
 	Tries   int    `json:"tries,omitempty"`
 	Failed  string `json:"failed,omitempty"`  // the commit of the last try
-	Problem string `json:"problem,omitempty"` // with that
+	Problem string `json:"problem,omitempty"` // why the last try failed
 	Stuck   bool   `json:"stuck,omitempty"`   // only another plan can help
 }
 
@@ -47,7 +47,8 @@ func (p Progress) Word() string {
 	return "begun"
 }
 
-// AllTodos is the plan's, and after them any rework, whose files and checks are the whole plan's.
+// AllTodos returns the plan's todos, followed by the rework if there is any. The rework has the files and checks of
+// the whole plan.
 func (b Build) AllTodos() []plan.Todo {
 	if b.Rework == "" {
 		return b.Plan.Todos
@@ -80,8 +81,8 @@ func todoName(id string) string {
 // Executor names the role that carries a todo out.
 func Executor(todo plan.Todo) string { return cmp.Or(todo.Role, roles.Specialists()[0]) }
 
-// Ready reports whether a todo can start beside those that are running: those that it
-// comes after are done, and it shares no file with one that runs.
+// Ready reports whether a todo can start beside the running todos: every todo that it comes after is done, and it
+// shares no file with a running todo.
 func (b Build) Ready(todo plan.Todo, running []plan.Todo) bool {
 	return b.MayWrite() && !b.WaitsForOwner() && !b.Todos[todo.ID].Done &&
 		!b.stuck() &&
@@ -93,15 +94,15 @@ func (b Build) stuck() bool {
 	return slices.ContainsFunc(b.AllTodos(), func(todo plan.Todo) bool { return b.Todos[todo.ID].Stuck })
 }
 
-// NeedsWorktree reports whether a todo has no worktree here, or one whose work began
-// under an earlier plan and must move on to what has been done since.
+// NeedsWorktree reports whether a todo needs a new worktree. Either it has none in this home, or its work began under
+// an earlier plan and must move onto the present Head.
 func (b Build) NeedsWorktree(id string) bool {
 	p := b.Todos[id]
 	behind := p.Tries == 0 && p.Commit != "" && p.Handed == nil && p.From != b.Head
 	return p.Tree == 0 || p.Moved || behind
 }
 
-// trackTodos gives each todo its Progress. One that an amendment has changed is done again.
+// trackTodos gives each todo its Progress. A finished todo that an amendment has changed is done again.
 func (t *transition) trackTodos() {
 	if t.Todos == nil {
 		t.Todos = map[string]Progress{}

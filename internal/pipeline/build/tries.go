@@ -14,7 +14,7 @@ func (t *transition) progress(todo plan.Todo, change func(*Progress)) {
 	t.Todos[todo.ID] = p
 }
 
-// Opened says that a todo has the worktree with the number after Trees, cut from Head.
+// Opened says that a todo has a new worktree, which starts from Head and has the number Trees+1.
 type Opened struct {
 	Todo plan.Todo
 	Lost bool // its earlier work could not be brought along
@@ -53,14 +53,14 @@ func (o HandedIn) apply(t *transition) {
 	}
 }
 
-// Try is one go at a todo that has not added to the build's commit.
+// Try is an attempt at a todo that added nothing to the build's commit.
 type Try struct {
 	Todo    plan.Todo
 	Commit  string // of its worktree
 	Problem string
 }
 
-// setBack counts a try. The last one leaves the todo stuck.
+// setBack counts a failed try. After the last allowed try, the todo is stuck.
 func (t *transition) setBack(try Try, stuck bool) {
 	t.progress(try.Todo, func(p *Progress) {
 		p.Tries++

@@ -25,8 +25,8 @@ func (p Plan) Scope(generated []string) tools.Scope {
 	return project.Scope(slices.Concat(files, project.WorkspaceLocks(files), generated))
 }
 
-// Overlaps reports whether two todos may share a file. It never misses one, and
-// may see one between two globs that share none.
+// Overlaps reports whether two todos may share a file. It never misses an overlap, but may report one between two
+// globs that share no file.
 func (t Todo) Overlaps(other Todo) bool {
 	theirs := other.Scope(nil)
 	for _, a := range t.Scope(nil) {
@@ -39,12 +39,13 @@ func (t Todo) Overlaps(other Todo) bool {
 	return false
 }
 
-// segments splits a glob by folder. Braces that hold a slash or a ** stand,
-// with all after them, for any number of folders.
+// segments splits a glob by folder. If braces hold a slash or a **, they and the rest of the glob become **, which
+// matches any number of folders.
 func segments(glob string) []string {
 	parts := strings.Split(glob, "/")
 	for i, part := range parts {
-		if strings.Count(part, "{") != strings.Count(part, "}") || strings.Contains(part, "{") && strings.Contains(part, "**") {
+		if strings.Count(part, "{") != strings.Count(part, "}") ||
+			strings.Contains(part, "{") && strings.Contains(part, "**") {
 			return append(parts[:i], "**")
 		}
 	}

@@ -78,8 +78,8 @@ func read(book fs.FS, name string) (text, source string, err error) {
 	return text, file, nil
 }
 
-// shadow returns the handbook's file for a role, or "". It lists the folder, so
-// that a dangling link counts as a file and letter case matters on no system.
+// shadow returns the handbook's file for a role, or "". It lists the folder, so that a dangling link counts as a
+// file, and letter case is ignored on every system.
 func shadow(book fs.FS, name string) (file string, err error) {
 	if book == nil {
 		return "", nil

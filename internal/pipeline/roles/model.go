@@ -10,9 +10,9 @@ import (
 
 var sizes = []string{"haiku", "sonnet", "opus"}
 
-// ModelOn returns the model to ask for, and the name of the provider that has
-// it, or "" when any will do. OpenCode's provider/id is kept only where that
-// provider is configured: no other knows the id, so they are asked for a size.
+// ModelOn returns the model to ask for, and the name of the provider that has it, or "" when any provider will do.
+// OpenCode's provider/id form is kept only if that provider is configured. Other providers do not know the id, so
+// they are asked for a size.
 func (r Role) ModelOn(providers []config.Provider) (provider, model string) {
 	model, _, _ = strings.Cut(r.Model, "#") // OpenCode's variant, such as #high
 	prefix, id, qualified := strings.Cut(model, "/")

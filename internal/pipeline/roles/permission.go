@@ -41,8 +41,8 @@ func (k keys) denied() (tools, faults []string) {
 	return slices.Compact(tools), r.faults
 }
 
-// denies lets the last rule win, as OpenCode does. A tool is given whole or not
-// at all, so a denial of any part denies it, and only a whole allowance lifts that.
+// denies lets the last rule win, as OpenCode does. A tool is given whole or not at all, so a rule that denies any
+// part denies the tool, and only a rule that allows all of it lifts the denial.
 func denies(rules []rule, tool string) (denied bool) {
 	for _, r := range rules {
 		if matches, _ := path.Match(r.action, actions[tool]); matches {
@@ -63,7 +63,8 @@ func (r *ruleReader) fault(n *yaml.Node, fix string) {
 
 // rules reads one effect for everything, a map from actions to effects, or a list of rules.
 func (r *ruleReader) rules(n *yaml.Node) (rules []rule) {
-	switch n = target(n); {
+	n = target(n)
+	switch {
 	case n.IsZero() || n.ShortTag() == "!!null":
 	case n.Kind == yaml.MappingNode:
 		for pair := range slices.Chunk(n.Content, 2) {
@@ -119,7 +120,8 @@ func (r *ruleReader) allows(n *yaml.Node) bool {
 }
 
 func action(name string) string {
-	if name = strings.ToLower(name); name == "shell" {
+	name = strings.ToLower(name)
+	if name == "shell" {
 		return "bash"
 	}
 	return name

@@ -32,7 +32,7 @@ type Role struct {
 	Grants      []string // of outside tools
 
 	denied   []string
-	ownModel bool // the handbook's file names it
+	ownModel bool // the handbook's file names the model
 }
 
 // Names returns every role, in the order of the phases.
@@ -102,7 +102,9 @@ func parse(text string) (r Role, faults []string) {
 	if faults = frontmatter.Unmarshal(front, &k); faults != nil {
 		return r, faults
 	}
-	r = Role{Description: strings.TrimSpace(k.Description), Model: strings.TrimSpace(k.Model), Prompt: strings.TrimSpace(body)}
+	r = Role{
+		Description: strings.TrimSpace(k.Description), Model: strings.TrimSpace(k.Model), Prompt: strings.TrimSpace(body),
+	}
 	r.denied, faults = k.denied()
 	r.Grants = k.Grants
 	if slices.ContainsFunc(k.Grants, func(name string) bool { return !config.IsGrant(name) }) {

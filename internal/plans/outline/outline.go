@@ -22,7 +22,7 @@ const (
 // Outline is a plan as it was written. Its JSON form is stored.
 type Outline struct {
 	Title string `json:"title"`
-	Steps []Step `json:"steps"` // each after those that it follows, and else as they were written
+	Steps []Step `json:"steps"` // each after its dependencies, and otherwise in the written order
 }
 
 // Step is one marker of a plan.
@@ -60,8 +60,8 @@ type head struct {
 	hasAfter      bool
 }
 
-// readHead reports whether a line starts a step. An indented one that has no marker
-// does not: it is a list in a step's task.
+// readHead reports whether a line starts a step. An indented line with no marker does not: it is a list item in a
+// step's task.
 func readHead(line string) (h head, isStep bool) {
 	text := strings.TrimSpace(line)
 	match := numbered.FindStringSubmatch(text)
@@ -78,7 +78,7 @@ func readHead(line string) (h head, isStep bool) {
 
 func indented(line string) bool { return strings.HasPrefix(line, " ") || strings.HasPrefix(line, "\t") }
 
-// blocks follows the code blocks in a plan. One around the steps does not count.
+// blocks follows the code blocks in a plan. A block that surrounds the steps does not count as code.
 type blocks struct {
 	fence prose.Fence
 	begun bool // a step has been seen
@@ -95,7 +95,8 @@ func (b *blocks) feed(line string) (inCode, isOuter bool) {
 	}
 	if _, isStep := readHead(line); isStep && !wasOpen {
 		b.begun = true
-		if _, info, opens := strings.Cut(text, "```"); opens { // at the end of the step's line, unless it closes there
+		// A block may open at the end of the step's line, unless it also closes there.
+		if _, info, opens := strings.Cut(text, "```"); opens {
 			b.fence.Feed("```" + info)
 		}
 		return false, false
@@ -104,7 +105,7 @@ func (b *blocks) feed(line string) (inCode, isOuter bool) {
 	return wasOpen || b.fence.Open(), false
 }
 
-// Cut ends a plan's steps at the first blank line after which none goes on, and returns what follows.
+// Cut ends a plan's steps at the first blank line that no step continues past, and returns the text that follows.
 func Cut(text string) (steps, rest string) {
 	var code blocks
 	end, at, afterBlank := 0, 0, false
@@ -125,15 +126,16 @@ func Cut(text string) (steps, rest string) {
 	return text[:end], text[end:]
 }
 
-// Parse reads a plan, whose first line is its title. With faults it returns the
-// steps that could be read, so that the caller can add those of their markers.
+// Parse reads a plan, whose first line is its title. Even with faults it returns the steps that could be read, so
+// that the caller can add the faults of their markers.
 func Parse(text string) (o Outline, faults []Fault) {
 	if len(text) > MaxBytes {
 		return o, []Fault{{Text: fmt.Sprintf("it has %d bytes, and the limit is %d; split it", len(text), MaxBytes)}}
 	}
 	r := reader{}
 	title, body, _ := strings.Cut(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-	if title = strings.TrimSpace(title); title == "" {
+	title = strings.TrimSpace(title)
+	if title == "" {
 		r.fault(0, "it has no title; write one after `!plan`, and the steps on the lines below")
 	}
 	if h, _ := readHead(title); marked.MatchString(h.marker) || marked.MatchString(title) {
@@ -227,13 +229,13 @@ func (r *reader) checkNumbers() {
 	}
 }
 
-// sorted returns each step after those that it follows, and finds the cycles.
+// sorted puts each step after the steps that it depends on, and reports cycles as faults.
 func (r *reader) sorted() []Step {
 	o := Outline{Steps: r.steps}
 	depth := map[int]int{}
 	for _, step := range r.steps {
 		before := o.before(step)
-		depth[step.Number] = len(before) // more than that of any step before it
+		depth[step.Number] = len(before) // greater than the depth of any step before it
 		if before[step.Number] {
 			r.fault(step.Number, "it is in a cycle, so it would come after itself")
 		}

@@ -9,12 +9,12 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// travels reports whether the build may go on in another home.
-func (s *source) travels() bool { return s.state.Database != "" && s.job.Portable }
+// portable reports whether the build may go on in another home.
+func (s *source) portable() bool { return s.state.Database != "" && s.job.Portable }
 
-// pack has a commit stored with the build's state.
+// pack stores a commit with the build's state, so that another home can get it.
 func (s *source) pack(ctx context.Context, commit string) error {
-	if !s.travels() {
+	if !s.portable() {
 		return nil
 	}
 	data, err := s.mirrors.Bundle(ctx, s.repo, commit)
@@ -28,10 +28,10 @@ func (s *source) pack(ctx context.Context, commit string) error {
 	return nil
 }
 
-// arrive brings a build that last ran in another home into this one's mirror. For any
-// other build it has no outcome.
+// arrive brings the commits of a build that last ran in another home into this home's mirror. For any other build it
+// returns a nil outcome.
 func (s *source) arrive(ctx context.Context, b build.Build) (build.Outcome, error) {
-	if !s.travels() {
+	if !s.portable() {
 		return nil, nil
 	}
 	host, err := os.Hostname()
@@ -58,7 +58,7 @@ func (s *source) unpack(ctx context.Context, b build.Build) error {
 	return s.mirrors.SetBranch(ctx, s.repo, s.branch(), b.Base, b.Head)
 }
 
-// unbundle adds the stored commits of some work to a mirror that is newly fetched.
+// unbundle adds a build's stored commits to the mirror, which must be newly fetched.
 func (s *source) unbundle(ctx context.Context, work string) error {
 	var bundles []store.Bundle
 	err := s.job.View(ctx, func(tx *store.Tx) (err error) {
