@@ -23,17 +23,16 @@ import (
 // reads from the hub's mirror shows the repository as it was when opened.
 type Forge interface {
 	code
-	// PullRequests lists the open ones, newest first. On plain git they are the
-	// branches that are not merged into the base.
+	// PullRequests lists the open pull requests, newest first. On plain git they are the branches that are not merged
+	// into the base.
 	PullRequests(ctx context.Context) (List[PullRequest], error)
 	// PullRequest takes a number or, on plain git, a branch.
 	PullRequest(ctx context.Context, id string) (PullRequestDetail, error)
-	// Issues lists the open ones, newest first, or returns ErrNoTracker.
+	// Issues lists the open issues, newest first, or returns ErrNoTracker.
 	Issues(ctx context.Context) (List[Issue], error)
-	// Issue returns one with its comments, or ErrNoTracker.
+	// Issue returns an issue with its comments, or ErrNoTracker.
 	Issue(ctx context.Context, number int) (IssueDetail, error)
-	// Checks returns every check on one commit: the one named, the newest of a
-	// branch or of a pull request, or that of the base for "".
+	// Checks returns every check on one commit. ref names a commit, a branch or a pull request, and "" means the base.
 	Checks(ctx context.Context, ref string) (Checks, error)
 }
 
@@ -47,7 +46,7 @@ type code interface {
 	Folders(ctx context.Context, dir string) (List[string], error)
 }
 
-// ErrNoTracker is what a forge that has no issues at all says about them.
+// ErrNoTracker is the error for a question about issues in a repository that has no issue tracker.
 var ErrNoTracker = errors.New("plain git has no issue tracker, so there are no issues to be had")
 
 // Forges opens repositories. It is safe for concurrent use.
@@ -68,7 +67,7 @@ func New(homeDir string, cfg func() *config.Config) *Forges {
 	return f
 }
 
-// Open reaches repo. It makes sure that a forge shows it, so that a later 404 is
+// Open returns the Forge of repo. It first makes sure that the forge shows the repository, so that a later 404 is
 // about the thing that was asked for.
 func (f *Forges) Open(ctx context.Context, repo config.Repo) (Forge, error) {
 	h, err := f.host(ctx, repo)
@@ -81,7 +80,7 @@ func (f *Forges) Open(ctx context.Context, repo config.Repo) (Forge, error) {
 	if _, err := h.defaultBranch(ctx); err != nil {
 		return nil, err
 	}
-	if g, ok := h.(*gitHub); ok { // it need not be listed, so it may have no mirror
+	if g, ok := h.(*gitHub); ok { // a repository on GitHub need not be listed, so it may have no mirror
 		return hosted{g, h}, nil
 	}
 	git, err := f.fetchPlain(ctx, repo)
@@ -101,9 +100,8 @@ func (f *Forges) fetchPlain(ctx context.Context, repo config.Repo) (*plain, erro
 	return openPlain(repo, mirror)
 }
 
-// Upstream returns the repository from which work on repo is cut, and to which it
-// is pushed. For a person's clone of one on a forge that is the forge's, under a
-// mirror name of its own.
+// Upstream returns the repository that work on repo starts from and is pushed to. If repo is a person's clone of a
+// repository on a forge, Upstream returns the repository on the forge, under a mirror name of its own.
 func (f *Forges) Upstream(ctx context.Context, repo config.Repo) (config.Repo, error) {
 	at, err := f.locate(ctx, repo)
 	if err == nil && at.origin != "" && at.origin != repo.URL {
@@ -127,7 +125,7 @@ func (f *Forges) Lander(ctx context.Context, repo config.Repo, ci CI) (Lander, e
 	return plainLander{remote}, nil
 }
 
-// Author returns whom the hub's commits in repo are from. It is zero for Ratatoskr's own name, unsigned.
+// Author returns the author of the hub's commits in repo. The zero value means Ratatoskr's own name, unsigned.
 func (f *Forges) Author(ctx context.Context, repo config.Repo) (config.Commits, error) {
 	by := repo.Commits.Or(f.config().Commits)
 	h, err := f.host(ctx, repo)
@@ -135,7 +133,7 @@ func (f *Forges) Author(ctx context.Context, repo config.Repo) (config.Commits, 
 		return by, err
 	}
 	account, err := h.account(ctx)
-	if isRefusal(err) { // an app's token has no account, and a narrow one may not read its own
+	if isRefusal(err) { // an app's token has no account, and a narrow token may not read its account
 		return by, nil
 	}
 	return by.Or(account), err

@@ -19,7 +19,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// giteaPageSize is the most that a Gitea gives by default. One may be set to give fewer.
+// giteaPageSize is the largest page that a Gitea gives by default. A server may be set to give smaller pages.
 const giteaPageSize = 50
 
 // gitea is a repository on a Gitea or a Forgejo.
@@ -31,19 +31,21 @@ type gitea struct {
 
 func newGitea(at location, token string, b *budget) *gitea {
 	g := &gitea{location: at, token: token}
-	g.http = &http.Client{Timeout: requestTimeout, Transport: giteaAnswers{g, bearer{at.api, "the repository's url or api_url", token, b}}}
+	authorized := bearer{at.api, "the repository's url or api_url", token, b}
+	g.http = &http.Client{Timeout: requestTimeout, Transport: giteaAnswers{g, authorized}}
 	return g
 }
 
-// client returns the SDK's client, which keeps one context. It is not told the server's version,
-// because Forgejo numbers its own.
+// client returns a new SDK client, since each client keeps one context. The client is not told the server's version,
+// because Forgejo numbers its versions differently.
 func (g *gitea) client(ctx context.Context) *sdk.Client {
-	client, _ := sdk.NewClient(g.web.String(), sdk.SetGiteaVersion(""), sdk.SetHTTPClient(g.http), sdk.SetContext(ctx)) // none of these can fail
+	// None of these options can fail.
+	client, _ := sdk.NewClient(g.web.String(), sdk.SetGiteaVersion(""), sdk.SetHTTPClient(g.http), sdk.SetContext(ctx))
 	return client
 }
 
-// giteaAnswers makes an error of each answer that is no success. The SDK drops the status of
-// some and the message of others.
+// giteaAnswers turns each unsuccessful answer into an error. The SDK would drop the status of some answers, and the
+// message of others.
 type giteaAnswers struct {
 	*gitea
 	next http.RoundTripper
@@ -79,7 +81,7 @@ func (a giteaAnswers) RoundTrip(req *http.Request) (*http.Response, error) {
 	return nil, &statusError{status, message, text}
 }
 
-// answered takes the results of a call to the SDK, and words its error.
+// answered takes the results of a call to the SDK, and puts its error in plain words.
 func answered[T any](value T, _ *sdk.Response, err error) (T, error) {
 	failed, inTransit := errors.AsType[*url.Error](err)
 	switch {
@@ -93,8 +95,8 @@ func answered[T any](value T, _ *sdk.Response, err error) (T, error) {
 	return value, fmt.Errorf("could not reach Gitea: %w", err)
 }
 
-// pages gathers up to limit items. Not every list links to its next page or gives a true total,
-// and a page can be short in the middle, so only an empty one is the end.
+// pages gathers up to limit items. Not every list links to its next page or gives a true total, and a page in the
+// middle can be short, so only an empty page marks the end.
 func pages[T any](limit int, read func(sdk.ListOptions) ([]T, *sdk.Response, error)) (List[T], error) {
 	var items []T
 	for page := 1; page <= maxPages && len(items) <= limit; page++ {
@@ -127,7 +129,8 @@ func (g *gitea) defaultBranch(ctx context.Context) (string, error) {
 }
 
 func (g *gitea) resolve(ctx context.Context, ref string) (string, error) {
-	commits, err := answered(g.client(ctx).ListRepoCommits(g.owner, g.name, sdk.ListCommitOptions{SHA: ref, ListOptions: sdk.ListOptions{PageSize: 1}}))
+	options := sdk.ListCommitOptions{SHA: ref, ListOptions: sdk.ListOptions{PageSize: 1}}
+	commits, err := answered(g.client(ctx).ListRepoCommits(g.owner, g.name, options))
 	empty := hasStatus(err, http.StatusConflict)
 	switch {
 	case ref == "" && empty:
@@ -195,7 +198,8 @@ func (g *gitea) rights(ctx context.Context, listed config.Repo, by config.Commit
 	for _, p := range protections {
 		d.signatures = d.signatures || p.RuleName == branch.EffectiveBranchProtectionName && p.RequireSignedCommits
 		if p.RuleName == "**" || strings.HasPrefix(p.RuleName, fence.BranchPrefix) {
-			limit(fmt.Sprintf("The rule %s protects the hub's own branches, which it must be free to replace; narrow that rule.", p.RuleName))
+			limit(fmt.Sprintf("The rule %s protects the hub's own branches, "+
+				"which it must be free to replace; narrow that rule.", p.RuleName))
 		}
 	}
 	rights.Limits = append(rights.Limits, d.limits(listed, base, by)...)

@@ -24,7 +24,8 @@ func (g *gitea) checksOn(ctx context.Context, commit string) (Checks, error) {
 		}
 		check := Check{
 			Name: s.Context, State: checkState(string(s.State)), Detail: string(s.State), URL: s.TargetURL,
-			output: clip(s.Description, maxCommentBytes), stalled: s.Description == "Has been cancelled", // as Gitea Actions words it
+			output:  clip(s.Description, maxCommentBytes),
+			stalled: s.Description == "Has been cancelled", // as Gitea Actions words it
 		}
 		if strings.HasPrefix(check.URL, "/") {
 			check.URL = g.web.Scheme + "://" + g.web.Host + check.URL
@@ -41,7 +42,8 @@ func (g *gitea) failureLog(ctx context.Context, commit string, check Check) (str
 	}
 	client := g.client(ctx)
 	page := sdk.ListOptions{Page: 1, PageSize: giteaPageSize}
-	runs, err := answered(client.ListRepoActionRuns(g.owner, g.name, sdk.ListRepoActionRunsOptions{ListOptions: page, HeadSHA: commit}))
+	runs, err := answered(client.ListRepoActionRuns(g.owner, g.name,
+		sdk.ListRepoActionRunsOptions{ListOptions: page, HeadSHA: commit}))
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +53,8 @@ func (g *gitea) failureLog(ctx context.Context, commit string, check Check) (str
 		if !strings.HasSuffix(run.HTMLURL, "/actions/runs/"+number) {
 			continue
 		}
-		jobs, err := answered(client.ListRepoActionRunJobs(g.owner, g.name, run.ID, sdk.ListRepoActionJobsOptions{ListOptions: page}))
+		jobs, err := answered(client.ListRepoActionRunJobs(g.owner, g.name, run.ID,
+			sdk.ListRepoActionJobsOptions{ListOptions: page}))
 		if err != nil {
 			return "", err
 		}

@@ -37,7 +37,8 @@ func (g *gitea) issue(ctx context.Context, number int) (Task, error) {
 }
 
 func (g *gitea) closeIssue(ctx context.Context, number int) error {
-	_, err := answered(g.client(ctx).EditIssue(g.owner, g.name, int64(number), sdk.EditIssueOption{State: new(sdk.StateClosed)}))
+	_, err := answered(g.client(ctx).EditIssue(g.owner, g.name, int64(number),
+		sdk.EditIssueOption{State: new(sdk.StateClosed)}))
 	return err
 }
 
@@ -55,7 +56,8 @@ func giteaLabels(labels []*sdk.Label) (names []string) {
 	return names
 }
 
-// giteaEvent is an entry of a timeline. The SDK's own type takes the label for a list, and so cannot read one.
+// giteaEvent is an entry of a timeline. The SDK's own type expects a list of labels, and so cannot read an event's
+// label.
 type giteaEvent struct {
 	ID      int64      `json:"id"`
 	Type    string     `json:"type"`
@@ -90,9 +92,10 @@ func (g *gitea) events(ctx context.Context, number int) (List[event], error) {
 	}), err
 }
 
-// comments makes one request: Gitea gives them all, whatever page is asked for.
+// comments makes one request: Gitea gives all the comments, whatever page is asked for.
 func (g *gitea) comments(ctx context.Context, number int) (List[Remark], error) {
-	comments, err := answered(g.client(ctx).ListIssueComments(g.owner, g.name, int64(number), sdk.ListIssueCommentOptions{}))
+	comments, err := answered(g.client(ctx).ListIssueComments(g.owner, g.name, int64(number),
+		sdk.ListIssueCommentOptions{}))
 	return convert(List[*sdk.Comment]{Items: comments}, func(c *sdk.Comment) Remark {
 		return Remark{Kind: OnThread, ID: c.ID, Author: login(c.Poster), Time: c.Created.UTC(), Body: c.Body}
 	}), err
@@ -100,7 +103,8 @@ func (g *gitea) comments(ctx context.Context, number int) (List[Remark], error) 
 
 // giteaVerdicts lacks the states of a draft and of a request for a review.
 var giteaVerdicts = map[sdk.ReviewStateType]string{
-	sdk.ReviewStateApproved: "approved", sdk.ReviewStateRequestChanges: "changes requested", sdk.ReviewStateComment: "commented",
+	sdk.ReviewStateApproved: "approved", sdk.ReviewStateRequestChanges: "changes requested",
+	sdk.ReviewStateComment: "commented",
 }
 
 func (g *gitea) reviews(ctx context.Context, number int) (List[Remark], error) {
@@ -135,7 +139,8 @@ func (g *gitea) reviews(ctx context.Context, number int) (List[Remark], error) {
 }
 
 func (g *gitea) comment(ctx context.Context, number int, body string) error {
-	_, err := answered(g.client(ctx).CreateIssueComment(g.owner, g.name, int64(number), sdk.CreateIssueCommentOption{Body: body}))
+	_, err := answered(g.client(ctx).CreateIssueComment(g.owner, g.name, int64(number),
+		sdk.CreateIssueCommentOption{Body: body}))
 	return err
 }
 

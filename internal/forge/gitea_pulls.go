@@ -16,9 +16,10 @@ import (
 
 func (g *gitea) pulls(ctx context.Context) (List[PullRequest], error) {
 	pulls, err := pages(maxItems, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return g.client(ctx).ListRepoPullRequests(g.owner, g.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
+		return g.client(ctx).ListRepoPullRequests(g.owner, g.name,
+			sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
 	})
-	if hasStatus(err, http.StatusNotFound) { // as it answers for an empty repository
+	if hasStatus(err, http.StatusNotFound) { // Gitea answers 404 for an empty repository
 		if repo, repoErr := g.repository(ctx); repoErr == nil && repo.Empty {
 			err = nil
 		}
@@ -46,19 +47,22 @@ func (g *gitea) createPull(ctx context.Context, base string, c Change) (hostedPu
 }
 
 func (g *gitea) describePull(ctx context.Context, number int, body string) error {
-	_, err := answered(g.client(ctx).EditPullRequest(g.owner, g.name, int64(number), sdk.EditPullRequestOption{Body: &body}))
+	_, err := answered(g.client(ctx).EditPullRequest(g.owner, g.name, int64(number),
+		sdk.EditPullRequestOption{Body: &body}))
 	return err
 }
 
-// pullCommits reads them all, since Gitea lists the newest first.
+// pullCommits reads all the commits before it applies limit, since Gitea lists the newest first.
 func (g *gitea) pullCommits(ctx context.Context, number, limit int) (List[Commit], error) {
 	all, err := pages(math.MaxInt, func(page sdk.ListOptions) ([]*sdk.Commit, *sdk.Response, error) {
-		return g.client(ctx).ListPullRequestCommits(g.owner, g.name, int64(number), sdk.ListPullRequestCommitsOptions{ListOptions: page})
+		return g.client(ctx).ListPullRequestCommits(g.owner, g.name, int64(number),
+			sdk.ListPullRequestCommitsOptions{ListOptions: page})
 	})
 	slices.Reverse(all.Items)
 	commits := convert(firstOf(all.Items, limit), func(c *sdk.Commit) Commit {
 		meta, own := cmp.Or(c.CommitMeta, &sdk.CommitMeta{}), cmp.Or(c.RepoCommit, &sdk.RepoCommit{})
-		return Commit{SHA: meta.SHA, Author: cmp.Or(own.Author, &sdk.CommitUser{}).Name, Time: meta.Created.UTC(), Subject: subject(own.Message)}
+		author := cmp.Or(own.Author, &sdk.CommitUser{}).Name
+		return Commit{SHA: meta.SHA, Author: author, Time: meta.Created.UTC(), Subject: subject(own.Message)}
 	})
 	commits.Cut = commits.Cut || all.Cut
 	return commits, err
@@ -95,7 +99,7 @@ func pullFromGitea(p *sdk.PullRequest) hostedPull {
 	}
 }
 
-// mergeStyle is the first that the repository allows, or "". A squash comes first, as on GitHub.
+// mergeStyle is the first style that the repository allows, or "". A squash comes first, as on GitHub.
 func mergeStyle(repo *sdk.Repository) sdk.MergeStyle {
 	switch {
 	case repo.AllowSquash:
@@ -139,7 +143,8 @@ func (g *gitea) merge(ctx context.Context, pull hostedPull, message string) erro
 		return ErrBaseMoved
 	case strings.Contains(says, "try again later"):
 		return fmt.Errorf("the forge has yet to work out whether #%d merges", pull.Number)
-	case answer.status == http.StatusMethodNotAllowed && (!strings.Contains(says, "not allowed") || strings.Contains(says, "[reason:")): // as Forgejo puts it
+	case answer.status == http.StatusMethodNotAllowed &&
+		(!strings.Contains(says, "not allowed") || strings.Contains(says, "[reason:")): // Forgejo adds "[reason:" for a rule
 		return unmetRule(answer.message)
 	}
 	return err

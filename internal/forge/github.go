@@ -45,7 +45,7 @@ func (g *gitHub) resolve(ctx context.Context, ref string) (string, error) {
 	return log.Items[0].SHA, nil
 }
 
-// account gives the address that GitHub keeps for commits, since it refuses a push that shows a private one.
+// account gives GitHub's no-reply address for the account, since GitHub refuses a push that shows a private address.
 func (g *gitHub) account(ctx context.Context) (config.Commits, error) {
 	user, _, err := get[github.User](ctx, g.api, "user")
 	if err != nil {

@@ -27,8 +27,8 @@ type api struct {
 	budget *budget
 }
 
-// newAPI returns a client for one piece of work. One that lived longer would
-// refuse requests by itself, for up to an hour after a brief limit.
+// newAPI returns a client for one piece of work. A client that lived longer would refuse requests by itself, for up
+// to an hour after a brief limit.
 func newAPI(s site, token string, b *budget) api {
 	client := github.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{s.api, "github.api_url", token, b}})
 	client.BaseURL = s.api

@@ -30,7 +30,9 @@ func (g *gitHub) checksOn(ctx context.Context, commit string) (Checks, error) {
 		return Checks{}, runsErr
 	}
 	current := slices.DeleteFunc(slices.Clone(runs), func(old *github.WorkflowRun) bool {
-		return slices.ContainsFunc(runs, func(run *github.WorkflowRun) bool { return sameWorkflow(old, run) && run.GetID() > old.GetID() })
+		return slices.ContainsFunc(runs, func(run *github.WorkflowRun) bool {
+			return sameWorkflow(old, run) && run.GetID() > old.GetID()
+		})
 	})
 	jobs, err := g.checkRuns(ctx, commit, runs)
 	if errors.Is(err, errNoRight) {
@@ -45,7 +47,8 @@ func (g *gitHub) checksOn(ctx context.Context, commit string) (Checks, error) {
 		replaces := func(newer job) bool {
 			return newer.id > j.id && newer.Name == j.Name && newer.app == j.app && sameWorkflow(newer.run, j.run)
 		}
-		if j.run != nil && !slices.Contains(current, j.run) || j.Detail == "cancelled" && slices.ContainsFunc(jobs, replaces) {
+		if j.run != nil && !slices.Contains(current, j.run) ||
+			j.Detail == "cancelled" && slices.ContainsFunc(jobs, replaces) {
 			continue
 		}
 		checks.Items = append(checks.Items, j.Check)
@@ -75,8 +78,8 @@ func sameWorkflow(a, b *github.WorkflowRun) bool {
 
 var errNoRight = errors.New("the token may not read it")
 
-// everyPage collects from pages that give a total. One that gives none is no
-// answer from GitHub, and must not pass for an empty list.
+// everyPage collects from pages that give a total. A page without a total is not an answer from GitHub, and must not
+// pass for an empty list.
 func everyPage[P, T any](ctx context.Context, a api, path string, read func(P) (total *int, items []T)) ([]T, error) {
 	complete := true
 	all, err := collect(ctx, a, path, math.MaxInt, func(page P) []T {
@@ -93,14 +96,16 @@ func everyPage[P, T any](ctx context.Context, a api, path string, read func(P) (
 	return all.Items, err
 }
 
-// withRight runs read, whose 403 is errNoRight. That is remembered, since each 403 counts against the rate limit.
+// withRight runs read, and turns a 403 for a missing right into errNoRight. The 403 is remembered, since each one
+// counts against the rate limit.
 func withRight[T any](g *gitHub, to string, read func() ([]T, error)) ([]T, error) {
 	right := right{g.api.token, g.path + "/" + to}
 	if g.api.budget.denied(right) {
 		return nil, fmt.Errorf("%s: GitHub answered 403: %w", to, errNoRight)
 	}
 	items, err := read()
-	if hasStatus(err, http.StatusForbidden) && strings.Contains(err.Error(), "not accessible") { // any other 403 may pass
+	// Any other 403 may be temporary.
+	if hasStatus(err, http.StatusForbidden) && strings.Contains(err.Error(), "not accessible") {
 		g.api.budget.deny(right)
 		return nil, fmt.Errorf("%s: GitHub answered 403: %w", to, errNoRight)
 	}
@@ -127,7 +132,8 @@ func (g *gitHub) checkRuns(ctx context.Context, commit string, runs []*github.Wo
 		output := r.GetOutput()
 		j.id, j.output = r.GetID(), clip(output.GetTitle()+"\n"+output.GetSummary()+"\n"+output.GetText(), maxCommentBytes)
 		suite := r.GetCheckSuite().GetID()
-		if at := slices.IndexFunc(runs, func(run *github.WorkflowRun) bool { return run.GetCheckSuiteID() == suite }); at >= 0 && suite != 0 {
+		at := slices.IndexFunc(runs, func(run *github.WorkflowRun) bool { return run.GetCheckSuiteID() == suite })
+		if at >= 0 && suite != 0 {
 			j.run = runs[at]
 		}
 		jobs[i] = j
@@ -155,21 +161,25 @@ func (g *gitHub) jobs(ctx context.Context, runs []*github.WorkflowRun) (jobs []j
 	return jobs, nil
 }
 
-// annotate adds their annotations to failed check runs. Only there does GitHub say that a job never started.
+// annotate adds each failed check run's annotations to its output. Only in an annotation does GitHub say that a job
+// never started.
 func (g *gitHub) annotate(ctx context.Context, checks []Check) error {
 	const most = 20 // of each check
 	for i, check := range checks {
 		if check.State != Failed || check.id == 0 {
 			continue
 		}
-		notes, err := list[*github.CheckRunAnnotation](ctx, g.api, fmt.Sprintf("%s/check-runs/%d/annotations?per_page=100", g.path, check.id), maxItems)
+		path := fmt.Sprintf("%s/check-runs/%d/annotations?per_page=100", g.path, check.id)
+		notes, err := list[*github.CheckRunAnnotation](ctx, g.api, path, maxItems)
 		if err != nil && !isRefusal(err) {
 			return err
 		}
-		notes.Items = slices.DeleteFunc(notes.Items, func(n *github.CheckRunAnnotation) bool { return n.GetAnnotationLevel() != "failure" })
+		notes.Items = slices.DeleteFunc(notes.Items, func(n *github.CheckRunAnnotation) bool {
+			return n.GetAnnotationLevel() != "failure"
+		})
 		for _, n := range notes.Items[:min(len(notes.Items), most)] {
 			text := clip(n.GetMessage(), 500)
-			if n.GetPath() != ".github" { // which is where GitHub puts a note on the job as a whole
+			if n.GetPath() != ".github" { // GitHub gives this path to a note on the job as a whole
 				text = fmt.Sprintf("%s:%d: %s", n.GetPath(), n.GetStartLine(), text)
 			}
 			check.stalled = check.stalled || strings.HasPrefix(n.GetMessage(), "The job was not ")

@@ -34,7 +34,8 @@ func (g *gitHub) issue(ctx context.Context, number int) (Task, error) {
 }
 
 func (g *gitHub) closeIssue(ctx context.Context, number int) error {
-	_, err := send[struct{}](ctx, g.api, http.MethodPatch, fmt.Sprintf("%s/issues/%d", g.path, number), github.IssueRequest{State: new("closed")})
+	_, err := send[struct{}](ctx, g.api, http.MethodPatch, fmt.Sprintf("%s/issues/%d", g.path, number),
+		github.IssueRequest{State: new("closed")})
 	return err
 }
 
@@ -53,9 +54,12 @@ func labelNames(labels []*github.Label) (names []string) {
 }
 
 func (g *gitHub) events(ctx context.Context, number int) (List[event], error) {
-	timeline, err := list[*github.Timeline](ctx, g.api, fmt.Sprintf("%s/issues/%d/timeline?per_page=100", g.path, number), math.MaxInt)
+	path := fmt.Sprintf("%s/issues/%d/timeline?per_page=100", g.path, number)
+	timeline, err := list[*github.Timeline](ctx, g.api, path, math.MaxInt)
 	return convert(timeline, func(t *github.Timeline) event {
-		e := event{id: t.GetID(), actor: t.GetActor().GetLogin(), at: t.GetCreatedAt().Time, renamed: t.GetEvent() == "renamed"}
+		e := event{
+			id: t.GetID(), actor: t.GetActor().GetLogin(), at: t.GetCreatedAt().Time, renamed: t.GetEvent() == "renamed",
+		}
 		if t.GetEvent() == "labeled" {
 			e.label = t.GetLabel().GetName()
 		}
@@ -67,12 +71,14 @@ func (g *gitHub) comments(ctx context.Context, number int) (List[Remark], error)
 	path := fmt.Sprintf("%s/issues/%d/comments?per_page=100", g.path, number)
 	comments, err := list[*github.IssueComment](ctx, g.api, path, math.MaxInt)
 	return convert(comments, func(c *github.IssueComment) Remark {
-		return Remark{Kind: OnThread, ID: c.GetID(), Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), Body: c.GetBody()}
+		return Remark{
+			Kind: OnThread, ID: c.GetID(), Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), Body: c.GetBody(),
+		}
 	}), err
 }
 
-// reviews leaves out a draft, which GitHub shows to the token's owner. It reads the comments
-// first, so that each one's review is known.
+// reviews leaves out draft reviews, which GitHub shows to the token's owner. It reads the comments before the
+// reviews, so that the review of every comment is known.
 func (g *gitHub) reviews(ctx context.Context, number int) (List[Remark], error) {
 	path := fmt.Sprintf("%s/pulls/%d", g.path, number)
 	lines, err := list[*github.PullRequestComment](ctx, g.api, path+"/comments?per_page=100", math.MaxInt)
@@ -98,7 +104,8 @@ func (g *gitHub) reviews(ctx context.Context, number int) (List[Remark], error) 
 		}
 		remarks.Items = append(remarks.Items, Remark{
 			Kind: OnLine, ID: c.GetID(), Author: c.GetUser().GetLogin(), Time: c.GetCreatedAt().UTC(), Body: c.GetBody(),
-			Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine()), Removed: c.GetSide() == "LEFT", Thread: c.GetInReplyTo(),
+			Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine()), Removed: c.GetSide() == "LEFT",
+			Thread: c.GetInReplyTo(),
 		})
 	}
 	return remarks, err
@@ -119,5 +126,6 @@ func (g *gitHub) editComment(ctx context.Context, id int64, body string) error {
 
 // replyOnLine names the thread's first comment, since GitHub takes no reply to a reply.
 func (g *gitHub) replyOnLine(ctx context.Context, number int, to Remark, body string) error {
-	return g.write(ctx, http.MethodPost, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, cmp.Or(to.Thread, to.ID)), body)
+	path := fmt.Sprintf("/pulls/%d/comments/%d/replies", number, cmp.Or(to.Thread, to.ID))
+	return g.write(ctx, http.MethodPost, path, body)
 }

@@ -21,7 +21,8 @@ type mergeRequest struct {
 	Action  string `json:"merge_action,omitempty"`
 }
 
-var methodRefused = regexp.MustCompile(`(?i)(merges|merge commits|merge method) (are|is) not allowed|must not contain merge commits`)
+var methodRefused = regexp.MustCompile(`(?i)(merges|merge commits|merge method) (are|is) not allowed|` +
+	`must not contain merge commits`)
 
 func (g *gitHub) merge(ctx context.Context, pull hostedPull, message string) error {
 	repo, err := g.repository(ctx)
@@ -41,12 +42,14 @@ func (g *gitHub) merge(ctx context.Context, pull hostedPull, message string) err
 	// A token that may not see the repository's settings finds its method by trying.
 	for _, method := range rules.mergeMethods(repo) {
 		_, err = send[github.PullRequestMergeResult](ctx, g.api, http.MethodPut,
-			fmt.Sprintf("%s/pulls/%d/merge", g.path, pull.Number), mergeRequest{SHA: pull.Commit, Method: method, Message: message})
+			fmt.Sprintf("%s/pulls/%d/merge", g.path, pull.Number),
+			mergeRequest{SHA: pull.Commit, Method: method, Message: message})
 		if !hasStatus(err, http.StatusMethodNotAllowed) || !methodRefused.MatchString(err.Error()) {
 			return g.whyUnmerged(ctx, pull, err)
 		}
 	}
-	return &RefusedError{Reason: "the repository's settings and its rulesets have no merge method in common; allow one in both, and resume"}
+	return &RefusedError{Reason: "the repository's settings and its rulesets have no merge method in common; " +
+		"allow one in both, and resume"}
 }
 
 // whyUnmerged sorts a failed merge by what the caller can do about it.
@@ -55,20 +58,20 @@ func (g *gitHub) whyUnmerged(ctx context.Context, pull hostedPull, err error) er
 	switch {
 	case !answered:
 		return err
-	case strings.Contains(strings.ToLower(answer.message), "head branch is out of date"): // it comes as 405 or 409
+	case strings.Contains(strings.ToLower(answer.message), "head branch is out of date"): // GitHub sends this with 405 or 409
 		return ErrBehind
 	case answer.status == http.StatusConflict:
 		return ErrHeadMoved
 	case answer.status != http.StatusMethodNotAllowed:
 		return err
 	}
-	pull, readErr := g.pull(ctx, pull.Number) // the try has had GitHub work out how it stands
+	pull, readErr := g.pull(ctx, pull.Number) // the attempt has made GitHub work out whether the pull request merges
 	switch says := strings.ToLower(answer.message); {
 	case readErr != nil:
 		return readErr
 	case strings.Contains(says, "base branch was modified"):
 		return ErrBaseMoved
-	case strings.Contains(says, "merge queue"): // only an administrator sees the one of a branch protection rule
+	case strings.Contains(says, "merge queue"): // only an administrator can see a branch protection rule's queue
 		return g.enqueue(ctx, pull)
 	case pull.behind:
 		return ErrBehind
@@ -91,7 +94,8 @@ type queueAnswer struct {
 // in the background, and gives up if the branch has moved by then.
 func (g *gitHub) enqueue(ctx context.Context, pull hostedPull) error {
 	path := fmt.Sprintf("%s/pulls/%d/merge-async", g.path, pull.Number)
-	answer, err := send[queueAnswer](ctx, g.api, http.MethodPut, path, mergeRequest{SHA: pull.Commit, Action: "merge_queue"})
+	answer, err := send[queueAnswer](ctx, g.api, http.MethodPut, path,
+		mergeRequest{SHA: pull.Commit, Action: "merge_queue"})
 	joined := answer.Status == "pending"
 	for pause := 100 * time.Millisecond; err == nil && answer.Status == "pending" && pause < 10*time.Second; pause *= 2 {
 		select {
@@ -103,7 +107,8 @@ func (g *gitHub) enqueue(ctx context.Context, pull hostedPull) error {
 	}
 	switch {
 	case hasStatus(err, http.StatusNotFound):
-		return &RefusedError{Reason: fmt.Sprintf("#%d must go through a merge queue, which this GitHub does not let the token join; "+
+		return &RefusedError{Reason: fmt.Sprintf("#%d must go through a merge queue, "+
+			"which this GitHub does not let the token join; "+
 			"add it to the queue by hand, and resume once it has merged", pull.Number)}
 	case hasStatus(err, http.StatusConflict): // an earlier request is still being worked on
 	case err != nil || answer.Status == "merged":

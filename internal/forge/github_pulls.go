@@ -42,7 +42,8 @@ func (g *gitHub) describePull(ctx context.Context, number int, body string) erro
 }
 
 func (g *gitHub) pullCommits(ctx context.Context, number, limit int) (List[Commit], error) {
-	commits, err := list[*github.RepositoryCommit](ctx, g.api, fmt.Sprintf("%s/pulls/%d/commits?per_page=100", g.path, number), limit)
+	path := fmt.Sprintf("%s/pulls/%d/commits?per_page=100", g.path, number)
+	commits, err := list[*github.RepositoryCommit](ctx, g.api, path, limit)
 	return convert(commits, commitFromGitHub), err
 }
 

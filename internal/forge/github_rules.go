@@ -15,7 +15,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence"
 )
 
-// rule is one of a ruleset's. go-github refuses a list that has a type which it does not know.
+// rule is a rule of a ruleset. go-github's own type cannot be used: it refuses a list with a type of rule that it
+// does not know.
 type rule struct {
 	Type       string `json:"type"`
 	Parameters struct {
@@ -30,7 +31,7 @@ type rule struct {
 
 type rules []rule
 
-// rulesOf returns the rules on a branch. GitHub refuses the question where its plan has no rulesets.
+// rulesOf returns the rules on a branch. GitHub refuses the request if the account's plan has no rulesets.
 func (g *gitHub) rulesOf(ctx context.Context, branch string) (rules, error) {
 	found, err := list[rule](ctx, g.api, g.path+"/rules/branches/"+url.PathEscape(branch)+"?per_page=100", math.MaxInt)
 	if isRefusal(err) {
@@ -43,10 +44,12 @@ func (rs rules) has(kind string) bool {
 	return slices.ContainsFunc(rs, func(r rule) bool { return r.Type == kind })
 }
 
-// mergeMethods lists those that are allowed. A squash comes first: a change is one commit,
-// and that suits a linear history too.
+// mergeMethods lists the merge methods that are allowed. A squash comes first: a change is one commit, and a squash
+// also suits a linear history.
 func (rs rules) mergeMethods(repo *github.Repository) []string {
-	allowed := map[string]*bool{"squash": repo.AllowSquashMerge, "merge": repo.AllowMergeCommit, "rebase": repo.AllowRebaseMerge}
+	allowed := map[string]*bool{
+		"squash": repo.AllowSquashMerge, "merge": repo.AllowMergeCommit, "rebase": repo.AllowRebaseMerge,
+	}
 	return slices.DeleteFunc([]string{"squash", "merge", "rebase"}, func(method string) bool {
 		return allowed[method] != nil && !*allowed[method] || slices.ContainsFunc(rs, func(r rule) bool {
 			return r.Type == "required_linear_history" && method == "merge" ||
@@ -92,12 +95,14 @@ func (g *gitHub) rights(ctx context.Context, listed config.Repo, by config.Commi
 	demands.noMethod = len(onBase.mergeMethods(repo)) == 0 && !onBase.has("merge_queue")
 	for _, kind := range []string{"creation", "update", "non_fast_forward", "pull_request", "branch_name_pattern"} {
 		if onOurs.has(kind) {
-			limits = append(limits, fmt.Sprintf("A ruleset has the rule %s on the hub's own branches, which can refuse its pushes; "+
+			limits = append(limits, fmt.Sprintf("A ruleset has the rule %s on the hub's own branches, "+
+				"which can refuse its pushes; "+
 				"exclude %s** from that ruleset.", kind, fence.BranchPrefix))
 		}
 	}
 	if onBase.has("merge_queue") {
-		limits = append(limits, base+" has a merge queue. The hub joins it, and cannot leave it: after a `!stop`, take the pull request out by hand.")
+		limits = append(limits, base+" has a merge queue. The hub joins it, and cannot leave it: "+
+			"after a `!stop`, take the pull request out by hand.")
 	}
 	return Rights{Forge: "GitHub", Limits: append(limits, demands.limits(listed, base, by)...)}, nil
 }
@@ -141,7 +146,8 @@ func (g *gitHub) writeLimits(ctx context.Context) (repo *github.Repository, limi
 	mayPush, told := repo.Permissions["push"]
 	switch {
 	case g.api.token == "":
-		limits = append(limits, fmt.Sprintf("There is no token, so nothing can land; set %s or run `gh auth login`.", g.api.env))
+		limits = append(limits,
+			fmt.Sprintf("There is no token, so nothing can land; set %s or run `gh auth login`.", g.api.env))
 	case repo.GetArchived():
 		limits = append(limits, "It is archived, so nothing can land; unarchive it on GitHub.")
 	case told && !mayPush:
@@ -149,7 +155,8 @@ func (g *gitHub) writeLimits(ctx context.Context) (repo *github.Repository, limi
 	case lacks("repo") && (repo.GetPrivate() || lacks("public_repo")):
 		limits = append(limits, "The token lacks the scope repo, so nothing can land; add that scope.")
 	case lacks("workflow"):
-		limits = append(limits, "The token lacks the scope workflow, so a change to .github/workflows cannot be pushed; add that scope if one should.")
+		limits = append(limits, "The token lacks the scope workflow, "+
+			"so a change to .github/workflows cannot be pushed; add that scope if one should.")
 	}
 	return repo, limits, nil
 }

@@ -11,7 +11,8 @@ import (
 // asks the forge's API one thing. What follows from the answers is the same on every forge.
 type host interface {
 	defaultBranch(ctx context.Context) (string, error)
-	// resolve returns the commit that a name means now: for "" the base's, or "" in an empty repository.
+	// resolve returns the commit that ref names now. An empty ref means the base, which in an empty repository resolves
+	// to "".
 	resolve(ctx context.Context, ref string) (string, error)
 	// account returns the name and address of the token's account.
 	account(ctx context.Context) (config.Commits, error)
@@ -21,28 +22,28 @@ type host interface {
 	// pulls lists the open pull requests, newest first.
 	pulls(ctx context.Context) (List[PullRequest], error)
 	pull(ctx context.Context, number int) (hostedPull, error)
-	// findPull returns the newest pull request of a branch, in any state, or one with no Number.
+	// findPull returns the newest pull request of a branch, in any state. If there is none, the Number is zero.
 	findPull(ctx context.Context, base, branch string) (hostedPull, error)
 	createPull(ctx context.Context, base string, c Change) (hostedPull, error)
 	describePull(ctx context.Context, number int, body string) error
-	// pullCommits lists them oldest first.
+	// pullCommits lists a pull request's commits, oldest first.
 	pullCommits(ctx context.Context, number, limit int) (List[Commit], error)
 	pullDiff(ctx context.Context, number int) (Diff, error)
 	// merge asks for the merge of exactly pull.Commit. Its errors are those of Lander.Merge.
 	merge(ctx context.Context, pull hostedPull, message string) error
 
-	// checksOn reads all of a commit's checks, without those that a newer run has replaced.
+	// checksOn reads all of a commit's checks, except the checks that a newer run has replaced.
 	checksOn(ctx context.Context, commit string) (Checks, error)
 	// failureLog returns the failing part of a check's log, or "" if the forge keeps none.
 	failureLog(ctx context.Context, commit string, check Check) (string, error)
 
-	// issues lists the open ones, newest first. A forge may ignore label, which may be empty.
+	// issues lists the open issues, newest first. A forge may ignore label, which may be empty.
 	issues(ctx context.Context, label string, limit int) (List[Task], error)
 	issue(ctx context.Context, number int) (Task, error)
 	closeIssue(ctx context.Context, number int) error
 	// events lists what has happened to an issue, oldest first.
 	events(ctx context.Context, number int) (List[event], error)
-	// comments lists those on an issue or on a pull request as a whole, oldest first.
+	// comments lists the comments on an issue or on a pull request as a whole, oldest first.
 	comments(ctx context.Context, number int) (List[Remark], error)
 	// reviews lists a pull request's submitted reviews, and their comments on lines.
 	reviews(ctx context.Context, number int) (List[Remark], error)
@@ -68,6 +69,6 @@ type event struct {
 	id      int64
 	actor   string
 	at      time.Time
-	label   string // that was set, if one was
+	label   string // the label that was set, if any
 	renamed bool
 }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// shortSHA is the length from which digits are a commit, not a pull request.
+// shortSHA is the length from which a string of digits names a commit, not a pull request.
 const shortSHA = 7
 
 // hosted is the Forge of a repository on GitHub or Gitea.
@@ -39,7 +39,8 @@ func (h hosted) PullRequests(ctx context.Context) (List[PullRequest], error) {
 func (h hosted) PullRequest(ctx context.Context, id string) (PullRequestDetail, error) {
 	number, err := strconv.Atoi(id)
 	if err != nil {
-		return PullRequestDetail{}, fmt.Errorf("on a forge a pull request goes by its number, not by %q: `prs` alone lists them", id)
+		return PullRequestDetail{}, fmt.Errorf(
+			"on a forge a pull request goes by its number, not by %q: `prs` alone lists them", id)
 	}
 	pull, err := h.host.pull(ctx, number)
 	if err != nil {

@@ -32,10 +32,10 @@ func (h hostedLander) Open(ctx context.Context, c Change) (Pull, error) {
 	switch {
 	case pr.Number == 0:
 		pr, err = h.host.createPull(ctx, base, c)
-		if err != nil && !strings.Contains(err.Error(), "already exists") { // or the next try finds it
+		if err != nil && !strings.Contains(err.Error(), "already exists") { // if it already exists, the next try finds it
 			err = final("open the pull request", err)
 		}
-	case c.Replaces != "": // its evidence is that of the earlier commit
+	case c.Replaces != "": // the body still describes the earlier commit
 		err = final("update the pull request", h.host.describePull(ctx, pr.Number, c.Body))
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (h hostedLander) Pull(ctx context.Context, c Change, number int) (Pull, err
 	return pull, err
 }
 
-// look leaves a 404 to a retry, since a new pull request can answer so briefly.
+// look reads a pull request. It leaves a 404 to be retried, since a new pull request can briefly answer with 404.
 func (h hostedLander) look(ctx context.Context, c Change, number int) (Pull, hostedPull, error) {
 	pr, err := h.host.pull(ctx, number)
 	if err != nil {
@@ -113,7 +113,8 @@ func (h hostedLander) Merge(ctx context.Context, c Change, number int, v Verdict
 	case pull.Head != c.Commit:
 		return "", ErrHeadMoved
 	case pr.Base != base:
-		return "", &RefusedError{Reason: fmt.Sprintf("#%d now goes into %s; point it at %s again and resume, or merge it by hand", number, pr.Base, base)}
+		return "", &RefusedError{Reason: fmt.Sprintf(
+			"#%d now goes into %s; point it at %s again and resume, or merge it by hand", number, pr.Base, base)}
 	case pull.State == Closed:
 		return "", &RefusedError{Reason: fmt.Sprintf("#%d is closed; reopen it, and resume", number)}
 	case pr.Commit != c.Commit:
@@ -135,7 +136,8 @@ func (h hostedLander) Merge(ctx context.Context, c Change, number int, v Verdict
 
 	pr.diverged = v.Tested != c.Commit
 	mergeErr := h.host.merge(ctx, pr, message)
-	// Whatever the reply says, it may have been lost, or someone else was quicker.
+	// The pull request is read again whatever the reply was: the reply may have been lost, or someone else may have
+	// merged first.
 	pull, _, err = h.look(ctx, c, number)
 	switch {
 	case err != nil || pull.State == Merged:

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// Jobs that need others register late, so a set of checks must hold still.
+	// Jobs that need other jobs register late, so a set of checks must stay the same for stableFor.
 	stableFor = 10 * time.Second
-	// silentFor is how long nothing must register before no check will. It is lateFor
-	// where the base has checks, or some are required.
+	// If no check registers within silentFor, none will. The wait is lateFor where the base has checks, or where some
+	// checks are required.
 	silentFor, lateFor = 30 * time.Second, 90 * time.Second
 	// optionalFor is how long checks that are not required may stand still, as when no runner takes them.
 	optionalFor = 10 * time.Minute
 
-	// failureBytes bounds what all the failed checks say together, and maxLogs how many logs are read for that.
+	// failureBytes bounds the output of all failed checks together, and maxLogs how many of their logs are read.
 	failureBytes, maxLogs = 8 << 10, 3
 )
 
@@ -45,7 +45,9 @@ func (h hostedLander) Verdict(ctx context.Context, c Change, last Verdict, now t
 	return v, nil
 }
 
-func (h hostedLander) checksVerdict(ctx context.Context, commit, base string, last Verdict, now time.Time) (Verdict, error) {
+func (h hostedLander) checksVerdict(
+	ctx context.Context, commit, base string, last Verdict, now time.Time,
+) (Verdict, error) {
 	checks, err := h.host.checksOn(ctx, commit)
 	if err != nil {
 		return Verdict{}, err
@@ -101,7 +103,7 @@ func (h hostedLander) checksVerdict(ctx context.Context, commit, base string, la
 		if quiet >= lateFor || len(required)+len(onBase.Items) == 0 {
 			v.Light = Unchecked
 		}
-	case len(absent) > 0 && v.Optional != "": // such as a workflow that could not start
+	case len(absent) > 0 && v.Optional != "": // as when a workflow could not start
 		v.Stalled, v.Detail = true, "required, and not run: "+strings.Join(absent, ", ")+"\n"+failures(optional)
 	case len(absent) > 0:
 		v.Detail = strings.TrimSpace("required, and not passed: " + strings.Join(absent, ", ") + "\n" + checks.Note)
@@ -119,7 +121,7 @@ func (h hostedLander) checksVerdict(ctx context.Context, commit, base string, la
 
 func (c Check) isNamed(name string) bool { return name == c.Name || name == c.workflow && name != "" }
 
-// unmet returns the required names that no check has, and those whose checks have not passed.
+// unmet returns the required names that no check has, and the required names whose checks have not passed.
 func unmet(required []string, checks []Check) (absent, skipped []string) {
 	for _, name := range required {
 		switch {
@@ -133,7 +135,8 @@ func unmet(required []string, checks []Check) (absent, skipped []string) {
 	return absent, skipped
 }
 
-// withLogs adds their logs to the first failed checks. One that cannot be read is no less a failure.
+// withLogs adds each log to the output of the first failed checks. A check whose log cannot be read is still a
+// failure.
 func (h hostedLander) withLogs(ctx context.Context, commit string, failed []Check) []Check {
 	for i := range failed[:min(len(failed), maxLogs)] {
 		log, err := h.host.failureLog(ctx, commit, failed[i])
@@ -165,7 +168,8 @@ func failures(checks []Check) string {
 		if i == maxLogs {
 			share = 200
 		}
-		lines[i] = strings.TrimSpace(strings.TrimSpace(fmt.Sprintf("%s: %s %s", c.Name, c.Detail, c.URL)) + "\n" + prose.Ends(c.output, share))
+		heading := strings.TrimSpace(fmt.Sprintf("%s: %s %s", c.Name, c.Detail, c.URL))
+		lines[i] = strings.TrimSpace(heading + "\n" + prose.Ends(c.output, share))
 	}
 	return strings.Join(slices.Compact(lines), "\n")
 }

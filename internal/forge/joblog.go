@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	maxLogBytes = 64 << 20 // that are read of one log
-	// Of a step, the lines that tell of a failure are kept up to troubleBytes, each with the few
-	// after it, and so are its last lines.
+	maxLogBytes = 64 << 20 // the most that is read of one log
+	// From a step's log, the lines that tell of a failure are kept up to troubleBytes, each with the linesAfter that
+	// follow it. The step's lastLines are kept too.
 	troubleBytes, linesAfter, lastLines = 3 << 10, 4, 40
 	logLineBytes                        = 300
 )
@@ -23,8 +23,8 @@ var (
 	troubleWord   = regexp.MustCompile(`(?i)\b(fail|failed|failure|error|panic|not ok|traceback)\b`)
 )
 
-// failingPart reads a job's log up to the end of the step that failed, or else to its end. It
-// returns that step's last lines, after those earlier ones that tell of a failure.
+// failingPart reads a job's log up to the end of the step that failed, or else to the log's end. It returns that
+// step's earlier lines that tell of a failure, followed by its last lines.
 func failingPart(log io.Reader) (string, error) {
 	var trouble strings.Builder
 	var last []string

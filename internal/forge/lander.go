@@ -25,11 +25,11 @@ type Lander interface {
 	// that commit, or the zero Verdict, and the time. A commit that does not merge into
 	// the base is a *fence.ConflictError.
 	Verdict(ctx context.Context, c Change, last Verdict, now time.Time) (Verdict, error)
-	// Trial judges, on this machine alone, whether c.Commit still fits a base that has
-	// moved. It need not be pushed. Only a Red verdict or a conflict says anything.
+	// Trial judges, on this machine alone, whether c.Commit still fits a base that has moved. The commit need not be
+	// pushed. Only a Red verdict or a conflict says anything.
 	Trial(ctx context.Context, c Change, last Verdict) (Verdict, error)
 	// Merge merges exactly c.Commit, as judged by v, and returns the base's new commit
-	// only when that is known to hold it. The caller decides whether v is good enough.
+	// only when that commit is known to hold c.Commit. The caller decides whether v is good enough.
 	// A rule of the forge that is not met yet is ErrBehind or a *WaitError.
 	Merge(ctx context.Context, c Change, number int, v Verdict) (string, error)
 	// DeleteBranch removes the remote branch, if it is still at c.Commit.
@@ -42,7 +42,7 @@ type Change struct {
 	Commit string `json:"commit"`
 	Title  string `json:"title"`
 	Body   string `json:"body"`
-	// Base, if set, keeps the branch to merge into from following a checkout.
+	// Base, if set, fixes the branch to merge into, so that it does not change when a checkout switches branch.
 	Base string `json:"base,omitempty"`
 	// Replaces is the hub's own earlier commit on the remote branch, if any.
 	Replaces string `json:"replaces,omitempty"`
@@ -66,11 +66,11 @@ type Pull struct {
 	Number int // zero on plain git
 	URL    string
 	State  PullState
-	Head   string // the branch's commit now; never an older one that lags our push
-	// MergedAs is, once it is Merged, the base's commit that holds it.
+	Head   string // the branch's commit now; never an older commit that lags behind our push
+	// MergedAs is the base's commit that holds the change, once the state is Merged.
 	MergedAs string
-	// Version differs once a review or the like may have changed what the forge says to a merge.
-	// It is empty where a try to merge costs nothing.
+	// Version changes whenever something, such as a review, may have changed the forge's answer to a merge. It is empty
+	// where trying a merge costs nothing.
 	Version string
 }
 
@@ -90,17 +90,17 @@ type Verdict struct {
 	Light  Light  `json:"light"`
 	Detail string `json:"detail"` // what passed, what is missing, or the failing output
 
-	// Stalled says of an Amber that a check was cancelled or never started, which only a person can mend.
+	// Stalled is set with Amber if a check was cancelled or never started, which only a person can mend.
 	Stalled bool `json:"stalled,omitempty"`
 	// Optional names the checks that have failed or stand still, and that required_checks does not list.
 	Optional string `json:"optional,omitempty"`
 
-	// On a forge: a digest of the set of checks, and since when it has been so.
+	// On a forge, Seen is a digest of the set of checks, and Since is when that set last changed.
 	Seen  string    `json:"seen,omitempty"`
 	Since time.Time `json:"since,omitzero"`
 
-	// The base that was merged with, and the result, which is the commit itself if the
-	// base has not moved.
+	// Base is the base's commit that was merged with, and Tested is the result. If the base has not moved, Tested is the
+	// commit itself.
 	Base   string `json:"base,omitempty"`
 	Tested string `json:"tested,omitempty"`
 }
@@ -139,8 +139,8 @@ func (e *BusyError) Error() string {
 type Trial struct {
 	Base   string
 	Commit string
-	Dir    string // a clean checkout of Commit, which CI may use up
-	// Extra says that other checks judge the commit, and this only looks for what a moved base breaks.
+	Dir    string // a clean checkout of Commit, which CI may alter
+	// Extra says that other checks judge the commit, and this trial only looks for what a moved base breaks.
 	Extra bool
 }
 

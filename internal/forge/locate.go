@@ -25,7 +25,7 @@ type site struct {
 type location struct {
 	site
 	owner, name string
-	origin      string // the URL on the forge that says so, if one does
+	origin      string // the clone URL on the forge, if the location was read from one
 }
 
 // host returns repo's forge, or nil for plain git. It makes no request.
@@ -68,7 +68,8 @@ func (f *Forges) locate(ctx context.Context, repo config.Repo) (location, error)
 		return location{}, nil
 	}
 	if settings.Owner == "" {
-		return location{}, fmt.Errorf("%s has `forge: github` and its url is not on GitHub: set github.owner in config.yml", repo.Name)
+		return location{}, fmt.Errorf(
+			"%s has `forge: github` and its url is not on GitHub: set github.owner in config.yml", repo.Name)
 	}
 	return location{site: site, owner: settings.Owner, name: repo.Name}, nil
 }
@@ -105,12 +106,14 @@ func (s site) repository(gitURL string) (owner, name string, ok bool) {
 func locateOnGitea(repo config.Repo, origin string) (location, error) {
 	u, ok := fence.ParseURL(origin)
 	if !ok {
-		return location{}, fmt.Errorf("%s has `forge: gitea`, and its url names no server: give the address that you clone from", repo.Name)
+		return location{}, fmt.Errorf(
+			"%s has `forge: gitea`, and its url names no server: give the address that you clone from", repo.Name)
 	}
 	rest, name := path.Split(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), ".git"))
 	under, owner := path.Split(strings.TrimSuffix(rest, "/"))
 	if owner == "" || name == "" {
-		return location{}, fmt.Errorf("the url of %s must end in its owner and its name, as in https://host/ann/shop.git", repo.Name)
+		return location{}, fmt.Errorf(
+			"the url of %s must end in its owner and its name, as in https://host/ann/shop.git", repo.Name)
 	}
 	web := &url.URL{Scheme: u.Scheme, Host: u.Host, Path: under}
 	if repo.APIURL != "" {

@@ -49,8 +49,8 @@ func openPlain(repo config.Repo, mirror fence.Mirror) (*plain, error) {
 	return p, nil
 }
 
-// resolve finds the commit of a branch or a tag, or one by the start of its
-// hash. For "" and HEAD it gives that of the base, or nil in an empty repository.
+// resolve finds the commit of a branch or a tag, or a commit by the start of its hash. For "" and HEAD it gives the
+// base's commit, or nil in an empty repository.
 func (p *plain) resolve(ref string) (*object.Commit, error) {
 	if ref == "HEAD" {
 		ref = ""
@@ -76,7 +76,9 @@ func (p *plain) resolve(ref string) (*object.Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	hashes = slices.DeleteFunc(hashes, func(h plumbing.Hash) bool { return !strings.HasPrefix(h.String(), strings.ToLower(ref)) })
+	hashes = slices.DeleteFunc(hashes, func(h plumbing.Hash) bool {
+		return !strings.HasPrefix(h.String(), strings.ToLower(ref))
+	})
 	switch len(hashes) {
 	case 0:
 		return nil, unknownRef(ref)
@@ -88,7 +90,9 @@ func (p *plain) resolve(ref string) (*object.Commit, error) {
 
 // walk visits tip and its ancestors, newest first, until visit returns false.
 // It does not enter the commits in stop.
-func (p *plain) walk(ctx context.Context, tip *object.Commit, stop map[plumbing.Hash]bool, visit func(*object.Commit) bool) error {
+func (p *plain) walk(
+	ctx context.Context, tip *object.Commit, stop map[plumbing.Hash]bool, visit func(*object.Commit) bool,
+) error {
 	if tip == nil {
 		return nil
 	}
@@ -165,7 +169,10 @@ func (p *plain) Checks(_ context.Context, ref string) (Checks, error) {
 	if err != nil {
 		return Checks{}, err
 	}
-	checks := Checks{Items: []Check{}, Note: "Plain git keeps no results of checks, so this says nothing about whether tests pass."}
+	checks := Checks{
+		Items: []Check{},
+		Note:  "Plain git keeps no results of checks, so this says nothing about whether tests pass.",
+	}
 	if commit != nil {
 		checks.Commit = commit.Hash.String()
 	}

@@ -24,7 +24,8 @@ func (p plainLander) look(ctx context.Context, c Change) (Pull, fence.Mirror, er
 		return Pull{}, mirror, err
 	}
 	pull := Pull{State: Open, Head: mirror.Branches[c.Branch]}
-	if pull.MergedAs, err = p.mirrors.Holder(ctx, p.repo, mirror.Head(), c.Commit); pull.MergedAs != "" {
+	pull.MergedAs, err = p.mirrors.Holder(ctx, p.repo, mirror.Head(), c.Commit)
+	if pull.MergedAs != "" {
 		pull.State = Merged
 	} else if pull.Head == "" {
 		pull.State = Closed
@@ -43,7 +44,7 @@ func (p plainLander) Merge(ctx context.Context, c Change, _ int, v Verdict) (str
 		return pull.MergedAs, err
 	case pull.Head != c.Commit:
 		return "", ErrHeadMoved
-	case mirror.Head() != v.Base || v.Tested == "": // to push no commit deletes the base
+	case mirror.Head() != v.Base || v.Tested == "": // pushing an empty commit name would delete the base
 		return "", ErrBaseMoved
 	}
 	err = p.mirrors.Advance(ctx, p.repo, mirror.Base, v.Base, c.Branch, v.Tested)

@@ -14,7 +14,7 @@ import (
 // maxDiffedBytes bounds the files that are compared, as that is done in memory.
 const maxDiffedBytes = 1 << 20
 
-// history is a commit and all before it.
+// history is a commit and all its ancestors.
 type history struct {
 	order []plumbing.Hash // newest first
 	has   map[plumbing.Hash]bool
@@ -65,7 +65,8 @@ func (p *plain) pull(branch string, tip *object.Commit) PullRequest {
 
 func (p *plain) PullRequest(ctx context.Context, branch string) (PullRequestDetail, error) {
 	if _, ok := p.mirror.Branches[branch]; !ok {
-		return PullRequestDetail{}, fmt.Errorf("in plain git a pull request is a branch, and there is no branch %q: `prs` alone lists them", branch)
+		return PullRequestDetail{}, fmt.Errorf(
+			"in plain git a pull request is a branch, and there is no branch %q: `prs` alone lists them", branch)
 	}
 	tip, err := p.resolve(branch)
 	if err != nil {
@@ -93,8 +94,8 @@ func (p *plain) PullRequest(ctx context.Context, branch string) (PullRequestDeta
 	return detail, err
 }
 
-// beyond returns the commits up to tip that base lacks, newest first, and where they left
-// it: at its newest commit that they build on.
+// beyond returns the commits up to tip that base lacks, newest first. It also returns their fork point: the newest
+// commit of base that they build on.
 func (p *plain) beyond(ctx context.Context, base history, tip *object.Commit) (
 	own []*object.Commit, fork plumbing.Hash, err error,
 ) {
@@ -134,7 +135,8 @@ func (p *plain) diff(ctx context.Context, from, to plumbing.Hash) (Diff, error) 
 	if err != nil {
 		return Diff{}, err
 	}
-	changes, err := object.DiffTreeWithOptions(ctx, before, after, &object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true})
+	changes, err := object.DiffTreeWithOptions(ctx, before, after,
+		&object.DiffTreeOptions{DetectRenames: true, OnlyExactRenames: true})
 	if err != nil {
 		return Diff{}, err
 	}

@@ -13,7 +13,7 @@ import (
 type Proposal struct {
 	PullRequest        // its Commit is the one that was fetched
 	Body        string // as its author wrote it
-	Fork        string // the commit at which it leaves its base
+	Fork        string // the commit at which it branches off its base
 	Squashed    string // one commit on Fork with its whole change
 }
 
@@ -39,7 +39,7 @@ func (f *Forges) Proposal(ctx context.Context, repo config.Repo, id string) (p P
 	return p, err
 }
 
-// numbered also takes the address of a pull request's page.
+// numbered reads a pull request by its number, or by the address of its page.
 func numbered(ctx context.Context, h host, id string) (pr PullRequest, body string, err error) {
 	number, err := strconv.Atoi(id[strings.LastIndexByte(id, '/')+1:])
 	if err != nil {
@@ -49,7 +49,8 @@ func numbered(ctx context.Context, h host, id string) (pr PullRequest, body stri
 	if err != nil {
 		return pr, "", fmt.Errorf("pull request %d: %w", number, err)
 	}
-	if _, page, isAddress := strings.Cut(id, "://"); isAddress && !strings.HasSuffix(strings.ToLower(pull.URL), "://"+strings.ToLower(page)) {
+	_, page, isAddress := strings.Cut(id, "://")
+	if isAddress && !strings.HasSuffix(strings.ToLower(pull.URL), "://"+strings.ToLower(page)) {
 		return pr, "", fmt.Errorf("%s is not a pull request of this repository", id)
 	}
 	return pull.PullRequest, pull.body, nil
@@ -67,7 +68,8 @@ func (f *Forges) branchNamed(ctx context.Context, repo config.Repo, name string)
 		}
 	}
 	if len(found) != 1 {
-		return PullRequest{}, fmt.Errorf("in plain git a pull request is a branch, and %d are named %q; `!read prs %s` lists them",
+		return PullRequest{}, fmt.Errorf(
+			"in plain git a pull request is a branch, and %d are named %q; `!read prs %s` lists them",
 			len(found), name, repo.Name)
 	}
 	tip, err := git.resolve(found[0])

@@ -31,10 +31,11 @@ func (f *Forges) Rights(ctx context.Context, repo config.Repo) (rights Rights, e
 			return Rights{}, err
 		}
 	} else if len(repo.Reviewers) > 0 {
-		rights.Limits = append(rights.Limits, "It is plain git, so `reviewers` and `issue_label` do nothing; if it is on a Gitea, set `forge: gitea`.")
+		rights.Limits = append(rights.Limits, "It is plain git, so `reviewers` and `issue_label` do nothing; "+
+			"if it is on a Gitea, set `forge: gitea`.")
 	}
 	if _, onGitHub := h.(*gitHub); onGitHub && by.SigningKey == "" {
-		return rights, nil // a fetch can take minutes, and the API has shown that the token reads it
+		return rights, nil // a fetch can take minutes, and the API has shown that the token can read the repository
 	}
 
 	git, err := f.fetchPlain(ctx, repo)
@@ -75,12 +76,14 @@ func hostedRights(ctx context.Context, h host, repo config.Repo, by config.Commi
 			seen = append(seen, check.Name)
 		}
 		slices.Sort(seen)
-		limit("required_checks has %q, but the base and the newest pull request show only %s. A build waits for a check that never comes; "+
+		limit("required_checks has %q, but the base and the newest pull request show only %s. "+
+			"A build waits for a check that never comes; "+
 			"write the name as it is shown.", absent, prose.Line(fmt.Sprintf("%q", slices.Compact(seen)), 500))
 	}
 	if by.Name == "" || by.Email == "" {
 		if _, err := h.account(ctx); isRefusal(err) {
-			limit("The token's account cannot be read, so commits are from ratatoskr@localhost; set `commits.name` and `commits.email`.")
+			limit("The token's account cannot be read, so commits are from ratatoskr@localhost; " +
+				"set `commits.name` and `commits.email`.")
 		}
 	}
 	if repo.IssueLabel != "" {
@@ -99,7 +102,8 @@ type demands struct {
 
 func (d demands) limits(repo config.Repo, base string, by config.Commits) (limits []string) {
 	if d.noMethod {
-		limits = append(limits, "No merge method is allowed, so nothing can land; allow one in its settings and in every rule on "+base+".")
+		limits = append(limits, "No merge method is allowed, so nothing can land; "+
+			"allow one in its settings and in every rule on "+base+".")
 	}
 	if d.signatures && by.SigningKey == "" {
 		limits = append(limits, base+" takes only signed commits, so nothing can land; set `commits.signing_key`, "+

@@ -51,7 +51,7 @@ func (f *Forges) gitToken(ctx context.Context, repo config.Repo, gitURL string) 
 
 func envToken(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
 
-// tokens finds tokens, and remembers each that it has handed out.
+// tokens finds tokens, and remembers each token that it has handed out.
 type tokens struct {
 	mu    sync.Mutex // never held while gh runs
 	known []string

@@ -18,7 +18,7 @@ import (
 // reviews. Nothing that it returns is cut, and each of its writes can be repeated.
 type Tracker struct{ host host }
 
-// Tracker returns repo's, or ErrNoTracker. It makes no request.
+// Tracker returns repo's Tracker, or ErrNoTracker. It makes no request.
 func (f *Forges) Tracker(ctx context.Context, repo config.Repo) (Tracker, error) {
 	h, err := f.host(ctx, repo)
 	if err == nil && h == nil {
@@ -40,7 +40,7 @@ func (t Task) HasLabel(label string) bool {
 	return slices.ContainsFunc(t.Labels, func(l string) bool { return strings.EqualFold(l, label) })
 }
 
-// Task returns an issue. One that is not there is a *RefusedError.
+// Task returns an issue. For an issue that does not exist, the error is a *RefusedError.
 func (t Tracker) Task(ctx context.Context, number int) (Task, error) {
 	task, err := t.host.issue(ctx, number)
 	switch {
@@ -52,7 +52,7 @@ func (t Tracker) Task(ctx context.Context, number int) (Task, error) {
 	return task, nil
 }
 
-// IsOpen reports whether an issue or a pull request is. One that is not there is a *RefusedError.
+// IsOpen reports whether an issue or a pull request is open. If it does not exist, the error is a *RefusedError.
 func (t Tracker) IsOpen(ctx context.Context, number int) (bool, error) {
 	task, err := t.host.issue(ctx, number)
 	return task.State == "open", final(fmt.Sprint("read issue ", number), err)
@@ -86,8 +86,9 @@ type Labelling struct {
 	ID int64 // zero if the forge does not show it
 	By string
 	At time.Time
-	// Edited says that the issue's title or text has changed since. Forges date only an issue's
-	// last change, in whole seconds, so a later comment or label can hide an edit: then it is Touched.
+	// Edited says that the issue's title or text has changed since the label was set. Forges date only an issue's last
+	// change, in whole seconds, so a later comment or label can hide an edit. Touched says that anything has changed
+	// since.
 	Edited, Touched bool
 }
 
@@ -114,7 +115,7 @@ func (t Tracker) Labelling(ctx context.Context, task Task, label string) (Labell
 // RemarkKind is where a Remark was made.
 type RemarkKind string
 
-// The kinds. A forge numbers each on its own.
+// The kinds. A forge numbers the remarks of each kind separately.
 const (
 	OnThread RemarkKind = "comment"
 	OnReview RemarkKind = "review"
@@ -131,14 +132,14 @@ type Remark struct {
 	// Verdict is a review's: approved, changes requested, commented or dismissed.
 	Verdict string `json:"verdict,omitempty"`
 
-	// Of a remark on a line:
+	// These are set for a remark on a line.
 	Path    string `json:"path,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Removed bool   `json:"removed,omitempty"` // Line counts in the file as it was
 	Thread  int64  `json:"thread,omitempty"`  // the remark that it follows, if any
 }
 
-// Key is the remark's alone, within its repository.
+// Key identifies the remark within its repository.
 func (r Remark) Key() string { return fmt.Sprintf("%s %d", r.Kind, r.ID) }
 
 // About is a review's verdict, or a place in the diff.
@@ -154,8 +155,8 @@ func (r Remark) About() string {
 	return r.Path
 }
 
-// ownMark starts each of the hub's own comments, and does not show on the forge's page. The
-// hub may write under a reviewer's login, so that cannot tell them apart.
+// ownMark starts each of the hub's own comments, and does not show on the forge's page. The hub may write under a
+// reviewer's login, so the author alone cannot identify the hub's comments.
 const ownMark = "<!-- ratatoskr "
 
 func marked(key, text string) string { return ownMark + key + " -->\n" + text }
@@ -166,7 +167,7 @@ func (r Remark) Asks() bool {
 		r.Verdict != "approved" && r.Verdict != "dismissed"
 }
 
-// Comments returns those on an issue, oldest first.
+// Comments returns the comments on an issue, oldest first.
 func (t Tracker) Comments(ctx context.Context, number int) ([]Remark, error) {
 	return whole(t.host.comments(ctx, number))
 }
@@ -181,14 +182,14 @@ func (t Tracker) Remarks(ctx context.Context, number int) ([]Remark, error) {
 	return whole(inOrder(comments, reviews), err)
 }
 
-// Say makes text the comment on an issue that goes by key, which nobody else may know beforehand.
+// Say creates or updates the issue's comment that is marked with key. Nobody else may know key beforehand.
 func (t Tracker) Say(ctx context.Context, number int, key, text string) error {
 	comments, err := t.Comments(ctx, number)
 	if err != nil {
 		return err
 	}
 	body := marked(key, text)
-	switch i := slices.IndexFunc(comments, goesBy(key)); {
+	switch i := slices.IndexFunc(comments, markedWith(key)); {
 	case i < 0:
 		err = t.host.comment(ctx, number, body)
 	case strings.TrimSpace(comments[i].Body) != strings.TrimSpace(body):
@@ -197,14 +198,14 @@ func (t Tracker) Say(ctx context.Context, number int, key, text string) error {
 	return final(fmt.Sprint("comment on issue ", number), err)
 }
 
-func goesBy(key string) func(Remark) bool {
+func markedWith(key string) func(Remark) bool {
 	return func(r Remark) bool { return strings.HasPrefix(r.Body, ownMark+key+" -->") }
 }
 
-// Reply answers a remark on a pull request, unless a reply that goes by key is there.
+// Reply answers a remark on a pull request, unless a reply that is marked with key is already there.
 func (t Tracker) Reply(ctx context.Context, number int, to Remark, key, text string) error {
 	remarks, err := t.Remarks(ctx, number)
-	if err != nil || slices.ContainsFunc(remarks, goesBy(key)) {
+	if err != nil || slices.ContainsFunc(remarks, markedWith(key)) {
 		return err
 	}
 	if to.Kind == OnLine {

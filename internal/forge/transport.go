@@ -18,7 +18,7 @@ const (
 // bearer signs requests to one origin, and refuses a redirect or link to any other.
 type bearer struct {
 	origin  *url.URL
-	setting string // that names it
+	setting string // the setting that names origin
 	token   string
 	next    http.RoundTripper
 }
@@ -34,7 +34,7 @@ func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 	return b.next.RoundTrip(req)
 }
 
-// statusError is a forge's answer that is no success. A rate limit is a *BusyError instead.
+// statusError is an unsuccessful answer from a forge. A rate limit is a *BusyError instead.
 type statusError struct {
 	status  int
 	message string // the forge's own words
@@ -54,7 +54,7 @@ func isRefusal(err error) bool {
 	return ok && e.status/100 == 4
 }
 
-// final makes a *RefusedError of what no retry will change.
+// final turns an error that no retry will change into a *RefusedError.
 func final(doing string, err error) error {
 	if isRefusal(err) {
 		return &RefusedError{Reason: fmt.Sprintf("could not %s: %v", doing, err)}

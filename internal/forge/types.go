@@ -127,15 +127,15 @@ type Check struct {
 	URL    string     `json:"url,omitempty"`
 
 	id       int64  // of a check run or a job, by which its log is found
-	output   string // what it says of itself
-	stalled  bool   // it has Failed with no word on the code: it was cancelled, or never started
+	output   string // what the check reports
+	stalled  bool   // it failed without judging the code: it was cancelled, or never started
 	workflow string // another name by which required_checks may list it
 }
 
 // CheckState is what a check means for its commit.
 type CheckState string
 
-// The states of a check. One that is Skipped neither blocks nor vouches.
+// The states of a check. A Skipped check neither blocks a commit nor vouches for it.
 const (
 	Failed  CheckState = "failed"
 	Pending CheckState = "pending"

@@ -15,14 +15,14 @@ import (
 type Repo struct {
 	Name    string
 	URL     string // to clone from, with no credentials
-	PushURL string // with the owner's
+	PushURL string // with the owner's credentials
 	Dir     string // the bare repository, which a test may only read
 
 	t      testing.TB
 	server *Server
 }
 
-// AddRepo adds a repository with the branches of the one at source.
+// AddRepo adds a repository with the branches of the repository at source.
 func (s *Server) AddRepo(t testing.TB, source string) *Repo {
 	t.Helper()
 	name := fmt.Sprint("shop", s.repos.Add(1))
@@ -65,7 +65,8 @@ func (r *Repo) Patiently(try func() error) {
 // Protect sets a rule on main. The owner can still push to it.
 func (r *Repo) Protect(rule sdk.CreateBranchProtectionOption) {
 	r.t.Helper()
-	rule.RuleName, rule.EnablePush, rule.EnablePushWhitelist, rule.PushWhitelistUsernames = "main", true, true, []string{Owner}
+	rule.RuleName, rule.EnablePush = "main", true
+	rule.EnablePushWhitelist, rule.PushWhitelistUsernames = true, []string{Owner}
 	_, _, err := r.server.As(Owner).CreateBranchProtection(Owner, r.Name, rule)
 	r.must(err)
 }
@@ -115,7 +116,7 @@ func (r *Repo) Label(number int, by, name string) {
 	r.must(err)
 }
 
-// IsOpen reports whether an issue or a pull request is.
+// IsOpen reports whether an issue or a pull request is open.
 func (r *Repo) IsOpen(number int) bool {
 	r.t.Helper()
 	issue, _, err := r.server.As(Owner).GetIssue(Owner, r.Name, int64(number))
@@ -127,7 +128,8 @@ func (r *Repo) IsOpen(number int) bool {
 func (r *Repo) AddPull(branch, title, body string) (number int) {
 	r.t.Helper()
 	r.Patiently(func() error {
-		pull, _, err := r.server.As(Bob).CreatePullRequest(Owner, r.Name, sdk.CreatePullRequestOption{Head: branch, Base: "main", Title: title, Body: body})
+		pull, _, err := r.server.As(Bob).CreatePullRequest(Owner, r.Name,
+			sdk.CreatePullRequestOption{Head: branch, Base: "main", Title: title, Body: body})
 		if err == nil {
 			number = int(pull.Index)
 		}
@@ -139,7 +141,8 @@ func (r *Repo) AddPull(branch, title, body string) (number int) {
 // Pulls returns every pull request, oldest first.
 func (r *Repo) Pulls() []*sdk.PullRequest {
 	r.t.Helper()
-	pulls, _, err := r.server.As(Owner).ListRepoPullRequests(Owner, r.Name, sdk.ListPullRequestsOptions{State: sdk.StateAll, Sort: "oldest"})
+	pulls, _, err := r.server.As(Owner).ListRepoPullRequests(Owner, r.Name,
+		sdk.ListPullRequestsOptions{State: sdk.StateAll, Sort: "oldest"})
 	r.must(err)
 	return pulls
 }
@@ -148,7 +151,8 @@ func (r *Repo) Pulls() []*sdk.PullRequest {
 func (r *Repo) Merge(number int) {
 	r.t.Helper()
 	r.Patiently(func() error {
-		merged, _, err := r.server.As(Owner).MergePullRequest(Owner, r.Name, int64(number), sdk.MergePullRequestOption{Style: sdk.MergeStyleSquash})
+		merged, _, err := r.server.As(Owner).MergePullRequest(Owner, r.Name, int64(number),
+			sdk.MergePullRequestOption{Style: sdk.MergeStyleSquash})
 		if err == nil && !merged {
 			err = fmt.Errorf("#%d was not merged", number)
 		}
@@ -159,7 +163,8 @@ func (r *Repo) Merge(number int) {
 // AddComment comments on an issue or a pull request.
 func (r *Repo) AddComment(number int, author, body string) {
 	r.t.Helper()
-	_, _, err := r.server.As(author).CreateIssueComment(Owner, r.Name, int64(number), sdk.CreateIssueCommentOption{Body: body})
+	_, _, err := r.server.As(author).CreateIssueComment(Owner, r.Name, int64(number),
+		sdk.CreateIssueCommentOption{Body: body})
 	r.must(err)
 }
 
@@ -173,7 +178,8 @@ func (r *Repo) AddReview(number int, author, state, body string) {
 func (r *Repo) AddRemark(number int, author, path string, line int, body string) {
 	r.t.Helper()
 	r.review(number, author, sdk.CreatePullReviewOptions{
-		State: sdk.ReviewStateComment, Comments: []sdk.CreatePullReviewComment{{Path: path, NewLineNum: int64(line), Body: body}},
+		State:    sdk.ReviewStateComment,
+		Comments: []sdk.CreatePullReviewComment{{Path: path, NewLineNum: int64(line), Body: body}},
 	})
 }
 
@@ -194,7 +200,8 @@ func (r *Repo) HubsComments(number int) (bodies []string) {
 			bodies = append(bodies, c.Body)
 		}
 	}
-	reviews, _, _ := client.ListPullReviews(Owner, r.Name, int64(number), sdk.ListPullReviewsOptions{}) // an issue has none
+	// For an issue this fails, since an issue has no reviews.
+	reviews, _, _ := client.ListPullReviews(Owner, r.Name, int64(number), sdk.ListPullReviewsOptions{})
 	for _, review := range reviews {
 		lines, _, err := client.ListPullReviewComments(Owner, r.Name, int64(number), review.ID)
 		r.must(err)

@@ -45,7 +45,7 @@ type Server struct {
 
 	program, dir string
 	process      *exec.Cmd
-	tether       io.Closer
+	stdin        io.Closer // closing it ends the server
 	repos        atomic.Int32
 }
 
@@ -80,7 +80,7 @@ func Stop() {
 		return
 	}
 	if s.process != nil {
-		_ = errors.Join(s.tether.Close(), s.process.Wait()) // the tests are over
+		_ = errors.Join(s.stdin.Close(), s.process.Wait()) // the tests are over
 	}
 	_ = os.RemoveAll(s.dir) // it is a temporary folder
 }
@@ -126,21 +126,23 @@ func (s *Server) start() (err error) {
 		return err
 	}
 	s.URL = fmt.Sprint("http://127.0.0.1:", port)
-	if err := os.WriteFile(filepath.Join(s.dir, "app.ini"), fmt.Appendf(nil, settings, s.dir, port, s.SSHPort), 0o600); err != nil {
+	ini := fmt.Appendf(nil, settings, s.dir, port, s.SSHPort)
+	if err := os.WriteFile(filepath.Join(s.dir, "app.ini"), ini, 0o600); err != nil {
 		return err
 	}
 	for _, args := range [][]string{
 		{"migrate"},
-		{"admin", "user", "create", "--admin", "--username", Owner, "--password", password, "--email", Owner + "@example.com"},
+		{"admin", "user", "create", "--admin", "--username", Owner, "--password", password,
+			"--email", Owner + "@example.com"},
 	} {
 		if out, err := s.command(args...).CombinedOutput(); err != nil {
 			return fmt.Errorf("gitea %s: %w\n%s", args[0], err, out)
 		}
 	}
-	// The shell ends Gitea when its input closes, which also a test that panics brings about.
+	// The shell ends Gitea when the shell's input closes, which also happens when a test panics.
 	web := s.command("web")
 	web.Path, web.Args = "/bin/sh", append([]string{"sh", "-c", `"$@" & read -r _; kill -9 $!; wait`, "sh"}, web.Args...)
-	if s.tether, err = web.StdinPipe(); err != nil {
+	if s.stdin, err = web.StdinPipe(); err != nil {
 		return err
 	}
 	if err := web.Start(); err != nil {
@@ -174,7 +176,8 @@ func (s *Server) CatchUp(t testing.TB) {
 func (s *Server) addUsers() error {
 	for _, name := range []string{Hub, Ann, Bob} {
 		_, _, err := s.As(Owner).AdminCreateUser(sdk.CreateUserOption{
-			Username: name, FullName: "The " + name, Email: name + "@example.com", Password: password, MustChangePassword: new(false),
+			Username: name, FullName: "The " + name, Email: name + "@example.com",
+			Password: password, MustChangePassword: new(false),
 		})
 		if err != nil {
 			return err

@@ -21,15 +21,15 @@ const (
 	Workflow             // an Actions run whose jobs have not registered
 )
 
-// Check is a check on a commit. Each that is no Status has an Actions run to itself.
+// Check is a check on a commit. Each check that is not a Status has an Actions run to itself.
 type Check struct {
 	Name   string
 	Result string // a conclusion or a status's state, such as success; "" is unfinished
 	Output string // a job's summary, or a status's description
 	Kind   Kind
 
-	// Of a Job:
-	Workflow, Event string // the default workflow is one of its own, with its name
+	// These apply to a Job.
+	Workflow, Event string // by default a job has its own workflow, with the job's name
 	Annotation      string // on line 7 of cart.go
 	Log             string
 	Unpaid          bool // it has failed without starting
@@ -37,7 +37,8 @@ type Check struct {
 	id int64 // of the check run, the job, the run and the suite alike
 }
 
-const unpaid = "The job was not started because recent account payments have failed or your spending limit needs to be increased."
+const unpaid = "The job was not started because recent account payments have failed " +
+	"or your spending limit needs to be increased."
 
 // SetDefaultChecks sets the checks that a commit gets when it is first asked
 // about or given a check. At first there are none.
@@ -52,7 +53,9 @@ func (r *Repo) SetDefaultChecks(defaults ...Check) {
 func (r *Repo) SetCheck(commit string, check Check) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	r.checks[commit] = slices.DeleteFunc(r.checksOn(commit), func(c Check) bool { return c.Name == check.Name && c.Kind == check.Kind })
+	r.checks[commit] = slices.DeleteFunc(r.checksOn(commit), func(c Check) bool {
+		return c.Name == check.Name && c.Kind == check.Kind
+	})
 	r.addCheck(commit, check)
 }
 
@@ -158,10 +161,14 @@ func listJobs(c Check, x exchange) {
 func listAnnotations(c Check, x exchange) {
 	var notes []github.CheckRunAnnotation
 	if c.Unpaid {
-		notes = append(notes, github.CheckRunAnnotation{Path: new(".github"), AnnotationLevel: new("failure"), Message: new(unpaid)})
+		notes = append(notes, github.CheckRunAnnotation{
+			Path: new(".github"), AnnotationLevel: new("failure"), Message: new(unpaid),
+		})
 	}
 	if c.Annotation != "" {
-		notes = append(notes, github.CheckRunAnnotation{Path: new("cart.go"), StartLine: new(7), AnnotationLevel: new("failure"), Message: &c.Annotation})
+		notes = append(notes, github.CheckRunAnnotation{
+			Path: new("cart.go"), StartLine: new(7), AnnotationLevel: new("failure"), Message: &c.Annotation,
+		})
 	}
 	replyPage(x, notes)
 }
@@ -194,8 +201,12 @@ func (r *Repo) getStatus(x exchange) {
 	var statuses []*github.RepoStatus
 	for _, c := range r.checksOn(x.req.PathValue("ref")) {
 		if c.Kind == Status {
-			statuses = append(statuses, &github.RepoStatus{Context: &c.Name, State: new(cmp.Or(c.Result, "pending")), Description: &c.Output})
+			statuses = append(statuses, &github.RepoStatus{
+				Context: &c.Name, State: new(cmp.Or(c.Result, "pending")), Description: &c.Output,
+			})
 		}
 	}
-	reply(x, http.StatusOK, github.CombinedStatus{State: new("pending"), TotalCount: new(len(statuses)), Statuses: page(x, statuses)})
+	reply(x, http.StatusOK, github.CombinedStatus{
+		State: new("pending"), TotalCount: new(len(statuses)), Statuses: page(x, statuses),
+	})
 }

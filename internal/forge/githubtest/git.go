@@ -14,7 +14,8 @@ import (
 
 // git returns the lines that a command prints, and none if it fails.
 func (r *Repo) git(args ...string) []string {
-	cmd := exec.Command("git", append([]string{"--git-dir", r.Dir, "-c", "user.name=GitHub", "-c", "user.email=noreply@github.example"}, args...)...)
+	options := []string{"--git-dir", r.Dir, "-c", "user.name=GitHub", "-c", "user.email=noreply@github.example"}
+	cmd := exec.Command("git", append(options, args...)...)
 	cmd.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
 	out, err := cmd.Output()
 	if err != nil || len(out) == 0 {
@@ -26,7 +27,7 @@ func (r *Repo) git(args ...string) []string {
 // line is git for a command that prints one line.
 func (r *Repo) line(args ...string) string { return strings.Join(r.git(args...), "") }
 
-// ref starts no process, since a poll reads one. A missing ref is the zero one.
+// ref starts no process, since every poll reads a ref. A missing ref is the zero Reference.
 func (r *Repo) ref(name plumbing.ReferenceName) *plumbing.Reference {
 	if ref, err := dotgit.New(osfs.New(r.Dir)).Ref(name); err == nil {
 		return ref

@@ -29,7 +29,9 @@ func (r *Repo) comment(t *thread, author, body string) *github.IssueComment {
 // record adds to a thread's timeline.
 func (r *Repo) record(t *thread, actor, event string) *github.Timeline {
 	t.issue.UpdatedAt = r.tick()
-	t.timeline = append(t.timeline, &github.Timeline{ID: new(r.nextID()), Actor: user(actor), Event: &event, CreatedAt: t.issue.UpdatedAt})
+	t.timeline = append(t.timeline, &github.Timeline{
+		ID: new(r.nextID()), Actor: user(actor), Event: &event, CreatedAt: t.issue.UpdatedAt,
+	})
 	return t.timeline[len(t.timeline)-1]
 }
 
@@ -77,7 +79,7 @@ func (r *Repo) EditIssue(number int, body string) {
 	r.byHand(number, func(t *thread) { t.issue.Body, t.issue.UpdatedAt = &body, r.tick() })
 }
 
-// IsOpen reports whether an issue or a pull request is.
+// IsOpen reports whether an issue or a pull request is open.
 func (r *Repo) IsOpen(number int) (open bool) {
 	r.byHand(number, func(t *thread) { open = t.isOpen() })
 	return open
@@ -104,7 +106,8 @@ func (r *Repo) listIssues(x exchange) {
 	state, label := cmp.Or(x.req.FormValue("state"), "open"), x.req.FormValue("labels")
 	var issues []github.Issue
 	for _, t := range slices.Backward(r.threads) {
-		if (state == "all" || state == t.issue.GetState()) && (label == "" || slices.ContainsFunc(t.issue.Labels, hasName(label))) {
+		if (state == "all" || state == t.issue.GetState()) &&
+			(label == "" || slices.ContainsFunc(t.issue.Labels, hasName(label))) {
 			issues = append(issues, t.issue)
 		}
 	}
@@ -150,7 +153,8 @@ func (r *Repo) createReply(t *thread, x exchange) {
 	for _, c := range t.remarks {
 		if strconv.FormatInt(c.GetID(), 10) == x.req.PathValue("comment_id") && c.InReplyTo == nil {
 			answer := *c
-			answer.ID, answer.InReplyTo, answer.User, answer.Body, answer.CreatedAt = new(r.nextID()), c.ID, user(Login), request.Body, r.tick()
+			answer.ID, answer.InReplyTo = new(r.nextID()), c.ID
+			answer.User, answer.Body, answer.CreatedAt = user(Login), request.Body, r.tick()
 			t.remarks = append(t.remarks, &answer)
 			reply(x, http.StatusCreated, answer)
 			return
@@ -161,7 +165,7 @@ func (r *Repo) createReply(t *thread, x exchange) {
 
 var closes = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)`)
 
-// closeIssuesOf closes those that a merged pull request names.
+// closeIssuesOf closes the issues that a merged pull request names.
 func (r *Repo) closeIssuesOf(t *thread) {
 	for _, match := range closes.FindAllStringSubmatch(t.issue.GetBody(), -1) {
 		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= len(r.threads) {

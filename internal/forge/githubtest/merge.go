@@ -35,7 +35,9 @@ func (r *Repo) mergePull(t *thread, x exchange) {
 		x.refuse(status, message)
 		return
 	}
-	reply(x, http.StatusOK, github.PullRequestMergeResult{SHA: new(r.head(t.base)), Merged: new(true), Message: new("Pull Request successfully merged")})
+	reply(x, http.StatusOK, github.PullRequestMergeResult{
+		SHA: new(r.head(t.base)), Merged: new(true), Message: new("Pull Request successfully merged"),
+	})
 }
 
 // merge takes whatever the head is when no commit is named, as GitHub does. A
@@ -53,10 +55,12 @@ func (r *Repo) merge(t *thread, request mergeRequest) (status int, message strin
 	}
 	base := r.head(t.base)
 	tree := r.line("merge-tree", "--write-tree", base, t.head)
-	if t.mergeable = new(tree != ""); tree == "" {
+	t.mergeable = new(tree != "")
+	if tree == "" {
 		return http.StatusMethodNotAllowed, "Pull Request is not mergeable"
 	}
-	args := []string{"commit-tree", tree, "-m", fmt.Sprintf("%s (#%d)\n\n%s", t.issue.GetTitle(), t.issue.GetNumber(), request.Message), "-p", base}
+	text := fmt.Sprintf("%s (#%d)\n\n%s", t.issue.GetTitle(), t.issue.GetNumber(), request.Message)
+	args := []string{"commit-tree", tree, "-m", text, "-p", base}
 	if method == "merge" {
 		args = append(args, "-p", t.head)
 	}

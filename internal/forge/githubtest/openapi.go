@@ -58,7 +58,9 @@ func parseDescription(text []byte) (*description, error) {
 		}
 		op.Responses = nil
 		doc.Paths.Value(path).SetOperation(method, op)
-		d.routes[pattern] = &routers.Route{Spec: doc, Path: path, PathItem: doc.Paths.Value(path), Method: method, Operation: op}
+		d.routes[pattern] = &routers.Route{
+			Spec: doc, Path: path, PathItem: doc.Paths.Value(path), Method: method, Operation: op,
+		}
 		d.mux.HandleFunc(pattern, func(http.ResponseWriter, *http.Request) {})
 	}
 

@@ -18,7 +18,8 @@ func (r *Repo) Pulls() (pulls []Pull) {
 	defer r.server.mu.Unlock()
 	for _, t := range r.pulls() {
 		i := t.issue
-		pulls = append(pulls, Pull{i.GetNumber(), i.GetTitle(), i.GetBody(), t.branch, t.head, i.GetState(), t.mergedAt != nil})
+		pulls = append(pulls,
+			Pull{i.GetNumber(), i.GetTitle(), i.GetBody(), t.branch, t.head, i.GetState(), t.mergedAt != nil})
 	}
 	return pulls
 }

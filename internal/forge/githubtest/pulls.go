@@ -54,7 +54,8 @@ func (r *Repo) pulls() (pulls []*thread) {
 func (t *thread) summary() github.PullRequest {
 	i := t.issue
 	return github.PullRequest{
-		Number: i.Number, Title: i.Title, Body: i.Body, State: i.State, User: i.User, UpdatedAt: i.UpdatedAt, HTMLURL: i.HTMLURL,
+		Number: i.Number, Title: i.Title, Body: i.Body, State: i.State, User: i.User,
+		UpdatedAt: i.UpdatedAt, HTMLURL: i.HTMLURL,
 		MergedAt: t.mergedAt, MergeCommitSHA: &t.mergedAs,
 		Head: &github.PullRequestBranch{Ref: &t.branch, SHA: new(cmp.Or(t.lagging, t.head))},
 		Base: &github.PullRequestBranch{Ref: &t.base},
@@ -111,7 +112,9 @@ func (r *Repo) createPull(x exchange) {
 	switch {
 	case request.GetTitle() == "" || r.head(base) == "" || r.head(branch) == "":
 		x.invalid("The title, base or head is missing")
-	case slices.ContainsFunc(r.pulls(), func(t *thread) bool { return t.isOpen() && t.branch == branch && t.base == base }):
+	case slices.ContainsFunc(r.pulls(), func(t *thread) bool {
+		return t.isOpen() && t.branch == branch && t.base == base
+	}):
 		x.invalid("A pull request already exists for " + Owner + ":" + branch + ".")
 	case r.log(r.head(base)+".."+r.head(branch)) == nil:
 		x.invalid("No commits between " + base + " and " + branch)
@@ -127,7 +130,8 @@ func (r *Repo) updatePull(t *thread, x exchange) {
 	if !ok {
 		return
 	}
-	if r.follow(t); t.mergedAt != nil && (request.State != nil || request.Base != nil) {
+	r.follow(t)
+	if t.mergedAt != nil && (request.State != nil || request.Base != nil) {
 		x.invalid("A merged pull request keeps its state and base")
 		return
 	}

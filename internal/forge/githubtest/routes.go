@@ -46,23 +46,35 @@ func endpoints() map[string]func(*Repo, exchange) {
 		get + "/actions/jobs/{job_id}/logs":            (*Repo).redirectToLog,
 		get + "/check-runs/{check_run_id}/annotations": withCheck(listAnnotations),
 
-		Account:                               getAccount,
-		get + "/rules/branches/{branch}":      (*Repo).listRules,
-		get + "/branches/{branch}":            func(_ *Repo, x exchange) { reply(x, http.StatusOK, github.Branch{Protected: new(false)}) },
-		get + "/branches/{branch}/protection": func(_ *Repo, x exchange) { x.refuse(http.StatusNotFound, "Branch not protected") },
+		Account:                          getAccount,
+		get + "/rules/branches/{branch}": (*Repo).listRules,
+		get + "/branches/{branch}": func(_ *Repo, x exchange) {
+			reply(x, http.StatusOK, github.Branch{Protected: new(false)})
+		},
+		get + "/branches/{branch}/protection": func(_ *Repo, x exchange) {
+			x.refuse(http.StatusNotFound, "Branch not protected")
+		},
 
-		get + "/issues":                         (*Repo).listIssues,
-		get + "/issues/{issue_number}":          withThread(func(_ *Repo, t *thread, x exchange) { reply(x, http.StatusOK, t.issue) }),
-		get + "/issues/{issue_number}/comments": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.comments) }),
-		get + "/issues/{issue_number}/timeline": withThread(func(_ *Repo, t *thread, x exchange) { replyPage(x, t.timeline) }),
+		get + "/issues": (*Repo).listIssues,
+		get + "/issues/{issue_number}": withThread(func(_ *Repo, t *thread, x exchange) {
+			reply(x, http.StatusOK, t.issue)
+		}),
+		get + "/issues/{issue_number}/comments": withThread(func(_ *Repo, t *thread, x exchange) {
+			replyPage(x, t.comments)
+		}),
+		get + "/issues/{issue_number}/timeline": withThread(func(_ *Repo, t *thread, x exchange) {
+			replyPage(x, t.timeline)
+		}),
 
 		"PATCH " + repoPath + "/issues/{issue_number}": withThread((*Repo).updateIssue),
 		CreateComment: withThread((*Repo).createComment),
 		"PATCH " + repoPath + "/issues/comments/{comment_id}":       (*Repo).editComment,
 		CreatePull + "/{pull_number}/comments/{comment_id}/replies": withThread((*Repo).createReply),
 
-		MergePull + "-async":            withThread((*Repo).enqueue),
-		GetPull + "/merge-async/{uuid}": withThread(func(_ *Repo, t *thread, x exchange) { reply(x, http.StatusOK, t.joining) }),
+		MergePull + "-async": withThread((*Repo).enqueue),
+		GetPull + "/merge-async/{uuid}": withThread(func(_ *Repo, t *thread, x exchange) {
+			reply(x, http.StatusOK, t.joining)
+		}),
 
 		FindPulls:             (*Repo).listPulls,
 		CreatePull:            (*Repo).createPull,

@@ -10,10 +10,10 @@ import (
 // Rules is a ruleset on the default branch.
 type Rules struct {
 	Methods  []string // allowed_merge_methods; empty for all
-	Reviews  int      // that must approve
-	Checks   []string // that must pass
+	Reviews  int      // how many reviews must approve
+	Checks   []string // the checks that must pass
 	UpToDate bool     // a branch must hold all of the base
-	Signed   bool     // which is only reported
+	Signed   bool     // reported in the rules, but not enforced
 	Queue    bool
 }
 
@@ -45,8 +45,10 @@ func (r *Repo) listRules(x exchange) {
 	for _, name := range r.rules.Checks {
 		checks = append(checks, github.RuleRequiredStatusChecks{Context: name})
 	}
-	add(len(r.rules.Methods)+r.rules.Reviews > 0, "pull_request", parameters{Methods: r.rules.Methods, Reviews: r.rules.Reviews})
-	add(len(checks) > 0 || r.rules.UpToDate, "required_status_checks", parameters{Checks: checks, Strict: r.rules.UpToDate})
+	add(len(r.rules.Methods)+r.rules.Reviews > 0, "pull_request",
+		parameters{Methods: r.rules.Methods, Reviews: r.rules.Reviews})
+	add(len(checks) > 0 || r.rules.UpToDate, "required_status_checks",
+		parameters{Checks: checks, Strict: r.rules.UpToDate})
 	add(r.rules.Signed, "required_signatures", parameters{})
 	add(r.rules.Queue, "merge_queue", parameters{})
 	replyPage(x, rules)
@@ -94,13 +96,14 @@ func (r *Repo) enqueue(t *thread, x exchange) {
 	if !ok {
 		return
 	}
-	if r.follow(t); t.queued == t.head {
+	r.follow(t)
+	if t.queued == t.head {
 		reply(x, http.StatusOK, queueAnswer{Status: "enqueued"})
 		return
 	}
 	t.joining = queueAnswer{Status: "failed"}
 	switch {
-	case request.SHA != t.head: // also if there is none, which GitHub would take
+	case request.SHA != t.head: // the fake also refuses a missing SHA, which GitHub would accept
 		t.joining.Details.Message = "Head branch was modified."
 	case r.violation(t) != "":
 		t.joining.Details.Message = r.violation(t)
@@ -122,7 +125,8 @@ func (r *Repo) Queued(number int) (commit string) {
 func (r *Repo) UpdateBranch(number int) (commit string) {
 	r.byHand(number, func(t *thread) {
 		base := r.head(t.base)
-		commit = r.line("commit-tree", r.line("merge-tree", "--write-tree", t.head, base), "-p", t.head, "-p", base, "-m", "Merge branch 'main'")
+		tree := r.line("merge-tree", "--write-tree", t.head, base)
+		commit = r.line("commit-tree", tree, "-p", t.head, "-p", base, "-m", "Merge branch 'main'")
 		if !r.move(t.branch, t.head, commit) {
 			r.server.t.Errorf("could not update the branch of #%d", number)
 		}

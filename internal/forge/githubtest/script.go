@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// script answers in the server's place. The newest one that matches wins.
+// script answers in the server's place. The newest script that matches wins.
 type script struct {
 	mux  *http.ServeMux
 	once bool

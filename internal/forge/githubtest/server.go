@@ -41,7 +41,7 @@ type Server struct {
 	counted  int
 	scripts  []*script
 	pageSize int
-	logs     []string // that logHost serves, by number
+	logs     []string // the logs that logHost serves, by number
 }
 
 // Request is a request that the server received.
@@ -100,7 +100,7 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
 // Config returns the settings that point a hub at the server.
 func (s *Server) Config() config.GitHub { return config.GitHub{Owner: Owner, APIURL: s.URL} }
 
-// Requests returns all that were received.
+// Requests returns every request that the server has received.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
