@@ -47,8 +47,8 @@ func (f *factory) startRole(tx *store.Tx, c marker.Call) error {
 		return err
 	}
 	if len(made) >= c.Limits.RolesPerDay {
-		return fmt.Errorf("today has had %s, which is limits.roles_per_day; "+
-			"ask tomorrow, or the owner can raise that in config.yml", prose.Count(len(made), "new role"))
+		return fmt.Errorf("limits.roles_per_day is reached, with %s today; "+
+			"ask tomorrow, or the owner can raise the limit in config.yml", prose.Count(len(made), "new role"))
 	}
 	return role{Spec: spec}.start(tx, c, f.roles, "new role "+spec.Name)
 }

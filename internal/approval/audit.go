@@ -116,12 +116,12 @@ func (r record) verify(cfg *config.Config, spent map[string]bool) error {
 			r.Answer.PubKey)
 	}
 	if code(r.Request.Action, r.Request.Nonce) != r.Request.Code {
-		return errors.New("its code is not that of its action")
+		return errors.New("its code does not match its action")
 	}
 	plain, _ := marker.Plain(r.Answer.Content)
 	words := strings.Fields(plain)
 	if len(words) == 0 || !strings.EqualFold(words[0], "!yes") {
-		return errors.New("its answer is no `!yes`")
+		return errors.New("its answer is not a `!yes`")
 	}
 	named := codes(strings.Join(words[1:], " "))
 	if len(named) > 0 && !slices.Contains(named, r.Request.Code) || len(named) == 0 && spent[r.Answer.ID] {

@@ -58,7 +58,7 @@ func (g *gitHub) whyUnmerged(ctx context.Context, pull hostedPull, err error) er
 	switch {
 	case !answered:
 		return err
-	case strings.Contains(strings.ToLower(answer.message), "head branch is out of date"): // GitHub sends this with 405 or 409
+	case strings.Contains(strings.ToLower(answer.message), "head branch is out of date"): // the status is 405 or 409
 		return ErrBehind
 	case answer.status == http.StatusConflict:
 		return ErrHeadMoved

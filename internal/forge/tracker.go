@@ -76,7 +76,7 @@ func (t Tracker) Labelled(ctx context.Context, label string) ([]Task, error) {
 
 func whole[T any](list List[T], err error) ([]T, error) {
 	if err == nil && list.Cut {
-		return nil, fmt.Errorf("the forge has more than %d pages of that, which is more than the hub reads", maxPages)
+		return nil, fmt.Errorf("the forge's list has more than %d pages, which is more than the hub reads", maxPages)
 	}
 	return list.Items, err
 }

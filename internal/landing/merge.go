@@ -78,7 +78,7 @@ func (s *step) putOff(wait *forge.WaitError, pull forge.Pull) (Outcome, error) {
 		s.job.Log(store.CommitEntry, "", fmt.Sprintf("%s has joined the merge queue", s.Change.Commit))
 	}
 	if b.Queued >= maxQueuings+1 {
-		return Outcome{}, refuse("the merge queue has dropped %s %d times, and has it once more; its page tells why. "+
+		return Outcome{}, refuse("the merge queue has dropped %s %d times; its page tells why. It is queued again. "+
 			"If it does not merge now, mend that and resume", s.Name(), maxQueuings)
 	}
 	return s.waitForForge(), nil

@@ -58,7 +58,7 @@ func (o Outcome) Repairing() string {
 // GiveUp is the error of an Outdated commit that has had all its repairs.
 func (o Outcome) GiveUp() error {
 	return fmt.Errorf(
-		"its work was repaired %d times, and the base has moved again; resume it when the base is quieter. Now %w",
+		"its work was repaired %d times, and the base has moved again; resume it when the base is quieter. This time, %w",
 		MaxRepairs, o.Err)
 }
 

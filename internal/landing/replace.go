@@ -103,7 +103,7 @@ func (s *step) scratch() string { return workdir(s.state.Config, s.job) + ".carr
 // update brings the branch up to date, for a forge that merges only up-to-date branches.
 func (s *step) update(ctx context.Context) (Outcome, error) {
 	if s.Try.Verdict.Tested == s.Change.Commit {
-		return Outcome{}, errors.New("the forge takes the branch for out of date, though it holds all of the base")
+		return Outcome{}, errors.New("the forge says that the branch is out of date, though it holds all of the base")
 	}
 	if s.Try.Updates == maxUpdates {
 		return Outcome{}, refuse("%s was brought up to date %d times, "+

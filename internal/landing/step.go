@@ -38,7 +38,7 @@ func (s *step) overdue(since time.Time) bool {
 
 func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 	if changed := s.target.Stack.Changed; changed != "" {
-		o = outdated("session %s, on whose work it stands, has changed that work", changed)
+		o = outdated("session %s has changed the work that it builds on", changed)
 		o.Below = true
 		return o, nil
 	}
@@ -78,7 +78,8 @@ func (s *step) advance(ctx context.Context) (o Outcome, err error) {
 	case pull.Head != s.Change.Commit:
 		return s.followUpdate(ctx)
 	}
-	if o, err = s.judge(ctx); err != nil || o.Kind != Pending {
+	o, err = s.judge(ctx)
+	if err != nil || o.Kind != Pending {
 		return o, err
 	}
 

@@ -72,7 +72,7 @@ func (m *Memory) list(ctx context.Context, _ *jobs.Job, l *listing) (jobs.Next, 
 	}
 	text := open.String()
 	if open.Total > 0 {
-		text += "\n\n`!accept <id>` makes one memory, and `!reject <id>` drops it."
+		text += "\n\n`!accept <id>` adds a finding to memory, and `!reject <id>` drops it."
 	}
 	return jobs.Done(text).WithGist(open.Gist()), nil
 }

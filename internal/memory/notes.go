@@ -96,7 +96,7 @@ func listMemory(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	text := "You have had nothing remembered; `!remember [repo] <text>` does that."
+	text := "You have no notes yet; `!remember [repo] <text>` adds one."
 	if len(notes) > 0 {
 		text = "In your own words:" + quoteNotes(notes)
 	}

@@ -51,7 +51,7 @@ func (s *step) fetchPull(ctx context.Context, b build.Build) (build.Outcome, err
 	}
 	changes, err := s.source.mirrors.Changes(ctx, s.source.repo, p.Fork, p.Squashed)
 	if err != nil || len(changes) == 0 {
-		return nil, cmp.Or(err, errors.New("it changes nothing that its base lacks, so there is nothing to review"))
+		return nil, cmp.Or(err, errors.New("its base already has all of its changes, so there is nothing to review"))
 	}
 	g := build.Ground{Commit: p.Fork, Branch: p.Base, Task: p.Title + "\n\n" + prose.Clip(visible(p.Body), notesBytes)}
 	err = s.workspaces.Read(ctx, s.source.checkout(ctx, b, p.Fork), func(root *os.Root) (err error) {

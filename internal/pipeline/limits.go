@@ -28,7 +28,7 @@ func (c *Conductor) withinLimits(tx *store.Tx, caller marker.Caller, o build.Ord
 		}
 	}
 	if attempts >= caller.Limits.AttemptsPerChange {
-		return fmt.Errorf("this change has had %s today, which is limits.attempts_per_change; "+
+		return fmt.Errorf("limits.attempts_per_change is reached, with %s at this change today; "+
 			"find the cause in the last result, "+
 			"then change the task or `!resume` that session", prose.Count(attempts, "attempt"))
 	}
@@ -59,8 +59,8 @@ func (c *Conductor) withinDay(tx *store.Tx, cfg *config.Config) error {
 		}
 	}
 	if counted >= cfg.Limits.BuildsPerDay {
-		return fmt.Errorf("today has had %s, which is limits.builds_per_day; "+
-			"the owner can give the command, or raise that in config.yml", prose.Count(counted, "build"))
+		return fmt.Errorf("limits.builds_per_day is reached, with %s today; "+
+			"the owner can give the command, or raise the limit in config.yml", prose.Count(counted, "build"))
 	}
 	return nil
 }

@@ -67,7 +67,8 @@ func (s *step) readBase(ctx context.Context, b build.Build) (g build.Ground, err
 	}
 	err = s.workspaces.Read(ctx, s.source.checkout(ctx, b, g.Commit), func(root *os.Root) (err error) {
 		_, g.Test = project.Detect(root.Name())
-		if g.Guide, err = guide.Read(root.FS(), nil, guideBytes); err == nil && b.Change != "" {
+		g.Guide, err = guide.Read(root.FS(), nil, guideBytes)
+		if err == nil && b.Change != "" {
 			g.Task, err = readChange(root.FS(), b.Order, g.Branch)
 		}
 		return err
@@ -96,7 +97,7 @@ func readChange(fsys fs.FS, o build.Order, base string) (string, error) {
 	folder := "openspec/changes/" + o.Change
 	if _, err := fs.Stat(fsys, folder); errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf(
-			"%s of %s has no %s/; `!propose` the change first, or `!read changes %[2]s` to list those that there are",
+			"%s of %s has no %s/; `!propose` the change first, or `!read changes %[2]s` to list the existing changes",
 			base, o.Repo, folder)
 	}
 	problems, err := openspec.Validate(fsys, o.Change)

@@ -19,7 +19,8 @@ const (
 
 // section quotes text under a heading, so that none of it can pass for one.
 func section(heading, text string) string {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return ""
 	}
 	return "\n# " + heading + "\n" + prose.Quote(text) + "\n"

@@ -18,7 +18,7 @@ func (s *step) repair(ctx context.Context, b build.Build) (build.Outcome, error)
 	defer s.repairs.Unlock()
 	ahead, err := s.repairAhead(ctx, b)
 	if err != nil || ahead != "" {
-		reason := fmt.Sprintf("Its repair waits for that of session %s, whose merge moves the base again.", ahead)
+		reason := fmt.Sprintf("Its repair waits for session %s to merge, which will move the base again.", ahead)
 		return build.Held{Next: jobs.Poll(2*time.Second, reason)}, err
 	}
 	ground, err := s.readBase(ctx, b)

@@ -54,7 +54,8 @@ type call struct {
 
 // spareSection is section, for text that may be shortened to fit a model's window.
 func (c *call) spareSection(heading, text string, keepEnd bool) string {
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		c.spare = append(c.spare, agent.Spare{Text: prose.Quote(text), KeepEnd: keepEnd})
 	}
 	return section(heading, text)

@@ -36,7 +36,8 @@ func (e executor) verify(ctx context.Context, worktree *workspace.Worktree, work
 	problem, err := e.faultInDiff(ctx, worktree, snapshot)
 	if problem == "" && err == nil && len(snapshot.Changes) > 0 {
 		var wait build.Outcome
-		if wait, err = e.withheld(ctx, e.journal.now(), snapshot.Commit); wait != nil {
+		wait, err = e.withheld(ctx, e.journal.now(), snapshot.Commit)
+		if wait != nil {
 			return e.journal.save(ctx, wait)
 		}
 		if err == nil {

@@ -52,7 +52,7 @@ func (r run) advance() (jobs.Next, error) {
 			s.refusal = r.tx.Try(func() error { return r.begin(s) })
 		}
 		if s.refusal != nil && r.tx.Once("refused/"+r.job.ID, fmt.Sprint(s.Number)) {
-			r.post(store.Refusal, fmt.Sprintf("Step %d of plan %s cannot start, which holds what comes after it: %s",
+			r.post(store.Refusal, fmt.Sprintf("Step %d of plan %s cannot start, so the steps after it are held: %s",
 				s.Number, r.job.ID, prose.Sentence(s.refusal.Error())))
 		}
 		s.judge(r.isBuild(r.state.Config, s.Step))

@@ -137,7 +137,8 @@ func (p *prover) testBoth(ctx context.Context) (err error) {
 		return err
 	}
 	for range 2 {
-		if p.commit, err = p.workspaces.TestOnce(ctx, p.Checkout, p.Test); err != nil || !p.commit.Worse(p.base.Run) {
+		p.commit, err = p.workspaces.TestOnce(ctx, p.Checkout, p.Test)
+		if err != nil || !p.commit.Worse(p.base.Run) {
 			break
 		}
 	}
@@ -203,7 +204,8 @@ func (p *prover) tryHunk(ctx context.Context, hunk gate.Hunk) error {
 	}
 	if outcome == gate.Unbuilt && err == nil {
 		for fault := range hunk.Faults() {
-			if outcome, err = judge(fault); outcome == gate.Caught || err != nil {
+			outcome, err = judge(fault)
+			if outcome == gate.Caught || err != nil {
 				break
 			}
 		}

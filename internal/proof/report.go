@@ -107,7 +107,7 @@ func (r Report) verdict() Verdict {
 func (r Report) Numbers() string {
 	switch {
 	case r.Error != "":
-		return "It could not be made: " + prose.Sentence(prose.Line(r.Error, 300))
+		return "The proof could not be run: " + prose.Sentence(prose.Line(r.Error, 300))
 	case r.Failure != "":
 		return "The commit's own tests fail."
 	case r.Prose && r.FailedCheck != "":

@@ -82,7 +82,8 @@ func List(tx *store.Tx, cfg *config.Config) ([]Status, error) {
 func (s Status) String() string {
 	text := fmt.Sprintf("%s (%s in #%s)", s.Name, quoted(s.Schedule), s.Channel)
 	if s.Off {
-		return fmt.Sprintf("%s is off after %d failures in a row; `!schedule on %s` switches it on.", text, maxFailures, s.Name)
+		return fmt.Sprintf("%s is off after %d failures in a row; `!schedule on %s` switches it on.",
+			text, maxFailures, s.Name)
 	}
 	text += " is due on " + s.next.Format(timeForm)
 	if s.underWay {

@@ -20,7 +20,8 @@ func (t *Worktree) Prepare(ctx context.Context, litter []string) ([]string, erro
 	t.Litter = slices.Clone(litter)
 	err := t.settingUp(ctx, func(root *os.Root) (err error) {
 		t.setUp = setUpOf(t.c.Repo, t.Dir)
-		if t.watched, err = t.watch(root); err != nil || t.setUp.Install == "" {
+		t.watched, err = t.watch(root)
+		if err != nil || t.setUp.Install == "" {
 			return err
 		}
 		added, altered, err := t.differences(ctx)

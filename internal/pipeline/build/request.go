@@ -117,7 +117,8 @@ func (b Build) unchanged() string {
 	if b.Loops.Stalled != b.Head || len(b.Notes) == 0 {
 		return ""
 	}
-	return "It went back to work, and nothing was changed:\n" + prose.Quote(prose.Line(b.Notes[len(b.Notes)-1], 1000))
+	return "The executor tried again and changed nothing. It says:\n" +
+		prose.Quote(prose.Line(b.Notes[len(b.Notes)-1], 1000))
 }
 
 // gateLines puts the gates that have simply passed on one line, and each other gate on a line of its own.

@@ -99,7 +99,8 @@ func parse(text string) (r Role, faults []string) {
 		return fmt.Sprintf("description: %q", looseDescription.FindStringSubmatch(line)[1])
 	})
 	var k keys
-	if faults = frontmatter.Unmarshal(front, &k); faults != nil {
+	faults = frontmatter.Unmarshal(front, &k)
+	if faults != nil {
 		return r, faults
 	}
 	r = Role{
