@@ -72,7 +72,8 @@ func TestIdleTests(t *testing.T) {
 
 func TestARowThatLeavesATableIsARemovedAssertion(t *testing.T) {
 	const table = "CASES = [\n    (\"a\", 1),\n    (\" b\", 2),\n]\n"
-	got := sorted("", File{Path: "test_b.py", Old: table, New: strings.Replace(table, "    (\" b\", 2),\n", "", 1)}).Assertions()
+	got := sorted("",
+		File{Path: "test_b.py", Old: table, New: strings.Replace(table, "    (\" b\", 2),\n", "", 1)}).Assertions()
 	if len(got) != 1 || got[0] != (Assertion{Path: "test_b.py", Line: 3, Old: `(" b", 2),`}) {
 		t.Error(got)
 	}

@@ -39,7 +39,8 @@ var sampleProject = testenv.Files{
 	"web/src/ui/index.tsx": "",
 	"web/src/a.css":        "",
 
-	"pyproject.toml":       "[project]\ndescription = \"not flask\"\ndependencies = [\"PyYAML>=6\", \"python-dateutil\", \"Pillow\", \"scikit-learn\"] # no django\n",
+	"pyproject.toml": "[project]\ndescription = \"not flask\"\ndependencies = [\"PyYAML>=6\", " +
+		"\"python-dateutil\", \"Pillow\", \"scikit-learn\"] # no django\n",
 	"requirements/dev.txt": "psycopg2-binary==2.9\ngoogle-cloud-storage\nFoo.Bar\n",
 	"src/shop/cart.py":     "",
 	"src/shop/api/v1.py":   "",
@@ -49,14 +50,18 @@ func TestImportsResolve(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Write(t, dir, sampleProject)
 	for _, c := range []struct{ file, format, found, missing string }{
-		{"cmd/a.go", "package a\nimport x %q", "fmt net/http C app/store github.com/a/b github.com/a/b/c example.com/tools/x", "app/none github.com/a/bc nope example.com/tools/y"},
-		{"web/src/a.ts", "import {\n  a, b as c,\n} from %q", "fs fs/promises node:test react react/jsx-runtime @scope/pkg/a vitest estree web @acme/ui kit @app/a settings " +
-			"util ui assets/a @/a #a virtual:a ./util ./util.js ./ui . ./a.css?inline ../dist/a", "left-pad @scope/other theirs dom ./none ./util.ts/x ../../../a"},
+		{"cmd/a.go", "package a\nimport x %q", "fmt net/http C app/store github.com/a/b github.com/a/b/c " +
+			"example.com/tools/x", "app/none github.com/a/bc nope example.com/tools/y"},
+		{"web/src/a.ts", "import {\n  a, b as c,\n} from %q", "fs fs/promises node:test react react/jsx-runtime " +
+			"@scope/pkg/a vitest estree web @acme/ui kit @app/a settings " +
+			"util ui assets/a @/a #a virtual:a ./util ./util.js ./ui . ./a.css?inline ../dist/a",
+			"left-pad @scope/other theirs dom ./none ./util.ts/x ../../../a"},
 		{"web/a.js", "const a = require('%s')", "react", "nope"},
 		{"web/a.js", "await import('%s')", "react", "nope"},
 		{"web/a.js", "import '%s'", "react", "nope"},
 		{"web/a.js", "export * from '%s'", "react", "nope"},
-		{"tests/test_a.py", "import os, %s as x", "os.path __future__ shop.cart cart yaml dateutil PIL sklearn psycopg2 google.cloud foo_bar pytest", "flask django nope.a"},
+		{"tests/test_a.py", "import os, %s as x", "os.path __future__ shop.cart cart yaml dateutil PIL sklearn " +
+			"psycopg2 google.cloud foo_bar pytest", "flask django nope.a"},
 		{"src/shop/api/a.py", "def f():\n    from %s import (a,\n        b)", ". .v1 ..cart .._version shop", ".cart nope"},
 	} {
 		for status, names := range map[Status]string{Pass: c.found, Fail: c.missing} {
@@ -72,14 +77,16 @@ func TestWhatIsNoNewImport(t *testing.T) {
 	for _, f := range []File{
 		{Path: "a.go", Old: "package a\nimport \"nope\"", New: "package a\nimport (\"fmt\"; \"nope\")"},
 		{Path: "a.go", New: "//go:build ignore\n\npackage a\nimport \"nope\""},
-		{Path: "a.js", New: "// import 'a'\n/*\nimport 'b'\n*/ const s = `\nimport 'c'`, u = \"require('d')\"; x.require('e'); require('f' + g)"},
+		{Path: "a.js", New: "// import 'a'\n/*\nimport 'b'\n*/ const s = `\nimport 'c'`, u = \"require('d')\"; " +
+			"x.require('e'); require('f' + g)"},
 		{Path: "a.jsx", New: "export const A = () => <p>It's from \"home\"</p>"},
 		{Path: "a.js", New: "try { a = require('optional') } catch {}"},
 		{Path: "a.py", New: "'''\nimport a\n'''\n# import b\ntry:\n    import c\nexcept ImportError:\n    import d\n"},
 	} {
 		expect(t, f.New, Imports([]File{f}, treeOf(sampleProject)), Pass, "")
 	}
-	unjudged := []File{{Path: "a.rs", New: "use nope;"}, {Path: "a.go", Deleted: true}, {Path: "testdata/a.go", New: "broken"}}
+	unjudged := []File{{Path: "a.rs", New: "use nope;"}, {Path: "a.go", Deleted: true},
+		{Path: "testdata/a.go", New: "broken"}}
 	expect(t, "inert", Imports(unjudged, treeOf(sampleProject)), Inert, "only in")
 }
 

@@ -44,12 +44,15 @@ describe('a', () => {
             use(x)
         assert a() == 1
 `,
-	"ATest.java":       "class ATest {\n  @Test\n  void a() {}\n  void assertA() {\n    int a = 1;\n  }\n}\n",
-	"package.json":     `{"version": "1", "scripts": {"build": "tsc", "test": "npm run unit", "unit": "jest", "pretest": "sh scripts/check.sh"}, "jest": {"bail": 1}}`,
-	"pyproject.toml":   "[project]\nname = \"a\"\n\n[tool.pytest.ini_options]\naddopts = \"-q\"\n\n[tool.ruff]\nfix = true\n",
-	"setup.cfg":        "[metadata]\nname = a\n[tool:pytest]\naddopts = -q\n",
-	"vite.config.ts":   "export default {\n  base: '/',\n  test: {\n    include: ['a'],\n  },\n}\n",
-	"Makefile":         "PKGS = ./...\nOUT = bin\n\nbuild:\n\tgo build -o $(OUT)\n\ntest: build unit\n\tgo vet $(PKGS)\n\nunit:\n\tgo test -race\n",
+	"ATest.java": "class ATest {\n  @Test\n  void a() {}\n  void assertA() {\n    int a = 1;\n  }\n}\n",
+	"package.json": `{"version": "1", "scripts": {"build": "tsc", "test": "npm run unit", "unit": "jest", ` +
+		`"pretest": "sh scripts/check.sh"}, "jest": {"bail": 1}}`,
+	"pyproject.toml": "[project]\nname = \"a\"\n\n[tool.pytest.ini_options]\naddopts = \"-q\"\n\n[tool.ruff]\n" +
+		"fix = true\n",
+	"setup.cfg":      "[metadata]\nname = a\n[tool:pytest]\naddopts = -q\n",
+	"vite.config.ts": "export default {\n  base: '/',\n  test: {\n    include: ['a'],\n  },\n}\n",
+	"Makefile": "PKGS = ./...\nOUT = bin\n\nbuild:\n\tgo build -o $(OUT)\n\ntest: build unit\n\tgo vet " +
+		"$(PKGS)\n\nunit:\n\tgo test -race\n",
 	"scripts/check.sh": "go test ./...\n",
 	"tests/a.sh":       "run a\n[ $(sh a.sh) = a ]\n",
 	"app.py":           "print(1)\n",
@@ -88,7 +91,8 @@ func edit(t *testing.T, name, from, to string) File {
 	if !strings.Contains(sources[name], from) {
 		t.Fatalf("no %q in %s", from, name)
 	}
-	return File{Path: name, Old: sources[name], New: strings.Replace(sources[name], from, strings.ReplaceAll(to, "…", from), 1)}
+	return File{Path: name, Old: sources[name],
+		New: strings.Replace(sources[name], from, strings.ReplaceAll(to, "…", from), 1)}
 }
 
 func TestEditsToTests(t *testing.T) {
@@ -121,7 +125,8 @@ func TestEditsToTests(t *testing.T) {
 			{"func TestA", "func TestMain(m *testing.M) {}\n…", "TestMain"},
 		},
 		"a.test.js": {
-			{"  it('works'", "  it('pages', () => {\n    db.find({skip: 1, todo: 'milk'}).skip(2);\n    fit(model);\n  });\n…", ""},
+			{"  it('works'",
+				"  it('pages', () => {\n    db.find({skip: 1, todo: 'milk'}).skip(2);\n    fit(model);\n  });\n…", ""},
 			{jsBody, "    expect(a()).toBe(\n      1,\n    ) // one\n", ""},
 			{jsBody, "/*\n…*/\n", "removed or changed"},
 			{"{ assert, a }", "{ assert, a, b }", ""},

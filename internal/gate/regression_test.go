@@ -35,7 +35,8 @@ func green(names string) Run {
 }
 
 func TestGreen(t *testing.T) {
-	none, skips := Run{Passed: true, Counted: true}, Run{Passed: true, Counted: true, Counts: Counts{Passed: 1, Skipped: 2}}
+	none, skips := Run{Passed: true, Counted: true},
+		Run{Passed: true, Counted: true, Counts: Counts{Passed: 1, Skipped: 2}}
 	for name, c := range map[string]struct {
 		base, now Run
 		mayGo     bool
@@ -92,7 +93,8 @@ func TestARunThatNamesNoTestMakesNoneFlaky(t *testing.T) {
 
 func TestVerbose(t *testing.T) {
 	files := treeOf(testenv.Files{
-		"web/package.json": `{"scripts": {"test": "tsc && CI=1 jest --coverage"}}`, "api/package.json": `{"scripts": {"test": "nyc --all mocha"}}`,
+		"web/package.json":  `{"scripts": {"test": "tsc && CI=1 jest --coverage"}}`,
+		"api/package.json":  `{"scripts": {"test": "nyc --all mocha"}}`,
 		"both/package.json": `{"scripts": {"test": "jest && eslint ."}}`, "go/go.mod": "",
 	})
 	// What Verbose adds is in «».
@@ -106,7 +108,8 @@ func TestVerbose(t *testing.T) {
 		"python3 -m unittest discover« -v» -s tests",
 		"(cd web && npm test« -- --json») || failed=1; (cd api && pnpm test« --reporter=tap»); (cd both && yarn test)",
 		`(cd go && «GOFLAGS="$GOFLAGS -v" »make test)`,
-		"go test -json ./...", "pytest --junitxml=a.xml", "node --test --test-reporter=dot", "make test", "cargo test", "npm test",
+		"go test -json ./...", "pytest --junitxml=a.xml", "node --test --test-reporter=dot", "make test", "cargo test",
+		"npm test",
 		"pip install pytest", "echo 'a; go test'", "go test ./... | grep ok", "go test >out", "a=$(go test)", "",
 	} {
 		command := regexp.MustCompile(`«.*?»`).ReplaceAllString(marked, "")
@@ -123,7 +126,8 @@ func TestParseRealOutput(t *testing.T) {
 		files   testenv.Files
 		want    map[string]bool
 	}{
-		{"go test ./...", testenv.Files{"go.mod": "module m\n", "broken/a_test.go": "package b\nvar x int = ``", "a_test.go": `package m
+		{"go test ./...",
+			testenv.Files{"go.mod": "module m\n", "broken/a_test.go": "package b\nvar x int = ``", "a_test.go": `package m
 import ("fmt"; "os"; "testing")
 func TestPass(t *testing.T) { fmt.Println("1..1\nok 1 - printed") }
 func TestSkip(t *testing.T) { t.Skip() }
@@ -139,7 +143,8 @@ describe('suite', () => {
 it('passes', () => {});
 it.todo('later');`},
 			outcome("!suite", "suite > passes", "!suite > fails", "!suite > skipped", "passes", "!later", "plain.test.js")},
-		{"python3 -m unittest", testenv.Files{"test_a.py": "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): pass\n  def test_b(self): self.fail()\n" +
+		{"python3 -m unittest", testenv.Files{"test_a.py": "import unittest\nclass A(unittest.TestCase):\n  def " +
+			"test_a(self): pass\n  def test_b(self): self.fail()\n" +
 			"  def test_c(self):\n    'Has words.'\n    self.skipTest('later')\n  def test_d(self): print('noise')\n"},
 			outcome("test_a.A.test_a", "!test_a.A.test_b", "!test_a.A.test_c", "test_a.A.test_d")},
 	} {
@@ -161,8 +166,10 @@ it.todo('later');`},
 
 func TestParseFixtures(t *testing.T) {
 	const report = `<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest">
-<testcase classname="a" name="ok[x&lt;1]" time="0.1" /><testcase classname="a" name="fails"><failure message="no">a &gt; b</failure></testcase>
-<testcase classname="a" name="skips"><skipped type="pytest.skip" /></testcase><testcase classname="" name="b"><error /></testcase>
+<testcase classname="a" name="ok[x&lt;1]" time="0.1" />
+<testcase classname="a" name="fails"><failure message="no">a &gt; b</failure></testcase>
+<testcase classname="a" name="skips"><skipped type="pytest.skip" /></testcase>
+<testcase classname="" name="b"><error /></testcase>
 </testsuite></testsuites>`
 	all := outcome("a.ok[x<1]", "!a.fails", "!a.skips", "!b")
 	for name, c := range map[string]struct {
@@ -170,13 +177,14 @@ func TestParseFixtures(t *testing.T) {
 		files  testenv.Files
 		want   map[string]bool
 	}{
-		"in the output":   {"1 < 2 &\n" + report + "\ndone", nil, all},
-		"from Verbose":    {"", testenv.Files{"api/" + pytestReport: report}, all},
-		"from Maven":      {"", testenv.Files{"target/surefire-reports/TEST-a.xml": report}, all},
-		"a fixture":       {"", testenv.Files{"testdata/junit.xml": report, "pom.xml": report}, nil},
-		"cut short":       {`<testcase name="a"><fail`, nil, outcome("!a")},
-		"a failure wins":  {"1..2\nnot ok 1 a\nok 2 a\n", nil, outcome("!a")},
-		"unnamed TAP":     {"ok 1\r\nnot ok 2\r\nok 3 - c # time=1ms\r\n1..3\r\nok  \tm\t0.1s\n", nil, outcome("1", "!2", "c")},
+		"in the output":  {"1 < 2 &\n" + report + "\ndone", nil, all},
+		"from Verbose":   {"", testenv.Files{"api/" + pytestReport: report}, all},
+		"from Maven":     {"", testenv.Files{"target/surefire-reports/TEST-a.xml": report}, all},
+		"a fixture":      {"", testenv.Files{"testdata/junit.xml": report, "pom.xml": report}, nil},
+		"cut short":      {`<testcase name="a"><fail`, nil, outcome("!a")},
+		"a failure wins": {"1..2\nnot ok 1 a\nok 2 a\n", nil, outcome("!a")},
+		"unnamed TAP": {"ok 1\r\nnot ok 2\r\nok 3 - c # time=1ms\r\n1..3\r\nok  \tm\t0.1s\n", nil,
+			outcome("1", "!2", "c")},
 		"a plain go test": {"ok  \tm\t0.1s\nFAIL\tm/b\n", nil, nil},
 	} {
 		if got := ParseRun(false, c.output, treeOf(c.files), nil).Tests; !maps.Equal(got, c.want) {
@@ -190,19 +198,26 @@ func TestParseCounts(t *testing.T) {
 	for name, c := range map[string]struct{ output, counts, names string }{
 		"go, with no tests": {"?   \tm\t[no test files]\nok  \tm/b\t0.1s [no tests to run]\n", "0 0 0", ""},
 		"go, plain":         {"?   \tm\t[no test files]\nok  \tm/b\t0.1s\n", unknown, ""},
-		"go -v":             {"--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nPASS\nok  \tm\t0.1s\n", "1 0 1", "m.TestA,!m.TestB"},
-		"cargo": {"     Running unittests src/lib.rs (target/debug/deps/sum-0a1b)\ntest t::a ... ok\ntest t::b - should panic ... FAILED\n" +
-			"test t::c ... ignored, slow\ntest result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured\n   Doc-tests sum\ntest src/lib.rs - add (line 3) ... ok\n",
+		"go -v": {"--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nPASS\nok  \tm\t0.1s\n", "1 0 1",
+			"m.TestA,!m.TestB"},
+		"cargo": {"     Running unittests src/lib.rs (target/debug/deps/sum-0a1b)\ntest t::a ... ok\ntest t::b - " +
+			"should panic ... FAILED\n" +
+			"test t::c ... ignored, slow\ntest result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured\n   Doc-tests " +
+			"sum\ntest src/lib.rs - add (line 3) ... ok\n",
 			"2 1 1", "sum src/lib.rs: t::a,!sum src/lib.rs: t::b,!sum src/lib.rs: t::c,sum > src/lib.rs - add"},
 		"cargo, with no tests": {"test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured\n", "0 0 0", ""},
 		"ctest": {"1/3 Test #1: a ........   Passed    0.00 sec\n2/3 Test #2: b c .....***Exception: SegFault  0.01 sec\n" +
 			"3/3 Test #3: d ........***Skipped   0.00 sec\n", "1 1 1", "a,!b c,!d"},
 		"ctest, with no tests": {"No tests were found!!!\n", "0 0 0", ""},
 		"maven, with no tests": {"[INFO] No tests to run.\n", "0 0 0", ""},
-		"jest --json": {"Tests:       1 skipped, 1 passed, 2 total\n" + `{"numFailedTests":0,"testResults":[{"name":"a.js","assertionResults":` +
-			`[{"fullName":"x","status":"passed"},{"fullName":"y","status":"pending"}]},{"name":"b.js","status":"failed"}]}`, "1 1 1", "a.js > x,!a.js > y,!b.js"},
-		"jest":              {"Test Suites: 1 passed, 1 total\nTests:       1 failed, 2 skipped, 3 passed, 6 total\n", "3 1 2", ""},
-		"vitest, in colour": {" Test Files  1 passed (1)\r\n\x1b[2m      Tests \x1b[22m 2 passed | 1 skipped (3)\r\n", "2 0 1", ""},
+		"jest --json": {"Tests:       1 skipped, 1 passed, 2 total\n" +
+			`{"numFailedTests":0,"testResults":[{"name":"a.js","assertionResults":` +
+			`[{"fullName":"x","status":"passed"},{"fullName":"y","status":"pending"}]},{"name":"b.js","status":"failed"}]}`,
+			"1 1 1", "a.js > x,!a.js > y,!b.js"},
+		"jest": {"Test Suites: 1 passed, 1 total\nTests:       1 failed, 2 skipped, 3 passed, 6 total\n",
+			"3 1 2", ""},
+		"vitest, in colour": {" Test Files  1 passed (1)\r\n\x1b[2m      Tests \x1b[22m 2 passed | 1 skipped (3)\r\n",
+			"2 0 1", ""},
 		"mocha":             {"  4 passing (9ms)\n  1 pending\n  2 failing\n", "4 2 1", ""},
 		"node --test":       {"ℹ tests 3\nℹ pass 2\nℹ fail 0\nℹ skipped 1\n", "2 0 1", ""},
 		"TAP, with a suite": {"    ok 1 - a\n    ok 2 - b # SKIP\nok 1 - s\n1..1\n", "1 0 1", "s,s > a,!s > b"},
@@ -217,7 +232,8 @@ func TestParseCounts(t *testing.T) {
 		if run.Counted {
 			counts = fmt.Sprint(run.Counts.Passed, run.Counts.Failed, run.Counts.Skipped)
 		}
-		if counts != c.counts || !maps.Equal(run.Tests, outcome(strings.FieldsFunc(c.names, func(r rune) bool { return r == ',' })...)) {
+		if counts != c.counts ||
+			!maps.Equal(run.Tests, outcome(strings.FieldsFunc(c.names, func(r rune) bool { return r == ',' })...)) {
 			t.Errorf("%s: got %s, %v", name, counts, run.Tests)
 		}
 	}

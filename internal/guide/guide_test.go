@@ -40,14 +40,16 @@ func TestRead(t *testing.T) {
 		files      testenv.Files
 		todo, want string
 	}{
-		"none":       {testenv.Files{"README.md": "x", "AGENTS.md": " \n", "CLAUDE.md/x": "x"}, "", ""},
-		"both":       {testenv.Files{"AGENTS.md": "a\n", "CLAUDE.md": "c\n"}, "", "AGENTS.md a CLAUDE.md c"},
-		"identical":  {testenv.Files{"AGENTS.md": "a\nb\n", "CLAUDE.md": "\uFEFFa\r\nb\r\n"}, "", "AGENTS.md a b"},
-		"UTF-16":     {testenv.Files{"AGENTS.md": "\xff\xfea\x00\r\x00\n\x00"}, "", "AGENTS.md a"},
-		"linked":     {testenv.Files{"AGENTS.md": "-> CLAUDE.md", "CLAUDE.md": "c"}, "", "AGENTS.md c"},
-		"each other": {testenv.Files{"AGENTS.md": "@CLAUDE.md", "CLAUDE.md": "@AGENTS.md"}, "", "AGENTS.md @CLAUDE.md CLAUDE.md @AGENTS.md"},
+		"none":      {testenv.Files{"README.md": "x", "AGENTS.md": " \n", "CLAUDE.md/x": "x"}, "", ""},
+		"both":      {testenv.Files{"AGENTS.md": "a\n", "CLAUDE.md": "c\n"}, "", "AGENTS.md a CLAUDE.md c"},
+		"identical": {testenv.Files{"AGENTS.md": "a\nb\n", "CLAUDE.md": "\uFEFFa\r\nb\r\n"}, "", "AGENTS.md a b"},
+		"UTF-16":    {testenv.Files{"AGENTS.md": "\xff\xfea\x00\r\x00\n\x00"}, "", "AGENTS.md a"},
+		"linked":    {testenv.Files{"AGENTS.md": "-> CLAUDE.md", "CLAUDE.md": "c"}, "", "AGENTS.md c"},
+		"each other": {testenv.Files{"AGENTS.md": "@CLAUDE.md", "CLAUDE.md": "@AGENTS.md"}, "",
+			"AGENTS.md @CLAUDE.md CLAUDE.md @AGENTS.md"},
 		"imports": {
-			testenv.Files{"CLAUDE.md": "-> docs/ai.md", "docs/ai.md": `(@a.md#top), **@my\ b.md**.`, "docs/a.md": "@../c", "docs/my b.md": "b", "c": "c"},
+			testenv.Files{"CLAUDE.md": "-> docs/ai.md", "docs/ai.md": `(@a.md#top), **@my\ b.md**.`, "docs/a.md": "@../c",
+				"docs/my b.md": "b", "c": "c"},
 			"", `CLAUDE.md (@a.md#top), **@my\ b.md**. docs/a.md @../c docs/my b.md b c c`,
 		},
 		"not imports": {
@@ -65,17 +67,21 @@ func TestRead(t *testing.T) {
 			testenv.Files{"AGENTS.md": "@1", "1": "@2", "2": "@3", "3": "@4", "4": "@5", "5": "@6", "6": "far"},
 			"", "AGENTS.md @1 1 @2 2 @3 3 @4 4 @5 5 @6",
 		},
-		"no todo":    {nested, "", "AGENTS.md top"},
-		"a file":     {nested, "web/app.js", "AGENTS.md top web/AGENTS.md web"},
-		"a new file": {nested, "web/cart/new/x.js", "AGENTS.md top web/AGENTS.md web web/cart/CLAUDE.md cart @rules.md web/cart/rules.md rules"},
-		"brackets":   {nested, "web/[id]/x.js api/", "AGENTS.md top api/AGENTS.md api web/AGENTS.md web web/[id]/AGENTS.md id"},
-		"a pattern":  {nested, "{api,web}/**/*.js", "AGENTS.md top web/AGENTS.md web"},
-		"a folder":   {testenv.Files{"a/b/c/AGENTS.md": "c", "d/AGENTS.md": "d"}, "a/", "a/b/c/AGENTS.md c"},
+		"no todo": {nested, "", "AGENTS.md top"},
+		"a file":  {nested, "web/app.js", "AGENTS.md top web/AGENTS.md web"},
+		"a new file": {nested, "web/cart/new/x.js",
+			"AGENTS.md top web/AGENTS.md web web/cart/CLAUDE.md cart @rules.md web/cart/rules.md rules"},
+		"brackets": {nested, "web/[id]/x.js api/",
+			"AGENTS.md top api/AGENTS.md api web/AGENTS.md web web/[id]/AGENTS.md id"},
+		"a pattern": {nested, "{api,web}/**/*.js", "AGENTS.md top web/AGENTS.md web"},
+		"a folder":  {testenv.Files{"a/b/c/AGENTS.md": "c", "d/AGENTS.md": "d"}, "a/", "a/b/c/AGENTS.md c"},
 		"installed": {
-			testenv.Files{"a/AGENTS.md": "a", "a/node_modules/x/CLAUDE.md": "x", "a/node_modules/x/x.js": "", ".venv/y/AGENTS.md": "y"},
+			testenv.Files{"a/AGENTS.md": "a", "a/node_modules/x/CLAUDE.md": "x", "a/node_modules/x/x.js": "",
+				".venv/y/AGENTS.md": "y"},
 			". **/*.js", "a/AGENTS.md a",
 		},
-		"siblings": {testenv.Files{"a/AGENTS.md": "same", "a/b/AGENTS.md": "same", "c/AGENTS.md": "same"}, ".", "a/AGENTS.md same c/AGENTS.md same"},
+		"siblings": {testenv.Files{"a/AGENTS.md": "same", "a/b/AGENTS.md": "same", "c/AGENTS.md": "same"}, ".",
+			"a/AGENTS.md same c/AGENTS.md same"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			text, err := Read(checkout(t, c.files), strings.Fields(c.todo), 4000)

@@ -17,7 +17,8 @@ func TestOnlyAnEditedListOfRequirementsIsCompiled(t *testing.T) {
 	const install = "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt && " +
 		".venv/bin/pip install -r requirements/test.txt pytest"
 	for edited, want := range map[string]string{
-		"requirements.in":      `pip-compile" --no-emit-index-url --generate-hashes -q requirements.in -o requirements.txt && `,
+		"requirements.in": `pip-compile" --no-emit-index-url --generate-hashes -q requirements.in -o ` +
+			`requirements.txt && `,
 		"requirements/test.in": "uv pip compile --universal -q requirements/test.in -o requirements/test.txt && ",
 	} {
 		if got := setUp.Relock([]string{edited}, false); !strings.HasSuffix(got, want+install) {

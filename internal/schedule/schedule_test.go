@@ -118,7 +118,8 @@ func TestMissedRunsAreMadeUpOnceAndNeverOverlap(t *testing.T) {
 
 func TestOnlyThreeFailuresInARowSwitchItOff(t *testing.T) {
 	b := newFixture(t)
-	for _, outcome := range []store.State{store.Failed, store.Failed, store.Done, store.Failed, store.Stopped, store.Failed} {
+	for _, outcome := range []store.State{store.Failed, store.Failed, store.Done, store.Failed, store.Stopped,
+		store.Failed} {
 		b.expect(day, runs, 1)
 		b.end(outcome)
 		b.expect(0, "switched off", 0)

@@ -152,7 +152,7 @@ func (t *transition) whyNotBack(g Gate, returns int) string {
 	case t.Loops.Stalled == t.Head:
 		return g.Detail + "\nAn executor tried again, and nothing was changed."
 	case returns >= maxReturns:
-		return fmt.Sprintf("%s\nThe work has gone back to an executor %d times.", g.Detail, maxReturns)
+		return fmt.Sprintf("%s\nThe work has gone back %d times.", g.Detail, maxReturns)
 	}
 	return ""
 }

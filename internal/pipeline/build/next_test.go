@@ -49,7 +49,8 @@ func (w *world) take(o Outcome) {
 	w.checkStack(old, o)
 	w.must(len(b.Questions) <= 3, "it has asked %d questions", len(b.Questions))
 	w.must(b.Loops.Repairs <= 5, "it has had %d repairs", b.Loops.Repairs)
-	w.must(!b.Short() || b.Loops.Failures < 2 && !w.fullRoad, "it is on the short road after %d failures", b.Loops.Failures)
+	w.must(!b.Short() || b.Loops.Failures < 2 && !w.fullRoad,
+		"it is on the short road after %d failures", b.Loops.Failures)
 }
 
 // runSession goes on until the session has its result, or the owner stops it.

@@ -92,7 +92,8 @@ func (w *world) plan() plan.Plan {
 	p := plan.Plan{Summary: w.name("plan")}
 	for i := range oneOf(w, 1, 1, 2, 3) {
 		id := fmt.Sprint("t", i)
-		todo := plan.Todo{ID: id, Instructions: oneOf(w, "a", "b"), Files: []string{oneOf(w, id, "shared")}, Checks: []string{"check"}}
+		todo := plan.Todo{ID: id, Instructions: oneOf(w, "a", "b"), Files: []string{oneOf(w, id, "shared")},
+			Checks: []string{"check"}}
 		if i > 0 && w.chance(0.5) {
 			todo.After = []string{"t0"}
 		}
@@ -112,7 +113,8 @@ func (w *world) verdict() Judgement {
 func (w *world) mishap(role string, mayAsk bool) Outcome {
 	switch {
 	case w.chance(0.02):
-		return oneOf[Outcome](w, Failed{"git broke"}, Held{jobs.Wait(time.Hour, "No model.")}, Held{jobs.Stopped("No more money.")})
+		return oneOf[Outcome](w, Failed{"git broke"}, Held{jobs.Wait(time.Hour, "No model.")},
+			Held{jobs.Stopped("No more money.")})
 	case mayAsk && w.b.MayAsk() && w.chance(0.1):
 		return Asked{role, Ask{Question: "Which?", Default: "This."}}
 	case mayAsk && w.chance(0.01):
@@ -270,7 +272,8 @@ func (w *world) land() Outcome {
 	for _, name := range needed {
 		key := b.Head + " " + name
 		w.must(w.passed[key] || w.waived[key], "%s lands, and the gate %s is not open", b.Head, name)
-		w.must(slices.ContainsFunc(b.Waivers, waives(name)) == w.waived[key], "the label of %s's waiver is wrong: %q", name, b.Waivers)
+		w.must(slices.ContainsFunc(b.Waivers, waives(name)) == w.waived[key], "the label of %s's waiver is wrong: %q",
+			name, b.Waivers)
 	}
 	w.must(w.proofs[b.Head] != "", "%s lands with no proof made", b.Head)
 	w.must((b.WhyAsk("proven") == "") == (w.proofs[b.Head] == proof.Proven), "%s is %s", b.Head, w.proofs[b.Head])

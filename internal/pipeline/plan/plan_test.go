@@ -22,8 +22,10 @@ func sound() Plan {
 	return Plan{
 		Summary: "Greet by name.",
 		Todos: []Todo{
-			{ID: "a", Title: "Greet", Instructions: "Add Greet.", Files: []string{"./greet.go", "app/[id]/"}, Checks: []string{"go test ./..."}},
-			{ID: "b", Title: "Document", Instructions: "Say so.\n\n### QA", Files: []string{"docs/*.md"}, After: []string{"a"}, Role: "writer",
+			{ID: "a", Title: "Greet", Instructions: "Add Greet.", Files: []string{"./greet.go", "app/[id]/"},
+				Checks: []string{"go test ./..."}},
+			{ID: "b", Title: "Document", Instructions: "Say so.\n\n### QA", Files: []string{"docs/*.md"},
+				After: []string{"a"}, Role: "writer",
 				Checks: []string{"grep -q '`Greet`' docs/a.md", "# why\ntest -s docs/a.md"}},
 		},
 		TestChanges: []TestChange{{"app/[id]/a.test.ts", "The text changes."}},
@@ -91,7 +93,8 @@ func TestLintRunsNoCheck(t *testing.T) {
 
 func TestLintWithoutAShell(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	if err := sound().Lint(t.Context(), []string{"writer"}); err == nil || !strings.Contains(err.Error(), "could not be checked") {
+	if err := sound().Lint(t.Context(), []string{"writer"}); err == nil ||
+		!strings.Contains(err.Error(), "could not be checked") {
 		t.Errorf("got %v", err)
 	}
 	for _, large := range []Plan{
@@ -99,7 +102,8 @@ func TestLintWithoutAShell(t *testing.T) {
 		{Todos: []Todo{{Checks: slices.Repeat([]string{"true"}, maxCommands+1)}}},
 		{QA: slices.Repeat([]string{"true"}, maxCommands+1)},
 	} {
-		if err := large.Lint(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "at most") || strings.Contains(err.Error(), "\n") {
+		if err := large.Lint(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "at most") ||
+			strings.Contains(err.Error(), "\n") {
 			t.Errorf("want a refusal for size alone, got %v", err)
 		}
 	}
@@ -147,7 +151,8 @@ func TestHashAndStringCoverEveryField(t *testing.T) {
 
 func TestStringKeepsTextInItsPlace(t *testing.T) {
 	got := sound().String()
-	for _, want := range []string{"\n> ### QA\n", "- Check: `` grep -q '`Greet`' docs/a.md ``\n", "- Check:\n  ```sh\n  # why\n  test -s docs/a.md\n  ```\n"} {
+	for _, want := range []string{"\n> ### QA\n", "- Check: `` grep -q '`Greet`' docs/a.md ``\n",
+		"- Check:\n  ```sh\n  # why\n  test -s docs/a.md\n  ```\n"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
@@ -159,7 +164,8 @@ func TestSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprint(s.Required, s.Properties["todos"].Items.Required); got != "[summary todos] [id title instructions files checks]" {
+	got := fmt.Sprint(s.Required, s.Properties["todos"].Items.Required)
+	if got != "[summary todos] [id title instructions files checks]" {
 		t.Errorf("required: %s", got)
 	}
 }

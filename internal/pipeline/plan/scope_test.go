@@ -25,13 +25,15 @@ func TestScope(t *testing.T) {
 		{".", "a .github/b", ".git/config a/.Git/b ../a ."},
 		{"../x /y", "", "x y ../x /y"},
 		{"go.mod", "go.sum", "a/go.sum yarn.lock"},
-		{"web/package.json", "web/yarn.lock web/pnpm-lock.yaml web/bun.lock web/package-lock.json yarn.lock", "api/yarn.lock package.json"},
+		{"web/package.json", "web/yarn.lock web/pnpm-lock.yaml web/bun.lock web/package-lock.json yarn.lock",
+			"api/yarn.lock package.json"},
 		{"crates/*/Cargo.toml", "crates/a/Cargo.lock Cargo.lock", "tools/Cargo.lock"},
 		{"pyproject.toml Gemfile composer.json", "uv.lock poetry.lock Gemfile.lock composer.lock", "go.sum"},
 		{"go.sum", "go.sum", "go.mod"},
 	} {
 		generated := []string{"gen/*.pb.go"}
-		for _, s := range []tools.Scope{todo(c.files).Scope(generated), Plan{Todos: []Todo{todo("zzz"), todo(c.files)}}.Scope(generated)} {
+		for _, s := range []tools.Scope{todo(c.files).Scope(generated),
+			Plan{Todos: []Todo{todo("zzz"), todo(c.files)}}.Scope(generated)} {
 			for want, names := range map[bool]string{true: c.allowed, false: c.denied} {
 				for name := range strings.FieldsSeq(names) {
 					if s.Allows(name) != want {

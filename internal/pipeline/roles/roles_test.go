@@ -30,7 +30,8 @@ func load(t *testing.T, book fs.FS, name string) Role {
 
 func dropped(r Role) string {
 	kept := r.Narrow(allTools)
-	return strings.Join(slices.DeleteFunc(slices.Clone(allTools), func(tool string) bool { return slices.Contains(kept, tool) }), " ")
+	return strings.Join(slices.DeleteFunc(slices.Clone(allTools),
+		func(tool string) bool { return slices.Contains(kept, tool) }), " ")
 }
 
 func TestBuiltInRoles(t *testing.T) {
@@ -95,7 +96,8 @@ Be brief.
 
 func TestTheHashFollowsThePromptAndTheModelDefaults(t *testing.T) {
 	original := load(t, nil, "momus")
-	a, b := load(t, bookWith("---\n---\nRefute."), "momus"), load(t, bookWith("---\nmodel: haiku\n---\nRefute.\n"), "momus")
+	a, b := load(t, bookWith("---\n---\nRefute."), "momus"),
+		load(t, bookWith("---\nmodel: haiku\n---\nRefute.\n"), "momus")
 	if a.Hash() != b.Hash() || a.Hash() == original.Hash() || a.Model != original.Model {
 		t.Errorf("got %+v and %+v", a, b)
 	}
@@ -156,7 +158,8 @@ func TestABrokenFileIsAnError(t *testing.T) {
 		"other letter case; keep one": {"docs/roles/momus.md": {}, "docs/roles/Momus.md": {}},
 		"a readable folder":           {"docs/roles": {}},
 	} {
-		if _, err := Load(book, "momus"); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "docs/roles") {
+		if _, err := Load(book, "momus"); err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.Contains(err.Error(), "docs/roles") {
 			t.Errorf("got %v, want the file and %q", err, want)
 		}
 	}
@@ -190,7 +193,8 @@ func TestEjectCopiesOnce(t *testing.T) {
 	if err != nil || path != filepath.Join(dir, "docs/roles/momus.md") {
 		t.Fatal(path, err)
 	}
-	if r := load(t, os.DirFS(dir), "momus"); r.Source != "docs/roles/momus.md" || r.Hash() != load(t, nil, "momus").Hash() {
+	if r := load(t, os.DirFS(dir), "momus"); r.Source != "docs/roles/momus.md" ||
+		r.Hash() != load(t, nil, "momus").Hash() {
 		t.Errorf("got %+v", r)
 	}
 	if err := os.WriteFile(path, []byte("mine"), 0o600); err != nil {
