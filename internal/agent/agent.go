@@ -68,7 +68,7 @@ type Task struct {
 
 	Draft *Draft // if set, is given each message as it is written
 
-	Timeout time.Duration // not counting a wait for the provider
+	Timeout time.Duration // not counting a wait for the provider; zero for none
 	Overdue error         // of a run that passes it
 
 	Tools []string // by name
@@ -184,7 +184,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 			}
 		},
 	}
-	if hasNext { // so that the next provider has time to take over from one that hangs
+	if hasNext && t.Timeout > 0 { // so that the next provider has time to take over from one that hangs
 		req.Silence = min(req.Silence, t.Timeout*2/3)
 	}
 	var used, shortened atomic.Bool

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -14,7 +15,9 @@ type clock struct {
 }
 
 // startClock returns a context that ends with overdue after limit, and the function that frees it.
+// With no limit, only ctx ends the run.
 func startClock(ctx context.Context, limit time.Duration, overdue error) (context.Context, *clock, func()) {
+	limit = cmp.Or(limit, 365*24*time.Hour)
 	ctx, cancel := context.WithCancelCause(ctx)
 	c := &clock{deadline: time.Now().Add(limit), alarm: time.AfterFunc(limit, func() { cancel(overdue) })}
 	return ctx, c, func() {

@@ -94,10 +94,9 @@ func (o *Tools) hold(ctx context.Context, t agent.Task, c call) (output string, 
 		case len(earlier) >= maxHeld:
 			return fmt.Errorf("%d calls have been put to the owner for this message, which is the limit", maxHeld)
 		}
-		s, err = o.held.Start(tx, t.Agent, s, held)
-		output = fmt.Sprintf("The call has not run. The owner is asked about it in session %s, "+
-			"which posts its result in the chat after a yes. "+
-			"Do not call it again, and do not say that it is done.", s.ID)
+		_, err = o.held.Start(tx, t.Agent, s, held)
+		output = "The call has not run. The owner is asked about it in the chat, where its result is posted after a yes. " +
+			"Do not call it again, and do not say that it is done."
 		return err
 	})
 	return output, err

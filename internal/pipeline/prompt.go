@@ -85,11 +85,16 @@ func todoPrompt(b build.Build, todo plan.Todo, scope tools.Scope) string {
 	if todo.ID == build.ReworkID && b.FirstBase != "" {
 		files += fmt.Sprintf("- those that the base has changed: see `git diff --stat %.12s %.12s`\n", b.FirstBase, b.Base)
 	}
+	var evidence string
+	if b.Plan.ShowsEvidence() {
+		evidence = strings.Join(b.Plan.QA, "\n")
+	}
 	return task(b) + section("The goal of the whole build", b.Brief.Goal) + findings(b) +
 		section("Your todo", todo.Title+"\n\n"+todo.Instructions) +
 		section("The only files that you may change", files) +
 		section("The only existing tests that you may alter rather than add to", prose.Bullets(excused, 500)) +
 		section("The checks that code will run", strings.Join(todo.Checks, "\n")) +
+		section("What code runs at the end to show the owner before and after; that is not your job", evidence) +
 		section("What the plan's reviewer asks you to mind", prose.Clip(prose.Bullets(b.Cautions, 1000), notesBytes)) +
 		section("Other todos, which are not yours", prose.Bullets(others, 200)) +
 		section("Why the last try did not pass", b.Todos[todo.ID].Problem)

@@ -23,8 +23,7 @@ func (w waiver) needless() string {
 	return fmt.Sprintf("Nothing is waived, and the request is void: session %s was resumed.", w.Build)
 }
 
-// Subject returns the session whose work s's requests are about. For a waiver that is its build, and otherwise it is
-// s.
+// Subject returns the session whose work the requests of s are about: a waiver's build, or else s itself.
 func (c *Conductor) Subject(tx *store.Tx, s store.Session) (store.Session, error) {
 	w, isWaiver, err := c.waivers.State(s)
 	if err != nil || !isWaiver {
@@ -39,7 +38,8 @@ func (c *Conductor) offerWaiver(tx *store.Tx, stopped store.Session, offer build
 		Action: fmt.Sprintf("The gate %s will be waived for %s, on record, and %s will go on.",
 			offer.Gate, offer.Subject, stopped.Title),
 		Detail: fmt.Sprintf("What failed:\n%s\nEvery other gate still holds. A `!no` with a reason sends it back to work; "+
-			"`ratatoskr sessions show %s` has the plan and the diff.", prose.Quote(prose.Ends(offer.Failure, 4000)), stopped.ID),
+			"`ratatoskr sessions show %s` has the plan and the diff.",
+			prose.Fenced("", prose.Ends(offer.Failure, 4000)), stopped.ID),
 	}}
 	title := fmt.Sprintf("waiver of %s for session %s", offer.Gate, stopped.ID)
 	_, err := c.waivers.Start(tx, "", store.Session{Title: title, Origin: stopped.Origin}, w)

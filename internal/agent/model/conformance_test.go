@@ -159,7 +159,12 @@ func TestToolsRunInOrderAndFailuresGoBack(t *testing.T) {
 		if len(got) != 5 || !slices.Equal(got[:3], want) || !got[3].IsError || !got[4].IsError {
 			r.Errorf("results = %+v", got)
 		}
-		if !slices.Equal(r.echoed, []string{"one", "fail", ""}) {
+		order := []string{"one", "fail", ""}
+		if r.cfg.Kind == config.Codex { // it starts a message's calls together, and they race
+			slices.Sort(order)
+			slices.Sort(r.echoed)
+		}
+		if !slices.Equal(r.echoed, order) {
 			r.Errorf("ran %q", r.echoed)
 		}
 	})

@@ -21,7 +21,7 @@ type Plan struct {
 	Summary     string       `json:"summary" jsonschema:"What will change and why this approach, in a few sentences. It opens the pull request."`
 	Todos       []Todo       `json:"todos" jsonschema:"The work, as 1 to 30 todos. Use as few as will do. Each goes to a separate agent, and must change at least one file."`
 	TestChanges []TestChange `json:"test_changes,omitempty" jsonschema:"Every existing test or fixture that will be deleted, gain a skip, or expect something else, and every file of test configuration that will be added or changed. Added tests need no entry."`
-	QA          []string     `json:"qa,omitempty" jsonschema:"End-to-end shell commands, run from the repository's root when all todos are done. Each must exit 0. For a change that can be seen, have one save a screenshot or text in the folder $RATATOSKR_EVIDENCE. It also runs on the base, to show the owner before and after, so it must use no file that the change adds."`
+	QA          []string     `json:"qa,omitempty" jsonschema:"End-to-end shell commands, run from the repository's root when all todos are done. Each must exit 0. For a change that can be seen, have one save a screenshot or text in the folder $RATATOSKR_EVIDENCE. Code then runs all of them on the base too and shows the owner each file before and after, so save only one version, and use no file that the change adds."`
 }
 
 // Todo is one agent's share of a plan.
@@ -100,7 +100,16 @@ func (p Plan) String() string {
 	for _, qa := range p.QA {
 		fmt.Fprintf(&b, "- Run:%s\n", command(qa))
 	}
+	if p.ShowsEvidence() {
+		b.WriteString("\nCode provides the folder $RATATOSKR_EVIDENCE, and runs these commands on the result and on the base. " +
+			"The owner is shown the files that they leave there, as after and before. They are no part of the diff.\n")
+	}
 	return b.String()
+}
+
+// ShowsEvidence reports whether a QA command names the folder for files that the owner is to see.
+func (p Plan) ShowsEvidence() bool {
+	return slices.ContainsFunc(p.QA, func(command string) bool { return strings.Contains(command, "RATATOSKR_EVIDENCE") })
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
