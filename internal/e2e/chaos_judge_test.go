@@ -68,6 +68,10 @@ func (w *world) judgeMerges() {
 	}
 	equal(w.t, "merges into the shop", len(merges(w.shop)), 2*w.rounds)
 	equal(w.t, "merges into the handbook", len(merges(w.book)), w.rounds)
+	equal(w.t, "the owner's and the hub's commits on the news", len(merges(w.news.bare)), 2*w.rounds)
+	for round := 1; round <= w.rounds; round++ {
+		equal(w.t, "the repaired edition", w.news.git("show", fmt.Sprintf("main:edition-%d.md", round)), "By both.")
+	}
 	for _, dir := range []string{w.shop, w.book} {
 		equal(w.t, "branches left in "+dir, len(strings.Fields(git(dir, "branch", "--list", "ratatoskr/*"))), w.rounds)
 	}

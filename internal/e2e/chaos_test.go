@@ -15,6 +15,7 @@ import (
 
 	"github.com/ratatoskr/ratatoskr/internal/forge/githubtest"
 	"github.com/ratatoskr/ratatoskr/internal/modeltest"
+	"github.com/ratatoskr/ratatoskr/internal/pipeline/plan"
 	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
@@ -33,11 +34,12 @@ type world struct {
 	link       *link              // nil with the embedded relay
 	shop, book string             // git folders
 	github     []*githubtest.Repo // the same two, or none
+	news       origin             // on plain git, for the plans
 	green      map[string]bool    // by each commit that GitHub's CI has judged
 
 	rounds   int
 	errands  []errand
-	answered map[string]bool // by code
+	answered map[string]bool // by a request's code, or a question's id
 	approved posts           // the requests that got a yes
 }
 
@@ -84,6 +86,7 @@ func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 	files := maps.Clone(greeter)
 	maps.Copy(files, withOpenSpec)
 	w.book = filepath.Join(w.dir, "handbook")
+	defer w.listNews()
 	if !onGitHub {
 		w.shop = w.listShop(chaosCI, files).bare
 		return w
@@ -96,12 +99,32 @@ func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 	return w
 }
 
+func (w *world) listNews() {
+	w.news = origin{w.t, filepath.Join(w.t.TempDir(), "news.git"), testenv.Repo(w.t, greeter)}
+	testenv.Git(w.t, w.news.clone, "clone", "-q", "--bare", ".", w.news.bare)
+	testenv.Git(w.t, w.news.clone, "remote", "add", "origin", w.news.bare)
+	w.replace("config.yml", "repos:\n", fmt.Sprintf("repos:\n  news: {url: %q, merge: auto, test: %q}\n", w.news.bare, greeterTest))
+}
+
+var editionTask = regexp.MustCompile(`# The task\n> Write (edition-\d+)`)
+
+// newsCrew asks a question, writes an edition's file, and mends the conflict if the owner has written one too.
+func newsCrew(file string) crew {
+	todo := plan.Todo{ID: "write", Title: "Write it", Instructions: "Do.", Files: []string{file}, Checks: []string{"test -s " + file}}
+	return crew{
+		"scout":    askingOnce("Which language?", briefing("trivial", new(planOf(todo)))),
+		"executor": when("did not merge", making(write(file, "By both.\n"), handIn), making(write(file, "By the hub.\n"), handIn)),
+	}
+}
+
 var cartName = regexp.MustCompile(`(cart|broken)-\d+`)
 
 // chaosScript proposes the cart that is asked for, and builds it once that has merged.
 func chaosScript(r request) reply {
 	cart := cartName.FindString(r.Prompt)
-	switch {
+	switch edition := editionTask.FindStringSubmatch(r.Prompt); {
+	case edition != nil && roleOf(r) != "chat":
+		return newsCrew(edition[1] + ".md").script(r)
 	case speaker(r) != "":
 		cart = cartName.FindString(asked(r))
 		return answers("has merged", "!build shop "+cart, "has ended", "It is in.", "We need", "!propose shop "+cart+" A cart")(r)
@@ -138,6 +161,8 @@ func (w *world) round() {
 	w.send(numbered("!role\nname: scribe%d\nmodel: haiku\nchannels: [general]\nmandate: Keeps the minutes.\nprompt: Be brief."), "receipt, odin result done")
 	w.send(numbered("!role update reviewer\nmandate: Is unwanted, %d times over."), "receipt, approval, odin result stopped")
 	w.send(numbered("!sessie research oak number %d"), "receipt, odin result done")
+	w.send(numbered("!plan Edition %d\n1. !dispatch news Write edition-%[1]d\n2. after 1: !sessie research its readers"),
+		"receipt, receipt, question, odin result done, receipt, odin result done, odin result done")
 	w.send(numbered("@architect question %d"), "architect answer")
 	w.send("!help", "notice")
 
@@ -147,6 +172,9 @@ func (w *world) round() {
 		seen := w.owner.history(since)
 		for _, request := range seen.ofKind("approval") {
 			w.decide(request, request.follows(w.errands[first].id))
+		}
+		for _, question := range seen.ofKind("question") {
+			w.crossAndAnswer(question)
 		}
 		for _, e := range w.errands[first:] {
 			if len(seen.following(e.id).finals()) == 0 {
@@ -162,13 +190,24 @@ func (w *world) decide(request post, yes bool) {
 	if w.answered[code] {
 		return
 	}
-	if w.answered[code] = true; !yes {
+	w.answered[code] = true
+	if !yes {
 		w.send("!no "+code, "receipt")
 		return
 	}
 	lacks(w.t, testenv.Git(w.t, w.shop, "ls-tree", "main"), fmt.Sprintf("cart-%d.sh", w.rounds))
 	w.approved = append(w.approved, request)
 	w.send("!yes "+code, "receipt")
+}
+
+// crossAndAnswer first pushes the very file that the build is about to write, so that the build needs a repair.
+func (w *world) crossAndAnswer(question post) {
+	if w.answered[question.ID] {
+		return
+	}
+	w.answered[question.ID] = true
+	w.news.push("main", testenv.Files{fmt.Sprintf("edition-%d.md", w.rounds): "By the owner.\n"})
+	w.send("!answer "+question.tag("session")+" Dutch", "receipt")
 }
 
 // runCI is GitHub's: it judges each new commit of a pull request that is still open.
