@@ -55,7 +55,11 @@ func Add(ctx context.Context, cfg *config.Config, mirrors *fence.Mirrors, where 
 		return Added{}, fmt.Errorf("the name %s is taken by %s; list this one under another name, in repos: in %s",
 			repo.Name, listed.URL, filepath.Join(cfg.Dir, home.SettingsFile))
 	}
-	dir, err := mirrors.View(ctx, repo)
+	source := repo
+	if ok {
+		source = listed // whose forge and token a private repository needs
+	}
+	dir, err := mirrors.View(ctx, source)
 	if err != nil {
 		return Added{}, err
 	}
