@@ -15,7 +15,7 @@ type channel struct {
 	Created      string   `yaml:"aangemaakt,omitempty" also:"created"`
 }
 
-// groupID is what NIP-29 allows, of which a UUID is one case.
+// groupID matches the group ids that NIP-29 allows, which include UUIDs.
 var groupID = regexp.MustCompile(`^[a-z0-9_-]+$`)
 
 func (c *Config) readChannels(f *file) {
@@ -77,5 +77,6 @@ func (c *Config) chooseEscalation(settings, channels *file) {
 		return
 	}
 	c.Escalation = ch.Name
-	channels.warn("channels", "there is no open #escalatie, so problems go to #%s; add that channel, or set `escalation:` in config.yml", ch.Name)
+	channels.warn("channels", "there is no open #escalatie, so problems go to #%s; "+
+		"add that channel, or set `escalation:` in config.yml", ch.Name)
 }

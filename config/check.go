@@ -23,7 +23,8 @@ func IsName(text string) bool {
 
 func (f *file) checkName(place, name string) {
 	if !IsName(name) {
-		f.fail(place, "%q cannot be a name; use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", name)
+		f.fail(place, "%q cannot be a name; "+
+			"use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", name)
 	}
 }
 
@@ -37,7 +38,7 @@ func (f *file) keyword(place, value string, allowed ...string) string {
 	return word
 }
 
-// checkURL does not repeat the value, which may hold a password.
+// checkURL never quotes the value in a fault, because a URL may hold a password.
 func (f *file) checkURL(place, value string, schemes ...string) {
 	if value == "" {
 		return
@@ -49,7 +50,7 @@ func (f *file) checkURL(place, value string, schemes ...string) {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// checkVariable does not repeat the value, which may be the secret itself.
+// checkVariable never quotes the value in a fault, because the owner may have pasted the secret itself.
 func (f *file) checkVariable(place, value string) {
 	if value != "" && !variableName.MatchString(value) {
 		f.fail(place, "must be the name of an environment variable, with no $; the secret goes in that variable")

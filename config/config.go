@@ -6,7 +6,7 @@
 // which keys the owner left out. What is not understood gives no rights.
 //
 // An edit adds one entry, or sets one key, and leaves the rest of the file as the owner wrote
-// it. Edits take turns across processes, and one that would not load is not
+// it. Edits take turns across processes, and an edit whose result would not load is not
 // written. After a crash a file is either the old one or the new one.
 package config
 
@@ -95,7 +95,7 @@ type GitHub struct {
 	TokenEnv string `yaml:"token_env"`
 }
 
-// Commits says whom the hub's commits are from. What is left out comes from the
+// Commits names the author of the hub's commits. A field that is left out comes from the
 // account of the forge's token, or else is Ratatoskr's own name.
 type Commits struct {
 	Name  string `yaml:"name,omitempty"`
@@ -119,11 +119,11 @@ type Repo struct {
 	Dispatch       string   `yaml:"dispatch,omitempty"` // "allow", or "ask" or empty
 	AutoPromote    bool     `yaml:"auto_promote,omitempty"`
 
-	APIURL   string  `yaml:"api_url,omitempty"`   // of a Gitea, if it does not follow from URL
+	APIURL   string  `yaml:"api_url,omitempty"`   // a Gitea's API, if URL does not imply it
 	TokenEnv string  `yaml:"token_env,omitempty"` // in place of the forge's usual variable
 	Commits  Commits `yaml:"commits,omitempty"`   // in place of Config.Commits, key by key
 
-	// Reviewers are the logins on the forge, in lower case, who may start a build with IssueLabel and correct one.
+	// Reviewers are the logins on the forge, in lower case, who may start a build with IssueLabel and correct a build.
 	Reviewers   []string `yaml:"reviewers,omitempty"`
 	IssueLabel  string   `yaml:"issue_label,omitempty"`
 	PollSeconds int      `yaml:"poll_seconds,omitempty"` // see Poll
@@ -159,7 +159,7 @@ type Limits struct {
 	USDPerDay         float64 `yaml:"usd_per_day"`
 	USDPerSession     float64 `yaml:"usd_per_session"`
 	TokensPerDay      int64   `yaml:"tokens_per_day"`     // for models with no known price
-	TokensPerSession  int64   `yaml:"tokens_per_session"` // likewise
+	TokensPerSession  int64   `yaml:"tokens_per_session"` // for models with no known price
 	BuildsPerDay      int     `yaml:"builds_per_day"`
 	AttemptsPerChange int     `yaml:"attempts_per_change"`
 	RolesPerDay       int     `yaml:"roles_per_day"`
@@ -175,7 +175,7 @@ type Limits struct {
 	SessionCapSet bool `yaml:"-"`
 }
 
-// Retention says how long the files of work that has ended are kept, and how much of the caches.
+// Retention says how long the files of finished work are kept, and how large the caches may grow.
 type Retention struct {
 	TranscriptDays int     `yaml:"transcript_days"`
 	WorktreeDays   int     `yaml:"worktree_days"`
@@ -202,7 +202,7 @@ type Identity struct {
 	Active  bool
 	Keys    []string // public keys in hex, never none: the main one, then devices
 	AuthTag []string // NIP-OA proof, as a whole tag
-	// FormerOwner lets the audit accept what these keys approved. It gives no rights.
+	// FormerOwner lets the audit accept past approvals by these keys. It gives no rights.
 	FormerOwner bool
 }
 

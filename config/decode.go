@@ -21,7 +21,8 @@ func (f *file) decode(target any) {
 }
 
 func (f *file) value(n *yaml.Node, place string, v reflect.Value) {
-	if n = resolve(n); isNull(n) {
+	n = resolve(n)
+	if isNull(n) {
 		return
 	}
 	if !f.has(place) {
@@ -66,8 +67,8 @@ func (f *file) value(n *yaml.Node, place string, v reflect.Value) {
 	}
 }
 
-// scalar goes by the type that is wanted, not the one that YAML would guess, so
-// that a date or a key of only digits stays the text that it is.
+// scalar reads text as the type of v, not as the type that YAML would guess, so
+// that a date, or a key of only digits, stays text.
 func (f *file) scalar(text, place string, v reflect.Value) {
 	text = strings.TrimSpace(text)
 	switch v.Kind() {
@@ -120,7 +121,8 @@ func (f *file) fields(n *yaml.Node, place string, v reflect.Value) {
 		case !known:
 			f.unknown(e.key, place, index)
 		case twice && !e.merged:
-			f.faultAt(e.key.Line, at(place, e.key.Value), "means the same as %s on line %d; keep one", first.key.Value, first.key.Line)
+			f.faultAt(e.key.Line, at(place, e.key.Value), "means the same as %s on line %d; keep one",
+				first.key.Value, first.key.Line)
 		case !twice:
 			given[i] = e
 			if !isNull(resolve(e.value)) {

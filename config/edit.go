@@ -27,7 +27,8 @@ func AddRepo(dir string, repo Repo) error {
 			case sameRepo(listed.URL, c.repoURL(f, name, repo.URL)):
 				return nil
 			default:
-				return fmt.Errorf("the name %q is taken by another repository; list this one by hand, under another name, in config.yml", name)
+				return fmt.Errorf("the name %q is taken by another repository; "+
+					"list this one by hand, under another name, in config.yml", name)
 			}
 		}
 		return f.add("repos", repo.Name, repo)
@@ -116,7 +117,8 @@ func AddChannel(dir string, ch Channel) error {
 		switch listed, taken := c.Channel(ch.Name); {
 		case !taken:
 			return newFile(c.Dir, channelsFile).add("channels", ch.Name, channel{
-				ID: ch.ID, Purpose: ch.Purpose, DefaultAgent: ch.DefaultAgent, Members: ch.Members, Created: time.Now().Format(time.DateOnly),
+				ID: ch.ID, Purpose: ch.Purpose, DefaultAgent: ch.DefaultAgent, Members: ch.Members,
+				Created: time.Now().Format(time.DateOnly),
 			})
 		case listed.ID == ch.ID:
 			return nil
@@ -126,7 +128,7 @@ func AddChannel(dir string, ch Channel) error {
 	})
 }
 
-// ArchiveChannel marks a channel in channels.yml as closed on a day, unless it is closed.
+// ArchiveChannel marks a channel in channels.yml as closed on day. It leaves a closed channel alone.
 func ArchiveChannel(dir, name string, day time.Time) error {
 	return edit(dir, func(c *Config) error {
 		if listed, _ := c.Channel(name); listed.Archived {
@@ -136,7 +138,7 @@ func ArchiveChannel(dir, name string, day time.Time) error {
 	})
 }
 
-// PassDefault makes heir the default_agent of a channel, if from still is.
+// PassDefault makes heir the default_agent of a channel, provided that the default_agent is still from.
 func PassDefault(dir, name, from, heir string) error {
 	return edit(dir, func(c *Config) error {
 		if listed, _ := c.Channel(name); listed.DefaultAgent != from {
@@ -146,7 +148,7 @@ func PassDefault(dir, name, from, heir string) error {
 	})
 }
 
-// SetDatabase adds `database` to config.yml, unless it names one.
+// SetDatabase adds `database` to config.yml, unless the file already names a database.
 func SetDatabase(dir, address string) error {
 	return edit(dir, func(c *Config) error {
 		if c.Database != "" {
@@ -157,7 +159,7 @@ func SetDatabase(dir, address string) error {
 	})
 }
 
-// edit runs change on the files as they are while no other edit is under way.
+// edit loads the files and runs change on them, under a lock that keeps other edits out.
 func edit(dir string, change func(*Config) error) error {
 	lock := flock.New(filepath.Join(dir, ".edit.lock"))
 	if err := lock.Lock(); err != nil {
@@ -181,7 +183,7 @@ func (f *file) add(section, name string, value any) error {
 }
 
 // set writes the file with a one-word value for a key of one entry in section.
-// The key has the first of its spellings unless the entry has another.
+// If the entry does not have the key yet, the key gets the first of spellings.
 func (f *file) set(section, name, word string, spellings ...string) error {
 	return f.rewrite(func(text string) (string, error) {
 		node, err := f.entryOf(section, name)
@@ -192,8 +194,8 @@ func (f *file) set(section, name, word string, spellings ...string) error {
 	})
 }
 
-// setKeys writes the file with new values, each after its key in pairs, for one entry
-// in section that no other entry can share.
+// setKeys writes the file with new values for one entry in section. In pairs, keys and values
+// alternate. It refuses an entry with an anchor, which other entries may share.
 func (f *file) setKeys(section, name string, pairs []*yaml.Node) error {
 	return f.rewrite(func(text string) (string, error) {
 		for pair := range slices.Chunk(pairs, 2) {
@@ -215,11 +217,12 @@ func (f *file) setKeys(section, name string, pairs []*yaml.Node) error {
 	})
 }
 
-// rewrite saves what change makes of the file's text, if that loads. Change
-// sees Unix line ends, and the file keeps its own.
+// rewrite applies change to the file's text, and saves the result if it loads. The text
+// that change sees has Unix line ends, and the saved file keeps the line ends it had.
 func (f *file) rewrite(change func(text string) (string, error)) error {
 	text := f.read()
-	if f.parse(text); !f.parsed() {
+	f.parse(text)
+	if !f.parsed() {
 		return f.err()
 	}
 	draft, err := change(strings.ReplaceAll(text, "\r\n", "\n"))

@@ -17,15 +17,15 @@ func (c *Config) Schedule(name string) (Schedule, bool) {
 	return find(c.Schedules, func(s Schedule) bool { return s.Name == name })
 }
 
-// CheckSchedule returns s as config.yml would give it, or its faults. It reads no
-// file, and does not look whether the channel exists.
+// CheckSchedule returns s as loading it from config.yml would, or its faults. It reads no
+// file, and does not check whether the channel exists.
 func CheckSchedule(s Schedule) (Schedule, error) {
 	f := newFile("", settingsFile)
 	s = readSchedule(f, s.Name, s.entry())
 	return s, f.err()
 }
 
-// AddSchedule adds a schedule to config.yml. It does nothing if the same one is there.
+// AddSchedule adds a schedule to config.yml. It does nothing if the same schedule is already there.
 func AddSchedule(dir string, s Schedule) error {
 	return edit(dir, func(c *Config) error {
 		switch listed, taken := c.Schedule(s.Name); {

@@ -55,7 +55,8 @@ func (f *file) entries(n *yaml.Node, place string) []entry {
 }
 
 func (f *file) spend(n *yaml.Node, entries int) bool {
-	if f.visited += entries; f.visited > maxEntries {
+	f.visited += entries
+	if f.visited > maxEntries {
 		f.abandon(n.Line, "expands to more than %d entries; look for an anchor that refers to itself", maxEntries)
 	}
 	return f.parsed()

@@ -103,7 +103,8 @@ func (f *file) parse(text string) {
 		n, _ := strconv.Atoi(m[1]) // the parser leaves out the first line's number
 		line, message = max(n, 1), message[len(m[0]):]
 	}
-	f.abandon(line, "not valid YAML: %s; from this line on, check brackets and quotes, and look for a tab, a no-break space or a pasted code fence", message)
+	f.abandon(line, "not valid YAML: %s; from this line on, "+
+		"check brackets and quotes, and look for a tab, a no-break space or a pasted code fence", message)
 }
 
 func (f *file) parsed() bool { return !f.unusable }

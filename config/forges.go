@@ -17,14 +17,15 @@ func (r Repo) IsReviewer(login string) bool {
 	return login != "" && slices.Contains(r.Reviewers, strings.ToLower(login))
 }
 
-// ChannelOf returns the open channel that hears of the builds which r's forge starts: r's
-// own, else the first in which the hub's agent answers, else the escalation channel.
+// ChannelOf returns the open channel for news of the builds that r's forge starts: r's own channel,
+// else the first channel in which the hub's agent answers, else the escalation channel.
 func (c *Config) ChannelOf(r Repo) Channel {
 	if own, ok := c.Channel(r.Channel); ok && !own.Archived {
 		return own
 	}
 	hub := c.Hub()
-	if channel, ok := find(c.Channels, func(ch Channel) bool { return !ch.Archived && hub != "" && ch.DefaultAgent == hub }); ok {
+	hubAnswers := func(ch Channel) bool { return !ch.Archived && hub != "" && ch.DefaultAgent == hub }
+	if channel, ok := find(c.Channels, hubAnswers); ok {
 		return channel
 	}
 	escalation, _ := c.Channel(c.Escalation)
@@ -84,7 +85,7 @@ func readForge(f *file, place string, r *Repo) {
 	r.Channel = fold(r.Channel, "#")
 }
 
-// readCommits does not repeat the key, which may have been pasted whole.
+// readCommits never quotes the signing key in a fault, because the owner may have pasted the key itself.
 func readCommits(f *file, place string, c Commits) Commits {
 	if strings.ContainsAny(c.Name, "<>\n\x00") {
 		f.fail(at(place, "name"), "must be the name alone, on one line; the address goes in email")
@@ -97,12 +98,13 @@ func readCommits(f *file, place string, c Commits) Commits {
 	case strings.Contains(key, "/") && !strings.Contains(key, "-----") && !strings.HasPrefix(key, "ssh-"):
 		c.SigningKey = f.path(at(place, "signing_key"), key)
 	default:
-		f.fail(at(place, "signing_key"), "must be the path of an SSH key, such as ~/.ssh/id_ed25519, or the id of an OpenPGP key")
+		f.fail(at(place, "signing_key"),
+			"must be the path of an SSH key, such as ~/.ssh/id_ed25519, or the id of an OpenPGP key")
 	}
 	return c
 }
 
-// checkRepoChannels accepts a closed channel, so that no repository stands in the way of closing one.
+// checkRepoChannels accepts a closed channel, so that a repository never stops the owner from closing a channel.
 func (c *Config) checkRepoChannels(settings *file) {
 	for name, repo := range c.Repos {
 		if _, ok := c.Channel(repo.Channel); !ok && repo.Channel != "" {

@@ -62,9 +62,9 @@ func (c *Config) readIdentities(f *file) {
 	}
 }
 
-// WithRevocations returns a copy of c without the rights that identities.yml has
-// taken away since, for use while the home does not load. It grants nothing, and
-// spares the orchestrator, without whom the hub cannot say what is wrong.
+// WithRevocations returns a copy of c without the rights that identities.yml has taken
+// away since c was loaded. It is for use while the home does not load. It grants nothing,
+// and spares the orchestrator, without whom the hub cannot say what is wrong.
 func (c *Config) WithRevocations() *Config {
 	f, now := newFile(c.Dir, identitiesFile), &Config{}
 	f.parse(f.read())
@@ -80,7 +80,7 @@ func (c *Config) WithRevocations() *Config {
 		case was.Role == Orchestrator:
 		case listed && !is.Active:
 			id.Active = false
-		case f.err() != nil: // what a faulty file lacks may be a slip
+		case f.err() != nil: // a key that is missing from a faulty file may be a typo
 		case len(kept) == 0:
 			id.Active = false
 		default:
@@ -93,13 +93,16 @@ func (c *Config) WithRevocations() *Config {
 func readIdentity(f *file, place string, in identity) Identity {
 	role, knownRole := roles[strings.ToLower(in.Role)]
 	if !knownRole {
-		f.warn(at(place, "rol"), "%q is not a known rol, so this key has no rights; use human, orchestrator, meta-agent, chat-agent or session", in.Role)
+		f.warn(at(place, "rol"), "%q is not a known rol, so this key has no rights; "+
+			"use human, orchestrator, meta-agent, chat-agent or session", in.Role)
 	}
 	active, knownStatus := statuses[strings.ToLower(in.Status)]
 	if !knownStatus {
-		f.warn(at(place, "status"), "%q is not a known status, so this key has no rights; use active, retired or revoked", in.Status)
+		f.warn(at(place, "status"), "%q is not a known status, so this key has no rights; "+
+			"use active, retired or revoked", in.Status)
 	}
-	id := Identity{Role: role, Active: active && knownRole, FormerOwner: in.Former, AuthTag: readAuthTag(f, at(place, "auth_tag"), in.AuthTag)}
+	id := Identity{Role: role, Active: active && knownRole, FormerOwner: in.Former}
+	id.AuthTag = readAuthTag(f, at(place, "auth_tag"), in.AuthTag)
 
 	fromHex, fromNpub := publicKey(f, at(place, "pubkey_hex"), in.Hex), publicKey(f, at(place, "npub"), in.Npub)
 	switch {
@@ -133,7 +136,8 @@ func publicKey(f *file, place, text string) string {
 	case text == "":
 		return ""
 	case strings.HasPrefix(text, "nsec1"):
-		f.fail(place, "is a secret key (nsec); put the public key (npub) here, and replace the secret if this file was shared")
+		f.fail(place, "is a secret key (nsec); put the public key (npub) here, "+
+			"and replace the secret if this file was shared")
 		return ""
 	case strings.HasPrefix(text, "npub1"):
 		if _, value, err := nip19.Decode(text); err == nil {
@@ -168,7 +172,8 @@ func (c *Config) chooseOwner(settings, identities *file) {
 		case !listed:
 			settings.fail("owner", "%q is not an active person in identities.yml; name one that is", c.Owner)
 		case !id.Active || id.Role != Person:
-			identities.fail(at("identities", c.Owner), "is not an active person, and config.yml makes it the owner; give it `rol: human` and `status: active`, or name another")
+			identities.fail(at("identities", c.Owner), "is not an active person, and config.yml makes it the owner; "+
+				"give it `rol: human` and `status: active`, or name another")
 		}
 		return
 	}
@@ -184,6 +189,7 @@ func (c *Config) chooseOwner(settings, identities *file) {
 	case 1:
 		c.Owner = people[0]
 	default:
-		identities.fail("identities", "the owner could be any of %s; say which with `owner: <handle>` in config.yml", strings.Join(people, ", "))
+		identities.fail("identities", "the owner could be any of %s; say which with `owner: <handle>` in config.yml",
+			strings.Join(people, ", "))
 	}
 }

@@ -22,14 +22,15 @@ func Load(dir string) (*Config, error) {
 
 // Salvage returns what can be read of a home that may not load, provided that
 // the files which say where the hub is, who is in it and where they talk still
-// parse. It is unchecked: enough to reach a hub, and never to run one.
+// parse. The result is unchecked: use it to reach a hub, never to run a hub.
 func Salvage(dir string) (*Config, bool) {
 	c, files, err := read(dir, nil)
-	return c, err == nil && !slices.ContainsFunc(files, func(f *file) bool { return !f.parsed() && f.name != sessionsFile })
+	unparsed := func(f *file) bool { return !f.parsed() && f.name != sessionsFile }
+	return c, err == nil && !slices.ContainsFunc(files, unparsed)
 }
 
-// load takes the files named in drafts from there, so that an edit can be
-// judged before it is written.
+// load reads the home folder, but takes a file's text from drafts if it is there, so
+// that an edit can be checked before it is written.
 func load(dir string, drafts map[string]string) (*Config, error) {
 	c, files, err := read(dir, drafts)
 	if err != nil {
@@ -46,7 +47,7 @@ func load(dir string, drafts map[string]string) (*Config, error) {
 	return c, nil
 }
 
-// read goes on after faults, which it leaves with their files.
+// read goes on after a fault, and records each fault in the file that has it.
 func read(dir string, drafts map[string]string) (*Config, []*file, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -68,7 +69,7 @@ func read(dir string, drafts map[string]string) (*Config, []*file, error) {
 	c.readSettings(settings)
 	c.readIdentities(identities)
 	c.readChannels(channels)
-	// A reference into a file that does not parse is no fault of its own.
+	// References into a file are checked only if that file parses, or each would be a false fault.
 	if settings.parsed() && identities.parsed() {
 		c.chooseOwner(settings, identities)
 	}

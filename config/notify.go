@@ -20,7 +20,8 @@ func readNotify(f *file, n Notify) Notify {
 	n.Ntfy = strings.TrimRight(n.Ntfy, "/")
 	f.checkURL("notify.ntfy", n.Ntfy, "http", "https")
 	f.checkVariable("notify.token_env", n.TokenEnv)
-	if address, err := url.Parse(n.Ntfy); err == nil && address.Host != "" && !ntfyTopic.MatchString(path.Base(address.Path)) {
+	address, err := url.Parse(n.Ntfy)
+	if err == nil && address.Host != "" && !ntfyTopic.MatchString(path.Base(address.Path)) {
 		f.fail("notify.ntfy", "must end in the topic, as in https://ntfy.example.org/a-name-that-nobody-guesses")
 	}
 	return n
@@ -43,7 +44,7 @@ func (c *Config) WebURL() string {
 	return "http://" + LocalAddress(c.Listen)
 }
 
-// LocalAddress is the host and port at which a program on this machine reaches what listens at address.
+// LocalAddress is the host and port at which a program on this machine reaches a server that listens at address.
 func LocalAddress(address string) string {
 	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		return net.JoinHostPort("127.0.0.1", port)

@@ -11,14 +11,15 @@ import (
 type MCPServer struct {
 	Name string `yaml:"-"`
 
-	Command     []string          `yaml:"command"`     // the program and its arguments,
-	Env         map[string]string `yaml:"env"`         // with these variables
-	Credentials []string          `yaml:"credentials"` // and these of the hub's own; or
-	URL         string            `yaml:"url"`         // an address,
-	TokenEnv    string            `yaml:"token_env"`   // with the bearer token in this variable
+	// A server is either a program, with Command, or a service, with URL.
+	Command     []string          `yaml:"command"`     // the program and its arguments
+	Env         map[string]string `yaml:"env"`         // variables for the program
+	Credentials []string          `yaml:"credentials"` // names of the hub's variables that the program gets
+	URL         string            `yaml:"url"`         // the service's address
+	TokenEnv    string            `yaml:"token_env"`   // the variable with the service's bearer token
 
-	Tools    []string `yaml:"tools"`     // all that may be used, ReadOnly among them
-	ReadOnly []string `yaml:"read_only"` // those that run without the owner's yes
+	Tools    []string `yaml:"tools"`     // every tool that may be used, including ReadOnly
+	ReadOnly []string `yaml:"read_only"` // the tools that run without the owner's yes
 }
 
 // grantPrefix starts a grant: mcp__server for all of a server's Tools, or mcp__server__tool for one.
@@ -27,13 +28,13 @@ const grantPrefix = "mcp__"
 // maxToolName leaves room, in the 64 bytes that APIs allow, for the prefix that a program adds.
 const maxToolName = 54
 
-// IsGrant reports whether a name in a list of tools is that of outside tools.
+// IsGrant reports whether a name in a list of tools grants tools of an MCP server.
 func IsGrant(name string) bool { return strings.HasPrefix(name, grantPrefix) }
 
 // Grant returns the name that grants one of the server's tools.
 func (s MCPServer) Grant(tool string) string { return grantPrefix + s.Name + "__" + tool }
 
-// Granted returns those of the server's Tools that a list of tools grants.
+// Granted returns the server's Tools that a list of tools grants.
 func (s MCPServer) Granted(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(s.Tools), func(tool string) bool {
 		return !slices.Contains(names, grantPrefix+s.Name) && !slices.Contains(names, s.Grant(tool))
@@ -86,7 +87,8 @@ func readMCPServers(f *file, listed map[string]MCPServer) map[string]MCPServer {
 		for i, tool := range s.Tools {
 			alike := func(other string) bool { return s.ToolName(other) == s.ToolName(tool) }
 			if len(s.ToolName(tool)) > maxToolName || slices.ContainsFunc(s.Tools[:i], alike) {
-				f.fail(place, "a model would call %q %s, which is over %d bytes or another tool's name too", tool, s.ToolName(tool), maxToolName)
+				f.fail(place, "a model would call %q %s, which is over %d bytes or another tool's name too",
+					tool, s.ToolName(tool), maxToolName)
 			}
 		}
 		listed[name] = s

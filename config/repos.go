@@ -13,7 +13,8 @@ var (
 	remoteURL = regexp.MustCompile(`^[^/]+:`)
 	// These would make git run a program or take an option.
 	unsafeURL = regexp.MustCompile(`^(-|[\w+.-]+::)`)
-	// No source is in the user's home, above the checkout or in .git, and a backslash separates nothing.
+	// These globs can match no source file: they lead to the user's home, above the checkout or into .git,
+	// or they use a backslash as a separator.
 	outsideSources = regexp.MustCompile(`(?i)^(~|\{)/|(^|[/{,])(\.\.|\.git)($|[/,}])|\\`)
 )
 
@@ -41,8 +42,8 @@ func (c *Config) readRepo(f *file, name string, r Repo) Repo {
 	return r
 }
 
-// AllowsDispatch reports whether the hub's agent may have a task of its own wording
-// built in r, in a turn that the owner caused, with no yes.
+// AllowsDispatch reports whether the hub's agent may start a build in r, on a task that it
+// worded itself, without the owner's yes. This holds only in a turn that the owner caused.
 func (r Repo) AllowsDispatch() bool { return r.Dispatch == "allow" }
 
 func (c *Config) repoURL(f *file, name, url string) string {
@@ -55,7 +56,8 @@ func (c *Config) repoURL(f *file, name, url string) string {
 	return f.path("repos."+name+".url", url)
 }
 
-// checkSetupInputs refuses a glob that could match nothing, so that a change to its files would go unseen.
+// checkSetupInputs refuses a glob that can never match, because a change to the files that the owner
+// meant would go unseen.
 func checkSetupInputs(f *file, place string, globs []string) {
 	for _, glob := range globs {
 		if !filepath.IsLocal(glob) || outsideSources.MatchString(glob) ||
@@ -65,7 +67,7 @@ func checkSetupInputs(f *file, place string, globs []string) {
 	}
 }
 
-// readCredentials does not repeat an item, which may be the secret itself.
+// readCredentials never quotes an item in a fault, because the owner may have pasted the secret itself.
 func readCredentials(f *file, place string, items []string) {
 	for i, item := range items {
 		switch {

@@ -40,16 +40,16 @@ func (s Schedule) Next(t time.Time) time.Time {
 		return s.times.Next(t)
 	}
 	// UTC stands in for the clock on the wall, since it skips and repeats no hour.
-	for wall := s.times.Next(reading(t, time.UTC)); !wall.IsZero(); wall = s.times.Next(wall) {
-		if due := reading(wall, s.zone); due.After(t) {
+	for wall := s.times.Next(sameClockTime(t, time.UTC)); !wall.IsZero(); wall = s.times.Next(wall) {
+		if due := sameClockTime(wall, s.zone); due.After(t) {
 			return due
 		}
 	}
 	return time.Time{}
 }
 
-// reading returns when a clock in zone shows what t's does.
-func reading(t time.Time, zone *time.Location) time.Time {
+// sameClockTime returns the moment at which a clock in zone shows t's date and time of day.
+func sameClockTime(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
 }
 
@@ -65,21 +65,26 @@ var answer = regexp.MustCompile(`(?i)^!(yes|no)\b`)
 
 func readSchedule(f *file, name string, in schedule) Schedule {
 	place := at("schedules", name)
-	s := Schedule{Name: strings.ToLower(name), Cron: in.Cron, Timezone: in.Timezone, Channel: fold(in.Channel, "#"), Command: in.Command}
+	s := Schedule{
+		Name: strings.ToLower(name), Cron: in.Cron, Timezone: in.Timezone,
+		Channel: fold(in.Channel, "#"), Command: in.Command,
+	}
 	f.checkName(place, name)
 	switch {
 	case !strings.HasPrefix(s.Command, "!") && !question.MatchString(s.Command):
 		f.fail(at(place, "command"), `must be a command in quotes, such as "!digest", `+
 			`or a question to an agent, such as "@odin What is new?"`)
 	case answer.MatchString(s.Command):
-		f.fail(at(place, "command"), "a schedule cannot answer a request, which takes the owner's signature; for builds that need no yes, set `merge: auto` on the repository")
+		f.fail(at(place, "command"), "a schedule cannot answer a request, which takes the owner's signature; "+
+			"for builds that need no yes, set `merge: auto` on the repository")
 	}
 	if s.Channel == "" {
 		f.fail(at(place, "channel"), "must name the channel that gets the outcome, such as general")
 	}
 	var err error
 	if s.zone, err = time.LoadLocation(cmp.Or(s.Timezone, "Local")); err != nil {
-		f.fail(at(place, "timezone"), "%q is no time zone on this machine; write one such as Europe/Amsterdam, with its capitals, and see that tzdata is installed", s.Timezone)
+		f.fail(at(place, "timezone"), "%q is no time zone on this machine; write one such as Europe/Amsterdam, "+
+			"with its capitals, and see that tzdata is installed", s.Timezone)
 	}
 	s.times = readCron(f, at(place, "cron"), s.Cron)
 	return s
@@ -108,12 +113,13 @@ func readCron(f *file, place, text string) cron.Schedule {
 	return times
 }
 
-// checkSchedules accepts a closed channel, so that no schedule stands in the way
-// of closing one.
+// checkSchedules accepts a closed channel, so that a schedule never stops the owner from
+// closing a channel.
 func (c *Config) checkSchedules(settings *file) {
 	for i, s := range c.Schedules {
 		if _, ok := c.Channel(s.Channel); !ok && s.Channel != "" {
-			settings.fail(at("schedules", settings.keys["schedules"][i])+".channel", "#%s is not in channels.yml; name a channel that is", s.Channel)
+			place := at("schedules", settings.keys["schedules"][i]) + ".channel"
+			settings.fail(place, "#%s is not in channels.yml; name a channel that is", s.Channel)
 		}
 	}
 }

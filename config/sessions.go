@@ -55,7 +55,8 @@ func (c *Config) readSessions(f *file) {
 			Starters:    []string{c.Owner, c.Hub()},
 			Tools:       []string{"Read", "Grep", "Glob", "ReadShell"},
 			System: "You answer a question about the repository " + name + ", which is your working folder. " +
-				"Read the code before you answer. Lead with the answer, name the files and lines that show it, and say what you could not find.",
+				"Read the code before you answer. Lead with the answer, name the files and lines that show it, " +
+				"and say what you could not find.",
 		})
 		c.Types[t.Name] = t
 	}

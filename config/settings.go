@@ -72,7 +72,8 @@ func (c *Config) readSettings(f *file) {
 		f.fail("listen", "%q must be a host and a port, such as 127.0.0.1:7447", c.Listen)
 	}
 	f.checkURL("relay", c.Relay, "ws", "wss")
-	if c.Database != "" && !strings.HasPrefix(c.Database, "postgres://") && !strings.HasPrefix(c.Database, "postgresql://") {
+	isPostgres := strings.HasPrefix(c.Database, "postgres://") || strings.HasPrefix(c.Database, "postgresql://")
+	if c.Database != "" && !isPostgres {
 		f.fail("database", "must start with postgres://; leave it out for SQLite")
 	}
 	f.checkURL("search_url", c.SearchURL, "http", "https")
@@ -140,7 +141,7 @@ func readProviders(f *file, providers []Provider) []Provider {
 		case OpenAI:
 			p.APIKeyEnv = cmp.Or(p.APIKeyEnv, "OPENAI_API_KEY")
 		case ClaudeCode, Codex:
-			// No key by default: one in the environment would replace the login.
+			// There is no default key, because a key in the environment would replace the program's login.
 			p.Command = cmp.Or(p.Command, strings.TrimSuffix(string(p.Kind), "-code"))
 			if strings.Contains(p.Command, "/") {
 				p.Command = f.path(at(place, "command"), p.Command)
@@ -148,13 +149,15 @@ func readProviders(f *file, providers []Provider) []Provider {
 		default:
 			f.fail(at(place, "kind"), "%q must be one of %s, %s, %s, %s", p.Kind, ClaudeCode, Anthropic, OpenAI, Codex)
 		}
-		if p.Name = cmp.Or(p.Name, string(p.Kind)); taken[p.Name] {
+		p.Name = cmp.Or(p.Name, string(p.Kind))
+		if taken[p.Name] {
 			f.fail(at(place, "name"), "another provider is called %q; give each its own name", p.Name)
 		}
 		taken[p.Name] = true
 		f.checkURL(at(place, "base_url"), p.BaseURL, "http", "https")
 		f.checkVariable(at(place, "api_key_env"), p.APIKeyEnv)
-		if p.API = f.keyword(at(place, "api"), p.API, Responses, ChatCompletions); p.API != "" && p.Kind != OpenAI {
+		p.API = f.keyword(at(place, "api"), p.API, Responses, ChatCompletions)
+		if p.API != "" && p.Kind != OpenAI {
 			f.fail(at(place, "api"), "is only for `kind: openai`")
 		}
 		if tokens := at(place, "context_tokens"); f.has(tokens) {

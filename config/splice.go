@@ -9,7 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// root returns the map at the top of the file, which it adds to an empty one.
+// root returns the map at the top of the file. An empty file gets a new map first.
 func (f *file) root() *yaml.Node {
 	if len(f.doc.Content) == 0 || isNull(f.doc.Content[0]) {
 		f.doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{mapping()}}
@@ -129,7 +129,7 @@ func cutAt(text string, n *yaml.Node) (before, after string) {
 
 // print returns the text of the changed tree. Printing a tree keeps comments and
 // order but not the layout; splicing keeps every byte, but suits only common
-// layouts. So the spliced text is taken whenever it means the same.
+// layouts. So the spliced text wins whenever both texts mean the same.
 func (f *file) print(spliced string) (string, error) {
 	printed, err := render(&f.doc)
 	if err == nil && sameMeaning(spliced, printed) {

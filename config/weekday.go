@@ -9,7 +9,7 @@ import (
 var weekdays = []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
 
 // sundayAsZero rewrites a cron line's weekdays for a parser whose week ends at 6. In a
-// crontab 7 is Sunday too, and a range may end there. What it cannot read it leaves as it is.
+// crontab 7 is Sunday too, and a range may end there. An item that cannot be read stays as it is.
 func sundayAsZero(field string) string {
 	items := strings.Split(field, ",")
 	for i, item := range items {

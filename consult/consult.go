@@ -51,20 +51,22 @@ func others(c marker.Caller) []string {
 func consult(tx *store.Tx, c marker.Call) error {
 	names, question := strings.Split(c.Args[0], ","), c.Args[1]
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > maxAgents {
+	names = slices.Compact(names)
+	if len(names) > maxAgents {
 		return fmt.Errorf("at most two agents can be consulted, and %d were named; choose two", len(names))
 	}
 	var turns []store.Turn
 	for _, name := range names {
 		if fleet := others(c.Caller); !slices.Contains(fleet, name) {
-			return fmt.Errorf("%q is not an agent that %s can consult; choose from %s", name, c.Actor, strings.Join(fleet, ", "))
+			return fmt.Errorf("%q is not an agent that %s can consult; choose from %s",
+				name, c.Actor, strings.Join(fleet, ", "))
 		}
 		turns = append(turns, store.Turn{Kind: store.Consulted, Agent: name, Note: fmt.Sprintf(
 			"%s consults you about this. Answer its question, from your own field:\n%s", c.Actor, prose.Quote(question))})
 	}
 	asked := strings.Join(names, " and ")
 	followUp := store.FollowUp
-	if c.Turn.Unattended() { // a yes to the consult is none to the marker that follows it
+	if c.Turn.Unattended() { // a yes to the consult does not approve the follow-up's marker
 		followUp = c.Turn
 	}
 	turns = append(turns, store.Turn{Kind: followUp, Agent: c.Actor, Note: fmt.Sprintf(

@@ -51,7 +51,8 @@ type otherKeys map[string]yaml.Node
 func parseDefinition(text string) (d definition, faults []string) {
 	front, body, found := frontmatter.Split(text)
 	if !found {
-		return d, []string{"there is no front matter; start the file with YAML between two `---` lines, or move it out of " + agentsDir}
+		return d, []string{"there is no front matter; start the file with YAML between two `---` lines, " +
+			"or move it out of " + agentsDir}
 	}
 	if faults := frontmatter.Unmarshal(front, &d); faults != nil {
 		return d, faults
@@ -68,8 +69,8 @@ func (d definition) inChat() bool {
 	return d.Agent.Chat != nil && (status == "" || status == "actief" || status == "active")
 }
 
-// nearlyActive reports whether a status that takes the agent out of the chat looks
-// like a slip. Other programs have statuses of their own, so no list would do.
+// nearlyActive reports whether a status that takes the agent out of the chat looks like a
+// typo of "active". Other programs have statuses of their own, so a list of valid ones would not do.
 func (d definition) nearlyActive() bool {
 	status := strings.ToLower(norm.NFKC.String(strings.TrimSpace(d.Status)))
 	return d.Agent.Chat != nil && !d.inChat() && !strings.HasPrefix(status, "in") && !strings.HasPrefix(status, "de") &&
@@ -78,14 +79,16 @@ func (d definition) nearlyActive() bool {
 
 var commentedOut = regexp.MustCompile(`(?m)^[ \t]+(channels|routes):[ \t]+(#\pL\S*)`)
 
-// ignored describes what the owner wrote to no effect.
+// ignored describes the parts of a definition that have no effect.
 func (d definition) ignored() []string {
 	notes := d.Agent.Other.ignored("agent", "naam", "name", "executie", "execution")
 	if d.nearlyActive() {
-		notes = append(notes, fmt.Sprintf("the status %q keeps the agent out of the chat; write active if it should run", d.Status))
+		notes = append(notes,
+			fmt.Sprintf("the status %q keeps the agent out of the chat; write active if it should run", d.Status))
 	}
 	for _, m := range commentedOut.FindAllStringSubmatch(d.front, -1) {
-		notes = append(notes, fmt.Sprintf("`%s: %s` names no channel, because # starts a comment; write it without", m[1], m[2]))
+		notes = append(notes,
+			fmt.Sprintf("`%s: %s` names no channel, because # starts a comment; write it without", m[1], m[2]))
 	}
 	if chat := d.Agent.Chat; chat != nil {
 		notes = append(notes, chat.Other.ignored("agent.chat")...)
@@ -102,7 +105,8 @@ func (d definition) ignored() []string {
 func (keys otherKeys) ignored(place string, accepted ...string) (notes []string) {
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if !slices.Contains(accepted, key) {
-			notes = append(notes, fmt.Sprintf("line %d: %s.%s is an unknown key, ignored; correct or remove it", keys[key].Line, place, key))
+			notes = append(notes,
+				fmt.Sprintf("line %d: %s.%s is an unknown key, ignored; correct or remove it", keys[key].Line, place, key))
 		}
 	}
 	return notes

@@ -36,20 +36,22 @@ func gate(handle string, d definition, register []Skill) (Agent, []string) {
 
 	chat := d.Agent.Chat
 	a.Channels, a.Routes = chat.Channels.normal(channelName), chat.Routes.normal(channelName)
-	if a.Model = modelName(chat.Model); a.Model == "" {
+	a.Model = modelName(chat.Model)
+	if a.Model == "" {
 		reasons = append(reasons, "there is no model; set agent.chat.model to haiku, sonnet, opus or a model's id")
 	}
-	if a.Prompt = d.prose.prompt; a.Prompt == "" {
+	a.Prompt = d.prose.prompt
+	if a.Prompt == "" {
 		reasons = append(reasons, "there is no prompt; write it as a blockquote under the heading `## Chat facet`")
 	} else if d.prose.contract != "" {
 		a.Prompt += "\n\n## Contract\n\n" + d.prose.contract
 	}
-	return a, append(reasons, a.equip(chat, register)...)
+	return a, append(reasons, a.deriveTools(chat, register)...)
 }
 
-// equip derives the agent's tools from its skills. The allow list adds nothing:
-// it is a claim that has to agree with them.
-func (a *Agent) equip(chat *chatKeys, register []Skill) (reasons []string) {
+// deriveTools sets the agent's tools from its skills. The allow list adds no tool:
+// it is a claim that has to agree with the skills.
+func (a *Agent) deriveTools(chat *chatKeys, register []Skill) (reasons []string) {
 	refuse := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
 
 	var skills []Skill
@@ -73,14 +75,15 @@ func (a *Agent) equip(chat *chatKeys, register []Skill) (reasons []string) {
 		if writes(tool) {
 			refuse("%s is allowed, but no agent writes or runs commands in chat; remove it from tools.allow", tool)
 		} else if !slices.Contains(derived, tool) {
-			refuse("%s is allowed, but none of the agent's skills brings it; add a skill that does, or remove it from tools.allow", tool)
+			refuse("%s is allowed, but none of the agent's skills brings it; "+
+				"add a skill that does, or remove it from tools.allow", tool)
 		}
 	}
 	a.Tools = Tools(skills, denied)
 	return reasons
 }
 
-// modelName folds the three sizes, and leaves a model's id as it is.
+// modelName puts haiku, sonnet and opus in lower case, and leaves a model's id as it is.
 func modelName(name string) string {
 	name = strings.TrimSpace(name)
 	if size := strings.ToLower(name); size == "haiku" || size == "sonnet" || size == "opus" {

@@ -25,13 +25,13 @@ const (
 
 // Book is the content of a handbook.
 type Book struct {
-	Agents   []Agent // those that passed the gate, by handle
+	Agents   []Agent // the definitions that passed the gate, by handle
 	Skills   []Skill // in the register's order
 	Refused  []Refusal
 	Warnings []string // what was ignored, with its file and line
 }
 
-// Agent is a definition that passed the gate. One that is not InChat has only
+// Agent is a definition that passed the gate. An agent that is not InChat has only
 // its Handle, Npub, Provider and Mandate.
 type Agent struct {
 	Handle   string // lower case
@@ -40,9 +40,9 @@ type Agent struct {
 	Provider string // a provider's name or kind; empty for the default
 	InChat   bool
 	Channels []string // lower case, with no #
-	Routes   []string // likewise
+	Routes   []string // lower case, with no #
 	Skills   []string
-	Tools    []string // the base tools and its skills', less those it denies
+	Tools    []string // the base tools and the skills' tools, without the denied tools
 	Mandate  string
 	Prompt   string // the chat facet's blockquote, then the Contract section
 }
@@ -59,7 +59,7 @@ type Skill struct {
 type Refusal struct {
 	Handle  string
 	File    string   // path in the handbook
-	Reasons []string // all of them, each with its fix
+	Reasons []string // every reason, each with its fix
 }
 
 //go:embed starter

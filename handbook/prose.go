@@ -26,7 +26,8 @@ func parseProse(markdown string) prose {
 			quotes = append(quotes, strings.TrimSpace(quoteMark.ReplaceAllString(b.Source, "")))
 		}
 	}
-	if p.prompt = strings.TrimSpace(strings.Join(quotes, "\n\n")); quotes == nil {
+	p.prompt = strings.TrimSpace(strings.Join(quotes, "\n\n"))
+	if quotes == nil {
 		p.prompt = join(facet)
 	}
 	return p

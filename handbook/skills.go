@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/frontmatter"
 )
 
-// readSkills takes a handbook with no register to have no skills.
+// readSkills reads the register. A handbook with no register has no skills.
 func readSkills(fsys fs.FS) ([]Skill, error) {
 	text, err := frontmatter.ReadText(fsys, registerFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -31,7 +31,10 @@ func readSkills(fsys fs.FS) ([]Skill, error) {
 
 	var skills []Skill
 	for i, in := range register.Skills {
-		s := Skill{Slug: strings.TrimSpace(in.Slug), Description: strings.TrimSpace(in.Description), Tools: in.Tools.normal(toolName)}
+		s := Skill{
+			Slug: strings.TrimSpace(in.Slug), Description: strings.TrimSpace(in.Description),
+			Tools: in.Tools.normal(toolName),
+		}
 		if !config.IsName(s.Slug) {
 			faults = append(faults, fmt.Sprintf("skill %d needs a slug of %s", i+1, nameRule))
 			continue

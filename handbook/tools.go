@@ -13,8 +13,8 @@ var (
 	knownTools   = slices.Concat(baseTools, writingTools, []string{"WebFetch", "WebSearch", readShell})
 )
 
-// Tools returns those of an agent in chat: the base tools and its skills', less
-// those that it denies.
+// Tools returns the tools of an agent in chat: the base tools and the tools of its skills,
+// without the denied tools.
 func Tools(skills []Skill, denied []string) []string {
 	all := list(slices.Clone(baseTools))
 	for _, skill := range skills {
@@ -26,18 +26,19 @@ func Tools(skills []Skill, denied []string) []string {
 	})
 }
 
-// overlap also holds between the grant of a whole MCP server and that of one of its tools.
+// overlap reports whether two names share a tool: they are equal, or one grants a whole MCP server and
+// the other a tool of that server.
 func overlap(a, b string) bool {
 	return a == b || strings.HasPrefix(a, "mcp__") && (strings.HasPrefix(a, b+"__") || strings.HasPrefix(b, a+"__"))
 }
 
-// WritingTools returns the skill's tools that write or run commands. With any,
-// no agent in chat may have the skill.
+// WritingTools returns the skill's tools that write or run commands. No agent in chat
+// may have a skill with such a tool.
 func (s Skill) WritingTools() []string {
 	return slices.DeleteFunc(slices.Clone(s.Tools), func(tool string) bool { return !writes(tool) })
 }
 
-// toolName gives a tool one spelling, so that no other slips past a deny list.
+// toolName gives a tool one spelling, so that no other spelling slips past a deny list.
 func toolName(name string) string {
 	if name == "Bash(python3 agents/readshell.py:*)" {
 		return readShell

@@ -18,7 +18,8 @@ func (l *list) UnmarshalYAML(n *yaml.Node) error {
 	}
 	for _, item := range n.Content {
 		if n.Kind == yaml.SequenceNode && item.ShortTag() == "!!null" {
-			return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: an empty item; # starts a comment, so write a channel without it", item.Line)}}
+			fault := fmt.Sprintf("line %d: an empty item; # starts a comment, so write a channel without it", item.Line)
+			return &yaml.TypeError{Errors: []string{fault}}
 		}
 	}
 	return n.Decode((*[]string)(l))
@@ -28,7 +29,8 @@ func (l *list) UnmarshalYAML(n *yaml.Node) error {
 func (l list) normal(spell func(string) string) []string {
 	var names []string
 	for _, name := range l {
-		if name = spell(strings.TrimSpace(name)); name != "" && !slices.Contains(names, name) {
+		name = spell(strings.TrimSpace(name))
+		if name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -15,7 +15,7 @@ type lookup struct {
 	name  string
 	arg   string                // what the argument is
 	valid func(arg string) bool // nil when it takes none
-	// A lookup asks the forge, or the archive. One that has both asks the archive for a range.
+	// A lookup asks the forge with run, or the archive with past. A lookup that has both uses past for a range.
 	run      func(ctx context.Context, f forge.Forge, a *Answer) error
 	past     func(ctx context.Context, past forge.Archive, a *Answer) error
 	needsArg bool

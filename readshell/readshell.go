@@ -4,7 +4,7 @@
 // A caller gives a lookup, a repository's bare name and at most one argument.
 // Where that repository is follows from the configuration alone, and nothing is
 // ever written to it. An Answer that lists nothing means that there is nothing;
-// when the shell could not look, it returns an error. What is cut says so.
+// when the shell could not look, it returns an error. An Answer that is cut short says so.
 package readshell
 
 import (
@@ -113,7 +113,8 @@ func findRepo(cfg *config.Config, name string) (config.Repo, error) {
 	if owner := cfg.GitHub.Owner; owner != "" {
 		return config.Repo{Name: name, URL: "https://github.com/" + owner + "/" + name + ".git", Forge: "github"}, nil
 	}
-	return config.Repo{}, fmt.Errorf("the repository %s is not listed (%s): the owner can add it with `ratatoskr repo add <path or url>` or `!repo add <path or url>`",
+	return config.Repo{}, fmt.Errorf("the repository %s is not listed (%s): "+
+		"the owner can add it with `ratatoskr repo add <path or url>` or `!repo add <path or url>`",
 		name, listedRepos(cfg))
 }
 

@@ -21,7 +21,8 @@ var toolSpec = tools.Define[toolInput]("ReadShell")
 // Tool returns the shell as the tool ReadShell.
 func (s *Shell) Tool(cfg *config.Config) tools.Tool {
 	description := "Look up a repository's live state. Lookups, with their optional arg: " + usage() +
-		". changes lists open OpenSpec changes. With an arg, prs and issues give that one's text, comments and diff. The repo is a name (" + listedRepos(cfg) + ")"
+		". changes lists open OpenSpec changes. " +
+		"With an arg, prs and issues give that one's text, comments and diff. The repo is a name (" + listedRepos(cfg) + ")"
 	if cfg.GitHub.Owner != "" {
 		description += ", or that of any repository of " + cfg.GitHub.Owner + " on GitHub"
 	}

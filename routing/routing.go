@@ -85,8 +85,8 @@ type passage struct {
 	text string
 }
 
-// choose finds text in the messages that caused the turn, or in those of the
-// same person to which they reply. With no text it takes the former whole.
+// choose finds text in the messages that caused the turn, or in the same person's
+// messages to which they reply. With no text it takes the causing messages whole.
 func choose(tx *store.Tx, o store.Origin, text string) ([]passage, error) {
 	causes, err := tx.Causes(o)
 	if err != nil {

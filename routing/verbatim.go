@@ -17,7 +17,8 @@ import (
 func excerpt(message, text string) (string, bool) {
 	haystack, origin := fold(message)
 	needle, _ := fold(text)
-	if needle = strings.TrimSpace(needle); needle == "" {
+	needle = strings.TrimSpace(needle)
+	if needle == "" {
 		return "", false
 	}
 	for from := 0; ; from++ {
@@ -33,21 +34,21 @@ func excerpt(message, text string) (string, bool) {
 	}
 }
 
-// typewriter undoes what keyboards do to quotation marks and dashes, and models undo unasked.
-var typewriter = strings.NewReplacer(
+// plainPunctuation makes quotation marks and dashes plain. Keyboards write the fancy forms, and models copy them as plain.
+var plainPunctuation = strings.NewReplacer(
 	"’", "'", "‘", "'", "‚", "'", "ʼ", "'", "´", "'", "′", "'",
 	"“", `"`, "”", `"`, "„", `"`, "«", `"`, "»", `"`,
 	"‐", "-", "‑", "-", "–", "-", "—", "-", "−", "-",
 )
 
 // fold returns text in the form in which it is compared. For each offset in
-// that, origin has the offset in text, or -1 inside a character.
+// folded, origin has the offset in text, or -1 inside a character.
 func fold(text string) (folded string, origin []int) {
 	var b strings.Builder
 	caser := cases.Fold()
 	for at := 0; at < len(text); {
 		n := max(norm.NFKC.NextBoundaryInString(text[at:], true), 1)
-		piece := norm.NFKC.String(caser.String(norm.NFKC.String(typewriter.Replace(text[at : at+n]))))
+		piece := norm.NFKC.String(caser.String(norm.NFKC.String(plainPunctuation.Replace(text[at : at+n]))))
 		if strings.TrimSpace(piece) == "" {
 			piece = " "
 		}
@@ -99,10 +100,12 @@ func sentences(text string, start, end int) string {
 	return strings.TrimSpace(text[from:to])
 }
 
-var abbreviations = []string{"etc", "vs", "cf", "mr", "mrs", "ms", "dr", "incl", "excl", "approx", "bijv", "bv", "enz", "evt"}
+var abbreviations = []string{
+	"etc", "vs", "cf", "mr", "mrs", "ms", "dr", "incl", "excl", "approx", "bijv", "bv", "enz", "evt",
+}
 
-// sentenceEnds reports whether a sentence surely ends at an offset. In doubt it
-// does not: an excerpt that is too long misleads nobody. So a single line break
+// sentenceEnds reports whether a sentence surely ends at an offset. In doubt it says
+// no, since an excerpt that is too long misleads nobody. So a single line break
 // ends nothing, and neither does a paragraph that leads on with a colon.
 func sentenceEnds(text string, at int) bool {
 	before, after := text[:at], text[at:]
@@ -125,7 +128,8 @@ func sentenceEnds(text string, at int) bool {
 	}
 	word, ok := strings.CutSuffix(strings.ToLower(strings.TrimLeft(word, `"'([“‘*_`)), ".")
 	// No list holds every abbreviation, so "Jan. or" and "Jan. 5" go on too.
-	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(after, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) }))
+	notAlphanumeric := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) }
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(after, notAlphanumeric))
 	if !ok || slices.Contains(abbreviations, word) || unicode.In(first, unicode.Ll, unicode.N) {
 		return false
 	}

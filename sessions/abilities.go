@@ -38,7 +38,8 @@ func abilities(t config.SessionType) string {
 	if has("WebFetch", "WebSearch") {
 		reads = append(reads, "the web")
 	}
-	if grants := slices.DeleteFunc(slices.Clone(t.Tools), func(tool string) bool { return !config.IsGrant(tool) }); len(grants) > 0 {
+	grants := slices.DeleteFunc(slices.Clone(t.Tools), func(tool string) bool { return !config.IsGrant(tool) })
+	if len(grants) > 0 {
 		reads = append(reads, "through "+strings.Join(grants, ", "))
 	}
 	if len(reads) == 0 {

@@ -43,7 +43,8 @@ func (s *sessions) dispatch(tx *store.Tx, c marker.Call) error {
 		_, err = s.conductor.StartIssue(tx, c.Caller, order)
 	default:
 		order.Task = c.Args[1]
-		_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), c.Hub(), order)
+		title := fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80))
+		_, err = s.conductor.Start(tx, c.Caller, title, c.Hub(), order)
 	}
 	return err
 }
@@ -54,11 +55,13 @@ func (s *sessions) review(tx *store.Tx, c marker.Call) error {
 		return err
 	}
 	order := build.Order{Repo: repo.Name, Mode: build.ReviewPull, Review: c.Args[1]}
-	_, err = s.conductor.Start(tx, c.Caller, fmt.Sprintf("review of %s in %s", prose.Line(order.Review, 80), repo.Name), c.Hub(), order)
+	title := fmt.Sprintf("review of %s in %s", prose.Line(order.Review, 80), repo.Name)
+	_, err = s.conductor.Start(tx, c.Caller, title, c.Hub(), order)
 	return err
 }
 
-// dispatchAllowed lets the build of an issue start, since that asks for itself, with the issue's text.
+// dispatchAllowed reports whether an agent's !dispatch starts without a yes. The build of an issue
+// always does, because that build asks the owner itself, showing the issue's text.
 func dispatchAllowed(c marker.Call) bool {
 	repo, err := repos.Listed(c.Config, c.Args[0])
 	return err == nil && (repo.AllowsDispatch() || pipeline.IssueIn(c.Args[1]) != 0)
@@ -82,7 +85,9 @@ func runningHub(c marker.Call) string {
 
 // orderOf is what a type that writes, or plans, asks of the pipeline.
 func orderOf(cfg *config.Config, t config.SessionType, task, agent string) (build.Order, error) {
-	order := build.Order{Path: t.Workdir, Task: task, Mode: build.Mode(t.Pipeline), System: t.System, Model: t.Model, Timeout: t.Timeout}
+	order := build.Order{
+		Path: t.Workdir, Task: task, Mode: build.Mode(t.Pipeline), System: t.System, Model: t.Model, Timeout: t.Timeout,
+	}
 	if t.Wake {
 		order.Wake = agent
 	}

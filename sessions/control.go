@@ -11,9 +11,10 @@ import (
 )
 
 func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
-	if ended, err := c.Controlled(tx, c.Args[0]); err == nil { // else toStop says what is wrong
+	if ended, err := c.Controlled(tx, c.Args[0]); err == nil { // on an error, toStop says what is wrong
 		if followed, err := s.conductor.StopFollowing(tx, c.Config, ended); followed || err != nil {
-			tx.Post(c.Say(store.Receipt, fmt.Sprintf("Session %s has ended, and now no review or conflict sends it back to work.", ended.ID)))
+			text := fmt.Sprintf("Session %s has ended, and now no review or conflict sends it back to work.", ended.ID)
+			tx.Post(c.Say(store.Receipt, text))
 			return err
 		}
 	}
@@ -21,7 +22,7 @@ func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
 	if err != nil {
 		return err
 	}
-	if len(targets) == 1 { // a mission's workers go with it, and so do a plan's steps
+	if len(targets) == 1 { // a mission's workers stop with the mission, and a plan's steps with the plan
 		workers, workersErr := s.workers(tx, targets[0])
 		steps, stepsErr := openSteps(tx, targets[0])
 		if err := errors.Join(workersErr, stepsErr); err != nil {
@@ -38,11 +39,11 @@ func (s *sessions) stop(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-// toStop returns the session with the given id; or all that the caller may
-// stop; or, with no argument, the only such one.
+// toStop returns the session with the given id. For "all" it returns every session that the
+// caller may stop and, with no argument, the only such session.
 func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 	id := c.Args[0]
-	if id == "" && c.IsAgent() { // by the time that it runs, the only session may be another
+	if id == "" && c.IsAgent() { // by the time the marker runs, another session may be the only one
 		return nil, errors.New("an agent must say what to stop; write `!stop <id>` or `!stop all`")
 	}
 	if id != "" && id != "all" {
@@ -50,7 +51,7 @@ func toStop(tx *store.Tx, c marker.Call) ([]store.Session, error) {
 		if err != nil || !s.State.Ended() {
 			return []store.Session{s}, err
 		}
-		held, err := openSteps(tx, s) // of a plan that has failed
+		held, err := openSteps(tx, s) // a plan that has failed may still have open steps
 		if err == nil && len(held) == 0 {
 			err = fmt.Errorf("session %s has already ended as %s", id, s.State)
 		}
@@ -101,7 +102,7 @@ func (s *sessions) steer(tx *store.Tx, c marker.Call) error {
 		return err
 	}
 	if isBuild && !target.Slot {
-		tx.VoidApprovals(target.ID) // they are for work that is now to be done again
+		tx.VoidApprovals(target.ID) // the approvals are for work that will be done again
 	}
 	post := c.Say(store.Receipt, fmt.Sprintf("Session %s takes that in from its next agent run on.", target.ID))
 	post.Text += c.Words(c.Args[1])

@@ -36,7 +36,7 @@ func ReadSession(st *store.Store, conductor *pipeline.Conductor, c marker.Caller
 		var text string
 		err := st.View(ctx, func(tx *store.Tx) (err error) {
 			if s, err = readable(tx, c, strings.ToLower(strings.TrimSpace(in.ID))); err == nil {
-				text, err = standing(tx, s)
+				text, err = summarize(tx, s)
 			}
 			return err
 		})
@@ -86,8 +86,8 @@ func readable(tx *store.Tx, c marker.Caller, id string) (store.Session, error) {
 	return s, nil
 }
 
-// standing tells what any kind of session has in the store.
-func standing(tx *store.Tx, s store.Session) (string, error) {
+// summarize describes a session of any kind, from what the store has.
+func summarize(tx *store.Tx, s store.Session) (string, error) {
 	spent, err := tx.SpentOnWork(s.Work)
 	if err != nil {
 		return "", err
@@ -120,7 +120,8 @@ func standing(tx *store.Tx, s store.Session) (string, error) {
 
 // part quotes at most n bytes of text under a heading, and is empty for no text.
 func part(heading, text string, n int) string {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return ""
 	}
 	return "\n# " + heading + "\n" + prose.Quote(prose.Clip(text, n)) + "\n"

@@ -43,7 +43,8 @@ func (s *sessions) startMission(tx *store.Tx, c marker.Call) error {
 	}
 	t := c.Types[strings.ToLower(repo.Name)]
 	if t.Repo != repo.Name || t.Writes || t.Pipeline != "" {
-		return fmt.Errorf("workers are sessions of the type %s, which sessions.yml has made something else than a look into that repository; rename that type", t.Name)
+		return fmt.Errorf("workers are sessions of the type %s, "+
+			"which sessions.yml has made something else than a look into that repository; rename that type", t.Name)
 	}
 	if err := mayStart(c.Caller, t); err != nil {
 		return err
@@ -53,20 +54,26 @@ func (s *sessions) startMission(tx *store.Tx, c marker.Call) error {
 	}
 	objective := c.Args[2]
 	lead, err := s.missions.Start(tx, c.Actor, store.Session{
-		Title: fmt.Sprintf("%s of %s: %s", template.Name, repo.Name, prose.Line(objective, 80)), Origin: c.Origin, Voice: c.Hub(),
+		Title:  fmt.Sprintf("%s of %s: %s", template.Name, repo.Name, prose.Line(objective, 80)),
+		Origin: c.Origin, Voice: c.Hub(),
 	}, mission{repo.Name})
 	if err != nil {
 		return err
 	}
-	err = coordinate.Join(tx, coordinate.By{Actor: c.Actor}, store.Mission{ID: lead.Work, Objective: objective, Repo: repo.Name}, template.Workers...)
+	record := store.Mission{ID: lead.Work, Objective: objective, Repo: repo.Name}
+	err = coordinate.Join(tx, coordinate.By{Actor: c.Actor}, record, template.Workers...)
 	if err != nil {
 		return err
 	}
 	for _, w := range template.Workers {
-		task := fmt.Sprintf("You are one of several who look into this:\n%s\n\nYour part: %s\n\nReport each thing that you establish with %s, citing files and lines. "+
-			"Only those reports reach the brief, so end with one sentence.", prose.Quote(objective), strings.Join(w.Assignments, " "), coordinate.ToolName)
-		_, err := s.reading.Start(tx, c.Actor, store.Session{Title: fmt.Sprintf("%s in mission %s", w.ID, lead.Work), Origin: c.Origin, Voice: c.Hub(), Slot: true, Portable: true},
-			reading{Type: t.Name, Task: task, Mission: lead.Work, Worker: w.ID})
+		task := fmt.Sprintf("You are one of several who look into this:\n%s\n\nYour part: %s\n\n"+
+			"Report each thing that you establish with %s, citing files and lines. "+
+			"Only those reports reach the brief, so end with one sentence.",
+			prose.Quote(objective), strings.Join(w.Assignments, " "), coordinate.ToolName)
+		_, err := s.reading.Start(tx, c.Actor, store.Session{
+			Title:  fmt.Sprintf("%s in mission %s", w.ID, lead.Work),
+			Origin: c.Origin, Voice: c.Hub(), Slot: true, Portable: true,
+		}, reading{Type: t.Name, Task: task, Mission: lead.Work, Worker: w.ID})
 		if err != nil {
 			return err
 		}
@@ -75,7 +82,7 @@ func (s *sessions) startMission(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-// workers lists the sessions under way that work for a mission's.
+// workers lists the sessions under way that work for the mission which lead runs.
 func (s *sessions) workers(tx *store.Tx, lead store.Session) (workers []store.Session, err error) {
 	open, err := tx.OpenSessions()
 	for _, session := range open {
@@ -90,7 +97,7 @@ func (s *sessions) workers(tx *store.Tx, lead store.Session) (workers []store.Se
 	return workers, err
 }
 
-// outcomes counts a mission's workers that finished, and names the others. Of one
+// outcomes counts a mission's workers that finished, and names the others. For a worker
 // that was resumed, the latest session counts.
 func (s *sessions) outcomes(tx *store.Tx, lead store.Session) (finished int, others []string, err error) {
 	later, err := tx.SessionsAfter(lead.Work)
@@ -113,7 +120,9 @@ func (s *sessions) outcomes(tx *store.Tx, lead store.Session) (finished int, oth
 }
 
 func (s *sessions) brief(ctx context.Context, job *jobs.Job, m *mission) (jobs.Next, error) {
-	working, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) ([]store.Session, error) { return s.workers(tx, job.Session) })
+	working, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) ([]store.Session, error) {
+		return s.workers(tx, job.Session)
+	})
 	if err != nil || len(working) > 0 {
 		return jobs.Poll(time.Second, "It waits for "+prose.Count(len(working), "worker")+"."), err
 	}
@@ -128,12 +137,15 @@ func (s *sessions) brief(ctx context.Context, job *jobs.Job, m *mission) (jobs.N
 	}
 	var lacking string
 	if names := strings.Join(others, ", "); finished == 0 {
-		return jobs.Next{}, fmt.Errorf("no worker finished: %s; see `!why <session>`, and then start the mission again", names)
+		return jobs.Next{}, fmt.Errorf("no worker finished: %s; see `!why <session>`, and then start the mission again",
+			names)
 	} else if names != "" {
 		lacking = "The brief is incomplete, because these workers did not finish: " + names + ".\n\n"
 	}
 	files := s.memory.Files(ctx, s.home.State().Config, m.Repo)
-	brief, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) (coordinate.Brief, error) { return coordinate.ReadBrief(tx, job.Work, files) })
+	brief, err := store.Get(ctx, s.memory.Store, func(tx *store.Tx) (coordinate.Brief, error) {
+		return coordinate.ReadBrief(tx, job.Work, files)
+	})
 	if err != nil {
 		return jobs.Next{}, err
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// openSteps lists the sessions under way that belong to a plan's.
+// openSteps lists the sessions under way that are steps of a plan.
 func openSteps(tx *store.Tx, plan store.Session) ([]store.Session, error) {
 	open, err := tx.OpenSessions()
 	return slices.DeleteFunc(open, func(s store.Session) bool { return s.Origin.Step.Plan != plan.Work }), err
 }
 
-// withoutSteps leaves out the steps of those plans that are in the list themselves.
+// withoutSteps leaves out each step whose plan is in the list too.
 func withoutSteps(list []store.Session) []store.Session {
 	return slices.DeleteFunc(slices.Clone(list), func(s store.Session) bool {
 		return slices.ContainsFunc(list, func(plan store.Session) bool { return plan.Work == s.Origin.Step.Plan })

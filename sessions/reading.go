@@ -58,7 +58,8 @@ func (s *sessions) read(ctx context.Context, job *jobs.Job, r *reading) (jobs.Ne
 		root.Mounts[0].Aliases = repos.Aliases(state.Repos[t.Repo])
 	}
 	report, err := s.agents.Work(ctx, state.Config, job, t.Timeout, agent.Task{
-		Agent: cmp.Or(r.Worker, job.Voice, t.Name), Repo: t.Repo, Mission: r.Mission, Model: t.Model, Tools: t.Tools, Root: root,
+		Agent: cmp.Or(r.Worker, job.Voice, t.Name), Repo: t.Repo, Mission: r.Mission,
+		Model: t.Model, Tools: t.Tools, Root: root,
 		System: strings.TrimSpace(system), Prompt: strings.ReplaceAll(t.Prompt, "{task}", r.Task),
 	})
 	if err != nil {
@@ -84,7 +85,9 @@ func reportTo(agent string, job *jobs.Job) store.Turn {
 }
 
 // workdir returns the type's own folder, a fresh checkout, or an empty folder.
-func (s *sessions) workdir(ctx context.Context, state *home.State, t config.SessionType, id string) (dir string, remove func() error, err error) {
+func (s *sessions) workdir(
+	ctx context.Context, state *home.State, t config.SessionType, id string,
+) (dir string, remove func() error, err error) {
 	if t.Workdir != "" {
 		return t.Workdir, func() error { return nil }, checkWorkdir(t)
 	}

@@ -38,7 +38,10 @@ type sessions struct {
 }
 
 // Markers defines the kinds of session on runner, and returns their rows.
-func Markers(h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors, conductor *pipeline.Conductor, ledger *memory.Memory) []marker.Row {
+func Markers(
+	h *home.Home, runner *jobs.Runner, agents *agent.Runner, mirrors *fence.Mirrors,
+	conductor *pipeline.Conductor, ledger *memory.Memory,
+) []marker.Row {
 	s := &sessions{home: h, jobs: runner, agents: agents, mirrors: mirrors, conductor: conductor, memory: ledger}
 	s.reading = jobs.Define(runner, "reading", s.read)
 	s.missions = jobs.Define(runner, "mission", s.brief)
@@ -138,7 +141,8 @@ func (s *sessions) start(tx *store.Tx, c marker.Call) error {
 		for _, t := range startableTypes(c.Caller) {
 			names = append(names, t.Name)
 		}
-		return fmt.Errorf("there is no session type %q; choose from %s, or list a repository with `!repo add`", name, strings.Join(names, ", "))
+		return fmt.Errorf("there is no session type %q; choose from %s, or list a repository with `!repo add`",
+			name, strings.Join(names, ", "))
 	}
 	if err := cmp.Or(mayStart(c.Caller, t), checkWorkdir(t)); err != nil {
 		return err
@@ -158,9 +162,10 @@ func (s *sessions) start(tx *store.Tx, c marker.Call) error {
 		}
 		return err
 	}
-	session, err := s.reading.Start(tx, c.Actor, store.Session{Title: title, Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true,
-		Portable: t.Workdir == "" && len(t.AlsoReads) == 0},
-		reading{Type: t.Name, Task: task, Agent: voice})
+	session, err := s.reading.Start(tx, c.Actor, store.Session{
+		Title: title, Origin: c.Origin, Voice: cmp.Or(t.Identity, voice), Slot: true,
+		Portable: t.Workdir == "" && len(t.AlsoReads) == 0,
+	}, reading{Type: t.Name, Task: task, Agent: voice})
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (t *trials) step(ctx context.Context, job *jobs.Job, tr *trial) (jobs.Next,
 	discard := func() error {
 		return t.mirrors.Discard(context.WithoutCancel(ctx), checkout.Repo, branch, checkout.Dir)
 	}
-	if err := discard(); err != nil { // what a crash has left
+	if err := discard(); err != nil { // a crash may have left a worktree
 		return jobs.Next{}, err
 	}
 	defer discard() //nolint:errcheck // a worktree that stays is swept later
@@ -114,7 +114,7 @@ func (t *trials) step(ctx context.Context, job *jobs.Job, tr *trial) (jobs.Next,
 		return jobs.Next{}, err
 	}
 
-	// The task has no Ran: that a command passed in an edited checkout proves no finding.
+	// The task sets no Ran, because a command that passed in an edited checkout proves no finding.
 	hub, _ := state.Agent(state.Hub())
 	report, err := t.agents.Work(ctx, state.Config, job, tryTimeout, agent.Task{
 		Agent: cmp.Or(hub.Handle, "try"), Provider: hub.Provider, Model: cmp.Or(hub.Model, "sonnet"),

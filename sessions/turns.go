@@ -10,7 +10,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// stopWork is `!stop`. With no argument it is first meant for the agent that is answering,
+// stopWork is `!stop`. With no argument it stops the agent that is answering before any session,
 // since a session can be named and a turn cannot.
 func (s *sessions) stopWork(tx *store.Tx, c marker.Call) error {
 	turns, err := turnsToStop(tx, c)
@@ -36,9 +36,9 @@ func (s *sessions) stopWork(tx *store.Tx, c marker.Call) error {
 	return nil
 }
 
-// turnsToStop returns, for "all", every turn that the caller may stop. With no argument it
-// returns the caller's own in this channel or, for an owner who has none, anyone's there.
-// An agent stops no turns: those that wait are for messages that it has not seen.
+// turnsToStop returns, for "all", every turn that the caller may stop. With no argument it returns
+// the caller's own turns in this channel or, for an owner who has none, anyone's turns there.
+// An agent stops no turns, because the waiting turns are for messages that it has not seen.
 func turnsToStop(tx *store.Tx, c marker.Call) ([]store.Turn, error) {
 	everywhere := c.Args[0] == "all"
 	if c.IsAgent() || c.Args[0] != "" && !everywhere {

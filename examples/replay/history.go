@@ -18,7 +18,7 @@ const repoName = "replayed"
 // history is two copies of a repository.
 type history struct {
 	*stage.Stage
-	origin string // bare; the hub builds on its main branch
+	origin string // a bare clone; the hub builds on its main branch
 	source string // each commit is checked out here, for the executor to copy from
 }
 

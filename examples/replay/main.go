@@ -96,9 +96,9 @@ type result struct {
 	Subject string   `json:"subject"`
 	Outcome outcome  `json:"outcome"`
 	Seconds float64  `json:"seconds"`
-	Why     string   `json:"why,omitempty"`     // it stopped
-	Tests   string   `json:"tests,omitempty"`   // what the request says of them
-	Differs []string `json:"differs,omitempty"` // the paths in which what would merge is not the commit
+	Why     string   `json:"why,omitempty"`     // why the build stopped
+	Tests   string   `json:"tests,omitempty"`   // what the request says of the tests
+	Differs []string `json:"differs,omitempty"` // where the build differs from the original commit
 	Request string   `json:"request,omitempty"`
 	Steps   string   `json:"steps,omitempty"`
 }
@@ -117,7 +117,7 @@ func (r result) String() string {
 	return text
 }
 
-// regressionGate matches that gate in a request: among those that passed, or on a line of its own.
+// regressionGate finds the regression gate in a request: in the list of gates that passed, or on a line of its own.
 var regressionGate = regexp.MustCompile(`(?m)^Passed: .*\bregression( \([^)]*\))?|^> - regression: (.*)`)
 
 // redo builds one commit on its first parent.

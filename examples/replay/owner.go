@@ -36,7 +36,7 @@ func startHub(ctx context.Context, s *stage.Stage, model stage.Script) (o *owner
 	key := relay.NewKey()
 	s.Write(keyFile, key.Nsec())
 	s.Do("ratatoskr", "init", "--owner", key.Npub())
-	s.Up(model, "limits: {proof_seconds: 1}\n") // the times are to leave the proof out
+	s.Up(model, "limits: {proof_seconds: 1}\n") // keeps the proof out of the measured times
 	o = &owner{s, make(chan nostr.Event, 1000)}
 	cfg, err := config.Load(s.Home())
 	s.Fail(err)
@@ -73,21 +73,21 @@ func (o *owner) say(text string) string {
 	return sent.ID
 }
 
-// ending is the hub's last word on a build.
+// ending is the hub's last message about a build.
 type ending struct {
 	text    string
 	session string
 	toMerge string // the commit that the hub asks to merge, if it does
 }
 
-// A line of the request, outside all quotes, says what will happen.
+// These match the line of a request that says what will happen. Quoted lines do not match.
 var (
 	mergeRequest = regexp.MustCompile(`(?m)^Commit ([0-9a-f]{40,}),.* will be merged `)
 	pushRequest  = regexp.MustCompile(`(?m)^Approval \w+\. Commit [0-9a-f]{40,} will be pushed `)
 )
 
-// build gives an order, and follows it to its end or to a request. The owner allows
-// the push of a change to CI files, which always waits for that, and nothing else.
+// build gives an order, and follows the build to its end or to a request. The owner approves
+// only one kind of request: the push of a change to CI files, which always needs a yes.
 func (o *owner) build(ctx context.Context, order string) ending {
 	var end ending
 	id, deadline := o.say(order), time.After(*timeout)

@@ -22,8 +22,8 @@ type bash struct {
 	Command string `json:"command"`
 }
 
-// answer goes by the tool with which a role must end. Reviewers approve, so only
-// code can stop a build.
+// answer tells the roles apart by the tool with which each must end. Reviewers always
+// approve, so only code can stop a build.
 func (s *script) answer(t *stage.Turn) {
 	w := s.work.Load()
 	switch {

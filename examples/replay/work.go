@@ -20,7 +20,7 @@ import (
 const (
 	// commandBytes keeps a command below Linux's limit on one argument, 128 KiB.
 	commandBytes = 96 << 10
-	// Files travel in an archive, and removals in a script, which grow under these
+	// New files are uploaded as an archive, and removals as a script, piece by piece under these
 	// names. One last command applies both, so no set-up sees half of a change.
 	archiveFile  = ".replay.tar.gz"
 	removalsFile = ".replay.sh"

@@ -17,12 +17,14 @@ func answer(t *stage.Turn) {
 
 	switch {
 	case t.Offered("SubmitBrief"):
-		t.Call("SubmitBrief", `{"size": "standard", "goal": "Say goodbye", "criteria": ["bye.sh prints Goodbye", "a test says so"]}`)
+		t.Call("SubmitBrief", `{"size": "standard", "goal": "Say goodbye", `+
+			`"criteria": ["bye.sh prints Goodbye", "a test says so"]}`)
 	case t.Offered("SubmitRisks"):
 		t.Call("SubmitRisks", `{"risks": ["The greeting must keep working."]}`)
 	case t.Offered("SubmitPlan"):
 		t.Call("SubmitPlan", `{"summary": "Add bye.sh, with a test.", "todos": [{"id": "bye", "title": "Add bye.sh",
-			"instructions": "Make bye.sh print Goodbye, and test it.", "files": ["bye.sh", "tests/bye.sh"], "checks": ["sh tests/bye.sh"]}]}`)
+			"instructions": "Make bye.sh print Goodbye, and test it.", `+
+			`"files": ["bye.sh", "tests/bye.sh"], "checks": ["sh tests/bye.sh"]}]}`)
 	case t.Offered("SubmitVerdict"):
 		t.Call("SubmitVerdict", `{"verdict": "approve"}`)
 	case t.Offered("SubmitWork") && !strings.Contains(t.Prompt, "outside the todo's files"):
@@ -38,8 +40,9 @@ func answer(t *stage.Turn) {
 	case t.Offered("Write"):
 		write(change+"proposal.md", "## Why\nVisitors leave without a word from us.\n")
 		write(change+"tasks.md", "- [ ] 1.1 Add bye.sh, with a test\n")
-		write(change+"specs/manners/spec.md", "## ADDED Requirements\n\n### Requirement: Goodbye\nThe shop SHALL say goodbye.\n\n"+
-			"#### Scenario: Leaving\n- **WHEN** a visitor leaves\n- **THEN** the shop says Goodbye\n")
+		write(change+"specs/manners/spec.md",
+			"## ADDED Requirements\n\n### Requirement: Goodbye\nThe shop SHALL say goodbye.\n\n"+
+				"#### Scenario: Leaving\n- **WHEN** a visitor leaves\n- **THEN** the shop says Goodbye\n")
 	case strings.Contains(t.Prompt, "has ended"):
 		t.Say("(scripted) The shop now says goodbye.")
 	case strings.Contains(t.Prompt, "You are woken"):

@@ -1,9 +1,9 @@
 // Package backup writes a home folder to one archive, and makes a home from one.
 //
 // An archive is what a crash would have left at one moment, so the hub knows how
-// to go on from it: each database is copied in one transaction, and every mirror
-// is locked from before that until its commits and worktrees are in. It is a
-// plain .tar.gz that holds secret keys, and it appears whole or not at all.
+// to go on from it. Each database is copied in one transaction, and every mirror
+// is locked from before that copy until its commits and worktrees are archived. The
+// archive is a plain .tar.gz that holds secret keys, and it appears whole or not at all.
 //
 // A restore unpacks and checks all of an archive before any of it takes its
 // place, and only ever fills a folder that is absent or empty.
@@ -35,8 +35,8 @@ const (
 	label     = "1\n"
 )
 
-// databases are copied in this order, so that the relay has all that the store
-// takes for sent.
+// databases are copied in this order, so that the relay's copy has every event that the
+// store's copy records as sent.
 var databases = []string{store.SQLiteFile, home.RelayFile}
 
 // Report tells what was written.
@@ -44,7 +44,7 @@ type Report struct {
 	Path   string   `json:"path"`
 	Files  int      `json:"files"`
 	Notes  []string `json:"notes"`
-	Faults []string `json:"faults,omitempty"` // in what was written all the same
+	Faults []string `json:"faults,omitempty"` // what is wrong with the archive, which was written anyway
 }
 
 func (r Report) String() string {
@@ -82,7 +82,9 @@ func Write(ctx context.Context, dir, file string) (Report, error) {
 	case ctx.Err() != nil:
 		return Report{}, ctx.Err()
 	case err != nil:
-		p.faults = append(p.faults, fmt.Sprintf("`ratatoskr restore` will refuse this archive: %v. Keep your earlier backups, and run `ratatoskr doctor`.", err))
+		p.faults = append(p.faults,
+			fmt.Sprintf("`ratatoskr restore` will refuse this archive: %v. "+
+				"Keep your earlier backups, and run `ratatoskr doctor`.", err))
 	}
 	return Report{file, p.files, append(leftOut(dir), p.notes...), p.faults}, os.Rename(draft, file)
 }
@@ -104,27 +106,27 @@ func checkTarget(dir, file string) error {
 func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 
 func pack(ctx context.Context, p *packer, dir, scratch string) error {
-	// What is begun after this listing is not in the copy of the store either.
+	// Work that begins after this listing is not in the copy of the store either.
 	top, mirrors := namesIn(dir, ""), namesIn(dir, home.MirrorsDir)
 	if err := errors.Join(top.err, mirrors.err); err != nil {
 		return err
 	}
 	var parts []string
 	for _, mirror := range mirrors.folders {
-		// The hub holds this while it changes a mirror, or commits a worktree to it.
+		// The hub holds this lock while it changes a mirror, or commits a worktree to it.
 		lock := flock.New(filepath.Join(dir, mirror, "lock"))
 		if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 			return fmt.Errorf("waiting for %s: %w", mirror, err)
 		}
 		defer lock.Close()
-		parts = append(parts, mirror+"/git") // the rest is made again from that
+		parts = append(parts, mirror+"/git") // the rest of the folder is rebuilt from the bare mirror
 	}
 	work, keys := namesIn(dir, home.WorkDir), namesIn(dir, home.KeysDir)
 	if err := errors.Join(work.err, keys.err, p.addLabel()); err != nil {
 		return err
 	}
 	for _, name := range slices.Concat([]string{home.KeysDir, home.MirrorsDir, home.WorkDir}, mirrors.all) {
-		p.dangles(dir, name) // these are only listed, and so would pass for empty
+		p.dangles(dir, name) // a broken link here would otherwise pass for an empty folder
 	}
 	for _, name := range databases {
 		if !slices.Contains(top.all, name) || p.dangles(dir, name) {
@@ -135,7 +137,7 @@ func pack(ctx context.Context, p *packer, dir, scratch string) error {
 		}
 		parts = append(parts, name)
 	}
-	for _, name := range slices.Concat(slices.DeleteFunc(top.all, apart), keys.all, parts, work.all) {
+	for _, name := range slices.Concat(slices.DeleteFunc(top.all, isSpecial), keys.all, parts, work.all) {
 		from := dir
 		if slices.Contains(databases, name) {
 			from = scratch
@@ -147,19 +149,21 @@ func pack(ctx context.Context, p *packer, dir, scratch string) error {
 	return nil
 }
 
-// apart reports whether an entry of the home is not copied as it stands. Without
-// console.key, a restored hub has forgotten its browsers.
-func apart(name string) bool {
+// isSpecial reports whether an entry of the home is left out, or is copied in a way of its own.
+// console.key is left out so that a restored hub has forgotten its browsers.
+func isSpecial(name string) bool {
 	for _, db := range databases {
 		if name == db || name == db+"-wal" || name == db+"-shm" {
 			return true
 		}
 	}
-	names := []string{home.KeysDir, home.MirrorsDir, home.WorkDir, home.CacheDir, home.ConsoleKeyFile, "lost+found", labelName}
+	names := []string{
+		home.KeysDir, home.MirrorsDir, home.WorkDir, home.CacheDir, home.ConsoleKeyFile, "lost+found", labelName,
+	}
 	return slices.Contains(names, name) || strings.HasSuffix(name, ".lock")
 }
 
-// listing names a folder's entries from the home on. An absent one has none.
+// listing holds a folder's entries, as paths relative to the home. An absent folder has no entries.
 type listing struct {
 	all, folders []string
 	err          error
@@ -182,13 +186,15 @@ func namesIn(dir, folder string) (l listing) {
 
 // leftOut tells what a hub needs that lies outside its home.
 func leftOut(dir string) []string {
-	notes := []string{"It holds the agents' secret keys, unencrypted. The owner's key and the hub's environment are not in it."}
+	notes := []string{
+		"It holds the agents' secret keys, unencrypted. The owner's key and the hub's environment are not in it.",
+	}
 	cfg, _ := config.Salvage(dir)
 	if cfg != nil && cfg.Database != "" {
-		notes = append(notes, "The store is in PostgreSQL, and not in it: save that with pg_dump.")
+		notes = append(notes, "The store is in PostgreSQL, and not in the archive: save the store with pg_dump.")
 	}
 	if cfg != nil && filepath.IsAbs(cfg.Handbook) && !within(cfg.Handbook, dir) {
-		notes = append(notes, fmt.Sprintf("The handbook at %s is outside the home, and not in it either.", cfg.Handbook))
+		notes = append(notes, fmt.Sprintf("The handbook at %s is outside the home, and not in the archive.", cfg.Handbook))
 	}
 	return notes
 }

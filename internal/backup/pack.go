@@ -20,7 +20,7 @@ import (
 )
 
 // smallFile is the size up to which a file is read before its length is written
-// down, so that one which shrinks meanwhile does no harm.
+// down, so that a file which shrinks meanwhile does no harm.
 const smallFile = 16 << 20
 
 // packer writes an archive.
@@ -33,7 +33,7 @@ type packer struct {
 }
 
 func newPacker(w io.Writer) *packer {
-	// The mirrors are locked meanwhile, and most of them is compressed already.
+	// Speed matters most: the mirrors are locked meanwhile, and git has compressed most of their content.
 	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // it fails only for an unknown level
 	return &packer{gzip: zipped, tar: tar.NewWriter(zipped)}
 }
@@ -41,7 +41,8 @@ func newPacker(w io.Writer) *packer {
 func (p *packer) close() error { return errors.Join(p.tar.Close(), p.gzip.Close()) }
 
 func (p *packer) addLabel() error {
-	return p.write(&tar.Header{Name: labelName, Mode: 0o600, Size: int64(len(label)), ModTime: time.Now()}, strings.NewReader(label))
+	header := &tar.Header{Name: labelName, Mode: 0o600, Size: int64(len(label)), ModTime: time.Now()}
+	return p.write(header, strings.NewReader(label))
 }
 
 func (p *packer) write(header *tar.Header, content io.Reader) error {
@@ -55,8 +56,8 @@ func (p *packer) write(header *tar.Header, content io.Reader) error {
 	return err
 }
 
-// add takes in the file or folder name of dir. If name is a link, that is the
-// owner's and is followed. One further down may be an agent's, and stays a link.
+// add archives the file or folder called name in dir. If name is a link, the owner made it,
+// and it is followed. A link further down may be an agent's, and stays a link.
 func (p *packer) add(ctx context.Context, dir, name string) error {
 	if p.dangles(dir, name) {
 		return nil
@@ -64,28 +65,29 @@ func (p *packer) add(ctx context.Context, dir, name string) error {
 	from := filepath.Join(dir, name)
 	info, err := os.Stat(from)
 	if err != nil {
-		return p.excuse(name, err)
+		return p.tolerate(name, err)
 	}
 	if !info.IsDir() {
-		return p.excuse(name, p.addFile(os.OpenFile, from, name))
+		return p.tolerate(name, p.addFile(os.OpenFile, from, name))
 	}
 	root, err := os.OpenRoot(from)
 	if err != nil {
-		return p.excuse(name, err)
+		return p.tolerate(name, err)
 	}
 	defer root.Close()
 	return p.addTree(ctx, root, ".", name)
 }
 
 // dangles reports whether name is a link to nothing, and notes that as a fault:
-// what it stands for may be on a disk that is not mounted.
+// the link's target may be on a disk that is not mounted.
 func (p *packer) dangles(dir, name string) bool {
 	link := filepath.Join(dir, name)
 	target, notLink := os.Readlink(link)
 	if _, err := os.Stat(link); notLink != nil || !errors.Is(err, fs.ErrNotExist) {
 		return false
 	}
-	p.faults = append(p.faults, fmt.Sprintf("%s is not in the archive: it is a link to %s, which does not exist. Mend or remove the link, and back up again.", name, target))
+	p.faults = append(p.faults, fmt.Sprintf("%s is not in the archive: it is a link to %s, which does not exist. "+
+		"Mend or remove the link, and back up again.", name, target))
 	return true
 }
 
@@ -106,11 +108,13 @@ func (p *packer) addTree(ctx context.Context, root *os.Root, at, name string) er
 		}
 	case info.IsDir():
 		if children, err = childrenOf(root, at); err == nil {
-			err = p.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()})
+			err = p.tar.WriteHeader(&tar.Header{
+				Typeflag: tar.TypeDir, Name: name + "/", Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(),
+			})
 		}
 	}
 	if err != nil {
-		return p.excuse(name, err)
+		return p.tolerate(name, err)
 	}
 	for _, child := range children {
 		if err := p.addTree(ctx, root, path.Join(at, child), path.Join(name, child)); err != nil {
@@ -130,7 +134,7 @@ func childrenOf(root *os.Root, at string) ([]string, error) {
 }
 
 func (p *packer) addFile(open func(string, int, fs.FileMode) (*os.File, error), at, name string) error {
-	file, err := open(at, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a pipe
+	file, err := open(at, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the file may have become a pipe
 	if err != nil {
 		return err
 	}
@@ -140,7 +144,8 @@ func (p *packer) addFile(open func(string, int, fs.FileMode) (*os.File, error), 
 		return err
 	}
 	// A header would round the time, perhaps into the future.
-	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), Size: info.Size(), ModTime: info.ModTime().Truncate(time.Second)}
+	modified := info.ModTime().Truncate(time.Second)
+	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), Size: info.Size(), ModTime: modified}
 	p.files++
 	if header.Size > smallFile {
 		return p.write(header, file)
@@ -153,14 +158,14 @@ func (p *packer) addFile(open func(string, int, fs.FileMode) (*os.File, error), 
 	return p.write(header, bytes.NewReader(data))
 }
 
-// excuse lets pass what was removed meanwhile, and what a command in a worktree
-// has made unreadable: no agent can keep the owner from a backup.
-func (p *packer) excuse(name string, err error) error {
+// tolerate drops the error for a file that was removed meanwhile, or that a command in a
+// worktree has made unreadable, so that no agent can keep the owner from a backup.
+func (p *packer) tolerate(name string, err error) error {
 	switch {
 	case err == nil, errors.Is(err, fs.ErrNotExist):
 		return nil
 	case errors.Is(err, fs.ErrPermission) && strings.HasPrefix(name, home.WorkDir+"/"):
-		p.notes = append(p.notes, fmt.Sprintf("%s cannot be read, and is not in it.", name))
+		p.notes = append(p.notes, fmt.Sprintf("%s cannot be read, and is not in the archive.", name))
 		return nil
 	}
 	return fmt.Errorf("%s: %w", name, err)

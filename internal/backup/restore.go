@@ -13,8 +13,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// stageName is a folder in the new home, which may be a mount point and the only
-// place that the hub's user can write.
+// stageName is the folder that an archive is unpacked in. It lies inside the new home, because
+// the home may be a mount point and the only place that the hub's user can write.
 const stageName = ".restoring"
 
 var errBrokenLog = errors.New("the log's chain is broken, which only `restore --accept-broken-log` lets pass")
@@ -31,7 +31,7 @@ func Restore(ctx context.Context, file, dir string, acceptBrokenLog bool) (_ Rep
 		return Report{}, err
 	}
 	if _, absent := os.Stat(dir); absent != nil {
-		defer os.Remove(dir) // which succeeds only if it has stayed empty
+		defer os.Remove(dir) // this removes dir only if it has stayed empty
 	}
 	stage := filepath.Join(dir, stageName)
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Mkdir(stage, 0o700)); err != nil {
@@ -50,7 +50,8 @@ func Restore(ctx context.Context, file, dir string, acceptBrokenLog bool) (_ Rep
 	}
 	var faults []string
 	if acceptBrokenLog && errors.Is(err, errBrokenLog) {
-		faults, err = []string{err.Error() + ". It stays broken, so `doctor`, `audit` and `backup` go on reporting it."}, nil
+		faults = []string{err.Error() + ". It stays broken, so `doctor`, `audit` and `backup` go on reporting it."}
+		err = nil
 	}
 	if err != nil {
 		return Report{}, fmt.Errorf("%s cannot be used: %w; try another copy of it, or an earlier backup", file, err)
@@ -91,7 +92,7 @@ func check(ctx context.Context, dir, stage string) error {
 		}
 	}
 	if !slices.Contains(found.all, store.SQLiteFile) {
-		return nil // it is in PostgreSQL, or no hub has run
+		return nil // the store is in PostgreSQL, or no hub has run
 	}
 	st, err := store.Open(ctx, stage, "")
 	if err != nil {

@@ -33,7 +33,7 @@ func unpack(ctx context.Context, in io.Reader, root *os.Root) (files int, err er
 	for ctx.Err() == nil {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, zipped) // its checksum comes last
+			_, err = io.Copy(io.Discard, zipped) // gzip's checksum comes last
 			return files, err
 		}
 		if err != nil {
@@ -60,7 +60,7 @@ func place(root *os.Root, header *tar.Header, content io.Reader) error {
 	switch {
 	case header.Typeflag == tar.TypeDir:
 		return root.MkdirAll(name, mode|0o700)
-	case header.Typeflag == tar.TypeSymlink && strings.Contains(name, "/"): // at the top, the hub would follow it
+	case header.Typeflag == tar.TypeSymlink && strings.Contains(name, "/"): // the hub would follow a link at the top
 		return root.Symlink(header.Linkname, name)
 	case header.Typeflag != tar.TypeReg:
 		return errors.New("no backup holds such an entry")

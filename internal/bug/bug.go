@@ -1,4 +1,4 @@
-// Package bug keeps a panic to the piece of work that met it.
+// Package bug confines a panic to the piece of work that caused it.
 //
 // Work is stored before it runs, so a panic that ended the hub would end it again
 // at every start.
@@ -10,7 +10,7 @@ import (
 	"runtime/debug"
 )
 
-// Guard makes an error of a panic in fn, and writes the stack to the hub's log.
+// Guard turns a panic in fn into an error, and writes the stack to the hub's log.
 func Guard(fn func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {

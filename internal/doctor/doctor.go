@@ -1,9 +1,9 @@
 // Package doctor examines a home and the machine around it, by trying what the
 // hub would do, and tells each fault with its fix.
 //
-// It calls no model unless it is asked to, posts nothing and makes no key. It fetches into the hub's
-// own mirrors, and reaches only the servers that the settings name. It judges its
-// own environment, which need not be that of a running hub.
+// The doctor calls no model unless it is asked to, posts nothing and makes no key. It fetches
+// into the hub's own mirrors, and reaches only the servers that the settings name. It judges
+// its own environment, which may differ from the environment of a running hub.
 package doctor
 
 import (
@@ -21,8 +21,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// patience bounds the wait for one server.
-const patience = 15 * time.Second
+// serverTimeout bounds the wait for one server.
+const serverTimeout = 15 * time.Second
 
 // Verdict is how a check came out.
 type Verdict string
@@ -77,16 +77,17 @@ type exam struct {
 	report   Report
 	state    *home.State
 	worker   bool // the home is a worker's, which has no part in the chat
-	live     bool // it may call models
+	live     bool // the doctor may call models
 	settings *config.Config
 	forges   *forge.Forges
 	clocks   []clock
 }
 
-// Examine checks the home folder dir, on which a hub may be running. relayURL
-// gives the relay of a hub that listens at an address. With live it spends a few cents on each provider.
+// Examine checks the home folder dir, on which a hub may be running. relayURL gives the relay of
+// a hub that listens at an address. With live, Examine spends a few cents on each provider.
 func Examine(ctx context.Context, dir string, running, live bool, relayURL func(*config.Config, string) string) Report {
-	e := &exam{live: live, worker: !running && home.ForWorker(dir), report: Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}}
+	e := &exam{live: live, worker: !running && home.ForWorker(dir)}
+	e.report = Report{Checks: []Check{}, Channels: []Channel{}, Ignored: []Ignored{}}
 	e.forges = forge.New(dir, func() *config.Config { return e.settings })
 	if e.files(ctx, dir) {
 		if !e.worker {
@@ -120,11 +121,12 @@ func (e *exam) note(area string, verdict Verdict, format string, args ...any) {
 // files reports whether the home loads, without which nothing else can be tried.
 func (e *exam) files(ctx context.Context, dir string) bool {
 	const area = "files"
-	var err error
-	e.state, err = home.Look(ctx, dir, e.worker, func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
+	view := func(ctx context.Context, cfg *config.Config, repo config.Repo) (string, error) {
 		e.settings = cfg
 		return e.forges.Mirrors.View(ctx, repo)
-	})
+	}
+	var err error
+	e.state, err = home.Look(ctx, dir, e.worker, view)
 	if err != nil {
 		e.note(area, Fault, "A hub cannot start on %s, so nothing else was checked:\n%v", dir, err)
 		return false
@@ -134,7 +136,8 @@ func (e *exam) files(ctx context.Context, dir string) bool {
 	if e.worker {
 		e.note(area, OK, "%s loads as a worker's home, since it names a database and has no keys", dir)
 	} else {
-		e.note(area, OK, "%s loads, with %s and %s", dir, prose.Count(len(s.Fleet()), "agent"), prose.Count(len(s.Schedules), "schedule"))
+		e.note(area, OK, "%s loads, with %s and %s",
+			dir, prose.Count(len(s.Fleet()), "agent"), prose.Count(len(s.Schedules), "schedule"))
 	}
 	for _, problem := range s.Problems {
 		verdict := Fault
@@ -144,16 +147,18 @@ func (e *exam) files(ctx context.Context, dir string) bool {
 		e.note(area, verdict, "%s", problem)
 	}
 	for _, a := range s.Newcomers() {
-		e.note(area, Warning, "%s is not in identities.yml. The hub adds it, with a new key unless it finds keys/%[1]s; put its own there first if it has one", a.Handle)
+		e.note(area, Warning, "%s is not in identities.yml. The hub adds it, with a new key "+
+			"unless it finds keys/%[1]s; if the agent has a key already, put that key there first", a.Handle)
 	}
 	return true
 }
 
-// repos has a longer wait, because the first look at plain git fetches it whole.
+// repos tries each repository's forge. It waits longer than other checks, because the first look at a
+// plain git repository fetches all of it.
 func (e *exam) repos(ctx context.Context) {
 	const area = "forge"
 	for _, name := range slices.Sorted(maps.Keys(e.state.Repos)) {
-		ctx, cancel := context.WithTimeout(ctx, 8*patience)
+		ctx, cancel := context.WithTimeout(ctx, 8*serverTimeout)
 		rights, err := e.forges.Rights(ctx, e.state.Repos[name])
 		cancel()
 		switch {
@@ -170,7 +175,7 @@ func (e *exam) repos(ctx context.Context) {
 	}
 }
 
-// mentions keeps one fault from being told twice.
+// mentions reports whether a check already holds text, so that a fault is not told twice.
 func (e *exam) mentions(text string) bool {
 	return slices.ContainsFunc(e.report.Checks, func(c Check) bool { return strings.Contains(c.Text, text) })
 }

@@ -14,7 +14,7 @@ import (
 
 // Ignored is a key that has no effect.
 type Ignored struct {
-	Key string `json:"key"` // an npub, or the file or variable that holds a secret one
+	Key string `json:"key"` // an npub, or the file or variable that holds a secret key
 	Why string `json:"why"`
 }
 
@@ -23,7 +23,7 @@ func (e *exam) ignore(key, why string) {
 }
 
 func npub(pubkey string) string {
-	text, _ := nip19.EncodePublicKey(pubkey) // it fails only for what is not hex
+	text, _ := nip19.EncodePublicKey(pubkey) // it fails only for a key that is not hex
 	return text
 }
 
@@ -45,10 +45,11 @@ func (e *exam) keys() {
 	for _, name := range append(private, store.SQLiteFile, home.RelayFile, home.ConsoleKeyFile) {
 		path := filepath.Join(s.Dir, name)
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 && !e.mentions(path+" has mode") {
-			e.note(area, Fault, "%s has mode %04o, so other users can reach it; run `chmod 600 %[1]s`", path, info.Mode().Perm())
+			e.note(area, Fault, "%s has mode %04o, so other users can reach it; run `chmod 600 %[1]s`",
+				path, info.Mode().Perm())
 		}
 	}
-	// Whoever can write these can make themselves the owner.
+	// Whoever can write these files can make themselves the owner.
 	for _, name := range append([]string{"", home.KeysDir}, home.ConfigFiles()...) {
 		path := filepath.Join(s.Dir, name)
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o022 != 0 {
@@ -59,7 +60,8 @@ func (e *exam) keys() {
 	if _, listed := s.Repos[s.Handbook]; !listed {
 		if path := writableIn(s.HandbookDir); path != "" {
 			// Git leaves such files under a umask of 002, whose group is usually the user alone.
-			e.note(area, Warning, "Other users can change %s, and so the agents' orders; run `chmod -R go-w %s/`", path, s.HandbookDir)
+			e.note(area, Warning, "Other users can change %s, and so the agents' orders; run `chmod -R go-w %s/`",
+				path, s.HandbookDir)
 		}
 	}
 	e.ownersKey(area)
@@ -67,7 +69,8 @@ func (e *exam) keys() {
 
 // writableIn returns the first path in a handbook that its group or anyone can write.
 func writableIn(dir string) (found string) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // the visitor returns no error
+	// The visitor returns no error, so neither does the walk.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && entry.Name() == ".git" {
 			return fs.SkipDir // no agent is defined there
 		}
@@ -95,7 +98,8 @@ func (e *exam) ownersKey(area string) {
 		e.note(area, Fault, "%v", err)
 	default:
 		if signer, _ := e.state.Author(key.Public()); signer.Handle != e.state.Owner {
-			e.note(area, Warning, "The key in %s is not the owner's; list %s under the owner's devices in identities.yml, or use --key", path, key.Npub())
+			e.note(area, Warning, "The key in %s is not the owner's; "+
+				"list %s under the owner's devices in identities.yml, or use --key", path, key.Npub())
 			return
 		}
 		e.note(area, OK, "The owner's key is in %s, which no other user can read", path)

@@ -34,20 +34,22 @@ func (e *exam) sandbox(ctx context.Context) {
 	limits := box.Enforcement(sandbox.LimitsOf(e.state.Limits))
 	defer e.note("limits", OK, "For each command:\n%s", strings.Join(limits, "\n"))
 	if box.Name() == "none" {
-		e.note(area, Warning, "There is none, so a repository's commands can read the hub's keys; remove `sandbox: none` from config.yml")
+		e.note(area, Warning, "There is no sandbox, so a repository's commands can read the hub's keys; "+
+			"remove `sandbox: none` from config.yml")
 		return
 	}
 	if err := hides(ctx, box, e.state.Dir); err != nil {
 		e.note(area, Fault, "%s: %v; set another sandbox: in config.yml, and run no build until this passes", box.Name(), err)
 		return
 	}
-	e.note(area, OK, "%s ran a command, and denied it a write outside its folder and a read in %s", box.Name(), e.state.Dir)
+	e.note(area, OK, "%s ran a command, and denied it a write outside its folder and a read in %s",
+		box.Name(), e.state.Dir)
 	if box.Name() == "landlock" {
 		e.note(area, Warning, "%s", landlockLimits)
 	}
 }
 
-// hides proves on the real home what Choose has proved on a scratch folder.
+// hides checks that the sandbox hides the real home. Choose has tried that only on a scratch folder.
 func hides(ctx context.Context, box *sandbox.Sandbox, homeDir string) error {
 	dir, err := os.MkdirTemp("", "ratatoskr-doctor-")
 	if err != nil {
@@ -57,7 +59,7 @@ func hides(ctx context.Context, box *sandbox.Sandbox, homeDir string) error {
 	path := "'" + strings.ReplaceAll(filepath.Join(homeDir, home.IdentitiesFile), "'", `'\''`) + "'"
 	result, err := box.Run(ctx, sandbox.Command{
 		Script: fmt.Sprintf("if (: <%s) 2>/dev/null; then echo allowed; else echo denied; fi", path),
-		Dir:    dir, Hidden: []string{homeDir}, Timeout: 2 * patience,
+		Dir:    dir, Hidden: []string{homeDir}, Timeout: 2 * serverTimeout,
 	})
 	if err == nil && !strings.HasSuffix(result.Output, "denied\n") {
 		err = errors.New("a command was not denied the hub's home")

@@ -19,8 +19,8 @@ func modelID(p config.Provider, name string) string {
 	return openai.ModelID(p, name)
 }
 
-// modelsAt returns the ids that agents, session types and roles would ask p for.
-// Any provider may stand in for a size, but an id is meant for the first choice.
+// modelsAt returns the ids that agents, session types and roles would ask p for. Any provider may
+// stand in for haiku, sonnet or opus, but a model id is meant only for the provider of first choice.
 func (e *exam) modelsAt(p config.Provider) (ids []string) {
 	providers := agent.Providers(e.state.Config)
 	ask := func(wanted, name string) {
@@ -47,7 +47,7 @@ func (e *exam) modelsAt(p config.Provider) (ids []string) {
 	return slices.Compact(ids)
 }
 
-// unlisted returns the ids that a list of models lacks. Only a whole list can tell.
+// unlisted returns the ids that a list of models lacks. It returns none if the list is incomplete.
 func unlisted(body []byte, ids []string) []string {
 	type entry struct{ ID string }
 	var list struct {

@@ -21,14 +21,17 @@ func (e *exam) outside(ctx context.Context) {
 		case err != nil:
 			e.note(area, Fault, "%s cannot be reached (%v); check it under mcp_servers in config.yml", name, err)
 		case len(missing) > 0:
-			e.note(area, Fault, "%s has no tool %s; correct its list under mcp_servers in config.yml", name, strings.Join(missing, ", "))
+			e.note(area, Fault, "%s has no tool %s; correct its list under mcp_servers in config.yml",
+				name, strings.Join(missing, ", "))
 		default:
-			e.note(area, OK, "%s has the %s that config.yml lists. None was called", name, prose.Count(len(server.Tools), "tool"))
+			e.note(area, OK, "%s has the %s that config.yml lists. None was called",
+				name, prose.Count(len(server.Tools), "tool"))
 		}
 	}
 	check := func(holder string, tools []string) {
 		if empty := e.state.EmptyGrants(tools); len(empty) > 0 {
-			e.note(area, Warning, "%s is granted %s, which gives it nothing; list that under mcp_servers in config.yml", holder, strings.Join(empty, ", "))
+			e.note(area, Warning, "%s is granted %s, which gives it nothing; list that under mcp_servers in config.yml",
+				holder, strings.Join(empty, ", "))
 		}
 	}
 	for _, a := range e.state.Fleet() {

@@ -27,8 +27,11 @@ func (e *exam) providers(ctx context.Context) {
 	if len(providers) == 0 {
 		e.note(area, Fault, "%v", agent.ErrNoModel)
 	}
+	programs := map[config.ProviderKind]harness.Program{
+		config.ClaudeCode: claudecode.Program, config.Codex: codex.Program,
+	}
 	for _, p := range providers {
-		program, isProgram := map[config.ProviderKind]harness.Program{config.ClaudeCode: claudecode.Program, config.Codex: codex.Program}[p.Kind]
+		program, isProgram := programs[p.Kind]
 		if !isProgram {
 			e.api(ctx, area, p)
 		} else if path, err := exec.LookPath(p.Command); err != nil {
@@ -51,7 +54,7 @@ func (e *exam) api(ctx context.Context, area string, p config.Provider) {
 	address, header := openai.Address(p, "models"), openai.Header(p, key)
 	if p.Kind == config.Anthropic {
 		list := anthropic.Address(p).JoinPath("v1/models")
-		list.RawQuery = strings.TrimPrefix(list.RawQuery+"&limit=1000", "&") // or it comes in short pages
+		list.RawQuery = strings.TrimPrefix(list.RawQuery+"&limit=1000", "&") // or the list comes in short pages
 		address = list.String()
 		header.Set("Anthropic-Version", anthropic.Version)
 	}
@@ -65,13 +68,15 @@ func (e *exam) api(ctx context.Context, area string, p config.Provider) {
 	case status == http.StatusOK:
 		e.note(area, OK, "%s lists its models. None was called", p.Name)
 		if missing := unlisted(body, e.modelsAt(p)); len(missing) > 0 {
-			e.note(area, Warning, "%s does not list %s, which the hub would ask for. An alias may still work; if not, name one that it lists under its models: in config.yml",
+			e.note(area, Warning, "%s does not list %s, which the hub would ask for. "+
+				"An alias may still work; if not, name one that it lists under its models: in config.yml",
 				p.Name, strings.Join(missing, ", "))
 		}
 	case status == http.StatusUnauthorized:
 		e.note(area, Fault, "%s refuses the key; %s", p.Name, model.KeyFix(p.APIKeyEnv))
 	default:
-		e.note(area, Warning, "%s answers %d when asked for its models, so the key is unproven; if `ratatoskr say --wait hello` fails, check that and base_url", p.Name, status)
+		e.note(area, Warning, "%s answers %d when asked for its models, so the key is unproven; "+
+			"if `ratatoskr say --wait hello` fails, check the key and base_url", p.Name, status)
 	}
 }
 
@@ -89,7 +94,10 @@ func (e *exam) get(ctx context.Context, server, address string, header http.Head
 		return 0, nil, errors.New("its address is no URL")
 	}
 	req.Header = header
-	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       serverTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	resp, err := client.Do(req)
 	if err != nil {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
@@ -101,7 +109,7 @@ func (e *exam) get(ctx context.Context, server, address string, header http.Head
 	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
 		e.clocks = append(e.clocks, clock{server, time.Since(date)})
 	}
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<20)) // one that is cut off does not parse
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<20)) // a body that is cut off does not parse
 	return resp.StatusCode, body, nil
 }
 
@@ -114,11 +122,13 @@ func (e *exam) clock() {
 	for _, c := range e.clocks {
 		switch off := c.ahead.Abs().Round(time.Second); {
 		case off > 15*time.Minute:
-			e.note(area, Fault, "It is %s off that of %s, and relays refuse such messages; %s", off, c.server, fix)
+			e.note(area, Fault, "This machine's clock is %s off that of %s, and relays refuse such messages; %s",
+				off, c.server, fix)
 		case off > 30*time.Second:
-			e.note(area, Warning, "It is %s off that of %s, so a quick `!yes` may seem older than its request; %s", off, c.server, fix)
+			e.note(area, Warning, "This machine's clock is %s off that of %s, "+
+				"so a quick `!yes` may seem older than its request; %s", off, c.server, fix)
 		default:
-			e.note(area, OK, "It agrees with that of %s", c.server)
+			e.note(area, OK, "This machine's clock agrees with that of %s", c.server)
 		}
 	}
 }

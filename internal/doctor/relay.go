@@ -22,12 +22,12 @@ func (e *exam) relay(ctx context.Context, url string, running bool) {
 	}
 	switch {
 	case s.Relay != "":
-		// Only for its time: the sign-in tells whether it can be reached.
+		// This request only reads the relay's clock. The sign-in tells whether the relay can be reached.
 		_, _, _ = e.get(ctx, "the relay", "http"+url[len("ws"):], http.Header{"Accept": {"application/nostr+json"}})
 	case !running:
 		return
 	}
-	// With no admin, the client asks the relay to let nobody in.
+	// The client has no admin, so it never asks the relay to let anyone in.
 	client := relay.NewClient(url, relay.Options{Paced: s.Relay != ""})
 	defer client.Close()
 	escalation, _ := s.Channel(s.Escalation)
@@ -72,9 +72,9 @@ func (e *exam) address() {
 	e.note(relayArea, OK, "The hub is not running, and %s is free for it", e.state.Listen)
 }
 
-// signIn reports whether the relay answers a request of handle's, if only with a no.
+// signIn reports whether the relay answers a request by handle, even if the answer is a refusal.
 func (e *exam) signIn(ctx context.Context, client *relay.Client, handle, channel string) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	signer, _ := e.state.Signer(handle)
 	_, err := client.Members(ctx, signer, channel)
@@ -86,19 +86,21 @@ func (e *exam) signIn(ctx context.Context, client *relay.Client, handle, channel
 	case keptOut:
 		e.note(relayArea, Fault, "%v", err)
 	default:
-		e.note(relayArea, Fault, "%s cannot reach it: %v; check the network, and relay: and listen: in config.yml", handle, err)
+		e.note(relayArea, Fault, "%s cannot reach the relay: %v; "+
+			"check the network, and relay: and listen: in config.yml", handle, err)
 	}
 	return false
 }
 
 // describe reports whether the relay shows a channel's members.
 func (e *exam) describe(ctx context.Context, client *relay.Client, channel config.Channel) (relay.Channel, bool) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	orchestrator, _ := e.state.Signer(e.state.Orchestrator())
 	found, err := client.Describe(ctx, orchestrator, channel.ID)
 	if err != nil || len(found.Members) == 0 {
-		e.note(relayArea, Warning, "It shows no members of #%s. The hub creates a channel that is missing; if this one exists, check its id in channels.yml, and have its admin add %s (%s)",
+		e.note(relayArea, Warning, "The relay shows no members of #%s. The hub creates a channel that is missing; "+
+			"if this one exists, check its id in channels.yml, and have its admin add %s (%s)",
 			channel.Name, orchestrator.Name, orchestrator.Key.Npub())
 		return found, false
 	}
@@ -113,7 +115,8 @@ func (e *exam) private(channel config.Channel, privacy relay.Privacy, shown bool
 			"When it starts, the hub closes a channel that it has created; "+
 			"otherwise make it private and closed in your client", channel.Name)
 	case privacy == relay.Unstated && shown:
-		e.note(relayArea, Warning, "It does not say whether #%s is private; ask its admin who can read it", channel.Name)
+		e.note(relayArea, Warning, "The relay does not say whether #%s is private; "+
+			"ask its admin who can read it", channel.Name)
 	}
 	return privacy == relay.Private
 }
@@ -128,7 +131,8 @@ func (e *exam) members(channel config.Channel, members []string) bool {
 		}
 	}
 	if len(missing) > 0 {
-		e.note(relayArea, Warning, "#%s lacks %s. The hub asks for that when it starts; if the relay refuses, have the channel's admin add them",
+		e.note(relayArea, Warning, "#%s lacks %s. The hub asks to add them when it starts; "+
+			"if the relay refuses, have the channel's admin add them",
 			channel.Name, strings.Join(missing, ", "))
 	}
 	return len(missing) == 0

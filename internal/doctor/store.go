@@ -11,7 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// store tells what the hub has run into, if one has ever run.
+// store reports the trouble that the store has recorded, if a hub has ever run here.
 func (e *exam) store(ctx context.Context) {
 	const area = "store"
 	if _, err := os.Stat(filepath.Join(e.state.Dir, store.SQLiteFile)); err != nil && e.state.Database == "" {
@@ -29,7 +29,8 @@ func (e *exam) store(ctx context.Context) {
 
 func (e *exam) history(tx *store.Tx) error {
 	if err := tx.WalkLog(func(store.Entry) error { return nil }); err != nil {
-		e.note("store", Fault, "The log's chain does not hold: %v; find out who wrote to the store, and `ratatoskr restore` a backup from before that", err)
+		e.note("store", Fault, "The log's chain does not hold: %v; "+
+			"find out who wrote to the store, and `ratatoskr restore` a backup from before that", err)
 	}
 	strangers, strangersErr := tx.Strangers()
 	for _, key := range strangers {

@@ -17,7 +17,7 @@ type BlamedLine struct {
 	Text   string    `json:"text"`
 }
 
-// Blame returns lines from to to of a file on the base, or as many of them as it has.
+// Blame returns a range of lines of a file on the base, or as much of the range as the file has.
 func (m Mirror) Blame(ctx context.Context, path string, from, to int) (lines []BlamedLine, err error) {
 	out, err := git(ctx, nil, "--git-dir", m.Dir, "blame", "--line-porcelain", "--no-textconv",
 		fmt.Sprintf("-L%d,%d", from, to), m.Head(), "--", path)

@@ -41,7 +41,7 @@ func (s slot) addWorktree(ctx context.Context, dir, commit string) error {
 type checkout struct {
 	slot slot
 	dir  string
-	// forReading leaves a submodule empty, and an LFS file a pointer, if it cannot be fetched.
+	// With forReading, a submodule that cannot be fetched stays empty, and such an LFS file stays a pointer.
 	forReading bool
 }
 
@@ -60,7 +60,7 @@ func (c checkout) replace(ctx context.Context, commit string) error {
 	return nil
 }
 
-// move changes a whole checkout to another commit, and leaves the files that both have.
+// move changes a whole checkout to another commit, and does not touch the files that both commits share.
 func (c checkout) move(ctx context.Context, commit string) error {
 	if err := c.fill(ctx, commit); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (c checkout) stoppedBy(ctx context.Context, err error) bool {
 	return err != nil && (!c.forReading || ctx.Err() != nil)
 }
 
-// checkoutConfig is for the git that commands run in a checkout.
+// checkoutConfig configures git for the commands that run in a checkout.
 const checkoutConfig = `[core]
 	autocrlf = false
 [user]
@@ -150,7 +150,7 @@ func (c checkout) write(name, content string) error {
 	return os.WriteFile(file, []byte(content), 0o600)
 }
 
-// args name the git folder, because a search for one could end in a person's
+// args name the git folder, because git's own search could end in a person's
 // repository that holds the home.
 func (c checkout) args() []string {
 	return []string{"-C", c.dir, "--git-dir", ".git", "--work-tree", "."}

@@ -36,17 +36,17 @@ func (s slot) altered(ctx context.Context, dir, commit string) ([]string, error)
 	return append(altered, inSubmodules...), err
 }
 
-// comparison holds the files of a folder in which commands have run against a
-// commit. It works in the mirror, and keeps git out of every .git in the folder:
+// comparison compares a commit with the files of a folder in which commands have
+// run. It works in the mirror, and keeps git out of every .git in the folder:
 // git would run itself there, with whatever a command has configured.
 type comparison struct {
 	*staging
 	slot       slot
 	dir        string
-	submodules []gitlink // those that are still in place
+	submodules []gitlink // the submodules that are still in place
 }
 
-// compare needs the lock. The index holds commit.
+// compare starts a comparison, with commit in its index. The caller holds the lock.
 func (s slot) compare(ctx context.Context, dir, commit string, options ...string) *comparison {
 	args := slices.Concat([]string{"-C", dir, "--work-tree", "."}, s.withLFS(), options)
 	c := &comparison{staging: s.staging(ctx, args...), slot: s, dir: dir}
@@ -71,7 +71,7 @@ func holdsSubmodule(dir, path string) bool {
 	if !isFolder(dir, path) {
 		return false
 	}
-	entries, _ := os.ReadDir(filepath.Join(dir, path)) // what cannot be listed stays as it is
+	entries, _ := os.ReadDir(filepath.Join(dir, path)) // a folder that cannot be listed stays as it is
 	return len(entries) == 0 || exists(filepath.Join(dir, path, ".git"))
 }
 
@@ -81,11 +81,11 @@ func (c *comparison) update(option string, paths []string) {
 	}
 }
 
-// keep has git leave paths as the index has them, without a look.
+// keep makes git leave paths as the index has them, without looking at the files.
 func (c *comparison) keep(paths []string) { c.update("--assume-unchanged", paths) }
 
-// differences returns the tracked files that have changed, and those that only
-// seem so to git. The latter are byte for byte what the checkout wrote, but were
+// differences returns the tracked files that have changed, and the files that only seem
+// changed to git. The latter are byte for byte what the checkout wrote, but were
 // committed before an attribute such as `text` or `filter=lfs` applied to them.
 func (c *comparison) differences() (altered, untouched []string) {
 	c.git("update-index", "-q", "--refresh")
@@ -97,7 +97,8 @@ func (c *comparison) differences() (altered, untouched []string) {
 			altered = append(altered, change.Path)
 		}
 	}
-	if c.err = explainLFS(c.err); c.err != nil || len(suspects) == 0 {
+	c.err = explainLFS(c.err)
+	if c.err != nil || len(suspects) == 0 {
 		return altered, nil
 	}
 	// In an empty folder, git takes the attributes from the index.
@@ -126,7 +127,7 @@ const noConversion = "-text -ident -filter !working-tree-encoding"
 // only seem changed. Otherwise `git stash pop` refuses to overwrite them.
 func (c checkout) exemptOlderFiles(ctx context.Context, commit string) error {
 	if !exists(filepath.Join(c.dir, ".gitattributes")) {
-		return nil // which spares most repositories a reading of every file
+		return nil // this spares most repositories from reading every file
 	}
 	fresh := c.slot.compare(ctx, c.dir, commit)
 	_, untouched := fresh.differences()
@@ -166,10 +167,11 @@ func checksum(name string) (string, error) {
 // unknownCommit stands for the HEAD of a repository that a command has made.
 const unknownCommit = "1111111111111111111111111111111111111111"
 
-// addAll has the index hold the folder's files, except the tracked ones in litter.
+// addAll puts the folder's files in the index, except the changes to tracked files that litter names.
 func (c *comparison) addAll(litter []string) {
 	altered, untouched := c.differences()
-	c.keep(append(untouched, slices.DeleteFunc(altered, func(path string) bool { return !slices.Contains(litter, path) })...))
+	littered := slices.DeleteFunc(altered, func(path string) bool { return !slices.Contains(litter, path) })
+	c.keep(append(untouched, littered...))
 	var repositories []string
 	var entries strings.Builder
 	for _, other := range fields(c.git("ls-files", "-z", "--others", "--exclude-standard")) {
@@ -198,7 +200,7 @@ func (c *comparison) alteredInSubmodules(commit string) (paths []string, err err
 	for _, m := range modules {
 		child := c.slot.child(m)
 		if !exists(child.gitDir()) {
-			continue // it was left out, and a command has filled it
+			continue // the checkout left this submodule out, and a command has filled it
 		}
 		altered, err := child.altered(c.ctx, filepath.Join(c.dir, m.path), m.commit)
 		if err != nil {

@@ -86,7 +86,7 @@ func (s slot) smallContent(oid string) (string, error) {
 	return string(data), err
 }
 
-// scanContent visits LFS content that the mirror has in parts, which overlap by
+// scanContent visits LFS content, if the mirror has it, part by part. The parts overlap by
 // more than the length of any key.
 func (s slot) scanContent(oid string, visit func(part string) error) error {
 	const size, overlap = 1 << 20, 16 << 10

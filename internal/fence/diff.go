@@ -31,8 +31,8 @@ func (c Change) IsLink() bool { return c.newMode == link }
 // IsSubmodule reports whether the path is now another repository.
 func (c Change) IsSubmodule() bool { return c.newMode == submodule }
 
-// IsPlainFile reports whether the path is on neither side a link, a submodule
-// or a program.
+// IsPlainFile reports whether the path is an ordinary file on both sides, where it exists:
+// not a link, a submodule or a program.
 func (c Change) IsPlainFile() bool {
 	return (c.oldMode == noFile || c.oldMode == plainFile) && (c.newMode == noFile || c.newMode == plainFile)
 }
@@ -56,9 +56,9 @@ func parseChanges(out string) (changes []Change) {
 	return changes
 }
 
-// Contents returns both sides of a change, without a last newline. That of a
-// link is its target, a side with no file is empty, and a small file in LFS is
-// its content.
+// Contents returns both sides of a change, without a last newline. The content of
+// a link is its target, a side with no file is empty, and a small file in LFS gives
+// its content and not its pointer.
 func (m *Mirrors) Contents(ctx context.Context, repo config.Repo, c Change) (before, after string, err error) {
 	read := func(mode, id string) (text string) {
 		if err == nil && mode != noFile && mode != submodule {
@@ -77,8 +77,11 @@ func (m *Mirrors) Contents(ctx context.Context, repo config.Repo, c Change) (bef
 
 // Added visits every path and line that a worktree's commit adds, in binary
 // files and LFS content too, and its message.
-func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, visit func(path, line string) error) error {
-	patch, err := m.slotNamed(repo.Name).git(ctx, "diff-tree", "-p", "-U0", "--text", "--no-renames", "--no-commit-id", commit)
+func (m *Mirrors) Added(
+	ctx context.Context, repo config.Repo, commit string, visit func(path, line string) error,
+) error {
+	patch, err := m.slotNamed(repo.Name).git(ctx,
+		"diff-tree", "-p", "-U0", "--text", "--no-renames", "--no-commit-id", commit)
 	if err != nil {
 		return err
 	}
@@ -112,21 +115,25 @@ func (m *Mirrors) Added(ctx context.Context, repo config.Repo, commit string, vi
 	return nil
 }
 
-// noText matches a run of what is not text. Bytes that are not UTF-8 count as U+FFFD.
+// noText matches a run of bytes that are not text. Bytes that are not UTF-8 count as U+FFFD.
 var noText = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x{FFFD}]+`)
 
 // Patch returns a worktree's commit, or what it does to some paths, as a list of
-// its files and then its diff. Git would hide a script for one NUL byte. Here each
-// run of such bytes is one U+FFFD, and files that are largely so come last.
+// its files and then its diff. Git would hide a script that has one NUL byte. Here each
+// run of such bytes becomes one U+FFFD, and files that are largely binary come last.
 // The content of a small file in LFS follows its pointer.
 func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, paths ...string) (string, error) {
-	args := []string{"-c", "core.quotePath=false", "--literal-pathspecs", "diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--"}
+	args := []string{
+		"-c", "core.quotePath=false", "--literal-pathspecs",
+		"diff-tree", "-p", "--stat", "--text", "--find-renames", "--no-commit-id", commit, "--",
+	}
 	patch, err := m.slotNamed(repo.Name).git(ctx, append(args, paths...)...)
 	var text, binary []string
 	for file := range strings.SplitSeq(patch, nextFile) {
 		if added := addedPointer.FindStringSubmatch(file); added != nil && err == nil {
 			var content string
-			if content, err = m.slotNamed(repo.Name).smallContent(added[1]); content != "" {
+			content, err = m.slotNamed(repo.Name).smallContent(added[1])
+			if content != "" {
 				file += "\nIts content in LFS:\n+" + strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
 			}
 		}
@@ -142,10 +149,10 @@ func (m *Mirrors) Patch(ctx context.Context, repo config.Repo, commit string, pa
 
 const nextFile = "\ndiff --git "
 
-// IsBinary reports whether one file's part of a Patch is largely no text.
+// IsBinary reports whether one file's part of a Patch is largely binary.
 func IsBinary(part string) bool { return strings.Count(part, "\uFFFD") > len(part)/20 }
 
-// WithoutBinary returns a Patch with a note in place of each such file's content.
+// WithoutBinary returns a Patch with a note in place of each binary file's content.
 func WithoutBinary(patch string) string {
 	parts := strings.Split(patch, nextFile)
 	for i, part := range parts {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// fetch needs the lock.
+// fetch brings the mirror up to date. The caller holds the lock.
 func (s slot) fetch(ctx context.Context) (_ Mirror, err error) {
 	defer func() {
 		if err != nil {
@@ -58,7 +58,7 @@ func (s slot) fetchFrom(ctx context.Context, r remote, refspecs ...string) error
 	if _, err := r.git(ctx, s.gitDir(), append(args, refspecs...)...); err != nil {
 		return err
 	}
-	// Each checkout lists the tags, which is slow while each has a file.
+	// Each checkout lists the tags, which is slow while every tag has a file of its own.
 	loose, err := fs.Glob(os.DirFS(s.gitDir()), "refs/tags/*")
 	if len(loose) > 0 {
 		_, err = s.git(ctx, "pack-refs")
@@ -66,7 +66,7 @@ func (s slot) fetchFrom(ctx context.Context, r remote, refspecs ...string) error
 	return err
 }
 
-// setHead names the commit whose addresses of submodules and LFS content count:
+// setHead names the commit from which the addresses of submodules and LFS content are read:
 // the base or, in the mirror of a submodule, the commit that the base pins.
 func (s slot) setHead(head string) error {
 	file := filepath.Join(s.gitDir(), "HEAD")
@@ -82,12 +82,12 @@ func (s slot) head(ctx context.Context) (string, error) {
 	if err != nil || head != "" {
 		return head, err
 	}
-	mirror, err := s.fetch(ctx) // an earlier release has made the mirror
+	mirror, err := s.fetch(ctx) // a mirror that an earlier release made has no HEAD yet
 	return mirror.Head(), err
 }
 
-// landed returns the newest commit of the base on which commit stands, or else the
-// base. No agent has had a say in either.
+// landed returns the newest commit of the base that is an ancestor of commit, or else the
+// base's head. No agent has had a say in either.
 func (s slot) landed(ctx context.Context, commit string) (string, error) {
 	head, err := s.head(ctx)
 	if err != nil || head == commit {
@@ -100,10 +100,10 @@ func (s slot) landed(ctx context.Context, commit string) (string, error) {
 	return shared, err
 }
 
-// formats are those that go-git reads, whatever git's own default is.
+// formats selects the hash and ref formats that go-git reads, whatever git's own default is.
 var formats = []string{"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"}
 
-// prepare leaves a mirror that a fetch can write to. A new one gets its name
+// prepare leaves a mirror that a fetch can write to. A new mirror gets its name
 // only when it is whole.
 func (s slot) prepare(ctx context.Context) error {
 	if _, err := os.Stat(s.gitDir()); err == nil {
@@ -119,7 +119,7 @@ func (s slot) prepare(ctx context.Context) error {
 	return os.Rename(draft, s.gitDir())
 }
 
-// repair removes the files with which a killed git would block every later one.
+// repair removes the files that a killed git leaves, which would block every later git.
 func (s slot) repair() error {
 	// Only earlier releases kept worktrees in the mirror.
 	for _, name := range []string{"packed-refs.lock", "packed-refs.new", "shallow.lock", "config.lock", "worktrees"} {

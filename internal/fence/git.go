@@ -20,16 +20,18 @@ const gitTimeout = 15 * time.Minute
 // maxOutputBytes bounds what one run of git gives, which can be a whole file or diff.
 const maxOutputBytes = 32 << 20
 
-var errTooLarge = fmt.Errorf("a file or a diff is over %d MiB, which is more than the hub reads; leave large files out", maxOutputBytes>>20)
+var errTooLarge = fmt.Errorf(
+	"a file or a diff is over %d MiB, which is more than the hub reads; leave large files out", maxOutputBytes>>20)
 
-// output refuses what passes maxOutputBytes, which ends git.
+// output collects what git writes. It refuses more than maxOutputBytes, and that refusal ends git.
 type output struct {
 	text strings.Builder
 	full bool
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if o.full = o.text.Len()+len(p) > maxOutputBytes; o.full {
+	o.full = o.text.Len()+len(p) > maxOutputBytes
+	if o.full {
 		return 0, errTooLarge
 	}
 	return o.text.Write(p)
@@ -48,7 +50,7 @@ var gitSettings = []string{
 	"-c", "http.lowSpeedTime=60",
 }
 
-// A commit is made under this name, and gets another only by Sign.
+// A commit is made under this name. Only Sign gives it another author.
 const ownName, ownEmail = "Ratatoskr", "ratatoskr@localhost"
 
 var gitEnv = []string{
@@ -85,9 +87,10 @@ func (e *gitError) Error() string {
 	return e.stderr
 }
 
-// Is tells a full disk here from one at the remote, which refuses a push.
+// Is matches ENOSPC when this machine's disk is full, and not when a full disk at the remote refuses a push.
 func (e *gitError) Is(target error) bool {
-	return target == syscall.ENOSPC && strings.Contains(e.stderr, "No space left on device") && !strings.Contains(e.stderr, "remote:")
+	return target == syscall.ENOSPC && strings.Contains(e.stderr, "No space left on device") &&
+		!strings.Contains(e.stderr, "remote:")
 }
 
 // saidNo reports whether err is git's way to answer a question with no.
@@ -104,23 +107,23 @@ func git(ctx context.Context, env []string, args ...string) (string, error) {
 }
 
 func gitWithInput(ctx context.Context, env []string, input string, args ...string) (string, error) {
-	return runTethered(ctx, slices.Concat(isolatedEnv, env), input, args)
+	return runUntilHubEnds(ctx, slices.Concat(isolatedEnv, env), input, args)
 }
 
 // usersGit is git with the user's configuration, for a remote or a person's repository.
 func usersGit(ctx context.Context, env []string, args ...string) (string, error) {
-	return runTethered(ctx, env, "", args)
+	return runUntilHubEnds(ctx, env, "", args)
 }
 
-// runTethered runs a git that, on Linux, ends with a hub that is killed: the
+// runUntilHubEnds runs a git that, on Linux, ends with a hub that is killed: the
 // mirror's lock is free then, and the next holder clears up after git.
-func runTethered(ctx context.Context, env []string, input string, args []string) (string, error) {
+func runUntilHubEnds(ctx context.Context, env []string, input string, args []string) (string, error) {
 	runtime.LockOSThread() // to the kernel, a process's parent is a thread
 	defer runtime.UnlockOSThread()
-	return runGit(ctx, tethered(), env, input, args)
+	return runGit(ctx, endWithHub(), env, input, args)
 }
 
-// gitToTheEnd outlives the hub, so as not to leave a person's checkout half changed.
+// gitToTheEnd runs a git that outlives the hub, so as not to leave a person's checkout half changed.
 func gitToTheEnd(ctx context.Context, args ...string) (string, error) {
 	return runGit(ctx, syscall.SysProcAttr{}, nil, "", args)
 }
@@ -160,16 +163,16 @@ func runGit(ctx context.Context, attr syscall.SysProcAttr, env []string, input s
 }
 
 // absolutePath is the hub's PATH without its relative and empty entries. Git runs in
-// worktrees, where those would lead it to an agent's programs.
+// worktrees, where such entries would lead it to an agent's programs.
 func absolutePath() string {
 	dirs := filepath.SplitList(os.Getenv("PATH"))
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
 	return "PATH=" + strings.Join(dirs, ":")
 }
 
-// passedOn is what else git gets of the hub's environment, by prefix: how to find its
-// settings and reach a server. A repository's hook may see it, so it holds none
-// of the hub's secrets, and nothing that aims git at another repository.
+// passedOn lists, by prefix, the other variables that git gets from the hub's environment: how
+// to find its settings and reach a server. A repository's hook may see them, so they include
+// none of the hub's secrets, and nothing that aims git at another repository.
 var passedOn = []string{
 	"HOME=", "USER=", "LOGNAME=", "TMPDIR=", "TZ=", "XDG_", "DBUS_SESSION_", "SSH_AUTH_SOCK=", "KRB5",
 	"HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", "SSL_CERT_", "CURL_CA_BUNDLE=",
@@ -177,5 +180,6 @@ var passedOn = []string{
 }
 
 func withheld(variable string) bool {
-	return !slices.ContainsFunc(passedOn, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(variable), prefix) })
+	name := strings.ToUpper(variable)
+	return !slices.ContainsFunc(passedOn, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -2,5 +2,5 @@ package fence
 
 import "syscall"
 
-// tethered asks for nothing: macOS has no signal for a parent's death.
-func tethered() syscall.SysProcAttr { return syscall.SysProcAttr{} }
+// endWithHub asks for nothing: macOS has no signal for a parent's death.
+func endWithHub() syscall.SysProcAttr { return syscall.SysProcAttr{} }

@@ -2,5 +2,5 @@ package fence
 
 import "syscall"
 
-// tethered asks for a signal on which git removes its own lock files.
-func tethered() syscall.SysProcAttr { return syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }
+// endWithHub has the kernel send git SIGTERM when the hub dies. On that signal git removes its own lock files.
+func endWithHub() syscall.SysProcAttr { return syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }

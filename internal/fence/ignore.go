@@ -31,7 +31,8 @@ func Ignored(ctx context.Context, dir string) (paths []string, err error) {
 	if top, l := worktreeAround(dir); top != "" {
 		out, err = l.listIgnored(ctx, top, dir, "--directory")
 	} else {
-		out, err = usersGit(ctx, []string{noRemotes}, slices.Concat([]string{"-C", dir}, listIgnored, []string{"--directory"})...)
+		args := slices.Concat([]string{"-C", dir}, listIgnored, []string{"--directory"})
+		out, err = usersGit(ctx, []string{noRemotes}, args...)
 	}
 	for _, name := range fields(out) {
 		paths = append(paths, filepath.Join(dir, name))
@@ -39,8 +40,8 @@ func Ignored(ctx context.Context, dir string) (paths []string, err error) {
 	return paths, err
 }
 
-// worktreeAround returns the worktree in which dir lies, or "". The outermost one
-// counts, because an agent can write a label inside its own.
+// worktreeAround returns the worktree in which dir lies, or "". The outermost worktree
+// counts, because an agent can write a label inside its own worktree.
 func worktreeAround(dir string) (top string, found label) {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if info, err := os.Lstat(dir + labelSuffix); err != nil || !info.Mode().IsRegular() || info.Size() > maxLabelBytes {
@@ -56,7 +57,7 @@ func worktreeAround(dir string) (top string, found label) {
 const maxLabelBytes = 8 << 10
 
 // listIgnored asks the mirror about dir in the worktree at top, whose own .git is
-// the agent's. It has an index of its own, and so needs no lock.
+// the agent's. The query has an index of its own, and so needs no lock.
 func (l label) listIgnored(ctx context.Context, top, dir string, args ...string) (string, error) {
 	scratch, err := os.MkdirTemp("", "ratatoskr-index-")
 	if err != nil {

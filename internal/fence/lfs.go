@@ -13,7 +13,8 @@ import (
 	"strings"
 )
 
-var lfsRefusal = regexp.MustCompile(`(?i)authori[sz]ation|authentication|credentials|permission|denied|forbidden|quota|not found`)
+var lfsRefusal = regexp.MustCompile(
+	`(?i)authori[sz]ation|authentication|credentials|permission|denied|forbidden|quota|not found`)
 
 func withoutLFS() []string {
 	return []string{"-c", "filter.lfs.process=", "-c", "filter.lfs.required=false"}
@@ -27,7 +28,7 @@ func (s slot) withLFS() []string {
 	}
 }
 
-// explainLFS names the cause of an error that comes of git-lfs not being there.
+// explainLFS replaces an error that a missing git-lfs has caused with an error that says so.
 func explainLFS(err error) error {
 	if err == nil || !strings.Contains(err.Error(), "lfs") {
 		return err
@@ -67,7 +68,7 @@ func (c checkout) addContent(ctx context.Context, commit string) error {
 	for path, oid := range oids {
 		if c.slot.hasContent(oid) {
 			paths = append(paths, path)
-			err = errors.Join(err, os.Remove(filepath.Join(c.dir, path))) // or git takes the pointer for up to date
+			err = errors.Join(err, os.Remove(filepath.Join(c.dir, path))) // or git thinks the pointer is up to date
 		}
 	}
 	if err == nil && len(paths) > 0 {
@@ -98,7 +99,8 @@ func (s slot) pushContent(ctx context.Context, commit string) error {
 	for some := range slices.Chunk(oids, 1000) { // a command line has a limit
 		err := s.transfer(ctx, append([]string{"push", "--object-id", "origin"}, some...)...)
 		if err != nil && ctx.Err() == nil && lfsRefusal.MatchString(err.Error()) {
-			return &RefusedError{fmt.Sprintf("%s refused the LFS content (%v); allow the hub to push it, and resume", s.name, err)}
+			reason := fmt.Sprintf("%s refused the LFS content (%v); allow the hub to push it, and resume", s.name, err)
+			return &RefusedError{reason}
 		}
 		if err != nil {
 			return fmt.Errorf("could not push the LFS content to %s: %w", s.name, err)
@@ -123,7 +125,7 @@ func (s slot) transfer(ctx context.Context, args ...string) error {
 			return fmt.Errorf("%s in .lfsconfig: %w", key, errNotOnAServer)
 		}
 	}
-	// This overrides the user's. As an option it would also apply to a remote on this machine.
+	// This setting overrides the user's lfs.storage. Given with -c, it would also apply to a remote on this machine.
 	if _, err := s.git(ctx, "config", "lfs.storage", filepath.Base(s.lfsDir())); err != nil {
 		return err
 	}
@@ -131,7 +133,7 @@ func (s slot) transfer(ctx context.Context, args ...string) error {
 	address := s.remote.url
 	if dir, local := localPath(address); local {
 		address = (&url.URL{Scheme: "file", Path: dir}).String()
-		if s.ownersClone() != "" { // its owner pushes the content on to the server
+		if s.ownersClone() != "" { // the clone's owner pushes the content on to the server
 			options = append(options, "-c", "lfs.url="+address, "-c", "lfs.pushurl="+address)
 		}
 	}

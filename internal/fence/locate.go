@@ -40,17 +40,20 @@ func Locate(ctx context.Context, pathOrURL string) (config.Repo, error) {
 	// No refusal repeats the input, which may hold a secret.
 	u, ok := ParseURL(pathOrURL)
 	if !ok || u.Scheme != "https" && u.Scheme != "ssh" {
-		return config.Repo{}, errors.New("that is no repository's address: give an absolute path, or a URL such as https://host/owner/name.git or git@host:owner/name.git")
+		return config.Repo{}, errors.New("that is no repository's address: " +
+			"give an absolute path, or a URL such as https://host/owner/name.git or git@host:owner/name.git")
 	}
 	// Over https a lone user name is often a token.
 	if _, password := u.User.Password(); password || u.Scheme == "https" && u.User != nil || u.RawQuery != "" {
-		return config.Repo{}, errors.New("a URL with a password, token or query would be stored in config.yml: leave that part out, and use git's credential helper, an ssh key or github.token_env")
+		return config.Repo{}, errors.New("a URL with a password, token or query would be stored in config.yml: " +
+			"leave that part out, and use git's credential helper, an ssh key or github.token_env")
 	}
 	return named(pathOrURL, u.Path)
 }
 
 func topFolder(ctx context.Context, dir string) (string, error) {
-	out, err := usersGit(ctx, nil, "-C", dir, "rev-parse", "--is-bare-repository", "--is-inside-git-dir", "--absolute-git-dir")
+	out, err := usersGit(ctx, nil, "-C", dir,
+		"rev-parse", "--is-bare-repository", "--is-inside-git-dir", "--absolute-git-dir")
 	if err != nil {
 		return "", err
 	}
@@ -68,13 +71,14 @@ func named(address, repoPath string) (config.Repo, error) {
 	name := path.Base(strings.TrimSuffix(strings.TrimRight(repoPath, "/"), ".git"))
 	name = strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-._")
 	if CheckName(name) != nil {
-		return config.Repo{}, fmt.Errorf("no name follows from %s: list it under repos in config.yml with a name of your choice", address)
+		return config.Repo{}, fmt.Errorf("no name follows from %s: "+
+			"list it under repos in config.yml with a name of your choice", address)
 	}
 	return config.Repo{Name: name, URL: address}, nil
 }
 
-// Origin returns where a repository on this machine was cloned from. For any
-// other, and for one that has no origin, it returns repoURL.
+// Origin returns where a repository on this machine was cloned from. For a remote
+// repository, and for a repository that has no origin, it returns repoURL.
 func Origin(ctx context.Context, repoURL string) (string, error) {
 	dir, ok := localPath(repoURL)
 	if !ok {

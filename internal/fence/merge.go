@@ -20,9 +20,9 @@ func (m *Mirrors) Holder(ctx context.Context, repo config.Repo, head, commit str
 		return head, nil
 	}
 	line := strings.Fields(s.git("rev-list", "--first-parent", "--reverse", commit+"^.."+head))
-	heirs := strings.Fields(s.git("rev-list", "--ancestry-path", commit+".."+head))
+	descendants := strings.Fields(s.git("rev-list", "--ancestry-path", commit+".."+head))
 	for _, id := range line {
-		if id == commit || slices.Contains(heirs, id) {
+		if id == commit || slices.Contains(descendants, id) {
 			return id, s.err
 		}
 	}
@@ -46,8 +46,8 @@ func (m *Mirrors) StandsOn(ctx context.Context, repo config.Repo, head, commit s
 }
 
 // TryMerge checks out, at dir, the merge of a branch's commit into base, and
-// returns that merge, which has the commit's trailers and is signed as by says. A
-// conflict is a *ConflictError.
+// returns that merge. The merge has the commit's trailers, and the author and signing
+// key in by. A conflict is a *ConflictError.
 func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit, base, dir string, by config.Commits) (
 	merged string, err error,
 ) {
@@ -76,9 +76,11 @@ func (m *Mirrors) TryMerge(ctx context.Context, repo config.Repo, branch, commit
 	return merged, err
 }
 
-// merge returns a commit of the mirror that merges commit into base. If there are
-// conflicts, it holds their markers. Whatever is at dir is replaced by scratch files.
-func (s slot) merge(ctx context.Context, dir, base, commit, message string) (merged string, conflicts []string, err error) {
+// merge returns a commit of the mirror that merges commit into base. If there are conflicts,
+// the result holds their markers. Whatever is at dir is replaced by scratch files.
+func (s slot) merge(
+	ctx context.Context, dir, base, commit, message string,
+) (merged string, conflicts []string, err error) {
 	if _, err := s.git(ctx, "merge-base", "--is-ancestor", base, commit); !saidNo(err) {
 		return commit, nil, err
 	}
@@ -113,7 +115,7 @@ func (s slot) merge(ctx context.Context, dir, base, commit, message string) (mer
 // branch, or returns ErrMoved.
 //
 // A base that is checked out on this machine moves only together with its files,
-// and only if none that were edited is touched.
+// and only if the move touches no file that was edited there.
 func (m *Mirrors) Advance(ctx context.Context, repo config.Repo, base, from, branch, merged string) error {
 	return m.locked(ctx, repo, func(s slot) error {
 		checkout, err := s.checkoutOf(ctx, base)
@@ -126,7 +128,9 @@ func (m *Mirrors) Advance(ctx context.Context, repo config.Repo, base, from, bra
 		in := func(args ...string) (string, error) {
 			return gitToTheEnd(ctx, append([]string{"-C", checkout}, args...)...)
 		}
-		if _, err := in("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", s.gitDir(), testedRef(branch)); err != nil {
+		_, err = in("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+			"--", s.gitDir(), testedRef(branch))
+		if err != nil {
 			return err
 		}
 		switch head, err := in("rev-parse", "HEAD"); {
@@ -135,8 +139,11 @@ func (m *Mirrors) Advance(ctx context.Context, repo config.Repo, base, from, bra
 		case head != from:
 			return ErrMoved
 		}
-		if _, err := in("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", merged); err != nil {
-			return &RefusedError{fmt.Sprintf("%s is checked out in %s, and git would not move it (%v); when your edits are committed, run `git -C %[2]q merge %[4]s`",
+		_, err = in("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash",
+			"--no-verify-signatures", merged)
+		if err != nil {
+			return &RefusedError{fmt.Sprintf("%s is checked out in %s, and git would not move it (%v); "+
+				"when your edits are committed, run `git -C %[2]q merge %[4]s`",
 				base, checkout, err, branch)}
 		}
 		return nil

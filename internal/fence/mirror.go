@@ -2,14 +2,14 @@
 // ever works in a person's checkout.
 //
 // Each repository has a folder that holds a bare mirror, a shared view of its
-// base branch and a lock. Whoever changes the first two holds the lock, so
+// base branch and a lock. Whoever changes the mirror or the view holds the lock, so
 // several processes can share a home, and the next holder repairs what a killed
-// one left behind. The mirror stores no URL: it follows the configuration.
+// process left behind. The mirror stores no URL: it follows the configuration.
 //
 // A checkout is a repository of its own that borrows the mirror's objects, with
-// its tags, submodules and LFS content. Work is written in one, a worktree, and
-// the hub commits its files without reading its .git. Nothing is removed that
-// the remote does not have.
+// its tags, submodules and LFS content. Work is written in a checkout called a worktree,
+// and the hub commits the worktree's files without reading its .git. Nothing is removed
+// that the remote does not have.
 //
 // Git never prompts, runs no hooks and has a deadline. It gets credentials
 // through its environment, never in arguments or files, and errors hold none.
@@ -33,8 +33,8 @@ import (
 // refs/heads to the hub, out of reach of pruning.
 const tracking = "refs/remotes/origin/"
 
-// Auth gives the token for an http or https URL, which is repo's or that of one of its
-// submodules. With an empty one, the user's own git credentials apply.
+// Auth gives the token for an http or https URL of repo, or of one of its submodules.
+// With an empty token, the user's own git credentials apply.
 type Auth func(ctx context.Context, repo config.Repo, url string) (token string, err error)
 
 // Mirrors is a folder of mirrors. It is safe for concurrent use.
@@ -105,8 +105,8 @@ type slot struct {
 	remote remote
 
 	// For a submodule:
-	depth int    // 1 for one of the listed repository itself
-	clone string // where a person has it checked out, if anywhere
+	depth int    // 1 for a direct submodule of the listed repository
+	clone string // where a person has the submodule checked out, if anywhere
 }
 
 func (m *Mirrors) slot(repo config.Repo) (slot, error) {
@@ -126,7 +126,7 @@ func (m *Mirrors) slot(repo config.Repo) (slot, error) {
 	return s, nil
 }
 
-// slotNamed has no remote.
+// slotNamed returns a repository's folder without its remote, for work that stays in the mirror.
 func (m *Mirrors) slotNamed(name string) slot {
 	return slot{name: name, dir: filepath.Join(m.dir, name)}
 }

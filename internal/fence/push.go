@@ -11,17 +11,18 @@ import (
 // ErrMoved says that a remote branch is not where the caller last saw it.
 var ErrMoved = errors.New("the branch has moved")
 
-// RefusedError is a no that trying again will not change.
+// RefusedError is a refusal that trying again will not change.
 type RefusedError struct {
 	Reason string // the cause and the way forward
 }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
-var pushRefusal = regexp.MustCompile(`rejected\]|[Pp]ermission|denied|Authentication failed|could not read Username|error: 40[13]|not found|not enabled`)
+var pushRefusal = regexp.MustCompile(`rejected\]|[Pp]ermission|denied|Authentication failed|could not read Username|` +
+	`error: 40[13]|not found|not enabled`)
 
-// Push moves a remote branch to commit from an earlier one of the hub's or, for
-// "", from nowhere, unless it is there already. Its LFS content goes first.
+// Push moves a remote branch to commit, unless the branch is there already. The branch must be at
+// from, an earlier commit of the hub's, or be absent if from is "". LFS content is pushed first.
 func (m *Mirrors) Push(ctx context.Context, repo config.Repo, branch, from, commit string) error {
 	return m.locked(ctx, repo, func(s slot) error {
 		if err := s.pushContent(ctx, commit); err != nil {
@@ -44,7 +45,8 @@ func (m *Mirrors) DeleteRemote(ctx context.Context, repo config.Repo, branch, co
 // Whatever the push says, it is the remote's state afterwards that decides.
 func (s slot) swap(ctx context.Context, branch, from, to string) error {
 	ref := headRef(branch)
-	_, pushErr := s.remote.git(ctx, s.gitDir(), "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules",
+	_, pushErr := s.remote.git(ctx, s.gitDir(),
+		"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules",
 		"--force-with-lease="+ref+":"+from, "--", s.remote.url, to+":"+ref)
 	if pushErr == nil {
 		return nil
@@ -56,7 +58,8 @@ func (s slot) swap(ctx context.Context, branch, from, to string) error {
 	case err == nil && at != from:
 		return ErrMoved
 	case pushRefusal.MatchString(pushErr.Error()):
-		return &RefusedError{s.name + " refused the push to " + branch + " (" + pushErr.Error() + "); allow the hub to push there, and resume"}
+		return &RefusedError{s.name + " refused the push to " + branch + " (" + pushErr.Error() + "); " +
+			"allow the hub to push there, and resume"}
 	}
 	return pushErr
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/config"
 )
 
-// Range fetches the commits of git's A..B. It returns B, and the commit at which B leaves A.
-// In a repository on this machine the names mean what they mean there.
+// Range fetches the commits of git's A..B. It returns the commit at which B leaves A, and B.
+// For a repository on this machine, names such as HEAD mean what they mean in that repository.
 func (m *Mirrors) Range(ctx context.Context, repo config.Repo, revisions string) (base, commit string, err error) {
 	from, to, isRange := strings.Cut(revisions, "..")
 	if !isRange {
@@ -35,9 +35,11 @@ func (m *Mirrors) Range(ctx context.Context, repo config.Repo, revisions string)
 	return base, commit, err
 }
 
-// Proposed fetches a ref of the remote, such as a pull request's. It returns that ref's commit, the commit
-// at which it leaves the branch into, and one commit on the latter that holds its whole change.
-func (m *Mirrors) Proposed(ctx context.Context, repo config.Repo, ref, into string) (head, base, squashed string, err error) {
+// Proposed fetches a ref of the remote, such as a pull request's. It returns the ref's commit, the base at
+// which the ref leaves the branch named into, and one commit on that base that holds the whole change.
+func (m *Mirrors) Proposed(
+	ctx context.Context, repo config.Repo, ref, into string,
+) (head, base, squashed string, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		const proposed = "refs/proposed"
 		if _, err := s.fetch(ctx); err != nil {
@@ -70,7 +72,7 @@ func (s slot) find(ctx context.Context, name string) (commit string, err error) 
 		return "", fmt.Errorf("%s has no commit %q; in a shallow clone, fetch more of its history", s.name, name)
 	}
 	if err == nil && local {
-		err = s.fetchFrom(ctx, s.remote, commit) // it need not be on a branch
+		err = s.fetchFrom(ctx, s.remote, commit) // the commit need not be on a branch
 	}
 	return commit, err
 }

@@ -15,15 +15,17 @@ import (
 type Rebase struct {
 	Commit string
 	Onto   string
-	Branch string // if set, it ends in the result
+	Branch string // if set, this branch is moved to the result
 	Dir    string // whatever is there, such as the branch's worktree, is removed
 	// Without, if set, names an entry at the top of the tree whose changes are left behind.
 	Without string
 }
 
-// Rebase returns a commit on r.Onto with the change and the message of r.Commit. Where
-// the two did not merge it has git's conflict markers, and those paths are listed.
-func (m *Mirrors) Rebase(ctx context.Context, repo config.Repo, r Rebase) (commit string, conflicts []string, err error) {
+// Rebase returns a commit on r.Onto with the change and the message of r.Commit. Where the two
+// did not merge, the new commit has git's conflict markers, and conflicts lists those paths.
+func (m *Mirrors) Rebase(
+	ctx context.Context, repo config.Repo, r Rebase,
+) (commit string, conflicts []string, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		if commit, conflicts, err = s.rebase(ctx, r); err != nil || r.Branch == "" {
 			return err
@@ -33,7 +35,7 @@ func (m *Mirrors) Rebase(ctx context.Context, repo config.Repo, r Rebase) (commi
 	return commit, conflicts, err
 }
 
-// rebase needs the lock.
+// rebase makes the commit for Rebase. The caller holds the lock.
 func (s slot) rebase(ctx context.Context, r Rebase) (commit string, conflicts []string, err error) {
 	stage := s.staging(ctx)
 	old, work := r.Commit+"^", r.Commit
@@ -44,8 +46,8 @@ func (s slot) rebase(ctx context.Context, r Rebase) (commit string, conflicts []
 		entries = append(entries, fields(stage.git("ls-tree", "-z", old, "--", r.Without))...)
 		work = stage.commit(stage.feed(strings.Join(append(entries, ""), "\x00"), "mktree", "-z"), old, "The work")
 	}
-	// The new base's tree stands on the old base, so that only this one commit's change
-	// is merged, also when the base's history was rewritten.
+	// The new base's tree is committed on top of the old base, so that only this one commit's
+	// change is merged, even when the base's history was rewritten.
 	base := stage.commit(r.Onto+"^{tree}", old, "The new base")
 	if err := errors.Join(stage.err, removeWorktree(r.Dir)); err != nil {
 		return "", nil, err
@@ -62,7 +64,9 @@ func (s slot) rebase(ctx context.Context, r Rebase) (commit string, conflicts []
 // IsUpdate reports whether later is a worktree's commit on a newer part of the base, whose
 // head is given, with nothing else changed. That is what a forge's "Update branch" makes
 // of a commit that merges cleanly. Whatever is at dir is replaced by scratch files.
-func (m *Mirrors) IsUpdate(ctx context.Context, repo config.Repo, commit, later, head, dir string) (is bool, err error) {
+func (m *Mirrors) IsUpdate(
+	ctx context.Context, repo config.Repo, commit, later, head, dir string,
+) (is bool, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		stage := s.staging(ctx)
 		onto := stage.git("merge-base", later, head)
@@ -82,7 +86,7 @@ func (m *Mirrors) IsUpdate(ctx context.Context, repo config.Repo, commit, later,
 	return is && err == nil, err
 }
 
-// Since returns, as Patch does, what was done to a worktree's commit to make a later one.
+// Since returns, as Patch does, the change from an earlier commit of a worktree to a later commit.
 // What only comes from a newer base is left out, so a conflict shows as its markers and
 // their resolution. Whatever is at dir is replaced by scratch files.
 func (m *Mirrors) Since(ctx context.Context, repo config.Repo, earlier, later, dir string) (string, error) {
@@ -104,9 +108,11 @@ func (m *Mirrors) Since(ctx context.Context, repo config.Repo, earlier, later, d
 // conflictMarkers are counted apart, since a row of equals signs also underlines a heading.
 var conflictMarkers = []string{`^<{7} `, "^={7}\r?$", `^>{7} `}
 
-// Unresolved returns those of a Rebase's conflicts that still have a marker in the
-// worktree's commit. Lines that the work before, or the new base, had already do not count.
-func (w *Worktree) Unresolved(ctx context.Context, before, base string, conflicts []string) (marked []string, err error) {
+// Unresolved returns the paths among a Rebase's conflicts that still have a marker in the worktree's
+// commit. Marker lines that the earlier work, or the new base, already had do not count.
+func (w *Worktree) Unresolved(
+	ctx context.Context, before, base string, conflicts []string,
+) (marked []string, err error) {
 	count := func(commit, marker, path string) int {
 		out, failure := w.slot.git(ctx, "--literal-pathspecs", "grep", "-h", "-c", "-E", "-e", marker, commit, "--", path)
 		if !saidNo(failure) {

@@ -14,7 +14,8 @@ import (
 const listTimeout = time.Minute
 
 // credentialHelper answers git from the environment.
-const credentialHelper = `!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$RATATOSKR_GIT_USER" "$RATATOSKR_GIT_PASSWORD"; }; f`
+const credentialHelper = `!f() { test "$1" != get || ` +
+	`printf 'username=%s\npassword=%s\n' "$RATATOSKR_GIT_USER" "$RATATOSKR_GIT_PASSWORD"; }; f`
 
 // remote is where a repository is fetched from.
 type remote struct {
@@ -83,7 +84,7 @@ func (r remote) git(ctx context.Context, gitDir string, args ...string) (string,
 	}
 	out, err := usersGit(ctx, env, append(options, args...)...)
 	if e, ok := errors.AsType[*gitError](err); ok && password != "" {
-		// Git repeats what the server says, and that may be what it was sent.
+		// Git repeats what the server says, and the server may echo the password.
 		e.stderr = strings.ReplaceAll(e.stderr, password, "[secret]")
 	}
 	return out, err
@@ -110,7 +111,7 @@ func (r remote) base(ctx context.Context, gitDir string) (branch, commit string,
 			commits[name], last = value, name
 		}
 	}
-	// In a person's clone HEAD is what they happen to work on or look at, so it
+	// In a person's clone, HEAD is whatever they happen to work on or look at, so HEAD
 	// comes last. It may also be detached, or name a branch that nobody pushed.
 	names := []string{upstream, head, "main", "master"}
 	if dir, local := localPath(r.url); local && exists(filepath.Join(dir, ".git")) {
@@ -122,7 +123,8 @@ func (r remote) base(ctx context.Context, gitDir string) (branch, commit string,
 		}
 	}
 	if len(commits) > 1 {
-		return "", "", errors.New("it has no default branch: choose one there with `git symbolic-ref HEAD refs/heads/<branch>`")
+		return "", "", errors.New("it has no default branch: " +
+			"choose one there with `git symbolic-ref HEAD refs/heads/<branch>`")
 	}
 	return last, commits[last], nil
 }

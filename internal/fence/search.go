@@ -23,7 +23,9 @@ func (m *Mirrors) Search(ctx context.Context, repo config.Repo, words []string, 
 			return nil, err
 		}
 	}
-	args := []string{"-n", strconv.Itoa(n), "--exclude=refs/heads/" + BranchPrefix + "todo-*", "--all", "-i", "-F", "--all-match"}
+	args := []string{
+		"-n", strconv.Itoa(n), "--exclude=refs/heads/" + BranchPrefix + "todo-*", "--all", "-i", "-F", "--all-match",
+	}
 	for _, word := range words {
 		args = append(args, "--grep="+word)
 	}

@@ -13,9 +13,11 @@ import (
 // signTimeout ends a signer that waits for a passphrase or a touch.
 const signTimeout = 30 * time.Second
 
-// Sign returns a commit with the tree, parents, message and date of the given one, that is
-// from by and has the signature of its key, if it has one.
-func (m *Mirrors) Sign(ctx context.Context, repo config.Repo, commit string, by config.Commits) (signed string, err error) {
+// Sign returns a copy of a commit, with the same tree, parents, message and date. The copy has
+// the author that by names, and is signed if by has a signing key.
+func (m *Mirrors) Sign(
+	ctx context.Context, repo config.Repo, commit string, by config.Commits,
+) (signed string, err error) {
 	err = m.locked(ctx, repo, func(s slot) error {
 		signed, err = s.sign(ctx, commit, by)
 		return err
@@ -43,7 +45,9 @@ func (s slot) sign(ctx context.Context, commit string, by config.Commits) (strin
 	if filepath.IsAbs(by.SigningKey) {
 		format = "ssh"
 	}
-	args := []string{"--git-dir", s.gitDir(), "-c", "gpg.format=" + format, "-c", "i18n.commitEncoding=UTF-8", "commit-tree"}
+	args := []string{
+		"--git-dir", s.gitDir(), "-c", "gpg.format=" + format, "-c", "i18n.commitEncoding=UTF-8", "commit-tree",
+	}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
@@ -54,7 +58,7 @@ func (s slot) sign(ctx context.Context, commit string, by config.Commits) (strin
 	// The user's settings say which program signs, and that program finds its keys in the user's home.
 	limited, cancel := context.WithTimeout(ctx, signTimeout)
 	defer cancel()
-	signed, err := runTethered(limited, env, message, append(args, "--gpg-sign="+by.SigningKey, commit+"^{tree}"))
+	signed, err := runUntilHubEnds(limited, env, message, append(args, "--gpg-sign="+by.SigningKey, commit+"^{tree}"))
 	if err != nil && ctx.Err() == nil {
 		err = &RefusedError{fmt.Sprintf("the commit could not be signed with %s (%v); give `commits.signing_key` "+
 			"a key that needs no passphrase, or that an agent holds, and resume", by.SigningKey, err)}

@@ -14,7 +14,7 @@ import (
 )
 
 // staging is a run of git commands on a fresh index. After the first error the
-// rest do nothing. It needs the mirror's lock.
+// other commands do nothing. Its user holds the mirror's lock.
 type staging struct {
 	ctx       context.Context
 	env, args []string
@@ -55,7 +55,7 @@ func (s slot) setBranch(ctx context.Context, branch, base, head string) error {
 type Graft struct {
 	Commit  string
 	Branch  string
-	Base    string // the branch's
+	Base    string // the commit that the branch is cut from
 	Head    string // the branch's commit so far, or Base
 	Message string
 }
@@ -68,7 +68,7 @@ func (e *ConflictError) Error() string {
 }
 
 // Graft returns the branch's new commit, which again lies directly on its base.
-// It joins whole files only, so each is exactly as one side has tested it.
+// It joins whole files only, so each file is exactly as one side has tested it.
 func (m *Mirrors) Graft(ctx context.Context, repo config.Repo, g Graft) (head string, err error) {
 	err = m.locked(ctx, repo, func(slot slot) error {
 		added, addedErr := slot.changes(ctx, g.Commit+"^", g.Commit)

@@ -37,8 +37,8 @@ type module struct {
 	name, url string
 }
 
-// modules returns those submodules of commit that the base declares, except
-// those with `update = none`.
+// modules returns the submodules of commit that the base declares, except
+// any with `update = none`.
 func (s slot) modules(ctx context.Context, commit string, links []gitlink) (modules []module, err error) {
 	landed, err := s.landed(ctx, commit)
 	if err != nil {
@@ -58,7 +58,7 @@ func (s slot) modules(ctx context.Context, commit string, links []gitlink) (modu
 }
 
 // settings reads a committed file in the format of git's configuration. A file
-// that is absent has none.
+// that is absent has no settings.
 func (s slot) settings(ctx context.Context, file string) (map[string]string, error) {
 	blob, err := s.resolve(ctx, file)
 	if err != nil || blob == "" {
@@ -69,7 +69,8 @@ func (s slot) settings(ctx context.Context, file string) (map[string]string, err
 	if err != nil {
 		return nil, err
 	}
-	out, err := gitWithInput(ctx, nil, text, "--git-dir", s.gitDir(), "config", "--no-includes", "-z", "--list", "--file", "-")
+	out, err := gitWithInput(ctx, nil, text, "--git-dir", s.gitDir(),
+		"config", "--no-includes", "-z", "--list", "--file", "-")
 	if err != nil {
 		return nil, fmt.Errorf("git cannot read %s (%w); correct it on the base", file, err)
 	}
@@ -81,8 +82,8 @@ func (s slot) settings(ctx context.Context, file string) (map[string]string, err
 	return settings, nil
 }
 
-// child returns the place of a submodule's mirror. It lies in its parent's, so the
-// same lock, backup and rule of the sandbox cover it.
+// child returns the place of a submodule's mirror. That folder lies inside the parent's mirror,
+// so the same lock, backup and rule of the sandbox cover both.
 func (s slot) child(m module) slot {
 	dir := filepath.Join(s.gitDir(), "submodules", fmt.Sprintf("%.8x", sha256.Sum256([]byte(m.name))))
 	child := slot{name: path.Join(s.name, m.path), dir: dir, depth: s.depth + 1}
@@ -122,7 +123,7 @@ func (c checkout) addSubmodules(ctx context.Context, commit string) error {
 
 func (c checkout) addSubmodule(ctx context.Context, m module) error {
 	if !isFolder(c.dir, m.path) {
-		return nil // the work has removed it
+		return nil // the work has removed the submodule
 	}
 	sub := checkout{slot: c.slot.child(m), dir: filepath.Join(c.dir, m.path), forReading: c.forReading}
 	if err := errors.Join(sandbox.RemoveAll(sub.dir), os.Mkdir(sub.dir, 0o700)); err != nil {
@@ -136,7 +137,8 @@ func (c checkout) addSubmodule(ctx context.Context, m module) error {
 		err = sub.slot.obtain(ctx, m.commit)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; mend that or, to do without it, run `git config --global submodule.%s.update none`", err, m.name)
+		return fmt.Errorf("%w; mend that or, to do without it, run `git config --global submodule.%s.update none`",
+			err, m.name)
 	}
 	return sub.fill(ctx, m.commit)
 }
@@ -165,7 +167,7 @@ func (s slot) leftOut(ctx context.Context, m module) (bool, error) {
 	return update == "none", err
 }
 
-// obtain has the mirror of a submodule hold commit. It fetches only what is
+// obtain makes sure that the mirror of a submodule holds commit. It fetches only what is
 // missing, and from a person's own checkout of the submodule first.
 func (s slot) obtain(ctx context.Context, commit string) error {
 	if s.depth > maxNesting {
@@ -174,7 +176,7 @@ func (s slot) obtain(ctx context.Context, commit string) error {
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
-	pin := "refs/pinned/" + commit // it exists only once the commit's history is whole
+	pin := "refs/pinned/" + commit // this ref exists only once the commit's history is whole
 	held, err := s.resolve(ctx, pin)
 	if err == nil && held == "" && (s.clone == "" || s.fetchPinned(ctx, remote{url: s.clone}, commit, pin) != nil) {
 		if err := s.fetchPinned(ctx, s.remote, commit, pin); err != nil {

@@ -18,7 +18,7 @@ func (m *Mirrors) Discard(ctx context.Context, repo config.Repo, branch, dir str
 		if err := removeWorktree(dir); err != nil {
 			return err
 		}
-		// The view is now behind, however recent. There may be none.
+		// Mark the view as stale, however recent it is. There may be no view.
 		_ = os.Chtimes(s.stampFile(), time.Time{}, time.Unix(1, 0))
 		return s.dropBranch(ctx, branch)
 	})
@@ -41,9 +41,9 @@ func (s slot) dropBranch(ctx context.Context, branch string) error {
 }
 
 // Sweep removes the folders in root that are not in use and were last used
-// longer ago than age. What a worktree holds, but for what git ignores, is
-// first committed to its branch, which stays in the mirror unless the remote has
-// it. On any doubt a folder stays.
+// longer ago than age. A worktree's files, except what git ignores, are first
+// committed to its branch, which stays in the mirror unless the remote has that
+// commit. On any doubt a folder stays.
 func (m *Mirrors) Sweep(ctx context.Context, root string, age time.Duration, inUse func(dir string) bool) error {
 	entries, err := os.ReadDir(root)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -77,7 +77,7 @@ func (m *Mirrors) sweep(ctx context.Context, dir string, age time.Duration) erro
 	}
 	return m.slotNamed(name).locked(ctx, func(s slot) error {
 		if usedSince(dir+labelSuffix, age) {
-			return nil // it was resumed meanwhile
+			return nil // the work was resumed meanwhile
 		}
 		w := &Worktree{Dir: dir, Branch: branch, slot: s}
 		snapshot, err := w.commit(ctx, "Unfinished work")

@@ -17,8 +17,8 @@ const viewMaxAge = time.Minute
 
 // View returns a checkout of repo's base that all readers share and none may
 // change. Its path is stable, and its content is at most a minute behind, or
-// not at all for a repository on this machine. It moves on in place, so a
-// reader that needs one commit throughout wants Checkout.
+// current for a repository on this machine. The view is updated in place, so a
+// reader that needs one commit throughout should use Checkout.
 func (m *Mirrors) View(ctx context.Context, repo config.Repo) (dir string, err error) {
 	s, err := m.slot(repo)
 	if err != nil {
@@ -32,7 +32,7 @@ func (m *Mirrors) View(ctx context.Context, repo config.Repo) (dir string, err e
 		return "", err
 	}
 	defer lock.Close()
-	// The previous holder may have done the work.
+	// The previous holder of the lock may have refreshed the view.
 	if !s.viewIsRecent() {
 		if err := s.refreshView(ctx); err != nil {
 			return "", err
@@ -81,7 +81,7 @@ func (s slot) viewShowsHead(ctx context.Context) bool {
 	return err == nil && head == shown
 }
 
-// refreshView needs the lock.
+// refreshView fetches, and moves the view to the base's head. The caller holds the lock.
 func (s slot) refreshView(ctx context.Context) error {
 	mirror, err := s.fetch(ctx)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox"
 )
 
-// BranchPrefix starts the name of every branch that the hub makes. None is ever a base.
+// BranchPrefix starts the name of every branch that the hub makes. No such branch is ever a base.
 const BranchPrefix = "ratatoskr/"
 
 // The mirror's own refs for a branch of the hub's.
@@ -28,7 +28,7 @@ func testedRef(branch string) string { return "refs/tested/" + branch }
 // only while the worktree is whole, and lies where no agent can write.
 const labelSuffix = ".branch"
 
-// label says whose a worktree is, and from which mirror its .git borrows.
+// label says which repository and branch a worktree is for, and from which mirror its .git borrows.
 type label struct{ repo, branch, gitDir string }
 
 func (l label) String() string { return l.repo + "\n" + l.branch + "\n" + l.gitDir }
@@ -53,7 +53,7 @@ type Worktree struct {
 // Snapshot is a worktree's commit, and how its tree differs from the base's.
 type Snapshot struct {
 	Commit  string
-	Changes []Change // a renamed file is two
+	Changes []Change // a renamed file is two changes
 	Ignored []string // written, but left out because git ignores it or it lies in a submodule
 }
 
@@ -89,7 +89,8 @@ func (w *Worktree) checkOut(ctx context.Context, from string) error {
 		if err != nil {
 			return err
 		}
-		if from = mirror.Head(); from == "" {
+		from = mirror.Head()
+		if from == "" {
 			return fmt.Errorf("%s has no commits to build on; push a first one", w.slot.name)
 		}
 	}
@@ -159,8 +160,9 @@ func (w *Worktree) commit(ctx context.Context, message string) (Snapshot, error)
 		s.git("update-ref", head, s.commit(tree, base, message))
 	}
 	snapshot := Snapshot{
-		Commit:  s.git("rev-parse", head),
-		Ignored: fields(s.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")),
+		Commit: s.git("rev-parse", head),
+		Ignored: fields(s.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard",
+			"--directory", "--no-empty-directory")),
 	}
 	if s.err != nil {
 		return Snapshot{}, s.err
@@ -191,7 +193,7 @@ const commonLitter = "node_modules/\n__pycache__/\n.venv/\n.pytest_cache/\n.mypy
 
 var literalPattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 
-// stage returns an index that holds the worktree's base. It needs the lock.
+// stage returns an index that holds the worktree's base. The caller holds the lock.
 func (w *Worktree) stage(ctx context.Context) *comparison {
 	excludes, patterns := filepath.Join(w.slot.dir, "litter"), bytes.NewBufferString(commonLitter)
 	for _, path := range w.Litter {

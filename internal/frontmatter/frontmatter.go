@@ -47,7 +47,7 @@ func ReadText(fsys fs.FS, name string) (string, error) {
 // The first group keeps the opening line, so that YAML counts the file's lines.
 var frontMatter = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
 
-// Split parts text into its front matter, for Unmarshal, and what follows it.
+// Split divides text into its front matter, for Unmarshal, and what follows.
 func Split(text string) (front, body string, found bool) {
 	m := frontMatter.FindStringSubmatch(text)
 	if m == nil {

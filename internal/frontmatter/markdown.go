@@ -23,7 +23,8 @@ const (
 )
 
 // The number of each group is its Section.
-var sectionTitle = regexp.MustCompile(`^\PL*(?i:(mandate|mandaat)|(contract)|(chat` + facet + `)|((?:execution|executie)` + facet + `))(?:\PL|$)`)
+var sectionTitle = regexp.MustCompile(`^\PL*(?i:(mandate|mandaat)|(contract)|(chat` + facet + `)|` +
+	`((?:execution|executie)` + facet + `))(?:\PL|$)`)
 
 const facet = `[\s\p{Zs}\p{Pd}]*facet`
 
@@ -37,9 +38,9 @@ type Block struct {
 
 var blockParser = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
 
-// Blocks takes a definition's Markdown apart, and loses none of it. It leaves it
-// to a real parser to tell a heading from a line that only looks like one, inside
-// a code fence, a quote or a comment.
+// Blocks takes a definition's Markdown apart, and loses none of it. A real parser
+// tells a heading from a line that only looks like a heading, inside a code fence,
+// a quote or a comment.
 func Blocks(markdown string) []Block {
 	source, end := []byte(markdown), len(markdown)
 	var blocks []Block

@@ -28,7 +28,8 @@ func Unmarshal(text string, target any) (faults []string) {
 	}
 	shapes, ok := errors.AsType[*yaml.TypeError](err)
 	if !ok {
-		return []string{"not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ") + "; check brackets and quotes, and look for a tab, a no-break space or a pasted code fence"}
+		return []string{"not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ") +
+			"; check brackets and quotes, and look for a tab, a no-break space or a pasted code fence"}
 	}
 	for _, fault := range shapes.Errors {
 		if m := wrongShape.FindStringSubmatch(fault); m != nil {

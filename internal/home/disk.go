@@ -47,7 +47,7 @@ func isEmptyDir(path string) bool {
 	return err == nil && len(entries) == 0
 }
 
-// isFilled reports whether path exists, and is no empty folder.
+// isFilled reports whether path exists, and is not an empty folder.
 func isFilled(path string) bool { return exists(path) && !isEmptyDir(path) }
 
 func syncDir(path string) error {

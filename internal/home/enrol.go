@@ -10,7 +10,7 @@ import (
 )
 
 // Newcomers returns the agents in chat that lack only an entry in
-// identities.yml. An agent that has one, even a revoked one, is never new.
+// identities.yml. An agent that has an entry, even a revoked entry, is never new.
 func (s *State) Newcomers() []handbook.Agent {
 	return slices.DeleteFunc(slices.Clone(s.Book.Agents), func(a handbook.Agent) bool {
 		_, listed := s.Identity(a.Handle)
@@ -36,9 +36,9 @@ func (s *State) enrollable(a handbook.Agent) error {
 	return nil
 }
 
-// enrol gives each newcomer a key and an entry: the one called hub as the
-// meta-agent, the others as chat agents. The key comes first, so after a crash
-// the next run finds it and adds the entry.
+// enrol gives each newcomer a key and an entry. The agent whose handle is hub becomes
+// the meta-agent, and the others chat agents. The key comes first, so after a crash
+// the next run finds the key and adds the entry.
 func (s *State) enrol(hub string) error {
 	var faults []error
 	for _, a := range s.Newcomers() {

@@ -1,7 +1,7 @@
 // Package home keeps a live view of a home folder: its YAML files, its keys and
 // its handbook, checked against each other.
 //
-// A State never changes, so one that is taken at the start of a turn holds to
+// A State never changes, so a State that is taken at the start of a turn holds to
 // its end. An edit yields a new State. A part that no longer loads keeps its
 // last good content and becomes a Problem, while the other parts still follow
 // their files: no other broken file delays the revoking of a key.
@@ -60,8 +60,8 @@ func open(ctx context.Context, dir string, view View, keyless bool) (*Home, erro
 	return h, nil
 }
 
-// begin makes the first load. A handbook that it finds to be a repository is
-// fetched, if h has a view.
+// begin makes the first load. If the handbook turns out to be a repository, and h
+// has a view, begin fetches the handbook.
 func (h *Home) begin(ctx context.Context, dir string) *snapshot {
 	var err error
 	if h.dir, err = filepath.Abs(dir); err != nil {
@@ -114,7 +114,7 @@ func Look(ctx context.Context, dir string, worker bool, view View) (*State, erro
 	return first.state, nil
 }
 
-// lasting leaves out what a start solves, which gives the newcomers their keys.
+// lasting leaves out the problems that a start solves by giving the newcomers their keys.
 func lasting(problems []string) []string {
 	return slices.DeleteFunc(problems, func(p string) bool { return strings.Contains(p, errNotEnrolled.Error()) })
 }

@@ -29,7 +29,7 @@ const starterHub = "odin"
 
 // Report says what Init did.
 type Report struct {
-	Created  []string // paths in the home folder; none if it was complete
+	Created  []string // paths in the home folder; empty if the home was complete
 	OwnerKey string   // path of the owner's secret key, if this run made it or listed it
 	Notes    []string // what the owner may have expected and did not happen
 }
@@ -41,14 +41,14 @@ func Exists(dir string) bool {
 		return false
 	}
 	if isFilled(filepath.Join(dir, handbookDir)) {
-		return true // whatever the settings say, which spares every command a load
+		return true // the settings are not consulted, which spares every command a load
 	}
 	cfg, err := config.Load(dir)
 	return err != nil || !lacksHandbook(cfg)
 }
 
 // Init writes whatever dir lacks of a working home, and overwrites nothing. The
-// owner is ownerNpub; without one it is the key at OwnerKeyPath, which Init
+// owner is ownerNpub or, if that is empty, the key at OwnerKeyPath, which Init
 // makes if need be.
 func Init(ctx context.Context, dir, ownerNpub string) (Report, error) {
 	owner, err := parseOwner(ownerNpub)
@@ -110,7 +110,7 @@ type setup struct {
 	owner string // public key in hex, or empty
 }
 
-// run places the handbook last, because Exists takes it as the sign that all
+// run places the handbook last, because Exists takes the handbook as the sign that all
 // the other steps are done.
 func (in *setup) run(ctx context.Context) error {
 	if !Exists(in.dir) {
@@ -118,7 +118,8 @@ func (in *setup) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(in.write(SettingsFile, blanks{}), in.write(ChannelsFile, blanks{}), in.writeIdentities()); err != nil {
+	err := errors.Join(in.write(SettingsFile, blanks{}), in.write(ChannelsFile, blanks{}), in.writeIdentities())
+	if err != nil {
 		return err
 	}
 	cfg, err := config.Load(in.dir)
@@ -126,7 +127,8 @@ func (in *setup) run(ctx context.Context) error {
 		return fmt.Errorf("fix this in %s, then run `ratatoskr init` again:\n%w", in.dir, err)
 	}
 	if id, _ := cfg.Author(in.owner); in.owner != "" && id.Handle != cfg.Owner {
-		in.Notes = append(in.Notes, fmt.Sprintf("The given key is not the owner's, because identities.yml already had one. To use it, put it under %s there.", cfg.Owner))
+		in.Notes = append(in.Notes, fmt.Sprintf("The given key is not the owner's, "+
+			"because identities.yml already had one. To use it, put it under %s there.", cfg.Owner))
 	}
 	if cfg, err = enrolFleet(cfg); err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 
 const maxKeyBytes = 1024
 
-// OwnerKeyPath returns where the owner's secret key is kept on this machine. It
-// is outside the home folder, which the hub can run without it.
+// OwnerKeyPath returns where the owner's secret key is kept on this machine. The
+// path is outside the home folder, since the hub runs without that key.
 func OwnerKeyPath() (string, error) {
 	dir, err := os.UserConfigDir()
 	if err != nil {
@@ -43,7 +43,7 @@ func ConsoleKey(dir string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// A foundKey may have both a key and an error: one that cannot be used is still
+// A foundKey may have both a key and an error: a key that cannot be used is still
 // a secret.
 type foundKey struct {
 	key    relay.Key
@@ -90,7 +90,7 @@ func readKeys(home string, seen stamps) keyring {
 	k := keyring{files: map[string]foundKey{}, env: map[string]foundKey{}}
 	dir := filepath.Join(home, KeysDir)
 	seen.add(dir)
-	entries, _ := os.ReadDir(dir) // each key that this hides is reported as missing
+	entries, _ := os.ReadDir(dir) // if this fails, each key is reported as missing
 	for _, e := range entries {
 		path := filepath.Join(dir, e.Name())
 		seen.add(path)

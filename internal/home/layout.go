@@ -1,8 +1,8 @@
 package home
 
 // The entries of a home folder, apart from locks and from store.SQLiteFile. For each
-// one, repos.Hidden decides whether tools reach it, the backup whether it is
-// saved, and the doctor who else may read it.
+// entry, repos.Hidden decides whether tools reach it, the backup decides whether it is
+// saved, and the doctor checks who else may read it.
 const (
 	SettingsFile   = "config.yml"
 	IdentitiesFile = "identities.yml"

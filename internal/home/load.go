@@ -36,7 +36,8 @@ func (h *Home) load(last *snapshot) *snapshot {
 	s.ChannelsEdited = time.Unix(0, next.stamps[filepath.Join(h.dir, ChannelsFile)].modified)
 
 	cfg, err := config.Load(h.dir)
-	if s.Config = cfg; err == nil && !h.keyless {
+	s.Config = cfg
+	if err == nil && !h.keyless {
 		err = s.checkOrchestrator()
 	}
 	switch {
@@ -109,13 +110,15 @@ func (s *State) loadBook(into *snapshot) (err error) {
 		case c.dir == "":
 			return fmt.Errorf("cannot fetch the handbook %s: %s; check its url in config.yml", repo.Name, c.failure)
 		case c.failure != "":
-			s.problem("The handbook %s cannot be fetched, so the last copy stays in use: %s. Check the connection, and its url in config.yml.", repo.Name, c.failure)
+			s.problem("The handbook %s cannot be fetched, so the last copy stays in use: %s. "+
+				"Check the connection, and its url in config.yml.", repo.Name, c.failure)
 		}
 		s.HandbookDir = into.checkout.dir
 	}
 	if s.Book, err = handbook.Load(stampedFS{s.HandbookDir, into.stamps}); err != nil {
 		if _, statErr := os.Stat(s.HandbookDir); statErr != nil {
-			return fmt.Errorf("there is no handbook at %s; correct `handbook:` in config.yml, or run `ratatoskr init`", s.HandbookDir)
+			return fmt.Errorf("there is no handbook at %s; correct `handbook:` in config.yml, or run `ratatoskr init`",
+				s.HandbookDir)
 		}
 		return fmt.Errorf("the handbook at %s: %w", s.HandbookDir, err)
 	}
@@ -125,7 +128,7 @@ func (s *State) loadBook(into *snapshot) (err error) {
 // A checkout is the result of fetching a handbook that is a repository.
 type checkout struct {
 	name, url string
-	dir       string // from the last fetch that gave one
+	dir       string // from the last fetch that gave a folder
 	failure   string
 }
 

@@ -8,24 +8,24 @@ import (
 )
 
 const (
-	// A file counts as written once it has been left alone for settleTime. What
-	// looks broken, emptied or removed may be a slow save, and gets doubtTime.
+	// A file counts as written once it has been left alone for settleTime. A file that
+	// looks broken, emptied or removed may be in the middle of a slow save, and gets doubtTime.
 	settleTime = 100 * time.Millisecond
 	doubtTime  = 600 * time.Millisecond
 	// Files that keep changing hold up a caller no longer than this.
-	patience = 2 * time.Second
+	refreshTimeout = 2 * time.Second
 
 	refreshEvery = time.Second
 	fetchEvery   = time.Minute
 )
 
-// Refresh returns the State that the files now describe. With no change that
+// Refresh returns the State that the files now describe. If nothing has changed, it
 // costs one stat for each file, and the result is the same pointer as before.
 func (h *Home) Refresh(ctx context.Context) *State {
 	if s := h.current.Load(); h.fresh(s) {
 		return s.state
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	select {
 	case h.loading <- struct{}{}:
@@ -95,8 +95,8 @@ func (h *Home) publish(last, next *snapshot) {
 
 // Watch refreshes every second, and fetches a handbook that is a repository
 // every minute, until ctx ends. It calls changed with each new State, whoever
-// loaded it, one call at a time. States that arrive during a call are passed on
-// as one, the newest. A Home has one watcher.
+// loaded it, one call at a time. Of the States that arrive during a call, only the
+// newest is passed on. A Home has one watcher.
 func (h *Home) Watch(ctx context.Context, changed func(*State)) {
 	var wg sync.WaitGroup
 	defer wg.Wait()

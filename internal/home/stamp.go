@@ -43,8 +43,8 @@ func (s stamps) current() bool {
 	return true
 }
 
-// stampedFS stamps whatever is asked of it, so the files that are watched are
-// exactly those that the handbook's loader looked for.
+// stampedFS stamps every file that is asked for, so the files that are watched are
+// exactly the files that the handbook's loader looked for.
 type stampedFS struct {
 	dir    string
 	stamps stamps

@@ -19,8 +19,8 @@ func lacksHandbook(cfg *config.Config) bool {
 }
 
 // placeHandbook makes the home's own handbook folder a git repository, with the
-// starter's content if it has none. It works aside and renames the result into
-// place, so a crash leaves no half of either.
+// starter's content if the folder is empty. It works in a scratch folder and renames
+// the result into place, so a crash leaves no half-made handbook or repository.
 func placeHandbook(ctx context.Context, cfg *config.Config) error {
 	target, scratch := filepath.Join(cfg.Dir, handbookDir), filepath.Join(cfg.Dir, ".init-handbook")
 	if err := os.RemoveAll(scratch); err != nil {
@@ -33,7 +33,8 @@ func placeHandbook(ctx context.Context, cfg *config.Config) error {
 		if err := copyStarter(scratch); err != nil {
 			return err
 		}
-	} else if info, _ := os.Lstat(target); cfg.Handbook == target && info != nil && info.IsDir() && !exists(filepath.Join(target, ".git")) {
+	} else if info, _ := os.Lstat(target); cfg.Handbook == target && info != nil && info.IsDir() &&
+		!exists(filepath.Join(target, ".git")) {
 		tree, from, to = target, filepath.Join(scratch, ".git"), filepath.Join(target, ".git")
 	} else {
 		return nil
@@ -75,12 +76,16 @@ func commitAll(ctx context.Context, repo, tree string) error {
 		{in, "--work-tree=" + tree, "add", "--all"},
 		{in, "--work-tree=" + tree, "commit", "--quiet", "--allow-empty", "--message=Start the handbook"},
 	} {
-		settings := []string{"-c", "user.name=Ratatoskr", "-c", "user.email=ratatoskr@localhost", "-c", "core.fsync=all", "-c", "maintenance.auto=false"}
+		settings := []string{
+			"-c", "user.name=Ratatoskr", "-c", "user.email=ratatoskr@localhost",
+			"-c", "core.fsync=all", "-c", "maintenance.auto=false",
+		}
 		cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 		cmd.Dir = tree
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("cannot commit the handbook; check that git 2.28 or newer is installed, then run `ratatoskr init` again: %w\n%s", err, out)
+			return fmt.Errorf("cannot commit the handbook; check that git 2.28 or newer is installed, "+
+				"then run `ratatoskr init` again: %w\n%s", err, out)
 		}
 	}
 	return nil

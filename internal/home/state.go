@@ -38,14 +38,14 @@ func (s *State) Agent(handle string) (handbook.Agent, bool) {
 }
 
 // Stalled reports whether handle is an agent that a Problem keeps from running.
-// One that is retired is not.
+// A retired agent is not stalled.
 func (s *State) Stalled(handle string) bool {
 	_, runs := s.Agent(handle)
 	return !runs && s.accountedFor(handle)
 }
 
-// Signer returns the key of an agent or the orchestrator. It need not be
-// active, so that what it said before it was retired can still be sent.
+// Signer returns the key of an agent or the orchestrator. The identity need not be
+// active, so that what an agent said before it was retired can still be sent.
 func (s *State) Signer(handle string) (relay.Identity, bool) {
 	id, _ := s.Identity(handle)
 	if !isAgent(id) && id.Role != config.Orchestrator {
@@ -100,14 +100,16 @@ func (s *State) keyOf(id config.Identity) (relay.Key, error) {
 	case found.err != nil:
 		return relay.Key{}, found.err
 	case found.key.Public() != id.Keys[0]:
-		return relay.Key{}, fmt.Errorf("%s holds the key of %s, and identities.yml lists another for %s; correct one of them", found.source, found.key.Npub(), id.Handle)
+		return relay.Key{}, fmt.Errorf("%s holds the key of %s, and identities.yml lists another for %s; "+
+			"correct one of them", found.source, found.key.Npub(), id.Handle)
 	default:
 		return found.key, nil
 	}
 }
 
 func (s *State) missingKey(handle string) error {
-	return fmt.Errorf("its secret key is missing; put it in %s with mode 600, or in %s", s.keyPath(handle), keyVariable(handle))
+	return fmt.Errorf("its secret key is missing; put it in %s with mode 600, or in %s",
+		s.keyPath(handle), keyVariable(handle))
 }
 
 // matches reports whether key is the one that a definition asks for, if any.

@@ -47,7 +47,8 @@ func (t *Table) Read(text string) Answer {
 	case unclosed != nil:
 		a.Command.Fault = unclosed
 	case a.Command == nil && t.decorated(first):
-		a.Command = &Command{line: summary(first), Fault: errors.New("a marker is plain text, with no backticks or bold around it")}
+		fault := errors.New("a marker is plain text, with no backticks or bold around it")
+		a.Command = &Command{line: summary(first), Fault: fault}
 		a.Text = strings.TrimSpace(later)
 	case a.Command == nil:
 		a.Text = text
@@ -58,7 +59,7 @@ func (t *Table) Read(text string) Answer {
 	var fence prose.Fence
 	preamble := 0
 	if a.Command == nil {
-		later = text // its first line may end in a marker, too
+		later = text // the answer's first line may end in a marker, too
 	}
 	for line := range strings.Lines(later) {
 		if r, stray := t.stray(strings.TrimSpace(line)); r != nil {
@@ -72,8 +73,8 @@ func (t *Table) Read(text string) Answer {
 	return a
 }
 
-// setApart is a line that ends in backticks or bold which are all of it, or follow a
-// sentence. Inside a sentence a marker is only being shown.
+// setApart matches a line that ends in a marker in backticks or bold, where the marker is the
+// whole line or follows a sentence. Inside a sentence a marker is only being shown.
 var setApart = regexp.MustCompile("(?:^(?:[-*] )?|[.!?:…] +|[。！？：] *)" +
 	"(?:[*_]*`(![^`]+)`[*_]*|\\*\\*(![^*]+)\\*\\*)[.。]?$")
 
@@ -115,7 +116,7 @@ func (t *Table) decorated(line string) bool {
 
 // Retry explains the form to an agent whose answer is a near miss, and is empty
 // for any other answer. After a tool call, a marker that follows a preamble may
-// come from what the tool returned, so that one is not invited to run.
+// come from what the tool returned, so the agent is not invited to run it.
 func (a Answer) Retry(usedTools bool) string {
 	const again = " Nothing was posted or run. Write your whole answer again."
 	switch {

@@ -17,7 +17,7 @@ var (
 // blocks follows code blocks line by line. Unlike Markdown it lets a fence with a language
 // open a block inside another, since that is how models write a task that holds code.
 type blocks struct {
-	mark  string // of the outermost
+	mark  string // the fence of the outermost block
 	depth int
 }
 
@@ -37,8 +37,8 @@ func (b *blocks) feed(line string) bool {
 	return true
 }
 
-// cutArgument ends an agent's marker at the first blank line outside a code block, or with
-// the block if that is all of its last argument. rest is the agent's answer.
+// cutArgument ends an agent's marker at the first blank line outside a code block, or at the
+// end of a block that is the whole last argument. rest is the agent's answer.
 func (r *row) cutArgument(text string) (marker, rest string, err error) {
 	first, later, _ := strings.Cut(text, "\n")
 	var open blocks
@@ -88,7 +88,7 @@ func firstLine(text string) string {
 	return strings.TrimSpace(line)
 }
 
-// unfenced returns the content of an argument that is one code block, and any other as it is.
+// unfenced returns the content of an argument that is one code block, and any other argument as it is.
 func unfenced(argument string) (content string, wasBlock bool) {
 	opener, body, _ := strings.Cut(argument, "\n")
 	var open blocks

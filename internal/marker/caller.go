@@ -21,7 +21,7 @@ type Caller struct {
 	Signed   *nostr.Event // a person's command, as it was signed
 	Granted  string       // as in store.Turn
 	Approved bool         // the owner has said yes to this very marker
-	After    []string     // for a plan's step: the work of all that come before it, earliest first
+	After    []string     // for a plan's step: the work of all earlier steps, earliest first
 }
 
 // Call is a marker that may run.
@@ -92,8 +92,8 @@ func (c Caller) Place() string {
 	return "channel " + c.Origin.Channel
 }
 
-// Refuse posts a refusal where the request was made. An agent's also goes to
-// the escalation channel.
+// Refuse posts a refusal where the request was made. The refusal of an agent's marker
+// also goes to the escalation channel.
 func (c Caller) Refuse(tx *store.Tx, text string) {
 	tx.Log(c.entry("refused", text))
 	post := c.Say(store.Refusal, text)

@@ -13,10 +13,10 @@ import (
 
 // Command is a first line that is, or tries to be, a marker.
 type Command struct {
-	Fault error // why it is not one that can run
+	Fault error // why the command cannot run
 
 	source string // the marker and its argument, as written
-	line   string // the start of that, for the log and refusals
+	line   string // the start of source, for the log and refusals
 	table  *Table
 	row    *row
 	args   []string
@@ -36,9 +36,13 @@ func (t *Table) Parse(text string) *Command {
 	}
 	cmd := &Command{source: text, line: summary(text), table: t}
 	var rest string
-	if cmd.row, rest = t.lookup(text); cmd.row == nil {
+	cmd.row, rest = t.lookup(text)
+	if cmd.row == nil {
 		cmd.Fault = t.unknown(text)
-	} else if cmd.args = cmd.row.parse(rest); cmd.args == nil {
+		return cmd
+	}
+	cmd.args = cmd.row.parse(rest)
+	if cmd.args == nil {
 		cmd.Fault = fmt.Errorf("its form is `%s`", cmd.row.Usage)
 	}
 	return cmd
@@ -93,7 +97,8 @@ func (t *Table) unknown(text string) error {
 func cutWords(text string, words []string) (string, bool) {
 	for _, want := range words {
 		var word string
-		if word, text = cutWord(strings.TrimLeft(text, " \t\u00a0\u3000")); !strings.EqualFold(word, want) {
+		word, text = cutWord(strings.TrimLeft(text, " \t\u00a0\u3000"))
+		if !strings.EqualFold(word, want) {
 			return "", false
 		}
 	}
@@ -119,7 +124,7 @@ func (r *row) parse(text string) []string {
 	return args
 }
 
-// split is parse, but leaves the fence around an argument.
+// split is like parse, but leaves the code fence around an argument.
 func (r *row) split(text string) []string {
 	args := make([]string, len(r.params))
 	for i, p := range r.params {

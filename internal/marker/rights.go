@@ -47,7 +47,8 @@ func (r *row) permit(c Caller) (string, error) {
 		case c.Granted != "" && !strings.HasPrefix(c.Granted, r.name()+" "):
 			return "", c.beyondGrant()
 		case c.Origin.Person != c.Owner && !r.ForGuests && c.Turn != store.Woken:
-			return "", fmt.Errorf("it needs the owner's word, and %s caused this turn; the owner can ask for it", c.Origin.Person)
+			return "", fmt.Errorf("it needs the owner's word, and %s caused this turn; the owner can ask for it",
+				c.Origin.Person)
 		}
 	}
 	if r.Scope == nil {
@@ -60,15 +61,15 @@ func (c Caller) beyondGrant() error {
 	return fmt.Errorf("this turn was woken for `!%s` and nothing else; the owner can ask for more", c.Granted)
 }
 
-// Run runs a command or posts its refusal, and logs which it was.
+// Run runs a command or posts its refusal, and logs the outcome.
 func (cmd *Command) Run(tx *store.Tx, c Caller) {
 	if err := cmd.Try(tx, c); err != nil {
 		c.Refuse(tx, fmt.Sprintf("`%s` did not run: %s", cmd.line, prose.Sentence(err.Error())))
 	}
 }
 
-// Try runs a command, or undoes it and returns why it was refused. A handler
-// that panics has refused.
+// Try runs a command, or undoes it and returns why it was refused. A panic in a
+// handler counts as a refusal.
 func (cmd *Command) Try(tx *store.Tx, c Caller) error {
 	return bug.Guard(func() error {
 		return tx.Try(func() error { return cmd.run(tx, c) })

@@ -98,8 +98,8 @@ func (t *Table) Instructions(c Caller) string {
 }
 
 // Commands lists the forms that the person who caused c's turn may write, so
-// that an agent can point the way. The hub's agent is told what each one does,
-// but for those that its Instructions explain, which are only named.
+// that an agent can point the way. The hub's agent is also told what each marker does,
+// unless its Instructions explain that marker already.
 func (t *Table) Commands(c Caller) string {
 	person := Caller{State: c.State, Actor: c.Origin.Person, Origin: c.Origin}
 	var forms []string

@@ -46,14 +46,14 @@ func Plain(text string) (plain string, names []string) {
 		names, text = append(names, match[1]+match[2]), text[len(match[0]):]
 	}
 	word, rest := cutWord(text)
-	if i := strings.IndexAny(word, "，："); i > 0 { // no space follows these
+	if i := strings.IndexAny(word, "，："); i > 0 { // no space follows full-width punctuation
 		word, rest = word[:i], " "+text[i+len("，"):]
 	}
 	return strings.TrimRight(norm.NFKC.String(word), closing) + rest, names
 }
 
 // ParseTyped is Parse for a message from a chat client. After a mention of one of the hub's
-// own, only a whole and valid command counts: "@odin !stop does nothing" is for odin.
+// agents, only a whole and valid command counts: "@odin !stop does nothing" is for odin.
 func (t *Table) ParseTyped(cfg *config.Config, text string) *Command {
 	plain, names := Plain(text)
 	if bare := strings.TrimRight(plain, "? \t\r\n"); !strings.ContainsAny(bare, " \n") {

@@ -1,6 +1,6 @@
 // Package metrics serves a hub's figures in Prometheus' text format.
 //
-// They are read from the store when they are asked for, so they cost an idle hub
+// The figures are read from the store when they are asked for, so they cost an idle hub
 // nothing and their counters survive a restart. Anyone who can reach the address
 // can read them: they hold numbers and the names of providers and schedules, and
 // nothing that a person or a model wrote.
@@ -44,7 +44,8 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		p.family("disk_free_bytes", "Room on the disk that holds the home.").add(float64(disk.Free))
 	}
 	err := h.Store.View(req.Context(), func(tx *store.Tx) error {
-		return errors.Join(p.sessions(tx), p.queues(tx), p.spending(tx, state), p.providers(tx, state), h.schedules(&p, tx, state))
+		return errors.Join(p.sessions(tx), p.queues(tx), p.spending(tx, state), p.providers(tx, state),
+			h.schedules(&p, tx, state))
 	})
 	if err != nil {
 		h.Log.Error("cannot read the metrics", "err", err)
@@ -52,7 +53,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	_, _ = p.text.WriteTo(w) // it fails only when the client has gone
+	_, _ = p.text.WriteTo(w) // the write fails only when the client has gone
 }
 
 func (p *page) sessions(tx *store.Tx) error {
@@ -98,7 +99,8 @@ func (p *page) providers(tx *store.Tx, state *home.State) error {
 	troubles, err := agent.Troubles(tx, state.Config)
 	f := p.family("provider_in_trouble", "Whether a provider was paused and has not answered since.")
 	for _, provider := range agent.Providers(state.Config) {
-		f.addFor("provider", provider.Name, truth(slices.ContainsFunc(troubles, func(t store.Pause) bool { return t.Provider == provider.Name })))
+		inTrouble := slices.ContainsFunc(troubles, func(t store.Pause) bool { return t.Provider == provider.Name })
+		f.addFor("provider", provider.Name, truth(inTrouble))
 	}
 	return err
 }
@@ -117,7 +119,7 @@ func (h Handler) schedules(p *page, tx *store.Tx, state *home.State) error {
 
 type page struct{ text bytes.Buffer }
 
-// family takes samples until its page starts the next.
+// family is one metric. It takes samples until its page starts the next family.
 type family struct {
 	page *page
 	name string

@@ -48,10 +48,12 @@ func (s *Server) completions(w http.ResponseWriter, r *http.Request) {
 	finish := "stop"
 	for i, call := range reply.Calls {
 		finish = "tool_calls"
-		delta(object{"tool_calls": []object{{"index": i, "type": "function", "id": s.newID("call"), "function": object{"name": call.Name, "arguments": ""}}}})
+		function := object{"name": call.Name, "arguments": ""}
+		delta(object{"tool_calls": []object{{"index": i, "type": "function", "id": s.newID("call"), "function": function}}})
 		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": cmp.Or(call.Input, "{}")}}}})
 	}
 	send(w, "", object{"choices": []object{{"delta": object{}, "finish_reason": finish}}})
-	send(w, "", object{"choices": []object{}, "usage": object{"prompt_tokens": reply.InputTokens, "completion_tokens": reply.OutputTokens}})
+	usage := object{"prompt_tokens": reply.InputTokens, "completion_tokens": reply.OutputTokens}
+	send(w, "", object{"choices": []object{}, "usage": usage})
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

@@ -110,7 +110,7 @@ func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 }
 
 // stream writes message as server-sent events. As with the real API, only the
-// last but one has the number of output tokens.
+// last event but one has the number of output tokens.
 func stream(w http.ResponseWriter, message object, blocks []object, reply Reply, done <-chan struct{}) {
 	stop := message["stop_reason"]
 	message["content"], message["stop_reason"] = []object{}, nil
@@ -134,7 +134,8 @@ func stream(w http.ResponseWriter, message object, blocks []object, reply Reply,
 		}
 		send(w, "content_block_stop", object{"index": i})
 	}
-	send(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": reply.OutputTokens}})
+	usage := object{"output_tokens": reply.OutputTokens}
+	send(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": usage})
 	send(w, "message_stop", object{})
 }
 

@@ -46,13 +46,13 @@ type Result struct {
 type Reply struct {
 	Text  string
 	Calls []Call
-	// Unfinished, if set, holds Anthropic's stream open after the text until it is closed.
+	// Unfinished, if set, holds Anthropic's stream open after the text, until this channel is closed.
 	Unfinished <-chan struct{}
 
 	Status    int
 	Header    http.Header
 	Error     string
-	ErrorType string // in place of the status's usual one
+	ErrorType string // in place of the status's usual type
 
 	InputTokens  int // 10 when zero
 	OutputTokens int // 5 when zero
@@ -84,7 +84,8 @@ func Start(t testing.TB, script func(Request) Reply) *Server {
 	mux.HandleFunc("POST /v1/messages/count_tokens", countTokens)
 	mux.HandleFunc("POST /v1/chat/completions", s.completions)
 	mux.HandleFunc("POST /v1/responses", s.responses)
-	mux.HandleFunc("POST /v1/projects/{project}/locations/{region}/publishers/anthropic/models/{model}", s.messages) // as on Vertex
+	const onVertex = "POST /v1/projects/{project}/locations/{region}/publishers/anthropic/models/{model}"
+	mux.HandleFunc(onVertex, s.messages)
 
 	ctx, release := context.WithCancel(context.Background())
 	server := httptest.NewUnstartedServer(mux)
@@ -154,7 +155,7 @@ func write(w http.ResponseWriter, status int, body object) {
 	_ = json.NewEncoder(w).Encode(body) // fails when the caller has hung up
 }
 
-// send writes one server-sent event. Only some APIs name theirs.
+// send writes one server-sent event. Only some APIs name their events, so kind may be empty.
 func send(w http.ResponseWriter, kind string, event object) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	if kind != "" {

@@ -18,13 +18,14 @@ func ClaudeCode(t testing.TB) string {
 	return installed(t, "@anthropic-ai/claude-code-*/claude")
 }
 
-// Codex is the same for Codex.
+// Codex is like ClaudeCode, for the Codex program.
 func Codex(t testing.TB) string {
 	t.Helper()
 	return installed(t, "@openai/codex-*/vendor/*/bin/codex")
 }
 
-// installed looks past a main package, which holds only a launcher. npm picks the one for this platform.
+// installed finds a program in the package that npm has picked for this platform. The main package
+// holds only a launcher.
 func installed(t testing.TB, pattern string) string {
 	t.Helper()
 	pattern = filepath.Join(testenv.NodeModules(t), pattern)

@@ -22,7 +22,7 @@ type responsesRequest struct {
 	Input        []struct {
 		Type, Role      string
 		Content, Output content
-		Tools           []responsesTool // of an item that adds some
+		Tools           []responsesTool // of an item that adds tools
 	}
 }
 
@@ -73,13 +73,16 @@ func (s *Server) responses(w http.ResponseWriter, r *http.Request) {
 		done(item)
 	}
 	for _, call := range reply.Calls {
-		item := object{"type": "function_call", "call_id": s.newID("call"), "name": call.Name, "arguments": cmp.Or(call.Input, "{}")}
+		item := object{
+			"type": "function_call", "call_id": s.newID("call"), "name": call.Name, "arguments": cmp.Or(call.Input, "{}"),
+		}
 		if within[call.Name] != "" {
 			item["namespace"] = namespace
 		}
 		done(item)
 	}
 	send(w, "response.completed", object{"response": object{"id": s.newID("resp"), "status": "completed", "usage": object{
-		"input_tokens": reply.InputTokens, "output_tokens": reply.OutputTokens, "total_tokens": reply.InputTokens + reply.OutputTokens,
+		"input_tokens": reply.InputTokens, "output_tokens": reply.OutputTokens,
+		"total_tokens": reply.InputTokens + reply.OutputTokens,
 	}}})
 }

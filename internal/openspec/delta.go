@@ -45,11 +45,13 @@ func parseDelta(text string, report reporter) delta {
 		head, name := g[0], g.name()
 		switch {
 		case head.level == 2:
-			if operation = head.operation(); head.isSection("Purpose") {
+			operation = head.operation()
+			if head.isSection("Purpose") {
 				d.purpose = strings.Trim(head.body(), "\n") // indentation keeps a line from being a heading
 			}
 		case name == "" && operation != "":
-			report(head.line, "the heading %q is no requirement; write `### Requirement: <name>` or `#### Scenario: <name>`, or make it plain text", head.title)
+			report(head.line, "the heading %q is no requirement; "+
+				"write `### Requirement: <name>` or `#### Scenario: <name>`, or make it plain text", head.title)
 		case name == "":
 		case operation == "ADDED":
 			d.added = append(d.added, checkRequirement(g, report))
@@ -58,9 +60,11 @@ func parseDelta(text string, report reporter) delta {
 		case operation == "REMOVED":
 			d.removed = append(d.removed, name)
 		case operation == "RENAMED":
-			report(head.line, "a rename has no heading; write `- FROM: ### Requirement: <old>` and `- TO: ### Requirement: <new>`")
+			report(head.line, "a rename has no heading; "+
+				"write `- FROM: ### Requirement: <old>` and `- TO: ### Requirement: <new>`")
 		default:
-			report(head.line, "the requirement %q is in no delta section; put it under `## ADDED Requirements` or `## MODIFIED Requirements`", name)
+			report(head.line, "the requirement %q is in no delta section; "+
+				"put it under `## ADDED Requirements` or `## MODIFIED Requirements`", name)
 		}
 		for _, p := range g {
 			if p.level > 0 && p.title == "" {
@@ -70,7 +74,8 @@ func parseDelta(text string, report reporter) delta {
 		}
 	}
 	if len(d.added)+len(d.modified)+len(d.removed)+len(d.renamed) == 0 {
-		report(0, "it changes no requirement; write `## ADDED Requirements` (or MODIFIED, REMOVED, RENAMED) with a `### Requirement: <name>` under it, or remove the file")
+		report(0, "it changes no requirement; write `## ADDED Requirements` (or MODIFIED, REMOVED, RENAMED) "+
+			"with a `### Requirement: <name>` under it, or remove the file")
 	}
 	d.checkOverlap(report)
 	return d
@@ -83,10 +88,12 @@ func checkRequirement(g group, report reporter) group {
 		statement = g[0].prose
 	}
 	if !slices.ContainsFunc(statement, obligation().MatchString) {
-		report(g[0].line, "the requirement %q states no obligation; use SHALL or MUST in a sentence right under its heading", g.name())
+		report(g[0].line, "the requirement %q states no obligation; "+
+			"use SHALL or MUST in a sentence right under its heading", g.name())
 	}
 	if _, steps := g.scenarios(); !steps {
-		report(g[0].line, "the requirement %q has no scenario with steps; add `#### Scenario: <name>` with `- **WHEN** …` and `- **THEN** …` under it", g.name())
+		report(g[0].line, "the requirement %q has no scenario with steps; "+
+			"add `#### Scenario: <name>` with `- **WHEN** …` and `- **THEN** …` under it", g.name())
 	}
 	return g.named(g.name())
 }
@@ -123,7 +130,8 @@ func (d delta) checkOverlap(report reporter) {
 	seen := map[string]string{}
 	claim := func(name, operation string) {
 		if earlier := seen[name]; earlier != "" && (earlier != "RENAMED TO" || operation != "MODIFIED") {
-			report(0, "the requirement %q is under %s and again under %s; keep one, and after a rename use the new name", name, earlier, operation)
+			report(0, "the requirement %q is under %s and again under %s; "+
+				"keep one, and after a rename use the new name", name, earlier, operation)
 		}
 		seen[name] = operation
 	}

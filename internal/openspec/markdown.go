@@ -4,8 +4,8 @@ import (
 	"strings"
 )
 
-// A part is a heading and the lines up to the next one. OpenSpec reads Markdown
-// by the line, so a CommonMark parser would disagree with it.
+// A part is a heading and the lines up to the next heading. OpenSpec reads Markdown
+// by the line, so a CommonMark parser would disagree with OpenSpec.
 type part struct {
 	level  int // 0 for what precedes the first heading
 	title  string
@@ -26,7 +26,7 @@ var (
 
 const bom = "\ufeff"
 
-// parse also returns the line of a code fence that is never closed, or 0.
+// parse cuts text into parts. It also returns the line of a code fence that is never closed, or 0.
 func parse(text string) (parts []part, openFence int) {
 	text = newlines.Replace(strings.TrimPrefix(text, bom))
 	parts = []part{{line: 1}}
@@ -100,7 +100,7 @@ func (g group) source() string {
 	return all.String()
 }
 
-// scenarios returns their names, and whether any of them has steps.
+// scenarios returns the names of g's scenarios, and whether any of them has steps.
 func (g group) scenarios() (names []string, steps bool) {
 	for _, p := range g[1:] {
 		if p.level == 4 {

@@ -11,8 +11,8 @@ const settingsFile = ".openspec.yaml"
 
 // settings are the exceptions that a change asks for.
 type settings struct {
-	skipSpecs bool // it has no delta
-	retire    bool // it may delete a spec by removing all its requirements
+	skipSpecs bool // the change has no delta
+	retire    bool // the change may delete a spec by removing all its requirements
 }
 
 var date = pattern(`^\d{4}-\d{2}-\d{2}$`)
@@ -28,7 +28,7 @@ func (c *change) settings() settings {
 		Areas      []string `yaml:"affected_areas"`
 		Initiative *struct{ Store, ID string }
 
-		// As bool, these would take "yes", which to OpenSpec is text.
+		// As bool, these fields would accept "yes", which to OpenSpec is text.
 		Skip   any `yaml:"skip_specs"`
 		Retire any `yaml:"retire_capabilities"`
 	}
@@ -47,7 +47,8 @@ func (c *change) settings() settings {
 	if s == (settings{}) {
 		return s
 	}
-	if file.Schema != "spec-driven" && (!kebabCase().MatchString(file.Schema) || !c.has(path.Join("openspec/schemas", file.Schema, "schema.yaml"), 0)) {
+	if file.Schema != "spec-driven" &&
+		(!kebabCase().MatchString(file.Schema) || !c.has(path.Join("openspec/schemas", file.Schema, "schema.yaml"), 0)) {
 		report(0, "it names no known schema; write `schema: spec-driven`")
 	}
 	if file.Created != nil && !date().MatchString(*file.Created) {

@@ -24,7 +24,8 @@ func newSpec(capability, id, purpose string) string {
 		purpose = ""
 	}
 	if utf8.RuneCountInString(strings.TrimSpace(purpose)) < minPurpose {
-		purpose = strings.TrimLeft(fmt.Sprintf("%s\n\nThis spec holds the requirements for %s, which began with the change %s.", purpose, capability, id), "\n")
+		origin := fmt.Sprintf("This spec holds the requirements for %s, which began with the change %s.", capability, id)
+		purpose = strings.TrimLeft(purpose+"\n\n"+origin, "\n")
 	}
 	return fmt.Sprintf("# %s Specification\n\n## Purpose\n\n%s\n\n## Requirements\n", capability, purpose)
 }
@@ -36,7 +37,8 @@ func (d delta) apply(name, text string, report reporter) string {
 	all := groups(parts)
 	start := 1 + slices.IndexFunc(all, func(g group) bool { return g[0].isSection("Requirements") })
 	if start == 0 || openFence > 0 {
-		report(0, "it cannot be applied until %s has a `## Requirements` section and closes its code blocks; mend that file first", name)
+		report(0, "it cannot be applied until %s has a `## Requirements` section "+
+			"and closes its code blocks; mend that file first", name)
 		return text
 	}
 	end := start
@@ -63,7 +65,9 @@ func (d delta) apply(name, text string, report reporter) string {
 	}
 	for _, g := range d.added {
 		// A spec may have been brought up to date ahead of the archiving.
-		there := slices.ContainsFunc(s.requirements, func(old group) bool { return strings.TrimSpace(old.source()) == strings.TrimSpace(g.source()) })
+		there := slices.ContainsFunc(s.requirements, func(old group) bool {
+			return strings.TrimSpace(old.source()) == strings.TrimSpace(g.source())
+		})
 		if !there && s.free(g.name(), report) {
 			s.requirements = append(s.requirements, g)
 		}
@@ -78,7 +82,8 @@ func (s spec) find(operation, name string, report reporter) int {
 	}
 	i := slices.Index(names, name)
 	if i < 0 || name == "" {
-		report(0, "%s names %q, which is not in %s; use one of its exact names, %q, or put a new requirement under ADDED", operation, name, s.name, names)
+		report(0, "%s names %q, which is not in %s; use one of its exact names, %q, or put a new requirement under ADDED",
+			operation, name, s.name, names)
 		return -1
 	}
 	return i
@@ -87,7 +92,8 @@ func (s spec) find(operation, name string, report reporter) int {
 func (s spec) free(name string, report reporter) bool {
 	i := slices.IndexFunc(s.requirements, func(g group) bool { return alike(g.name(), name) })
 	if i >= 0 {
-		report(0, "%s already has the requirement %q; change it under MODIFIED, or choose another name", s.name, s.requirements[i].name())
+		report(0, "%s already has the requirement %q; change it under MODIFIED, or choose another name",
+			s.name, s.requirements[i].name())
 	}
 	return i < 0
 }
@@ -99,7 +105,8 @@ func checkScenariosKept(old, modified group, report reporter) {
 		if i := slices.Index(has, name); i >= 0 {
 			has = slices.Delete(has, i, i+1)
 		} else {
-			report(modified[0].line, "the requirement %q would lose its scenario %q; repeat that here, because MODIFIED replaces all of it", modified.name(), name)
+			report(modified[0].line, "the requirement %q would lose its scenario %q; "+
+				"repeat that here, because MODIFIED replaces all of it", modified.name(), name)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A change is what reading one has found, and what archiving it would write.
+// A change holds what reading a change's folder has found, and what archiving it would write.
 type change struct {
 	fsys     fs.FS
 	id, dir  string
@@ -53,7 +53,8 @@ func load(fsys fs.FS, id string) *change {
 		}
 	}
 	if deltas == 0 && !settings.skipSpecs {
-		c.in(path.Join(c.dir, "specs"))(0, "there is no delta; write specs/<capability>/spec.md or, if no behaviour changes, put `schema: spec-driven` and `skip_specs: true` in %s", settingsFile)
+		c.in(path.Join(c.dir, "specs"))(0, "there is no delta; write specs/<capability>/spec.md or, "+
+			"if no behaviour changes, put `schema: spec-driven` and `skip_specs: true` in %s", settingsFile)
 	}
 	return c
 }
@@ -72,7 +73,8 @@ func (c *change) in(name string) reporter {
 
 func (c *change) required(base, fix string) (name, text string) {
 	name = path.Join(c.dir, base)
-	if text = c.read(name); strings.TrimSpace(strings.TrimPrefix(text, bom)) == "" {
+	text = c.read(name)
+	if strings.TrimSpace(strings.TrimPrefix(text, bom)) == "" {
 		c.in(name)(0, "it is missing or empty; %s", fix)
 		return name, ""
 	}
@@ -87,7 +89,8 @@ func (c *change) readDelta(name string, settings settings) bool {
 		if !strings.EqualFold(path.Ext(name), ".md") {
 			return false
 		}
-		if parts, _ := parse(c.read(name)); inside == "spec.md" || slices.ContainsFunc(parts, func(p part) bool { return p.operation() != "" }) {
+		parts, _ := parse(c.read(name))
+		if inside == "spec.md" || slices.ContainsFunc(parts, func(p part) bool { return p.operation() != "" }) {
 			report(0, "a delta is not read here; move it to specs/<capability>/spec.md, and remove this file")
 		}
 		return false
@@ -105,7 +108,8 @@ func (c *change) readDelta(name string, settings settings) bool {
 	}
 	c.writes[target] = d.apply(target, text, report)
 	if c.writes[target] == "" && len(c.problems) == known && !settings.retire {
-		report(0, "it leaves %s with no requirement; keep one or, to delete that spec, put `schema: spec-driven` and `retire_capabilities: true` in %s", target, settingsFile)
+		report(0, "it leaves %s with no requirement; keep one or, to delete that spec, "+
+			"put `schema: spec-driven` and `retire_capabilities: true` in %s", target, settingsFile)
 	}
 	return true
 }

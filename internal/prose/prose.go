@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// Whatever a client or a model may show as a line break.
+// lineBreaks puts a quote mark after whatever a client or a model may show as a line break.
 var lineBreaks = strings.NewReplacer("\r\n", "\r\n> ", "\n", "\n> ", "\r", "\r> ", "\v", "\v> ", "\f", "\f> ",
 	"\u0085", "\u0085> ", "\u2028", "\u2028> ", "\u2029", "\u2029> ")
 
@@ -38,7 +38,7 @@ func Clip(text string, n int) string {
 	return fmt.Sprintf("%s\n[cut: %d more bytes]", head, len(text)-len(head))
 }
 
-// Ends keeps the start and the end of a command's output: a failure is named at either.
+// Ends keeps the start and the end of a command's output, since a failure may be named in either place.
 func Ends(text string, n int) string {
 	if len(text) <= n {
 		return text
@@ -68,7 +68,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Dollars writes an amount so that a small one does not read as nothing.
+// Dollars writes an amount so that a small amount does not read as zero.
 func Dollars(usd float64) string {
 	if usd > 0 && usd < 0.01 {
 		return fmt.Sprintf("$%.4f", usd)

@@ -19,8 +19,8 @@ const (
 	Private
 )
 
-// Channel is a channel as the relay describes it. It tells what to ask of the relay,
-// and is no ground for any right.
+// Channel is a channel as the relay describes it. The hub uses it to decide what to ask
+// of the relay, and never to grant a right.
 type Channel struct {
 	Members []string // public keys, if the relay keeps such a list
 	Privacy Privacy
@@ -70,19 +70,19 @@ func (c *Client) MayRead(ctx context.Context, as Identity, channel string) error
 	return err
 }
 
-// privately returns a channel's tags for a kind 9007 or 9002. By NIP-29 an edit states all
-// of a channel's metadata, and one that lacks these flags opens the channel.
-func privately(channel string, more ...nostr.Tag) nostr.Tags {
+// privateTags returns a channel's tags for a kind 9007 or 9002. By NIP-29 an edit states all
+// of a channel's metadata, and an edit that lacks these flags opens the channel.
+func privateTags(channel string, more ...nostr.Tag) nostr.Tags {
 	return append(nostr.Tags{{"h", channel}, {"private"}, {"closed"}, {"restricted"}}, more...)
 }
 
-// metadata spells private once more, as Buzz reads it.
+// metadata returns the tags that describe a private channel. It adds the visibility tag, which Buzz reads.
 func metadata(channel, name, about string) nostr.Tags {
-	return privately(channel, nostr.Tag{"name", name}, nostr.Tag{"about", about}, nostr.Tag{"visibility", "private"})
+	return privateTags(channel, nostr.Tag{"name", name}, nostr.Tag{"about", about}, nostr.Tag{"visibility", "private"})
 }
 
 // CreateChannel asks for a private channel, unless it exists. NIP-29 gives this request no
-// metadata, and relay29 ignores it, so the channel may need Seclude.
+// metadata, and relay29 ignores any that is sent, so the channel may need Seclude.
 func (c *Client) CreateChannel(ctx context.Context, as Identity, id, name, about string) error {
 	err := c.post(ctx, as, nostr.KindSimpleGroupCreateGroup, "", metadata(id, name, about)...)
 	if rejected, ok := errors.AsType[*RejectedError](err); ok && strings.Contains(rejected.Reason, "already exists") {
@@ -91,9 +91,9 @@ func (c *Client) CreateChannel(ctx context.Context, as Identity, id, name, about
 	return err
 }
 
-// Seclude names a channel that as has created, and makes it private. It leaves alone one
-// that another key has created or whose metadata has been set: that is as somebody wants
-// it. A relay need not show who created a channel, so justCreated is the caller's word.
+// Seclude names a channel that as has created, and makes it private. It leaves alone a channel
+// that another key has created, or whose metadata has been set, since somebody wants it that way.
+// A relay need not show who created a channel, so the caller vouches for that with justCreated.
 func (c *Client) Seclude(ctx context.Context, as Identity, id, name, about string, justCreated bool) error {
 	past, err := c.query(ctx, as, nostr.Filter{
 		Kinds: []int{nostr.KindSimpleGroupCreateGroup, nostr.KindSimpleGroupEditMetadata}, Tags: nostr.TagMap{"h": {id}},
@@ -116,5 +116,5 @@ func (c *Client) Seclude(ctx context.Context, as Identity, id, name, about strin
 
 // ArchiveChannel closes a channel to new messages. Its history stays, for its members.
 func (c *Client) ArchiveChannel(ctx context.Context, as Identity, channel string) error {
-	return c.post(ctx, as, nostr.KindSimpleGroupEditMetadata, "", privately(channel, nostr.Tag{"archived", "true"})...)
+	return c.post(ctx, as, nostr.KindSimpleGroupEditMetadata, "", privateTags(channel, nostr.Tag{"archived", "true"})...)
 }

@@ -21,8 +21,8 @@ const maxIncoming = 4 * wire.MaxFrame
 
 var errSilent = errors.New("the relay did not answer in time")
 
-// conn is one socket. Its reader never waits for a caller, so a slow one
-// cannot hold up another's answer.
+// conn is one socket. Its reader never waits for a caller, so a slow caller
+// cannot hold up another caller's answer.
 type conn struct {
 	ws     *websocket.Conn
 	pace   pace
@@ -35,7 +35,7 @@ type conn struct {
 	url                  string
 	as                   Identity
 	dialled              time.Time
-	authID               string // of the AUTH that awaits its verdict; the reader's alone
+	authID               string // of the AUTH that awaits its verdict; only the reader uses it
 	challenged, signedIn chan struct{}
 
 	mu      sync.Mutex
@@ -126,7 +126,7 @@ func (c *conn) route(f wire.Frame) error {
 	case wire.Notice:
 		c.log.Info("notice from the relay", "text", f.Text)
 		if strings.HasPrefix(f.Text, "rate-limited:") {
-			// It names no event, and sending any of them again is harmless.
+			// The notice names no event, and sending any waiting event again is harmless.
 			c.answer(refusal(f.Text), func(*waiter) bool { return true })
 		}
 	default:
@@ -158,7 +158,7 @@ func (c *conn) send(frame []byte) error {
 func (c *conn) publish(ctx context.Context, ev *nostr.Event) error {
 	frame := wire.Encode(wire.Event, wire.EncodeEvent(ev))
 	if len(frame) > wire.MaxFrame {
-		// A relay just hangs up on it, which would look worth retrying.
+		// A relay just hangs up on such a frame, which would look worth retrying.
 		return refusal(fmt.Sprintf("invalid: the event takes %d bytes and a frame holds %d", len(frame), wire.MaxFrame))
 	}
 	if err := c.pace.event(ctx); err != nil {
@@ -181,7 +181,7 @@ func (c *conn) publish(ctx context.Context, ev *nostr.Event) error {
 	return answer
 }
 
-// receive waits for something that the relay owes. Silence costs the socket,
+// receive waits for an answer from the relay. If none comes in time it closes the socket,
 // since a relay can answer pings and nothing else.
 func receive[T any](ctx context.Context, c *conn, from <-chan T) (value T, err error) {
 	select {

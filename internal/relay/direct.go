@@ -12,7 +12,7 @@ import (
 )
 
 // DirectChannels returns the channels that hold only as and one other key, or that the
-// relay marks as direct. Buzz carries direct messages in those.
+// relay marks as direct. Buzz carries direct messages in such channels.
 func (c *Client) DirectChannels(ctx context.Context, as Identity) (ids []string, err error) {
 	key := as.Key.Public()
 	filter := nostr.Filter{Kinds: []int{nostr.KindSimpleGroupMembers}, Tags: nostr.TagMap{"p": {key}}}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// RejectedError is a final no to an event or a query: sending it again changes nothing.
+// RejectedError is a final refusal of an event or a query: sending it again changes nothing.
 type RejectedError struct {
 	Reason string
 	query  bool
@@ -26,7 +26,8 @@ type SignInError struct {
 }
 
 func (e *SignInError) Error() string {
-	advice := "check that the relay's URL is written as its operator gives it, this machine's clock, and the identity's auth tag if it has one"
+	advice := "check that the relay's URL is written as its operator gives it, " +
+		"this machine's clock, and the identity's auth tag if it has one"
 	if e.restricted() {
 		advice = "have the relay's admin add that key as a member"
 	}
@@ -40,7 +41,7 @@ type refusal string
 
 func (r refusal) Error() string { return "the relay says: " + string(r) }
 
-// refusedAs reports whether err is a relay's no with one of those prefixes.
+// refusedAs reports whether err is a relay's refusal with one of the prefixes.
 func refusedAs(err error, prefixes ...string) bool {
 	reason, ok := errors.AsType[refusal](err)
 	for _, prefix := range prefixes {
@@ -51,7 +52,7 @@ func refusedAs(err error, prefixes ...string) bool {
 	return false
 }
 
-// publishError tells a final no from one that may pass.
+// publishError turns a final refusal into a *RejectedError, and leaves alone a refusal that may pass.
 func publishError(err error) error {
 	if reason, ok := errors.AsType[refusal](err); ok && !refusedAs(err, "rate-limited:", "error:", "auth-required:") {
 		return &RejectedError{Reason: string(reason)}

@@ -17,7 +17,7 @@ import (
 // goroutine that called Follow.
 type Feed struct {
 	Channel string
-	// Amendments has deletions and edits delivered among the messages.
+	// With Amendments, deletions and edits are delivered among the messages.
 	Amendments bool
 	// Since returns where each catch-up starts, overlap included. The zero time
 	// asks for the newest page only.
@@ -81,8 +81,8 @@ func (c *Client) Follow(ctx context.Context, as Identity, f Feed) {
 // jitter keeps feeds that started together from spending one key's quota together.
 func jitter(d time.Duration) time.Duration { return d - rand.N(d/4) }
 
-// run is the life of one subscription. It returns nil when that is due for
-// replacement, because subscriptions go deaf without notice.
+// run is the life of one subscription. It returns nil when the subscription is due for
+// replacement, because a relay can stop sending on a subscription without notice.
 func (f *follower) run(ctx context.Context, conn *conn) error {
 	filter := nostr.Filter{
 		Kinds: f.kinds(),
@@ -133,7 +133,7 @@ func (f *follower) run(ctx context.Context, conn *conn) error {
 	}
 }
 
-// fresh returns the channel's true messages that are not yet delivered, once
+// fresh returns the channel's verified messages that are not yet delivered, once
 // each. An id counts only after Verify, or a forgery could mask the original.
 func (f *follower) fresh(events []*nostr.Event) []nostr.Event {
 	var fresh []nostr.Event

@@ -19,7 +19,9 @@ type history struct {
 
 // complete extends the first page for a filter with all older ones, back to
 // filter.Since. Pages overlap, so the result has repeats.
-func (h *history) complete(ctx context.Context, conn *conn, filter nostr.Filter, page []*nostr.Event) ([]*nostr.Event, error) {
+func (h *history) complete(
+	ctx context.Context, conn *conn, filter nostr.Filter, page []*nostr.Event,
+) ([]*nostr.Event, error) {
 	var (
 		all     []*nostr.Event
 		crowded nostr.Timestamp // the newest second that filled a page by itself
@@ -33,13 +35,14 @@ func (h *history) complete(ctx context.Context, conn *conn, filter nostr.Filter,
 		if !ok || oldest == until && len(page) < h.longest {
 			break
 		}
-		// The next page repeats the oldest second, which this one may have cut
-		// in two. If that is all it holds, the only way on is past it.
+		// The next page repeats the oldest second, which this page may have cut in two.
+		// If this page holds only that second, the only way on is to skip past it.
 		if oldest == until {
 			crowded = max(crowded, oldest)
 			oldest--
 		}
-		if until = oldest; until < since {
+		until = oldest
+		if until < since {
 			break
 		}
 		filter.Until = new(until)

@@ -79,7 +79,7 @@ func keyFrom(secret []byte) (Key, error) {
 	return Key{secret: unique.Make(string(secret)), public: hex.EncodeToString(public.X.Bytes()[:])}, nil
 }
 
-// Prepare builds the curve's table, which else holds up the first signature by 10 ms.
+// Prepare builds the curve's table, which would otherwise hold up the first signature by 10 ms.
 func Prepare() {
 	btcec.ScalarBaseMultNonConst(new(btcec.ModNScalar).SetInt(1), new(btcec.JacobianPoint))
 }
@@ -117,7 +117,8 @@ func (k Key) Sign(ev *nostr.Event) error {
 		return errors.New("no key to sign with")
 	}
 	invalid := func(s string) bool { return !utf8.ValidString(s) }
-	if invalid(ev.Content) || slices.ContainsFunc(ev.Tags, func(t nostr.Tag) bool { return slices.ContainsFunc(t, invalid) }) {
+	invalidTag := func(t nostr.Tag) bool { return slices.ContainsFunc(t, invalid) }
+	if invalid(ev.Content) || slices.ContainsFunc(ev.Tags, invalidTag) {
 		return errors.New("cannot sign text that is not valid UTF-8")
 	}
 	if ev.Tags == nil {

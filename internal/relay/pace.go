@@ -29,7 +29,7 @@ func (p pace) event(ctx context.Context) error {
 	return p.frames.Wait(ctx)
 }
 
-// subscription pays for the CLOSE too, so that ending one never waits.
+// subscription pays for the CLOSE too, so that ending a subscription never waits.
 func (p pace) subscription(ctx context.Context) error {
 	return p.frames.WaitN(ctx, 2)
 }

@@ -25,7 +25,8 @@ func (c *Client) Has(ctx context.Context, as Identity, channel, id string) (bool
 
 // AddMember adds a public key, in hex, to a channel as a plain member.
 func (c *Client) AddMember(ctx context.Context, as Identity, channel, pubkey string) error {
-	return c.post(ctx, as, nostr.KindSimpleGroupAddUser, "", nostr.Tag{"h", channel}, nostr.Tag{"p", pubkey}, nostr.Tag{"role", "member"})
+	return c.post(ctx, as, nostr.KindSimpleGroupAddUser, "",
+		nostr.Tag{"h", channel}, nostr.Tag{"p", pubkey}, nostr.Tag{"role", "member"})
 }
 
 // RemoveMember takes a public key, in hex, out of a channel.
@@ -34,9 +35,10 @@ func (c *Client) RemoveMember(ctx context.Context, as Identity, channel, pubkey 
 }
 
 // SetProfile publishes the name and description that clients show for a key,
-// unless it has a profile: that one may be the owner's work.
+// unless the key has a profile, which may be the owner's work.
 func (c *Client) SetProfile(ctx context.Context, as Identity, name, about string) error {
-	existing, err := c.query(ctx, as, nostr.Filter{Kinds: []int{nostr.KindProfileMetadata}, Authors: []string{as.Key.Public()}})
+	filter := nostr.Filter{Kinds: []int{nostr.KindProfileMetadata}, Authors: []string{as.Key.Public()}}
+	existing, err := c.query(ctx, as, filter)
 	if err != nil || len(existing) > 0 {
 		return err
 	}

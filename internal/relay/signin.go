@@ -36,7 +36,7 @@ func (c *conn) onVerdict(f wire.Frame) error {
 		close(c.signedIn)
 		return nil
 	}
-	// Not wrapped: a no to the sign-in must never pass for a no to an event.
+	// The refusal is not wrapped: a refused sign-in must never pass for a refused event.
 	if refusedAs(refusal(f.Text), "rate-limited:", "error:") {
 		return errors.New("the relay cannot sign anyone in now: " + f.Text)
 	}
@@ -66,7 +66,7 @@ func (c *conn) awaitSignIn(ctx context.Context) error {
 }
 
 // wantsSignIn reports whether signing in may lift a refusal. Relays older than
-// the auth-required prefix say restricted.
+// the auth-required prefix use the prefix restricted instead.
 func (c *conn) wantsSignIn(err error) bool {
 	return refusedAs(err, "auth-required:") || refusedAs(err, "restricted:") && isClosed(c.challenged)
 }

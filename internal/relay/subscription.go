@@ -44,7 +44,8 @@ func (c *conn) subscribe(ctx context.Context, filter nostr.Filter) (*subscriptio
 	err := c.send(wire.Encode(wire.Req, sub.id, filter))
 	for err == nil {
 		var ev *nostr.Event
-		if ev, err = receive(ctx, c, sub.queue); ev != nil {
+		ev, err = receive(ctx, c, sub.queue)
+		if ev != nil {
 			stored = append(stored, ev)
 		} else if err == nil {
 			if err = sub.cutShort(); err == nil {
@@ -97,7 +98,7 @@ func (c *conn) enqueue(f wire.Frame) {
 	close(s.queue)
 }
 
-// batch returns a live event taken from the queue with those waiting behind it.
+// batch returns a live event taken from the queue, with the events that wait behind it.
 func (s *subscription) batch(first *nostr.Event) []*nostr.Event {
 	events := []*nostr.Event{first}
 	for range len(s.queue) {

@@ -11,7 +11,7 @@ import (
 func Verify(ev *nostr.Event) error { return new(Verifier).Verify(ev) }
 
 // Verifier remembers the signatures that it has lately found to hold, so that a
-// relay and a client in one process need not both do that work.
+// relay and a client in one process need not both check them.
 type Verifier struct {
 	mu   sync.Mutex
 	good recent

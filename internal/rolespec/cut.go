@@ -19,8 +19,8 @@ func Cut(text string) (spec, rest string) {
 	}
 	var (
 		base     = -1 // the indentation of the keys
-		end, at  int  // of the spec so far, and of the next line
-		gap      bool // a blank line lies between those two
+		end, at  int  // the end of the spec so far, and the start of the next line
+		gap      bool // a blank line lies between end and at
 		listOpen bool // the last key has its value on the lines below it
 	)
 	for line := range strings.Lines(text) {

@@ -19,14 +19,16 @@ func (d *definition) set(value string, path ...string) {
 	var doc yaml.Node
 	var want, got map[string]any
 	var parsed any
-	if errors.Join(yaml.Unmarshal([]byte(d.front), &doc), doc.Decode(&want), yaml.Unmarshal([]byte(value), &parsed)) != nil || want == nil {
+	err := errors.Join(yaml.Unmarshal([]byte(d.front), &doc), doc.Decode(&want), yaml.Unmarshal([]byte(value), &parsed))
+	if err != nil || want == nil {
 		d.err = errors.New("its front matter is not a valid YAML map")
 		return
 	}
 	mapping, fields, key := doc.Content[0], want, path[len(path)-1]
 	for _, step := range path[:len(path)-1] {
 		_, mapping = lookup(mapping, step)
-		if fields, _ = fields[step].(map[string]any); fields == nil || mapping == nil || len(mapping.Content) == 0 {
+		fields, _ = fields[step].(map[string]any)
+		if fields == nil || mapping == nil || len(mapping.Content) == 0 {
 			d.err = fmt.Errorf("its front matter has no `%s:` block of its own", step)
 			return
 		}

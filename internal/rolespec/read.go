@@ -38,7 +38,7 @@ func (r *reader) note(err error) {
 
 func quoted(text string) string { return strconv.Quote(prose.Line(text, 70)) }
 
-// read returns what the spec says, and its keys, which are nil if it has no map.
+// read returns what the spec says, and its keys. The keys are nil if the spec is not a YAML map.
 func (r *reader) read(text string) (Spec, map[string]*yaml.Node) {
 	root, err := decode(text)
 	if err != nil {
@@ -62,12 +62,12 @@ func decode(text string) (*yaml.Node, error) {
 	if len(text) > maxSpecBytes {
 		return nil, errors.New("the spec is over 64 KiB: shorten it")
 	}
-	// With no fence all of it is the spec, so a paragraph that lost its
+	// With no fence the whole text is the spec, so a paragraph that lost its
 	// indentation is a fault and is not dropped.
 	if spec, _, ok := cutFenced(text); ok {
 		text = spec
 	} else if _, later, _ := strings.Cut(text, "\n"); indent(later) == 0 {
-		text = strings.TrimLeft(text, " \t") // it starts on the marker's line
+		text = strings.TrimLeft(text, " \t") // the spec starts on the marker's line
 	}
 	var doc, next yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -79,7 +79,8 @@ func decode(text string) (*yaml.Node, error) {
 	}
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("the spec is not valid YAML (%s): put it in a code block, name channels without #, and write long text indented under `key: |`",
+		return nil, fmt.Errorf("the spec is not valid YAML (%s): put it in a code block, "+
+			"name channels without #, and write long text indented under `key: |`",
 			prose.Line(strings.TrimPrefix(err.Error(), "yaml: "), 200))
 	case len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode:
 		return nil, fmt.Errorf("the spec has no keys: write `key: value` lines for %s", strings.Join(specKeys, ", "))
@@ -146,7 +147,8 @@ func (r *reader) names(n *yaml.Node, key string) []string {
 	names := []string{}
 	for _, text := range r.texts(n, key) {
 		for name := range strings.SplitSeq(text, ",") {
-			if name = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(name), "#")); !slices.Contains(names, name) {
+			name = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(name), "#"))
+			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

@@ -59,12 +59,14 @@ func chatSkill(slug string, book *handbook.Book) (handbook.Skill, error) {
 		writing := skill.WritingTools()
 		switch named := strings.EqualFold(skill.Slug, slug); {
 		case named && len(writing) > 0:
-			return handbook.Skill{}, fmt.Errorf("the skill %q brings %s, which no agent has in chat: leave it out", skill.Slug, writing[0])
+			return handbook.Skill{}, fmt.Errorf("the skill %q brings %s, which no agent has in chat: leave it out",
+				skill.Slug, writing[0])
 		case named:
 			return skill, nil
 		case len(writing) == 0:
 			usable = append(usable, skill.Slug)
 		}
 	}
-	return handbook.Skill{}, fmt.Errorf("the skill %s is unknown: choose from %s, or leave it out", quoted(slug), flow(usable))
+	return handbook.Skill{}, fmt.Errorf("the skill %s is unknown: choose from %s, or leave it out",
+		quoted(slug), flow(usable))
 }

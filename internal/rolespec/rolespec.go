@@ -48,7 +48,8 @@ var (
 func Parse(spec string, cfg *config.Config, book *handbook.Book, updating string) (Spec, error) {
 	var r reader
 	s, given := r.read(spec)
-	if updating = strings.ToLower(updating); updating != "" {
+	updating = strings.ToLower(updating)
+	if updating != "" {
 		if s.Name != "" && s.Name != updating {
 			r.fault("an update cannot rename a role: leave `name` out")
 		}
@@ -86,7 +87,8 @@ func checkNewName(name string, cfg *config.Config, book *handbook.Book) error {
 	identity, listed := cfg.Identity(name)
 	switch {
 	case len(name) > 64 || !roleName.MatchString(name):
-		return fmt.Errorf("%s is no name for a role: use up to 64 of a-z and 0-9, with hyphens or underscores between them", quoted(name))
+		return fmt.Errorf("%s is no name for a role: "+
+			"use up to 64 of a-z and 0-9, with hyphens or underscores between them", quoted(name))
 	case slices.Contains([]string{cfg.Owner, cfg.Hub(), cfg.Orchestrator(), "orchestrator", "index"}, name):
 		return fmt.Errorf("the name %q is reserved: choose another", name)
 	case listed && !identity.Active:
@@ -103,7 +105,8 @@ func checkSubject(name string, cfg *config.Config, book *handbook.Book) error {
 	identity, listed := cfg.Identity(name)
 	switch {
 	case identity.Role == config.Hub:
-		return fmt.Errorf("%s is the hub, whose definition is never changed from the chat: the owner can edit it in the handbook", name)
+		return fmt.Errorf("%s is the hub, whose definition is never changed from the chat: "+
+			"the owner can edit it in the handbook", name)
 	case !defined(name, book) || listed && identity.Role != config.ChatAgent:
 		return fmt.Errorf("%s is not an agent's role: name one of the fleet, or create it with `!role`", quoted(name))
 	case listed && !identity.Active:
@@ -120,7 +123,7 @@ func defined(name string, book *handbook.Book) bool {
 		slices.ContainsFunc(book.Refused, func(r handbook.Refusal) bool { return r.Handle == name })
 }
 
-// model accepts an id only if the owner has written it down, since any other
+// model accepts an id only if the owner has written it down, since any other id
 // would fail at the role's first turn.
 func (r *reader) model(name string, cfg *config.Config) string {
 	if size := strings.ToLower(name); slices.Contains(sizes, size) {

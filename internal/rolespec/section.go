@@ -23,7 +23,11 @@ func (s Spec) sections() []section {
 	if s.Prompt != "" {
 		facet.body = blockquote(s.Prompt)
 	}
-	return []section{{frontmatter.Mandate, "Mandate", paragraph(s.Mandate)}, {frontmatter.Contract, "Contract", paragraphs(s.Contract)}, facet}
+	return []section{
+		{frontmatter.Mandate, "Mandate", paragraph(s.Mandate)},
+		{frontmatter.Contract, "Contract", paragraphs(s.Contract)},
+		facet,
+	}
 }
 
 // writeIn returns markdown with the section's body replaced, or the section added.
@@ -34,7 +38,10 @@ func (s section) writeIn(markdown string) (string, error) {
 		return s.addTo(blocks)
 	}
 	end := start + 1
-	for end < len(blocks) && (blocks[end].Level == 0 || blocks[end].Level > blocks[start].Level && blocks[end].Opens == frontmatter.NoSection) {
+	inSection := func(b frontmatter.Block) bool {
+		return b.Level == 0 || b.Level > blocks[start].Level && b.Opens == frontmatter.NoSection
+	}
+	for end < len(blocks) && inSection(blocks[end]) {
 		end++
 	}
 	start++

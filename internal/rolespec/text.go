@@ -11,13 +11,14 @@ import (
 var (
 	listMark = regexp.MustCompile(`^ *(?:[-+*]|\d{1,9}[.)]) +`)
 
-	// What Markdown reads as the start of a block: a heading or its underline, a
-	// quote, HTML, a fence, a link's definition, a rule or a list item.
+	// blockStart matches what Markdown reads as the start of a block: a heading or its
+	// underline, a quote, HTML, a fence, a link's definition, a rule or a list item.
 	blockStart = regexp.MustCompile("^(?:[#><]|```|~~~|" + `\[(?:.*\]:|[^\]]*$)|[-+*_=][-+*_= ]*$|[-+*] )`)
 
-	// What only the mark at its end gives away: a numbered item, and a key that
-	// other programs look for with patterns.
-	markedStart = regexp.MustCompile(`(?i)^(?:\d+[.)](?: |$)|(?:status|agent|naam|npub|provider|chat|model|channels|tools|allow|deny|routes|skills|executie) ?:)`)
+	// markedStart matches the starts whose last character is the one to escape: a numbered
+	// item, and a key that other programs look for with patterns.
+	markedStart = regexp.MustCompile(`(?i)^(?:\d+[.)](?: |$)|` +
+		`(?:status|agent|naam|npub|provider|chat|model|channels|tools|allow|deny|routes|skills|executie) ?:)`)
 )
 
 // clean leaves \n as the only line break that any reader of the file could see,
@@ -62,7 +63,8 @@ func paragraphs(text string) string {
 func blockquote(text string) string {
 	lines := strings.Split(clean(text), "\n")
 	for i, line := range lines {
-		if lines[i] = ">"; line != "" {
+		lines[i] = ">"
+		if line != "" {
 			lines[i] = "> " + line
 		}
 	}

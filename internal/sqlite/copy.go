@@ -32,7 +32,7 @@ func Check(ctx context.Context, path string) error {
 	})
 }
 
-// with opens a file that must exist.
+// with opens a database that must exist, and calls fn on it.
 func with(path string, fn func(*sql.DB) error) error {
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path}).String()+"?mode=rw&_pragma=busy_timeout(10000)")
 	if err != nil {

@@ -39,10 +39,11 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
 			return nil, err
 		}
 	}
-	// Each connection keeps a page cache, here 512 KiB; the system's does the rest.
+	// Each connection keeps a page cache, here 512 KiB; the system's file cache does the rest.
 	dsn := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)&_pragma=cache_size(-512)"
 	// What a savepoint may have to undo stays in memory, and out of the system's temporary folder.
-	write, err := sql.Open("sqlite", dsn+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=temp_store(memory)&_txlock=immediate")
+	const forWriting = "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=temp_store(memory)&_txlock=immediate"
+	write, err := sql.Open("sqlite", dsn+forWriting)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
-	// Opening one costs as much as a turn, so a busy hub keeps them all.
+	// Opening a connection costs as much as a turn, so a busy hub keeps them all open.
 	read.SetMaxOpenConns(4)
 	read.SetMaxIdleConns(4)
 	read.SetConnMaxIdleTime(2 * time.Second)

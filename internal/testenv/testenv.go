@@ -32,7 +32,8 @@ func NodeModules(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("RATATOSKR_TEST_NODE_MODULES")
 	if dir == "" {
-		t.Skip("needs Node.js and the packages in .ci/package.json; .ci/run installs them and sets RATATOSKR_TEST_NODE_MODULES")
+		t.Skip("needs Node.js and the packages in .ci/package.json; " +
+			".ci/run installs them and sets RATATOSKR_TEST_NODE_MODULES")
 	}
 	return dir
 }

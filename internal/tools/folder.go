@@ -15,9 +15,10 @@ import (
 )
 
 var (
-	errHidden   = errors.New("it holds the hub's or the system's own data, which no tool may read")
-	errGit      = errors.New("git's internals cannot be read; read the checked-out files")
-	errEnv      = errors.New("a .env file may hold secrets, and can be read only in a git work tree that does not ignore it")
+	errHidden = errors.New("it holds the hub's or the system's own data, which no tool may read")
+	errGit    = errors.New("git's internals cannot be read; read the checked-out files")
+	errEnv    = errors.New("a .env file may hold secrets, " +
+		"and can be read only in a git work tree that does not ignore it")
 	errLink     = errors.New("it is a link that leads out of its folder")
 	errSpecial  = errors.New("it is not a regular file")
 	errDangling = errors.New("it is a link that leads nowhere")
@@ -67,7 +68,7 @@ func (r Root) open(ctx context.Context, m Mount) (*folder, error) {
 // name returns the path by which a model knows rel.
 func (f *folder) name(rel string) string { return filepath.Join(f.at, rel) }
 
-// reach follows the links in rel and checks each step to where they lead.
+// reach follows the links in rel, and checks each step of the path that they lead to.
 func (f *folder) reach(ctx context.Context, rel string) (entry, error) {
 	target, ok := within(f.dir, resolved(filepath.Join(f.dir, rel)))
 	if !ok {
@@ -116,7 +117,8 @@ func (f *folder) admit(ctx context.Context, e entry) error {
 
 func inGit(path string) bool { return strings.Contains("/"+strings.ToLower(path)+"/", "/.git/") }
 
-// checkEnv also covers the files in a folder such as .envs.
+// checkEnv refuses a .env file unless git says that it is not ignored. It also covers the files in a
+// folder such as .envs.
 func (f *folder) checkEnv(ctx context.Context, rel string) error {
 	if !strings.Contains("/"+strings.ToLower(rel), "/.env") {
 		return nil
@@ -127,8 +129,8 @@ func (f *folder) checkEnv(ctx context.Context, rel string) error {
 	return nil
 }
 
-// openFile opens the very file that was admitted. Should a FIFO have taken its
-// place, it does not wait for a writer.
+// openFile opens the very file that was admitted. If a FIFO has taken the file's
+// place, openFile does not wait for a writer.
 func (f *folder) openFile(e entry) (*os.File, error) {
 	file, err := f.root.OpenFile(e.rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

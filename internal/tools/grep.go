@@ -64,7 +64,7 @@ func (r Root) grep(ctx context.Context, in grepInput) (string, error) {
 	if g.re, err = regexp.Compile(in.Pattern); err != nil {
 		return "", fmt.Errorf("%w: use RE2 syntax, and a backslash before a literal ( [ or {", err)
 	}
-	// As in ripgrep, a glob with no slash holds at any depth, and ! turns it round.
+	// As in ripgrep, a glob with no slash holds at any depth, and a leading ! excludes what it matches.
 	glob, exclude := strings.CutPrefix(cmp.Or(in.Glob, "*"), "!")
 	if !strings.Contains(glob, "/") {
 		glob = "**/" + glob

@@ -20,7 +20,8 @@ func firstPieces(page []byte) []byte {
 	pieces := 0
 	for i, b := range page {
 		if b == '<' || b == '\n' {
-			if pieces++; pieces > maxPagePieces {
+			pieces++
+			if pieces > maxPagePieces {
 				return page[:i]
 			}
 		}
@@ -56,7 +57,8 @@ func tidy(n *html.Node, address *url.URL) {
 		for line := range strings.Lines(n.Data) {
 			// No-break spaces keep the indentation, which html2text would collapse.
 			text := strings.TrimLeft(line, " \t")
-			n.Parent.InsertBefore(&html.Node{Type: html.TextNode, Data: strings.Repeat("\u00a0", len(line)-len(text)) + strings.TrimSuffix(text, "\n")}, n)
+			indented := strings.Repeat("\u00a0", len(line)-len(text)) + strings.TrimSuffix(text, "\n")
+			n.Parent.InsertBefore(&html.Node{Type: html.TextNode, Data: indented}, n)
 			if strings.HasSuffix(line, "\n") {
 				n.Parent.InsertBefore(&html.Node{Type: html.ElementNode, Data: "br"}, n)
 			}

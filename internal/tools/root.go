@@ -12,10 +12,10 @@ import (
 
 // Mount is a folder that the file tools can see.
 type Mount struct {
-	// At is the path under which it appears. Relative paths that lead to no
-	// other mount start in the one whose At is empty.
+	// At is the path under which the mount appears. Relative paths that lead to no
+	// other mount start in the mount whose At is empty.
 	At string
-	// Aliases are further absolute paths that stand for it.
+	// Aliases are further absolute paths that stand for the mount.
 	Aliases []string
 	// Dir gives the folder. It may be slow: it is called only when a call needs it.
 	Dir func(ctx context.Context) (string, error)
@@ -101,7 +101,7 @@ func (p place) depth() int {
 	return 1 + strings.Count(p.rel, "/")
 }
 
-// find returns the mount that holds name; of several, the innermost.
+// find returns the innermost mount that holds name.
 func (r Root) find(ctx context.Context, name string) (place, error) {
 	var places []place
 	var failures []error
@@ -141,8 +141,8 @@ func (r Root) find(ctx context.Context, name string) (place, error) {
 	return slices.MinFunc(places, func(a, b place) int { return a.depth() - b.depth() }), nil
 }
 
-// cover returns where a search of name must look: in the mount that holds it,
-// and in those that appear below it.
+// cover returns where a search of name must look: in the mount that holds name,
+// and in the mounts that appear below name.
 func (r Root) cover(ctx context.Context, name string) ([]place, error) {
 	var places []place
 	holder, err := r.find(ctx, name)

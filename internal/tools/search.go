@@ -34,7 +34,7 @@ type found struct {
 	below  string // relative to where the search of its mount started
 }
 
-// run walks, and returns what visit added to the output with a word on all that
+// run walks, and returns what visit added to the output, with notes on all that
 // was left out.
 func (s *search) run(ctx context.Context, r Root) (string, error) {
 	places, err := r.cover(ctx, s.path)
@@ -77,7 +77,8 @@ func (s *search) report() string {
 		s.notes = append(s.notes, fmt.Sprintf("Cut: the search stopped after %d files. Give a narrower path.", maxEntries))
 	}
 	if len(s.missed) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("Unreadable or too large to search in full: %d, such as %s.", len(s.missed), s.missed[0]))
+		s.notes = append(s.notes, fmt.Sprintf("Unreadable or too large to search in full: %d, such as %s.",
+			len(s.missed), s.missed[0]))
 	}
 	for _, note := range s.notes {
 		s.text.WriteString("[" + note + "]\n")
@@ -111,7 +112,7 @@ type walker struct {
 	ignored map[string]bool // absolute paths
 }
 
-// descend passes over what may not be read in silence, and does not follow
+// descend silently skips what may not be read, and does not follow
 // links to folders, which could loop.
 func (w walker) descend(ctx context.Context, dir string) error {
 	f := w.folder
@@ -130,7 +131,8 @@ func (w walker) descend(ctx context.Context, dir string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if w.entries++; w.entries > maxEntries || w.full {
+		w.entries++
+		if w.entries > maxEntries || w.full {
 			break
 		}
 		rel := filepath.Join(dir, child.Name())

@@ -1,5 +1,5 @@
-// Package tools holds an agent's only hands. Every tool runs in the hub's
-// process and checks its own bounds, whichever provider calls it.
+// Package tools holds the tools, which are an agent's only way to act. Every tool runs in the
+// hub's process and checks its own bounds, whichever provider calls it.
 package tools
 
 import (

@@ -29,7 +29,7 @@ var fetchSpec = Define[fetchInput]("WebFetch")
 
 // PublicClient connects only to public addresses and to the hosts in allow, given as host or host:port.
 func PublicClient(allow []string) *http.Client {
-	// There is no proxy, since one would connect where the dialer cannot see.
+	// There is no proxy, since a proxy would connect where the dialer cannot see.
 	return &http.Client{Timeout: webTimeout, Transport: &http.Transport{
 		DialContext:            allowList(allow).dial,
 		DisableKeepAlives:      true,
@@ -110,7 +110,7 @@ func pageText(body []byte, contentType string, address *url.URL) (text string, c
 		return "", false, fmt.Errorf("it is %s, and only text can be read", mediaType)
 	}
 	// The library guesses from the first kilobyte alone, and falls back to
-	// Windows-1252. A body that reads as UTF-8 almost always is.
+	// Windows-1252. A body that reads as UTF-8 almost always is UTF-8.
 	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || !looksUTF8(body) {
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
 			return "", false, err

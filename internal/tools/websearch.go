@@ -94,7 +94,8 @@ func (a searxngAnswer) text() (string, error) {
 	}
 	var b strings.Builder
 	for i, r := range a.Results[:min(len(a.Results), maxResults)] {
-		fmt.Fprintf(&b, "%d. %s\n%s\n%s\n\n", i+1, snippet(r.Title), excerpt([]byte(r.URL), 0, maxReadLineBytes), snippet(r.Content))
+		address := excerpt([]byte(r.URL), 0, maxReadLineBytes)
+		fmt.Fprintf(&b, "%d. %s\n%s\n%s\n\n", i+1, snippet(r.Title), address, snippet(r.Content))
 	}
 	if len(a.Results) > maxResults {
 		fmt.Fprintf(&b, "[Cut: the first %d of %d results.]\n", maxResults, len(a.Results))

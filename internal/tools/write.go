@@ -40,7 +40,8 @@ type Scope []string
 // Allows reports whether a path, relative to the root, is in the scope. Nothing
 // outside the root or in .git ever is.
 func (s Scope) Allows(name string) bool {
-	if name = filepath.Clean(name); name == "." || !fs.ValidPath(name) || inGit(name) {
+	name = filepath.Clean(name)
+	if name == "." || !fs.ValidPath(name) || inGit(name) {
 		return false
 	}
 	return slices.ContainsFunc(s, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
@@ -85,7 +86,7 @@ func (r Root) Writing(scope Scope) []Tool {
 	}
 }
 
-// rewrite returns a file's new content. It may read the old.
+// rewrite returns a file's new content. It may call read for the old content.
 type rewrite func(read func() (string, error)) (string, error)
 
 func (r Root) change(ctx context.Context, scope Scope, name string, edit rewrite) (string, error) {
@@ -94,7 +95,8 @@ func (r Root) change(ctx context.Context, scope Scope, name string, edit rewrite
 		return "", err
 	}
 	outside := func() error {
-		return fmt.Errorf("cannot change %s: it is, or is a link to, something outside your scope, which is %s", name, strings.Join(scope, ", "))
+		return fmt.Errorf("cannot change %s: it is, or is a link to, something outside your scope, which is %s",
+			name, strings.Join(scope, ", "))
 	}
 	if p.At != "" || !scope.Allows(p.rel) {
 		return "", outside()
@@ -161,7 +163,8 @@ func (in editInput) apply(read func() (string, error)) (string, error) {
 	old, replacement := in.OldString, in.NewString
 	if strings.Contains(text, "\r\n") { // Read shows lines without their CR
 		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-		if replacement = crlf.Replace(replacement); !strings.Contains(text, old) {
+		replacement = crlf.Replace(replacement)
+		if !strings.Contains(text, old) {
 			old = crlf.Replace(old)
 		}
 	}

@@ -47,7 +47,7 @@ func (script Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	turn.answer.Role = openai.ChatMessageRoleAssistant
 	script(&turn)
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(openai.ChatCompletionResponse{ // it fails only when the hub has gone
+	_ = json.NewEncoder(w).Encode(openai.ChatCompletionResponse{ // encoding fails only when the hub has gone
 		Model:   "scripted",
 		Choices: []openai.ChatCompletionChoice{{Message: turn.answer, FinishReason: openai.FinishReasonStop}},
 		Usage:   openai.Usage{PromptTokens: 1, CompletionTokens: 1},

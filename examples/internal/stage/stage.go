@@ -105,7 +105,7 @@ func (s *Stage) Up(script Script, settings string) {
 	s.Fail(awaitHealth(s.ctx, "http://"+socket.Addr().String()+"/healthz"))
 }
 
-// awaitHealth returns once the hub listens. It answers no message from before its first start.
+// awaitHealth returns once the hub listens. A hub ignores messages sent before its first start.
 func awaitHealth(ctx context.Context, url string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -150,7 +150,7 @@ func (s *Stage) Do(name string, args ...string) string {
 	return s.run(io.Discard, s.command(name, args...))
 }
 
-// Show is Do, on the screen.
+// Show is like Do, and also prints the command and its output.
 func (s *Stage) Show(name string, args ...string) string {
 	words := []string{name}
 	for _, arg := range args {

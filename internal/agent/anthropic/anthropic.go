@@ -19,17 +19,21 @@ import (
 )
 
 const (
-	// Version is that of the API which the SDK speaks.
+	// Version is the version of the API that the SDK speaks.
 	Version = "2026-10-21"
-	// A reply may have maxTokens from a model with a list price, and from any other what all of Claude's allow.
+	// maxTokens bounds the reply of a model with a list price. Any other model gets maxTokensElsewhere,
+	// which every Claude model allows.
 	maxTokens, maxTokensElsewhere = 64_000, 21_000
 	// maxSearches bounds what one call can spend before Spent hears of it.
 	maxSearches = 10
 
-	whole = "event: message_start\ndata: {\"type\":\"message_start\",\"message\":%s}\n\nevent: message_stop\ndata: {\"type\":\"message_stop\"}\n\n"
+	whole = "event: message_start\ndata: {\"type\":\"message_start\",\"message\":%s}\n\n" +
+		"event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n"
 )
 
-var current = map[string]sdk.Model{"haiku": sdk.ModelClaudeHaiku5_5, "sonnet": sdk.ModelClaudeSonnet5_5, "opus": sdk.ModelClaudeOpus5_5}
+var current = map[string]sdk.Model{
+	"haiku": sdk.ModelClaudeHaiku5_5, "sonnet": sdk.ModelClaudeSonnet5_5, "opus": sdk.ModelClaudeOpus5_5,
+}
 
 // ModelID returns the id by which cfg's server is asked for a model.
 func ModelID(cfg config.Provider, name string) string {
@@ -40,7 +44,7 @@ func ModelID(cfg config.Provider, name string) string {
 func Address(cfg config.Provider) *url.URL {
 	address, err := url.Parse(cmp.Or(cfg.BaseURL, "https://api.anthropic.com"))
 	if err != nil {
-		return &url.URL{} // which fails when it is used
+		return &url.URL{} // a request to the empty address fails
 	}
 	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/v1") + "/"
 	return address
@@ -60,7 +64,8 @@ func (*provider) Searches() bool { return true }
 
 func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	if p.key == "" {
-		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no Anthropic API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
+		reason := "there is no Anthropic API key; " + model.KeyFix(p.cfg.APIKeyEnv)
+		return "", &model.UnavailableError{Trouble: model.Setup, Reason: reason}
 	}
 	id, most := ModelID(p.cfg, req.Model), maxTokensElsewhere
 	if model.HasListPrice(id) {
@@ -95,10 +100,11 @@ func (p *provider) service(client model.Client) sdk.MessageService {
 	return sdk.NewMessageService(append(options, option.WithBaseURL(address.String()))...)
 }
 
-// receive returns as much of the message as has come, also with an error.
-func receive(ctx context.Context, service sdk.MessageService, params sdk.MessageNewParams, client model.Client, draft *model.Draft) (
-	message sdk.Message, err error,
-) {
+// receive returns as much of the message as has arrived, even when it returns an error.
+func receive(
+	ctx context.Context, service sdk.MessageService, params sdk.MessageNewParams,
+	client model.Client, draft *model.Draft,
+) (message sdk.Message, err error) {
 	stream := service.NewStreaming(ctx, params)
 	defer stream.Close()
 	ended := false
@@ -110,7 +116,8 @@ func receive(ctx context.Context, service sdk.MessageService, params sdk.Message
 		ended = stream.Current().Type == "message_stop"
 	}
 	if failure, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return message, client.Failure(cmp.Or(model.ComplaintIn([]byte(failure.RawJSON())), &model.Complaint{Message: failure.RawJSON()}))
+		raw := failure.RawJSON()
+		return message, client.Failure(cmp.Or(model.ComplaintIn([]byte(raw)), &model.Complaint{Message: raw}))
 	}
 	if stream.Err() == nil && !ended {
 		return message, model.ErrBrokeOff
@@ -121,11 +128,13 @@ func receive(ctx context.Context, service sdk.MessageService, params sdk.Message
 func offer(req model.Request) (offered []sdk.ToolUnionParam) {
 	for _, t := range req.Tools {
 		offered = append(offered, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{
-			Name: t.Name, Description: sdk.String(t.Description), InputSchema: param.Override[sdk.ToolInputSchemaParam](t.Schema),
+			Name: t.Name, Description: sdk.String(t.Description),
+			InputSchema: param.Override[sdk.ToolInputSchemaParam](t.Schema),
 		}})
 	}
 	if req.Search {
-		offered = append(offered, sdk.ToolUnionParam{OfWebSearchTool20250305: &sdk.WebSearchTool20250305Param{MaxUses: sdk.Int(maxSearches)}})
+		search := &sdk.WebSearchTool20250305Param{MaxUses: sdk.Int(maxSearches)}
+		offered = append(offered, sdk.ToolUnionParam{OfWebSearchTool20250305: search})
 	}
 	return offered
 }

@@ -38,8 +38,8 @@ func conversation(c model.Conversation[content], pictures []model.Picture) []sdk
 	return messages
 }
 
-// said returns the model's blocks as they came, whatever their type. Thinking is signed together with
-// all that came before it, and is refused once that has changed. Empty text is refused too.
+// said returns the model's blocks as they came, whatever their type. It drops the blocks that the
+// API would refuse: empty text, and stale thinking, whose signature covers all that came before it.
 func said(s step) (blocks []sdk.ContentBlockParamUnion) {
 	for _, b := range s.Message {
 		abridged := slices.IndexFunc(s.Calls, func(call model.Call) bool { return call.Abridged && call.ID == b.ID })
@@ -54,7 +54,7 @@ func said(s step) (blocks []sdk.ContentBlockParamUnion) {
 	return blocks
 }
 
-// read also has a message paid for that broke off with err.
+// read turns a message into a step. The step has its usage even if the message broke off with err.
 func (p *provider) read(id string, message sdk.Message, err error) (s step, _ error) {
 	used := message.Usage
 	tokens := model.Tokens{
@@ -74,11 +74,13 @@ func (p *provider) read(id string, message sdk.Message, err error) (s step, _ er
 	case sdk.StopReasonPauseTurn:
 		s.Paused = true
 	case sdk.StopReasonRefusal:
-		return s, errors.New("the model refused: " + model.Quote(cmp.Or(message.StopDetails.Explanation, "it gave no reason"), p.key))
+		why := cmp.Or(message.StopDetails.Explanation, "it gave no reason")
+		return s, errors.New("the model refused: " + model.Quote(why, p.key))
 	case "":
 		return s, model.ErrNoMessage
 	default:
-		return s, fmt.Errorf("the model stopped for a reason that the hub does not know: %s", model.Quote(string(message.StopReason), p.key))
+		return s, fmt.Errorf("the model stopped for a reason that the hub does not know: %s",
+			model.Quote(string(message.StopReason), p.key))
 	}
 	s.Message, s.Text = message.Content, answer(message.Content)
 	for _, block := range message.Content {

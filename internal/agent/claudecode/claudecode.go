@@ -61,13 +61,15 @@ func (p *provider) command(h *harness.Run, req model.Request) (*exec.Cmd, error)
 	if len(req.Pictures) > 0 {
 		var blocks []byte
 		for _, picture := range req.Pictures {
-			blocks = fmt.Appendf(blocks, `{"type":"image","source":{"type":"base64","media_type":%q,"data":%q}},`, picture.Type, picture.Base64())
+			blocks = fmt.Appendf(blocks, `{"type":"image","source":{"type":"base64","media_type":%q,"data":%q}},`,
+				picture.Type, picture.Base64())
 		}
 		prompt = fmt.Appendf(nil, `[%s{"type":"text","text":%s}]`, blocks, prompt)
 	}
 	err = cmp.Or(err,
 		os.WriteFile(system, []byte(req.System), 0o600),
-		os.WriteFile(servers, fmt.Appendf(nil, `{"mcpServers":{%q:{"type":"http","url":%q,"headers":{"Authorization":"Bearer %s"}}}}`,
+		os.WriteFile(servers, fmt.Appendf(nil,
+			`{"mcpServers":{%q:{"type":"http","url":%q,"headers":{"Authorization":"Bearer %s"}}}}`,
 			harness.ServerName, h.URL, h.Token), 0o600))
 	if err != nil {
 		return nil, err
@@ -84,7 +86,8 @@ func (p *provider) command(h *harness.Run, req model.Request) (*exec.Cmd, error)
 		"--max-turns", strconv.Itoa(model.MaxSteps), "--system-prompt-file", system,
 		"--model", cmp.Or(p.cfg.Models[req.Model], req.Model))
 	// Without client_composed, @/a/path inlines that file and a leading / runs a command.
-	cmd.Stdin = strings.NewReader(`{"type":"user","client_composed":true,"message":{"role":"user","content":` + string(prompt) + "}}\n")
+	const userMessage = `{"type":"user","client_composed":true,"message":{"role":"user","content":%s}}` + "\n"
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(userMessage, prompt))
 	return cmd, nil
 }
 

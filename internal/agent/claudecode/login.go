@@ -14,17 +14,19 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent/harness"
 )
 
-// loginEnvironment is what the program needs to find its login, with or without one that is a variable.
+// loginEnvironment returns the variables that the program needs to find its login. With withToken,
+// they include a login that is itself a variable, CLAUDE_CODE_OAUTH_TOKEN.
 func loginEnvironment(withToken bool) []string {
 	env := harness.Environment(func(name string) bool {
-		return name == "HOME" || name == "CLAUDE_CONFIG_DIR" || strings.HasPrefix(name, "XDG_") || name == "CLAUDE_CODE_OAUTH_TOKEN" && withToken
+		return name == "HOME" || name == "CLAUDE_CONFIG_DIR" || strings.HasPrefix(name, "XDG_") ||
+			name == "CLAUDE_CODE_OAUTH_TOKEN" && withToken
 	})
 	return append(env, "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 }
 
 // Folder is where the program keeps its login and settings.
 func Folder() string {
-	home, _ := os.UserHomeDir() // with none, there is no such folder
+	home, _ := os.UserHomeDir() // without a home folder there is no login to find
 	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
 }
 
@@ -34,22 +36,24 @@ func SignedOut(path string) bool {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, "auth", "status", "--json")
 	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", append(loginEnvironment(true), cloud()...), time.Second
-	out, _ := cmd.Output() // it exits with 1 when it is signed out
+	out, _ := cmd.Output() // the program exits with 1 when it is signed out
 	status := struct{ LoggedIn bool }{true}
 	return json.Unmarshal(out, &status) == nil && !status.LoggedIn
 }
 
 var (
 	usesCloud = regexp.MustCompile(`(?i)^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)=(1|true|yes|on)$`)
-	ofCloud   = regexp.MustCompile(`^(CLAUDE_CODE_(USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)|ANTHROPIC_(BEDROCK|VERTEX|FOUNDRY|DEFAULT_[A-Z]+_MODEL)|` +
-		`AWS_|AZURE_|CLOUD_ML_REGION=|VERTEX_REGION_|GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)=|GCLOUD_PROJECT=|CLOUDSDK_CONFIG=)`)
+	ofCloud   = regexp.MustCompile(`^(CLAUDE_CODE_(USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)|` +
+		`ANTHROPIC_(BEDROCK|VERTEX|FOUNDRY|DEFAULT_[A-Z]+_MODEL)|` +
+		`AWS_|AZURE_|CLOUD_ML_REGION=|VERTEX_REGION_|` +
+		`GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)=|GCLOUD_PROJECT=|CLOUDSDK_CONFIG=)`)
 )
 
 // cloud returns the variables that lead the program to Bedrock, Vertex or Foundry, if the owner uses one. They are
 // in the hub's environment, or under "env" in the program's settings, which a run does not load.
 func cloud() (env []string) {
 	var settings struct{ Env map[string]json.RawMessage }
-	data, _ := os.ReadFile(filepath.Join(Folder(), "settings.json")) // most have none
+	data, _ := os.ReadFile(filepath.Join(Folder(), "settings.json")) // most owners have no such file
 	_ = json.Unmarshal(data, &settings)
 	all := os.Environ()
 	for name, raw := range settings.Env {
@@ -59,7 +63,8 @@ func cloud() (env []string) {
 	}
 	used := false
 	for _, entry := range all {
-		if used = used || usesCloud.MatchString(entry); ofCloud.MatchString(entry) {
+		used = used || usesCloud.MatchString(entry)
+		if ofCloud.MatchString(entry) {
 			env = append(env, entry)
 		}
 	}

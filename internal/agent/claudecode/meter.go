@@ -43,7 +43,10 @@ func (m *meter) flush() {
 // calls such as searches, and the price of a model that only the program knows.
 func (m *meter) settle(result *event) {
 	m.flush()
-	rest := model.Usage{Model: m.id, Input: -m.told.Input, Output: -m.told.Output, USD: result.TotalCostUSD - m.told.USD, Billing: model.Metered}
+	rest := model.Usage{
+		Model: m.id, Input: -m.told.Input, Output: -m.told.Output,
+		USD: result.TotalCostUSD - m.told.USD, Billing: model.Metered,
+	}
 	for id, u := range result.ModelUsage {
 		own := model.Tokens{
 			Input: u.InputTokens, CacheRead: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens,
@@ -51,7 +54,7 @@ func (m *meter) settle(result *event) {
 		}.OwnClaudeCost(id, m.prices)
 		rest.Input += own.Input
 		rest.Output += own.Output
-		// The owner's price replaces the program's, and a guess is no price.
+		// The owner's price replaces the program's, and a price that the program guessed is dropped.
 		if own.Billing == model.Metered || u.CostBasis == "unknown" {
 			rest.USD += own.USD - u.CostUSD
 		}

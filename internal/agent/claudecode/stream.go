@@ -16,7 +16,10 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
-var errUnlisted = &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code does not say which tools it has; update it with `claude update`"}
+var errUnlisted = &model.UnavailableError{
+	Trouble: model.Setup,
+	Reason:  "Claude Code does not say which tools it has; update it with `claude update`",
+}
 
 // run is what the program's output has shown so far.
 type run struct {
@@ -27,7 +30,7 @@ type run struct {
 
 	checked   bool   // the program has exactly the tools it should
 	streaming bool   // a reply is arriving
-	calls     int    // of the hub's tools, in that reply
+	calls     int    // calls of the hub's tools in the arriving reply
 	awaited   int    // tool calls whose results have not come back
 	progress  bool   // a tool has been asked for
 	text      string // of the reply that is arriving
@@ -38,7 +41,8 @@ type run struct {
 
 // follow reads the program's output until the run's outcome is known.
 func (p *provider) follow(proc *harness.Process, req model.Request, server *harness.Bridge) (string, error) {
-	r := &run{provider: p, req: req, server: server, meter: meter{prices: p.cfg.Prices, notional: p.key == "" && !OnCloud(), spent: req.Spent}}
+	r := &run{provider: p, req: req, server: server}
+	r.meter = meter{prices: p.cfg.Prices, notional: p.key == "" && !OnCloud(), spent: req.Spent}
 	defer r.meter.flush()
 
 	for line, err := range proc.Lines() {
@@ -64,7 +68,8 @@ func (p *provider) follow(proc *harness.Process, req model.Request, server *harn
 
 	ending := model.Quote(proc.Ending(), p.key)
 	if !r.checked {
-		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "Claude Code did not start " + ending + "; update it with `claude update`"}
+		reason := "Claude Code did not start " + ending + "; update it with `claude update`"
+		return "", &model.UnavailableError{Trouble: model.Setup, Reason: reason}
 	}
 	return "", &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code ended without a result " + ending}
 }
@@ -111,11 +116,13 @@ func (r *run) check(e *event) error {
 	for _, name := range e.Tools {
 		if !r.ours(name) && (name != searchTool || !r.req.Search) {
 			return &model.UnavailableError{Trouble: model.Setup, Reason: fmt.Sprintf(
-				"Claude Code offers the tool %s, which the hub cannot gate; remove the managed setting that adds it, or use another version", name)}
+				"Claude Code offers the tool %s, which the hub cannot gate; "+
+					"remove the managed setting that adds it, or use another version", name)}
 		}
 	}
 	missing := func(t tools.Tool) bool { return !slices.Contains(e.Tools, toolPrefix+t.Name) }
-	if len(r.req.Tools) > 0 && (!slices.Contains(e.MCPServers, mcpServer{harness.ServerName, "connected"}) || slices.ContainsFunc(r.req.Tools, missing)) {
+	connected := slices.Contains(e.MCPServers, mcpServer{harness.ServerName, "connected"})
+	if len(r.req.Tools) > 0 && (!connected || slices.ContainsFunc(r.req.Tools, missing)) {
 		return &model.UnavailableError{Trouble: model.Faulty, Reason: "Claude Code could not reach the hub's tools over MCP"}
 	}
 	r.checked = true
@@ -148,7 +155,7 @@ func (r *run) said(e *event) {
 	}
 }
 
-// replied pays for a whole reply. A cap spares one that completes the answer.
+// replied reports the cost of a whole reply. A cap does not stop a reply that completes the answer.
 func (r *run) replied(stopReason string) error {
 	r.meter.flush()
 	if r.meter.capped != nil && stopReason != "end_turn" {
@@ -159,7 +166,7 @@ func (r *run) replied(stopReason string) error {
 	return nil
 }
 
-// retrying allows a retry when the run has progress to lose, or when it may
+// retrying allows a retry when the run has progress to lose, or when the retry may
 // renew the login. Otherwise the caller can turn to another provider at once.
 func (r *run) retrying(e *event) error {
 	wait := time.Duration(e.RetryDelayMS) * time.Millisecond
@@ -175,17 +182,18 @@ func (r *run) retrying(e *event) error {
 	}
 	var until time.Time
 	if wait > time.Second {
-		until = time.Now().Add(wait) // longer than its first back-off, so the server stated it
+		until = time.Now().Add(wait) // only the server asks for more than the first back-off
 	}
-	err := model.Classify(e.ErrorStatus, fmt.Sprintf("Claude Code got status %d (%s)", e.ErrorStatus, e.Error), until, r.fix())
+	reason := fmt.Sprintf("Claude Code got status %d (%s)", e.ErrorStatus, e.Error)
+	err := model.Classify(e.ErrorStatus, reason, until, r.fix())
 	if _, ok := errors.AsType[*model.UnavailableError](err); !ok {
 		return nil // the program is amending its request
 	}
 	return err
 }
 
-// statuses translates the program's kinds of error where it gives no status, or
-// one that says less.
+// statuses maps the program's kinds of error to HTTP statuses, for errors that come with
+// no status or with a vaguer one.
 var statuses = map[string]int{
 	"usage_limit_reached":   http.StatusTooManyRequests,
 	"rate_limit":            http.StatusTooManyRequests,
@@ -201,7 +209,7 @@ func (r *run) outcome(e *event) (string, error) {
 	switch {
 	case e.Subtype == "error_max_turns":
 		return "", model.ErrSteps
-	case e.APIErrorStatus == http.StatusForbidden: // which it takes for a bad login, whatever the cause
+	case e.APIErrorStatus == http.StatusForbidden: // the program calls every 403 a bad login
 		status = http.StatusForbidden
 	case status == 0 && r.failure == "server_error":
 		status = http.StatusServiceUnavailable

@@ -30,7 +30,7 @@ func New(cfg config.Provider, key string) model.Provider { return &provider{cfg,
 
 // Folder is where the program keeps its login.
 func Folder() string {
-	home, _ := os.UserHomeDir() // with none, there is no such folder
+	home, _ := os.UserHomeDir() // without a home folder there is no login to find
 	return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
 }
 

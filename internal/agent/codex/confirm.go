@@ -21,7 +21,8 @@ import (
 // confirmedFor is how long a check holds. A launcher stays the same when the program behind it is replaced.
 const confirmedFor = 10 * time.Minute
 
-// harmless are the program's tools that cannot be switched off. They reach only the hub's own server, which has no resources.
+// harmless are the program's tools that cannot be switched off. They reach only the hub's own server,
+// which has no resources.
 var harmless = []string{"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}
 
 type confirmation struct {
@@ -33,7 +34,8 @@ var confirmed sync.Map // from a program's file and a model to its confirmation
 
 func (p *provider) unconfirmed(why string) error {
 	return &model.UnavailableError{Trouble: model.Setup, Reason: fmt.Sprintf(
-		"the hub cannot confirm that this Codex has no tools of its own: %s; install the version that it was tested with (npm install -g %s@0.177.3)",
+		"the hub cannot confirm that this Codex has no tools of its own: %s; "+
+			"install the version that it was tested with (npm install -g %s@0.177.3)",
 		model.Quote(why, p.key), Program.Package)}
 }
 
@@ -92,7 +94,7 @@ func names(prefix string, offered []offeredTool) (all []string) {
 	return all
 }
 
-// offers returns the tools in the program's first request, which goes to a server here and costs nothing.
+// offers returns the tools in the program's first request, which goes to a local server and costs nothing.
 func (p *provider) offers(ctx context.Context, id string, catalogue []byte) ([]string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -104,7 +106,7 @@ func (p *provider) offers(ctx context.Context, id string, catalogue []byte) ([]s
 	trial.cfg.BaseURL = "http://" + listener.Addr().String()
 	seen := make(chan []string, 1)
 	var first sync.Once
-	server := http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	record := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			Tools []offeredTool
 			Input []struct{ Tools []offeredTool }
@@ -118,11 +120,13 @@ func (p *provider) offers(ctx context.Context, id string, catalogue []byte) ([]s
 		}
 		first.Do(func() { seen <- names("", request.Tools) })
 		stop()
-	})}
+	})
+	server := http.Server{ReadHeaderTimeout: time.Minute, Handler: record}
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }() // returns at Close
 
-	sample := tools.Define[struct{}]("Sample").Bind("Does nothing.", func(context.Context, struct{}) (string, error) { return "", nil })
+	doNothing := func(context.Context, struct{}) (string, error) { return "", nil }
+	sample := tools.Define[struct{}]("Sample").Bind("Does nothing.", doNothing)
 	_, err = trial.run(asking, model.Request{
 		Model: id, Prompt: "Hello.", Tools: []tools.Tool{sample}, Spent: func(model.Usage) error { return nil },
 	}, catalogue)

@@ -54,13 +54,14 @@ required = true
 default_tools_approval_mode = "approve"
 `
 
-// ownServer is for a key or an address. The built-in provider would try WebSocket first.
+// ownServer is the setting for a provider with a key or a base_url. The built-in provider would try WebSocket first.
 const ownServer = `model_provider = "hub"
-model_providers.hub = {name = "hub", wire_api = "responses", base_url = %q, %s, request_max_retries = 0, stream_max_retries = %d}
+model_providers.hub = {name = "hub", wire_api = "responses", base_url = %q, %s, ` +
+	`request_max_retries = 0, stream_max_retries = %d}
 `
 
-// prepareHome makes the run's folder the program's home. It shares only the login with the owner's, through a link,
-// so that a renewed token is kept.
+// prepareHome makes the run's folder the program's home. That home shares only the login with the
+// owner's, through a link, so that a renewed token is kept.
 func (p *provider) prepareHome(h *harness.Run, catalogue []byte) error {
 	var more string
 	if p.cfg.ContextTokens > 0 {
@@ -81,7 +82,8 @@ func (p *provider) prepareHome(h *harness.Run, catalogue []byte) error {
 	}
 	login, err := filepath.Abs(filepath.Join(Folder(), "auth.json"))
 	if _, statErr := os.Stat(login); err != nil || statErr != nil {
-		return &model.UnavailableError{Trouble: model.Setup, Reason: fmt.Sprintf("Codex has no login in %s; %s", login, p.fix())}
+		reason := fmt.Sprintf("Codex has no login in %s; %s", login, p.fix())
+		return &model.UnavailableError{Trouble: model.Setup, Reason: reason}
 	}
 	return os.Symlink(login, filepath.Join(h.Dir, "auth.json"))
 }
@@ -99,16 +101,17 @@ func (p *provider) environment(h *harness.Run) []string {
 		"HOME="+h.Dir, "CODEX_HOME="+h.Dir, "CODEX_EXEC_SERVER_URL=none", tokenVariable+"="+h.Token, keyVariable+"="+p.key)
 }
 
-// readCatalogue returns the program's own list of models, without the tools that it gives each of them.
+// readCatalogue returns the program's own list of models, without the tools that the list gives each model.
 func (p *provider) readCatalogue(ctx context.Context) ([]byte, error) {
-	listed, err := Program.Run(ctx, p.cfg.Command, model.Request{}, func(ctx context.Context, h *harness.Run) (string, error) {
+	list := func(ctx context.Context, h *harness.Run) (string, error) {
 		proc, err := h.Start(ctx, h.Command(p.environment(h), "debug", "models", "--bundled"))
 		if err != nil {
 			return "", err
 		}
 		var all []byte
 		for line, err := range proc.Lines() {
-			if all = append(all, line...); err != nil {
+			all = append(all, line...)
+			if err != nil {
 				return "", err
 			}
 		}
@@ -116,7 +119,8 @@ func (p *provider) readCatalogue(ctx context.Context) ([]byte, error) {
 			return "", p.unconfirmed("it does not list its models " + proc.Ending())
 		}
 		return string(all), nil
-	})
+	}
+	listed, err := Program.Run(ctx, p.cfg.Command, model.Request{}, list)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +131,9 @@ func (p *provider) readCatalogue(ctx context.Context) ([]byte, error) {
 		return nil, p.unconfirmed("its list of models has another form")
 	}
 	for _, m := range catalogue.Models {
-		m["apply_patch_tool_type"], m["experimental_supported_tools"], m["supports_search_tool"] = []byte("null"), []byte("[]"), []byte("false")
+		m["apply_patch_tool_type"] = []byte("null")
+		m["experimental_supported_tools"] = []byte("[]")
+		m["supports_search_tool"] = []byte("false")
 		delete(m, "tool_mode")
 		delete(m, "multi_agent_version")
 	}

@@ -90,14 +90,16 @@ func (t *turn) follow(proc *harness.Process) (string, error) {
 			return "", err
 		}
 	}
-	return "", &model.UnavailableError{Trouble: model.Faulty, Reason: "Codex ended without a result " + model.Quote(proc.Ending(), t.key)}
+	reason := "Codex ended without a result " + model.Quote(proc.Ending(), t.key)
+	return "", &model.UnavailableError{Trouble: model.Faulty, Reason: reason}
 }
 
-// send puts texts, as JSON strings, where format has a %s after the first. A program that has gone is noticed by its output.
+// send writes a request. The first %s of format takes id, and the others take texts as JSON strings. A
+// failed write is ignored: if the program has gone, its output ends too.
 func (t *turn) send(format, id string, texts ...string) {
 	args := []any{id}
 	for _, text := range texts {
-		quoted, _ := json.Marshal(text) // a string always can be
+		quoted, _ := json.Marshal(text) // a string always encodes
 		args = append(args, quoted)
 	}
 	fmt.Fprintf(t.input, format+"\n", args...)
@@ -109,9 +111,11 @@ func (t *turn) observe(e *event) error {
 	case id != "" && e.Method != "":
 		return t.unconfirmed("it asks the hub for " + e.Method)
 	case e.Error != nil:
-		return &model.UnavailableError{Trouble: model.Faulty, Reason: "Codex could not begin: " + model.Quote(e.Error.Message, t.key)}
+		reason := "Codex could not begin: " + model.Quote(e.Error.Message, t.key)
+		return &model.UnavailableError{Trouble: model.Faulty, Reason: reason}
 	case id == initialize:
-		t.send(`{"method":"initialized"}`+"\n"+`{"id":%s,"method":"thread/start","params":{"ephemeral":true,"model":%s,"baseInstructions":%s}}`,
+		t.send(`{"method":"initialized"}`+"\n"+
+			`{"id":%s,"method":"thread/start","params":{"ephemeral":true,"model":%s,"baseInstructions":%s}}`,
 			startThread, t.req.Model, cmp.Or(t.req.System, "You are an assistant."))
 	case id == startThread && len(e.Result.InstructionSources) > 0:
 		return t.unconfirmed("it has loaded " + strings.Join(e.Result.InstructionSources, ", "))
@@ -121,7 +125,8 @@ func (t *turn) observe(e *event) error {
 			texts = append(texts, p.DataURL())
 		}
 		input := strings.Repeat(`{"type":"image","url":%s},`, len(t.req.Pictures)) + `{"type":"text","text":%s}`
-		t.send(`{"id":%s,"method":"turn/start","params":{"threadId":%s,"input":[`+input+`]}}`, startTurn, append(texts, t.req.Prompt)...)
+		t.send(`{"id":%s,"method":"turn/start","params":{"threadId":%s,"input":[`+input+`]}}`,
+			startTurn, append(texts, t.req.Prompt)...)
 	}
 	switch e.Method {
 	case "item/started", "item/completed":
@@ -146,7 +151,7 @@ func (t *turn) observe(e *event) error {
 	return nil
 }
 
-// passive are the kinds of item in which the program does nothing.
+// passive are the kinds of item in which the program takes no action of its own.
 var passive = []string{"userMessage", "agentMessage", "reasoning", "contextCompaction", "functionCallOutput", "plan"}
 
 func (t *turn) item(e *event) error {
@@ -164,14 +169,16 @@ func (t *turn) item(e *event) error {
 	return nil
 }
 
-// replied pays for a reply, which the program counts once its calls have returned. A cap spares one that completes the answer.
+// replied reports the cost of a reply, which the program counts once the reply's calls have returned.
+// A cap does not stop a reply that completes the answer.
 func (t *turn) replied(total tokens) error {
 	if total == t.told {
 		return nil
 	}
 	cached := total.CachedInputTokens - t.told.CachedInputTokens
 	usage := model.Tokens{
-		Input: total.InputTokens - t.told.InputTokens - cached, CacheRead: cached, Output: total.OutputTokens - t.told.OutputTokens,
+		Input: total.InputTokens - t.told.InputTokens - cached, CacheRead: cached,
+		Output: total.OutputTokens - t.told.OutputTokens,
 	}.Cost(t.req.Model, t.cfg.Prices)
 	if t.key == "" {
 		usage.Billing = model.Notional
@@ -198,7 +205,8 @@ func (t *turn) outcome(e *event) (string, error) {
 
 // statuses translates the program's kinds of error.
 var statuses = map[string]int{
-	"contextWindowExceeded": http.StatusRequestEntityTooLarge, "unauthorized": http.StatusUnauthorized, "modelNotFound": http.StatusNotFound,
+	"contextWindowExceeded": http.StatusRequestEntityTooLarge, "unauthorized": http.StatusUnauthorized,
+	"modelNotFound":      http.StatusNotFound,
 	"usageLimitExceeded": http.StatusTooManyRequests, "rateLimitExceeded": http.StatusTooManyRequests,
 	"apiKeySpendLimitExceeded": http.StatusPaymentRequired, "projectSpendLimitExceeded": http.StatusPaymentRequired,
 	"organizationSpendLimitExceeded": http.StatusPaymentRequired, "internalServerError": http.StatusInternalServerError,
@@ -212,13 +220,14 @@ func (t *turn) classify(f *failure) error {
 	words, kind := cmp.Or(f.AdditionalDetails, f.Message), strings.Trim(string(f.CodexErrorInfo), `"`)
 	status := statuses[kind]
 	if match := statedStatus.FindStringSubmatch(kind + " " + words); match != nil && status == 0 {
-		status, _ = strconv.Atoi(match[1]) // it has three digits
+		status, _ = strconv.Atoi(match[1]) // the pattern matches only digits
 	}
 	switch {
 	case status != 0:
-	case strings.Contains(words, "high demand"): // its words for that status
+	case strings.Contains(words, "high demand"): // how the program words a 500
 		status, words = http.StatusInternalServerError, "the server answered 500"
-	case strings.Contains(kind, "Connection"), strings.Contains(kind, "Stream"), strings.Contains(words, "stream disconnected"):
+	case strings.Contains(kind, "Connection"), strings.Contains(kind, "Stream"),
+		strings.Contains(words, "stream disconnected"):
 		status, words = http.StatusServiceUnavailable, "it cannot reach the model: "+words
 	default:
 		status = http.StatusBadRequest

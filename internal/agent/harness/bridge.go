@@ -41,8 +41,8 @@ type Bridge struct {
 	tickets  bool
 	admitted chan struct{}
 	// paid holds a ticket for each call in a reply that has been paid for. The
-	// program cannot ask the model again while its call waits for one, so a cap
-	// stops the run before that request and not during it.
+	// program cannot ask the model again while a call waits for its ticket, so a cap
+	// stops the run before the next request and not during it.
 	paid chan struct{}
 
 	calling sync.Mutex
@@ -91,7 +91,7 @@ func (s *Bridge) guard(next http.Handler) http.Handler {
 	})
 }
 
-// Admit lets calls through, once the program has been checked. With tickets, each also waits for a Release.
+// Admit lets calls through, once the program has been checked. With tickets, each call also waits for a Release.
 func (s *Bridge) Admit(tickets bool) {
 	s.admit.Do(func() {
 		s.tickets = tickets

@@ -19,7 +19,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 )
 
-// Program is a vendor's.
+// Program describes a vendor's program.
 type Program struct {
 	Name    string // for people
 	Command string // on the PATH, unless the settings name another
@@ -53,9 +53,11 @@ func (p Program) unusable(err error) error {
 		"cannot start %s: %v; install it (npm install -g %s), or set command in config.yml", p.Name, err, p.Package)}
 }
 
-// Run has drive start the program and follow it. When ctx ends, or the model is stuck in a loop,
-// the program is stopped and that is the error.
-func (p Program) Run(ctx context.Context, command string, req model.Request, drive func(context.Context, *Run) (string, error)) (string, error) {
+// Run prepares a run, and calls drive to start the program and follow it. When ctx ends, or the
+// model is stuck in a loop, Run stops the program and returns that cause as the error.
+func (p Program) Run(
+	ctx context.Context, command string, req model.Request, drive func(context.Context, *Run) (string, error),
+) (string, error) {
 	path, err := p.Find(command)
 	if err != nil {
 		return "", err
@@ -89,7 +91,7 @@ func (p Program) Run(ctx context.Context, command string, req model.Request, dri
 	return text, err
 }
 
-// Command prepares the program. Other users can read its arguments, so prompts and tokens must travel otherwise.
+// Command prepares the program. Other users can read its arguments, so never put a prompt or a token in args.
 func (r *Run) Command(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(r.path, args...)
 	cmd.Dir, cmd.Env = filepath.Join(r.Dir, "work"), env
@@ -114,7 +116,7 @@ var inherited = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
 }
 
-// Environment returns those of the hub's variables, and the ones that also accepts.
+// Environment returns the hub's variables that any program needs, and the variables that also accepts.
 func Environment(also func(name string) bool) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

@@ -38,7 +38,7 @@ type Process struct {
 
 	exited chan struct{}
 	err    error // valid once exited is closed
-	stderr head  // likewise
+	stderr head  // valid once exited is closed
 }
 
 // start runs cmd until it exits or is stopped. If the hub dies first, the
@@ -114,7 +114,7 @@ func (p *Process) Lines() iter.Seq2[[]byte, error] {
 	}
 }
 
-// longLines is bufio.ScanLines, which would search a line anew after every read.
+// longLines splits like bufio.ScanLines, but does not search a long line anew after every read.
 func longLines() bufio.SplitFunc {
 	searched := 0
 	return func(data []byte, atEOF bool) (int, []byte, error) {

@@ -8,18 +8,20 @@ import (
 // shortBytes is about the length of a sentence or two.
 const shortBytes = 200
 
-// Said is the last that a model has said beside a tool call.
+// Said is the last text that a model wrote beside a tool call.
 type Said struct{ text string }
 
 // Add takes in the text of a message that was not the run's last.
 func (s *Said) Add(text string) {
-	if text = withoutThinking(text); text != "" {
+	text = withoutThinking(text)
+	if text != "" {
 		s.text = text
 	}
 }
 
 var (
-	pointsBack   = regexp.MustCompile(`(?i)\b(above|as i (said|wrote|mentioned|noted)|(previous|earlier|last) (message|answer|reply))\b`)
+	pointsBack = regexp.MustCompile(`(?i)\b(above|as i (said|wrote|mentioned|noted)|` +
+		`(previous|earlier|last) (message|answer|reply))\b`)
 	announcement = regexp.MustCompile(`(?i)\b(let me (?:[^k]|k[^n])\w*|i'll|i will|going to)\b|:$`)
 )
 
@@ -31,7 +33,7 @@ func (s Said) Answer(last string) string {
 	switch {
 	case len(last) >= shortBytes, strings.HasPrefix(last, "!"), !isLong && !hasMarker && announcement.MatchString(s.text):
 		return last
-	case hasMarker && last != "": // those words may withdraw it
+	case hasMarker && last != "": // the last message may withdraw the marker
 		return last
 	case last == "", pointsBack.MatchString(last), isLong:
 		return strings.TrimSpace(s.text + "\n\n" + last)
@@ -40,11 +42,12 @@ func (s Said) Answer(last string) string {
 }
 
 var (
-	leadingThought = regexp.MustCompile(`(?s)^(?:<think>.*?(?:</think>|$)|<thinking>.*?(?:</thinking>|$)|<thought>.*?(?:</thought>|$)|\s+)+`)
-	finalTags      = regexp.MustCompile(`(?s)^<final>(.*?)(?:</final>)?$`)
+	leadingThought = regexp.MustCompile(`(?s)^(?:<think>.*?(?:</think>|$)|<thinking>.*?(?:</thinking>|$)|` +
+		`<thought>.*?(?:</thought>|$)|\s+)+`)
+	finalTags = regexp.MustCompile(`(?s)^<final>(.*?)(?:</final>)?$`)
 )
 
-// withoutThinking drops the reasoning that some servers leave in the text, where a marker must stand.
+// withoutThinking drops the reasoning that some servers leave at the start of the text, where a marker must stand.
 func withoutThinking(text string) string {
 	text = strings.TrimSpace(text)
 	before, after, closes := strings.Cut(text, "</think>")
@@ -52,11 +55,12 @@ func withoutThinking(text string) string {
 	if unopened {
 		text = after
 	}
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "<") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "<") {
 		text = strings.TrimSpace(finalTags.ReplaceAllString(leadingThought.ReplaceAllString(text, ""), "$1"))
 	}
 	if unopened && strings.HasPrefix(text, "!") {
-		return "…\n" + text // the tag may be in quoted text, so this must not become a first line
+		return "…\n" + text // the tag may be in quoted text, so the marker must not become the first line
 	}
 	return text
 }

@@ -30,7 +30,7 @@ func ComplaintIn(body []byte) *Complaint {
 		return nil
 	}
 	var reply struct{ Error json.RawMessage }
-	_ = json.Unmarshal(bytes.Trim(bytes.TrimSpace(body), "[]"), &reply) // Gemini puts it in a list
+	_ = json.Unmarshal(bytes.Trim(bytes.TrimSpace(body), "[]"), &reply) // Gemini puts the error in a list
 	var c Complaint
 	if json.Unmarshal(reply.Error, &c.Message) != nil {
 		_ = json.Unmarshal(reply.Error, &c) // a field of another shape stays empty
@@ -48,7 +48,7 @@ func (c *Complaint) String() string {
 	return strings.TrimSpace(cmp.Or(c.Message, c.Type, string(c.Code)) + " " + c.Metadata.Raw)
 }
 
-// status is the one that the complaint would have had, had the reply not begun.
+// status returns the HTTP status that the complaint would have had if the reply had not already begun.
 func (c *Complaint) status() int {
 	code := strings.Trim(string(c.Code), `"`)
 	if status, _ := strconv.Atoi(code); status >= http.StatusBadRequest && status < 600 {
@@ -85,27 +85,31 @@ func KeyFix(env string) string {
 	return "set " + env + " to a valid key and restart the hub"
 }
 
-// Servers report each of these under several statuses, so only the words tell.
+// Servers report each of these errors under several statuses, so only the words tell them apart.
 var (
-	noCredit = regexp.MustCompile(`(?i)credit balance|insufficient.(quota|credit|balance)|current quota|(usage|spend) limit`)
-	noModel  = regexp.MustCompile(`(?i)(invalid|unknown|not a valid) model|model.*(not found|not exist)`)
-	flagged  = regexp.MustCompile(`(?i)flagged|moderation|content.(policy|filter)|usage polic|guardrail|<html`)
-	tooLong  = regexp.MustCompile(`(?i)(prompt|input|request) (is |entity )?too (long|large)|maximum (context|prompt) length|context.length.exceeded|` +
-		`exceeds? (the |this )?(model's |available |maximum )*(context|number of tokens)|too many (input )?tokens|reduce the length`)
-	// The first of these that matches gives the window. A limit of tokens a minute bounds one request as well.
+	noCredit = regexp.MustCompile(`(?i)credit balance|insufficient.(quota|credit|balance)|` +
+		`current quota|(usage|spend) limit`)
+	noModel = regexp.MustCompile(`(?i)(invalid|unknown|not a valid) model|model.*(not found|not exist)`)
+	flagged = regexp.MustCompile(`(?i)flagged|moderation|content.(policy|filter)|usage polic|guardrail|<html`)
+	tooLong = regexp.MustCompile(`(?i)(prompt|input|request) (is |entity )?too (long|large)|` +
+		`maximum (context|prompt) length|context.length.exceeded|` +
+		`exceeds? (the |this )?(model's |available |maximum )*(context|number of tokens)|` +
+		`too many (input )?tokens|reduce the length`)
+	// The first pattern that matches gives the window. A limit of tokens a minute bounds one request as well.
 	statedWindows = []*regexp.Regexp{
 		regexp.MustCompile(`> (\d+)`),
-		regexp.MustCompile(`(?i)(?:(?:context|prompt) (?:length|size|window)|tokens allowed|limit)(?: is| of)?(?: only)?[ :(]+(\d{4,})`),
+		regexp.MustCompile(`(?i)(?:(?:context|prompt) (?:length|size|window)|tokens allowed|limit)` +
+			`(?: is| of)?(?: only)?[ :(]+(\d{4,})`),
 	}
 )
 
 // Classify returns the error for a model call that failed with an HTTP status.
-// The fix is for a credential that is refused.
+// The text fix is added to the reason when a credential is refused.
 func Classify(status int, reason string, until time.Time, fix string) error {
 	var trouble Trouble
 	switch {
 	case status == http.StatusTooManyRequests && !strings.Contains(strings.ToLower(reason), "request too large"):
-		trouble = Limited // also with "too many tokens", which is about a minute's
+		trouble = Limited // here "too many tokens" means too many in a minute
 	case status == http.StatusRequestEntityTooLarge, tooLong.MatchString(reason):
 		return &OverflowError{Window: statedWindow(reason), Reason: reason}
 	case status == http.StatusForbidden && flagged.MatchString(reason):
@@ -121,7 +125,8 @@ func Classify(status int, reason string, until time.Time, fix string) error {
 	case status > http.StatusInternalServerError, status == http.StatusRequestTimeout:
 		trouble = Down
 	case status == http.StatusNotFound, noModel.MatchString(reason):
-		return errors.New(reason + "; set `models:` in config.yml to the ids that haiku, sonnet and opus have on this server, and check base_url")
+		return errors.New(reason + "; set `models:` in config.yml to the ids that haiku, sonnet and opus " +
+			"have on this server, and check base_url")
 	default:
 		return errors.New(reason)
 	}
@@ -131,7 +136,7 @@ func Classify(status int, reason string, until time.Time, fix string) error {
 func statedWindow(reason string) int {
 	for _, pattern := range statedWindows {
 		if match := pattern.FindStringSubmatch(reason); match != nil {
-			tokens, _ := strconv.Atoi(match[1]) // one out of range is none
+			tokens, _ := strconv.Atoi(match[1]) // a number that is out of range is capped below
 			return min(tokens, 1<<30)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// Draft is the message that a model is writing. It is safe for concurrent use, and a nil one keeps nothing.
+// Draft is the message that a model is writing. It is safe for concurrent use, and a nil Draft keeps nothing.
 type Draft struct {
 	mu   sync.Mutex
 	text strings.Builder
@@ -34,7 +34,8 @@ func (d *Draft) Add(piece string) {
 	}
 }
 
-// String returns the whole words so far, without reasoning. Half of a secret would pass any scrubbing.
+// String returns the whole words so far, without reasoning. It leaves out an unfinished word, because
+// half of a secret would pass any scrubbing.
 func (d *Draft) String() string {
 	d.mu.Lock()
 	text := d.text.String()

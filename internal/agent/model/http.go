@@ -21,7 +21,7 @@ import (
 const maxReplyBytes = 32 << 20
 
 // A transport, unlike a client, follows no redirect. All providers share this
-// one, so that connections outlast a change of configuration.
+// transport, so that connections outlast a change of configuration.
 var transport = &http.Transport{
 	Proxy:               http.ProxyFromEnvironment,
 	ForceAttemptHTTP2:   true,
@@ -31,8 +31,8 @@ var transport = &http.Transport{
 	HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 }
 
-// Client sends requests whose reply is a stream of events. A failure, also one that comes
-// while the stream is read, is a classified error that does not hold the key.
+// Client sends requests whose reply is a stream of events. Every failure, even in the middle
+// of the stream, is a classified error that does not hold the key.
 type Client struct {
 	Key     string
 	KeyEnv  string        // where the owner puts the key
@@ -44,8 +44,9 @@ type Client struct {
 // Do sends req once.
 func (c Client) Do(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
-	body := &watchedBody{client: c, host: req.URL.Host, ctx: ctx, cancel: cancel, patience: cmp.Or(c.Silence, 24*time.Hour)}
-	body.alarm = time.AfterFunc(body.patience, func() { cancel(errSilent) })
+	maxSilence := cmp.Or(c.Silence, 24*time.Hour)
+	body := &watchedBody{client: c, host: req.URL.Host, ctx: ctx, cancel: cancel, maxSilence: maxSilence}
+	body.alarm = time.AfterFunc(body.maxSilence, func() { cancel(errSilent) })
 	resp, err := transport.RoundTrip(req.WithContext(ctx))
 	if err != nil {
 		defer body.Close()
@@ -75,7 +76,7 @@ func (c Client) Do(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// asStream judges a reply that is no stream.
+// asStream turns a reply that is not a stream into a stream, or into the error that it reports.
 func (c Client) asStream(resp *http.Response, body []byte) ([]byte, error) {
 	host := resp.Request.URL.Host
 	complaint := ComplaintIn(body)
@@ -92,18 +93,22 @@ func (c Client) asStream(resp *http.Response, body []byte) ([]byte, error) {
 	}
 	var line bytes.Buffer
 	if json.Compact(&line, body) != nil {
-		return nil, fmt.Errorf("the reply from %s is not JSON (check base_url in config.yml): %s", host, Quote(string(body), c.Key))
+		return nil, fmt.Errorf("the reply from %s is not JSON (check base_url in config.yml): %s",
+			host, Quote(string(body), c.Key))
 	}
 	return fmt.Appendf(nil, c.Whole, line.Bytes()), nil
 }
 
 // Failure is the error for a complaint in a reply that began as a success.
 func (c Client) Failure(complaint *Complaint) error {
-	return Classify(complaint.status(), "the server failed: "+Quote(complaint.String(), c.Key), time.Time{}, KeyFix(c.KeyEnv))
+	reason := "the server failed: " + Quote(complaint.String(), c.Key)
+	return Classify(complaint.status(), reason, time.Time{}, KeyFix(c.KeyEnv))
 }
 
-// Events posts a request, and yields the data of each event of its reply. An error is the last.
-func Events[Body any](ctx context.Context, c Client, address string, header http.Header, body Body) iter.Seq2[[]byte, error] {
+// Events posts a request, and yields the data of each event of its reply. It yields nothing after an error.
+func Events[Body any](
+	ctx context.Context, c Client, address string, header http.Header, body Body,
+) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		data, err := json.Marshal(body)
 		if err != nil {
@@ -139,7 +144,7 @@ func Events[Body any](ctx context.Context, c Client, address string, header http
 func Join(base, path string) string {
 	address, err := url.Parse(base)
 	if err != nil {
-		return base // which fails when it is used
+		return base // a request to this address fails
 	}
 	return address.JoinPath(path).String()
 }
@@ -148,26 +153,27 @@ var (
 	errSilent = errors.New("silence")
 	// ErrBrokeOff is a stream that ends before its message does.
 	ErrBrokeOff = &UnavailableError{Trouble: Faulty, Reason: "the server's reply broke off"}
-	// ErrNoMessage is a reply that is whole, and not of this API.
+	// ErrNoMessage is a reply that arrived whole, but is not in this API's format.
 	ErrNoMessage = errors.New("the server's reply holds no message; check base_url in config.yml")
 )
 
 // watchedBody ends a reply that falls silent or is too long.
 type watchedBody struct {
-	client   Client
-	host     string
-	source   io.ReadCloser
-	ctx      context.Context //nolint:containedctx // that of the request whose body this is
-	cancel   context.CancelCauseFunc
-	patience time.Duration
-	alarm    *time.Timer
-	read     int
+	client     Client
+	host       string
+	source     io.ReadCloser
+	ctx        context.Context //nolint:containedctx // the context of the request
+	cancel     context.CancelCauseFunc
+	maxSilence time.Duration
+	alarm      *time.Timer
+	read       int
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.source.Read(p)
-	b.alarm.Reset(b.patience)
-	if b.read += n; b.read > maxReplyBytes-len(p) {
+	b.alarm.Reset(b.maxSilence)
+	b.read += n
+	if b.read > maxReplyBytes-len(p) {
 		return 0, fmt.Errorf("the reply from %s is over %d MiB", b.host, maxReplyBytes>>20)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -178,9 +184,11 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 
 func (b *watchedBody) explain(err error) error {
 	if errors.Is(context.Cause(b.ctx), errSilent) {
-		return &UnavailableError{Trouble: Faulty, Reason: fmt.Sprintf("%s sent nothing for %s (see limits.silence_seconds)", b.host, b.patience)}
+		reason := fmt.Sprintf("%s sent nothing for %s (see limits.silence_seconds)", b.host, b.maxSilence)
+		return &UnavailableError{Trouble: Faulty, Reason: reason}
 	}
-	return &UnavailableError{Trouble: Down, Reason: fmt.Sprintf("cannot reach %s: %s", b.host, Quote(err.Error(), b.client.Key))}
+	reason := fmt.Sprintf("cannot reach %s: %s", b.host, Quote(err.Error(), b.client.Key))
+	return &UnavailableError{Trouble: Down, Reason: reason}
 }
 
 func (b *watchedBody) Close() error {

@@ -43,7 +43,7 @@ type Call struct {
 	ID    string
 	Name  string
 	Input json.RawMessage
-	// Abridged says that Input is no longer that of the message, and takes its place.
+	// Abridged says that Input has been shortened, and replaces the input in the step's Message.
 	Abridged bool
 
 	Output string // never empty, which some servers refuse
@@ -104,9 +104,9 @@ func Loop[M any](ctx context.Context, req Request, ask Ask[M]) (string, error) {
 	return "", ErrSteps
 }
 
-// next asks for the model's next message, with less each time that the server finds the request too large.
+// next asks for the model's next message. Each time that the server finds the request too large, next sends less.
 func (r *run[M]) next(ctx context.Context) (Step[M], error) {
-	// Some servers would drop a part in silence.
+	// Refuse here, because some servers would silently drop a part of the request.
 	if set := r.window.Set; set > 0 && float64(r.essential) > float64(set)*mostRate {
 		return Step[M]{}, r.tooSmall(fmt.Sprintf("context_tokens is %d", set))
 	}
@@ -125,12 +125,13 @@ func (r *run[M]) next(ctx context.Context) (Step[M], error) {
 			r.measure(size, step.Usage.Input)
 			return step, err
 		}
-		if refused > 0 && size >= refused { // it was the call for a summary, or there is nothing to shorten
+		if refused > 0 && size >= refused { // the call for a summary was refused, or nothing can shrink
 			return Step[M]{}, r.tooSmall(refusal.Reason)
 		}
 		known := r.window.tokens()
 		r.learn(size, refusal.Window)
-		refused, learned = size, r.window.tokens() != known // then less is asked for the reply, which may be enough
+		// With a newly learned window the next call asks for a shorter reply, which may be enough.
+		refused, learned = size, r.window.tokens() != known
 	}
 }
 

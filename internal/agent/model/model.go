@@ -33,7 +33,7 @@ type Request struct {
 
 	// For the providers that Loop serves. A program fits its own window.
 	Spare     []Spare       // the parts of Prompt that may be shortened
-	Shortened func()        // if set, is told when one of those is
+	Shortened func()        // if set, is called when a Spare is shortened
 	Window    *Window       // of this model; nil if nothing is known or to be remembered
 	Silence   time.Duration // how long the server may send nothing; zero for no limit
 
@@ -46,11 +46,11 @@ type Request struct {
 	Spent func(Usage) error
 
 	// Finished, if set, is asked when all the calls of a message have returned.
-	// When it says so, the run ends there with no text.
+	// When it returns true, the run ends there with no text.
 	Finished func() bool
 }
 
-// Picture is one that a model is shown.
+// Picture is an image that a model is shown.
 type Picture struct {
 	Type string // such as image/png
 	Data []byte

@@ -11,19 +11,19 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// A conversation is measured in bytes, at the rate of bytes to tokens that the last call has shown. When it
-// passes its limit it is made much smaller, because each change forfeits the server's cache.
+// A conversation is measured in bytes, at the rate of bytes to tokens that the last call has shown. When the
+// conversation passes its limit it is made much smaller, because each change forfeits the server's cache.
 
 const (
 	// OutputBudget bounds, in bytes, what one message's calls return, and all of a history whose window is unknown.
 	OutputBudget = 256 << 10
 
 	replyShare = 4 // the window is this many times what is kept free for a reply
-	// Bytes in a token: at first, and the bounds on what a server's counts may make of that.
+	// Bytes in a token: the first guess, and the bounds on the rate that is measured from a server's counts.
 	firstRate, leastRate, mostRate = 3.0, 1.5, 4.0
 	framingBytes                   = 80   // around a call's output, or a tool's schema
 	pictureBytes                   = 5000 // of text, which take about as many tokens as a picture
-	smallValueBytes                = 200  // of an input, which is never left out
+	smallValueBytes                = 200  // a value of an input up to this size is never left out
 
 	droppedNote = "[This output was dropped to save room. Call the tool again if you need it.]"
 	clippedNote = "\n[Cut here: there is no room for more. Ask for less at a time.]"
@@ -46,7 +46,7 @@ func (w *Window) tokens() int {
 // Spare is a part of a prompt that may be shortened, by whole lines.
 type Spare struct {
 	Text    string
-	KeepEnd bool // as for a history; else its start is kept
+	KeepEnd bool // keep the end, as for a history, instead of the start
 }
 
 func (s Spare) within(n int) string {
@@ -71,8 +71,8 @@ type fitting struct {
 }
 
 func newFitting(req Request) fitting {
-	f := fitting{window: cmp.Or(req.Window, &Window{}), rate: firstRate, essential: len(req.System) + len(req.Prompt), spareRoom: len(req.Prompt)}
-	f.essential += len(req.Pictures) * pictureBytes
+	f := fitting{window: cmp.Or(req.Window, &Window{}), rate: firstRate, spareRoom: len(req.Prompt)}
+	f.essential = len(req.System) + len(req.Prompt) + len(req.Pictures)*pictureBytes
 	for _, tool := range req.Tools {
 		f.essential += len(tool.Name) + len(tool.Description) + len(tool.Schema) + framingBytes
 	}
@@ -136,7 +136,8 @@ func (r *run[M]) limit() int {
 }
 
 func (r *run[M]) tooSmall(evidence string) error {
-	return &OverflowError{Reason: fmt.Sprintf("the model's window cannot hold its instructions and the task, which take about %d tokens (%s); "+
+	return &OverflowError{Reason: fmt.Sprintf("the model's window cannot hold its instructions and the task, "+
+		"which take about %d tokens (%s); "+
 		"ask for less at once, or give the model a larger window", int(float64(r.essential)/mostRate), evidence)}
 }
 
@@ -178,9 +179,11 @@ func (r *run[M]) fit(ctx context.Context) error {
 func (r *run[M]) sumUp(ctx context.Context, record string, room int) error {
 	noteBytes := max(room/5, smallValueBytes)
 	step, err := r.call(ctx, Conversation[M]{NoTools: true, Prompt: r.prompt() + "\n\n# What you have done so far\n" +
-		prose.Quote(prose.Ends(record, room*3/4)) + fmt.Sprintf("\n\n# Your window is full\nThe record above is about to be dropped. "+
+		prose.Quote(prose.Ends(record, room*3/4)) + fmt.Sprintf("\n\n# Your window is full\n"+
+		"The record above is about to be dropped. "+
 		"Call no tool and do not answer the task. Write notes from which you can go on, in at most %d words: what is done, "+
-		"what you have learned, with exact names and paths, and what is left. Keep what still matters of any earlier notes.", noteBytes/8)})
+		"what you have learned, with exact names and paths, and what is left. "+
+		"Keep what still matters of any earlier notes.", noteBytes/8)})
 	if err != nil {
 		return err
 	}

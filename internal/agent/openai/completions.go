@@ -75,7 +75,7 @@ func (r *run) complete(ctx context.Context, c model.Conversation[*message]) (s m
 	return s, nil
 }
 
-// receive returns as much of the message as has come, or nil, also with an error.
+// receive returns as much of the message as has arrived, even with an error. It returns nil if nothing has.
 func (r *run) receive(ctx context.Context, request completionRequest, draft *model.Draft) (
 	m *message, used completionUsage, finish string, err error,
 ) {
@@ -84,7 +84,8 @@ func (r *run) receive(ctx context.Context, request completionRequest, draft *mod
 		if err != nil {
 			return m, used, finish, err
 		}
-		if done = string(data) == "[DONE]"; done {
+		done = string(data) == "[DONE]"
+		if done {
 			continue
 		}
 		if complaint := model.ComplaintIn(data); complaint != nil {
@@ -104,7 +105,8 @@ func (r *run) receive(ctx context.Context, request completionRequest, draft *mod
 			choice.Delta = choice.Message
 		}
 		draft.Add(textOf(choice.Delta["content"]))
-		if m.add(choice.Delta); choice.Error != nil {
+		m.add(choice.Delta)
+		if choice.Error != nil {
 			return m, used, finish, r.client.Failure(choice.Error)
 		}
 	}
@@ -121,7 +123,8 @@ func (r *run) completionRequest(c model.Conversation[*message]) completionReques
 	}
 	for _, tool := range r.req.Tools {
 		if !c.NoTools {
-			request.Tools = append(request.Tools, completionTool{"function", function{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema}})
+			described := function{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema}
+			request.Tools = append(request.Tools, completionTool{"function", described})
 		}
 	}
 	say := func(role, text string, more object) {

@@ -14,7 +14,7 @@ import (
 // pieces is a JSON object that arrives in deltas.
 type pieces struct {
 	texts  map[string]*strings.Builder // the fields whose parts are joined
-	others object                      // of which the last value counts
+	others object                      // the other fields, whose last value counts
 }
 
 // streamed are the fields that come in parts.
@@ -45,7 +45,7 @@ func (p *pieces) object() object {
 	return whole
 }
 
-// message is the model's, of Chat Completions, put together from its deltas.
+// message is the model's message in Chat Completions, put together from its deltas.
 type message struct {
 	fields  pieces
 	calls   []*toolCall
@@ -59,7 +59,7 @@ type toolCall struct {
 
 // take removes a list from a delta.
 func take(delta object, name string) (items []object) {
-	_ = json.Unmarshal(delta[name], &items) // most deltas have none
+	_ = json.Unmarshal(delta[name], &items) // most deltas have no such list
 	delete(delta, name)
 	return items
 }
@@ -68,7 +68,7 @@ func (m *message) add(delta object) {
 	for _, part := range take(delta, "tool_calls") {
 		call := m.callFor(part)
 		var function object
-		_ = json.Unmarshal(part["function"], &function) // a delta may have none
+		_ = json.Unmarshal(part["function"], &function) // a delta may have no function
 		delete(part, "function")
 		delete(part, "index")
 		call.fields.add(part)
@@ -86,16 +86,18 @@ func (m *message) add(delta object) {
 	m.fields.add(delta)
 }
 
-// callFor finds the call that a delta adds to. Gemini gives each call whole, and all the same index or none.
+// callFor finds the call that a delta adds to. Gemini sends each call whole, and gives all calls the
+// same index or no index.
 func (m *message) callFor(part object) *toolCall {
 	var function struct{ Name string }
-	_ = json.Unmarshal(part["function"], &function) // a delta may have none
+	_ = json.Unmarshal(part["function"], &function) // a delta may have no function
 	index, id := string(part["index"]), part.text("id")
 	for _, call := range slices.Backward(m.calls) {
 		if call.index != index {
 			continue
 		}
-		if id != "" && id == call.fields.others.text("id") || function.Name == "" || call.function.others.text("name") == "" {
+		sameID := id != "" && id == call.fields.others.text("id")
+		if sameID || function.Name == "" || call.function.others.text("name") == "" {
 			return call
 		}
 		break
@@ -104,7 +106,7 @@ func (m *message) callFor(part object) *toolCall {
 	return m.calls[len(m.calls)-1]
 }
 
-// toolCalls gives an id to a call that has none, since its result must name one.
+// toolCalls returns the message's calls. A call with no id gets a new id, which its result must name.
 func (m *message) toolCalls() (calls []model.Call) {
 	for _, call := range m.calls {
 		if call.fields.others.text("id") == "" {
@@ -112,13 +114,14 @@ func (m *message) toolCalls() (calls []model.Call) {
 		}
 		function := call.function.object()
 		calls = append(calls, model.Call{
-			ID: call.fields.others.text("id"), Name: function.text("name"), Input: json.RawMessage(cmp.Or(ownArguments(function), "{}")),
+			ID: call.fields.others.text("id"), Name: function.text("name"),
+			Input: json.RawMessage(cmp.Or(ownArguments(function), "{}")),
 		})
 	}
 	return calls
 }
 
-// ownArguments also reads those of a server that sends an object in place of its text.
+// ownArguments returns a call's arguments as text, even from a server that sends them as an object.
 func ownArguments(function object) string {
 	if raw := function["arguments"]; len(raw) > 0 && raw[0] == '{' {
 		return string(raw)
@@ -126,7 +129,8 @@ func ownArguments(function object) string {
 	return function.text("arguments")
 }
 
-// object returns the message as it came, but for what has become of its calls since, if those are given.
+// object returns the message as it came. If calls are given, their arguments replace any that were
+// shortened or are not JSON.
 func (m *message) object(calls []model.Call) object {
 	whole := m.fields.object()
 	var toolCalls, details []object

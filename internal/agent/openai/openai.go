@@ -1,9 +1,9 @@
 // Package openai runs agents on OpenAI's Responses API, and on any other server through
 // Chat Completions. Both are streamed.
 //
-// It sends only what compatible servers have in common, and gives each message of the model
-// back with all its fields, also those that only its server knows. Every call is counted:
-// where a server reports no usage, it is estimated from the bytes.
+// The package sends only what compatible servers have in common, and gives each message of the
+// model back with all its fields, including fields that only that server knows. Every call is
+// counted: where a server reports no usage, the usage is estimated from the bytes.
 package openai
 
 import (
@@ -20,7 +20,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
 )
 
-// For a server that reports no usage: the bytes of text in a token, and those that take as many as a picture.
+// These estimate usage for a server that reports none: the bytes of text in a token, and the bytes of
+// text that take as many tokens as a picture.
 const bytesPerToken, pictureBytes = 4, 6000
 
 var current = map[string]string{"haiku": "gpt-6-luna", "sonnet": "gpt-6-sol", "opus": "gpt-6-sol"}
@@ -47,12 +48,13 @@ func ModelID(cfg config.Provider, name string) string {
 	return cmp.Or(cfg.Models[name], name)
 }
 
-// Address returns that of a path of cfg's API.
+// Address returns the URL of a path in cfg's API.
 func Address(cfg config.Provider, path string) string {
 	return model.Join(cmp.Or(cfg.BaseURL, "https://api.openai.com/v1"), path)
 }
 
-// Header carries the key. Azure, which dates its API in the address, takes it under a name of its own.
+// Header returns the headers that carry the key. Azure, which is known by the api-version in its
+// address, takes the key in a header of its own.
 func Header(cfg config.Provider, key string) http.Header {
 	header := http.Header{}
 	if key != "" {
@@ -68,9 +70,11 @@ func (*provider) Searches() bool { return false }
 
 func (p *provider) Run(ctx context.Context, req model.Request) (string, error) {
 	if isOfficial(p.cfg) && p.key == "" {
-		return "", &model.UnavailableError{Trouble: model.Setup, Reason: "there is no OpenAI API key; " + model.KeyFix(p.cfg.APIKeyEnv)}
+		reason := "there is no OpenAI API key; " + model.KeyFix(p.cfg.APIKeyEnv)
+		return "", &model.UnavailableError{Trouble: model.Setup, Reason: reason}
 	}
-	r := run{provider: p, req: req, id: ModelID(p.cfg, req.Model), client: model.Client{Key: p.key, KeyEnv: p.cfg.APIKeyEnv, Silence: req.Silence}}
+	client := model.Client{Key: p.key, KeyEnv: p.cfg.APIKeyEnv, Silence: req.Silence}
+	r := run{provider: p, req: req, id: ModelID(p.cfg, req.Model), client: client}
 	if p.cfg.API == config.Responses || p.cfg.API == "" && isOfficial(p.cfg) {
 		r.client.Whole = "data: {\"type\":\"response.completed\",\"response\":%s}\n\n"
 		return model.Loop(ctx, req, r.respond)
@@ -86,14 +90,14 @@ type run struct {
 	id     string
 	client model.Client
 
-	noUsage bool // the server refuses to be asked for it
+	noUsage bool // the server refuses a request that asks for usage
 }
 
 // object is JSON whose fields go back to the server as they came.
 type object map[string]json.RawMessage
 
 func encode[T any](value T) json.RawMessage {
-	data, _ := json.Marshal(value) // it holds only strings, and JSON that was parsed
+	data, _ := json.Marshal(value) // value holds only strings, and JSON that was parsed
 	return data
 }
 
@@ -123,7 +127,7 @@ func (r *run) userContent(prompt, textType string, picture func(model.Picture) o
 	return encode(append(parts, object{"type": encode(textType), "text": encode(prompt)}))
 }
 
-// outputOf says a failure in words, since neither API has a flag for it.
+// outputOf returns a call's output. It marks a failure in words, since neither API has a flag for failure.
 func outputOf(call model.Call) string {
 	if call.Failed {
 		return "Error: " + call.Output
@@ -131,8 +135,8 @@ func outputOf(call model.Call) string {
 	return call.Output
 }
 
-// argumentsOf returns what takes the place of a call's own arguments, if anything does. Servers
-// parse the history, so arguments that are no JSON would have every later request refused.
+// argumentsOf returns the arguments to send in place of a call's own, and whether to replace them.
+// Servers parse the history, so arguments that are not JSON would have every later request refused.
 func argumentsOf(call model.Call, own string) (json.RawMessage, bool) {
 	if !json.Valid([]byte(own)) {
 		return encode("{}"), true
@@ -140,7 +144,7 @@ func argumentsOf(call model.Call, own string) (json.RawMessage, bool) {
 	return encode(string(call.Input)), call.Abridged
 }
 
-// cost prices a call whose request and reply had those sizes.
+// cost prices a call. Where the server has counted no tokens, it estimates them from the bytes sent and received.
 func (r *run) cost(input, cached, output int64, sent func() int, received int) model.Usage {
 	if input <= 0 {
 		size := sent()

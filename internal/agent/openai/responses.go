@@ -71,8 +71,9 @@ func (r *run) respond(ctx context.Context, c model.Conversation[[]object]) (s mo
 	for _, item := range reply.Output {
 		switch item.text("type") {
 		case "function_call":
-			s.Calls = append(s.Calls, model.Call{ID: item.text("call_id"), Name: item.text("name"), Input: json.RawMessage(cmp.Or(item.text("arguments"), "{}"))})
-		case "message": // an earlier one is commentary
+			input := json.RawMessage(cmp.Or(item.text("arguments"), "{}"))
+			s.Calls = append(s.Calls, model.Call{ID: item.text("call_id"), Name: item.text("name"), Input: input})
+		case "message": // the last message is the answer, and earlier ones are commentary
 			s.Text = textOf(item["content"])
 			var parts []struct{ Refusal string }
 			if json.Unmarshal(item["content"], &parts) == nil && len(parts) > 0 && parts[0].Refusal != "" {
@@ -100,7 +101,8 @@ func (r *run) await(ctx context.Context, request responseRequest, draft *model.D
 		case "error":
 			return nil, r.client.Failure(cmp.Or(model.ComplaintIn(data), &model.Complaint{Message: e.Message, Code: e.Code}))
 		case "completed", "incomplete", "failed":
-			if reply = e.Response; reply == nil || reply.Status == "" {
+			reply = e.Response
+			if reply == nil || reply.Status == "" {
 				return nil, model.ErrNoMessage
 			}
 		}
@@ -115,14 +117,15 @@ func (r *run) await(ctx context.Context, request responseRequest, draft *model.D
 }
 
 func (r *run) responseRequest(c model.Conversation[[]object]) responseRequest {
+	content := r.userContent(c.Prompt, "input_text", func(p model.Picture) object {
+		return object{"type": encode("input_image"), "image_url": encode(p.DataURL())}
+	})
 	request := responseRequest{
 		Model: r.id, Instructions: r.req.System, Include: []string{"reasoning.encrypted_content"}, Stream: true,
-		Input: []object{{"role": encode("user"), "content": r.userContent(c.Prompt, "input_text", func(p model.Picture) object {
-			return object{"type": encode("input_image"), "image_url": encode(p.DataURL())}
-		})}},
+		Input: []object{{"role": encode("user"), "content": content}},
 	}
 	for _, tool := range r.req.Tools {
-		if !c.NoTools { // a strict schema could have no optional field
+		if !c.NoTools { // strict is off, because a strict schema allows no optional field
 			request.Tools = append(request.Tools, function{"function", tool.Name, tool.Description, tool.Schema, new(false)})
 		}
 	}
@@ -137,7 +140,9 @@ func (r *run) responseRequest(c model.Conversation[[]object]) responseRequest {
 			request.Input = append(request.Input, item)
 		}
 		for _, call := range s.Calls {
-			request.Input = append(request.Input, object{"type": encode("function_call_output"), "call_id": encode(call.ID), "output": encode(outputOf(call))})
+			request.Input = append(request.Input, object{
+				"type": encode("function_call_output"), "call_id": encode(call.ID), "output": encode(outputOf(call)),
+			})
 		}
 	}
 	return request

@@ -16,7 +16,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/fence/sandbox/supervisor"
 )
 
-// candidates has Landlock twice: the second is for systems that refuse namespaces.
+// candidates lists the backends, strongest first. The second Landlock is for systems that refuse namespaces.
 func candidates() []candidate {
 	return []candidate{{"bubblewrap", openBubblewrap}, {"landlock", openLandlock}, {"landlock", openLandlockByPort}}
 }
@@ -44,7 +44,7 @@ func bubblewrap(ctx context.Context, program string, j job) (int, error) {
 		args = append(args, "--unshare-user", "--uid", strconv.Itoa(nobody), "--gid", strconv.Itoa(nobody))
 	}
 	if j.userProcesses > 0 { // a user namespace is held to the limit of the process that made it
-		args = append(before(limitProcesses(j.userProcesses)), args...)
+		args = append(withPrelude(limitProcesses(j.userProcesses)), args...)
 	}
 	layout, err := mounts(j.view, j.temp)
 	if err != nil {
@@ -71,14 +71,14 @@ func bubblewrap(ctx context.Context, program string, j job) (int, error) {
 		return cmd.Process.Kill()
 	}
 
-	// The parent in --die-with-parent is a thread, so this one has to stay.
+	// The parent in --die-with-parent is a thread, so this thread has to live as long as the command.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	return j.wait(cmd)
 }
 
 // mounts builds v on an empty root. Many programs write in /tmp and /dev/shm
-// whatever TMPDIR says, so those are folders inside temp.
+// whatever TMPDIR says, so both are backed by folders inside temp.
 func mounts(v view, temp string) ([]string, error) {
 	v.rules = maps.Clone(v.rules)
 	private := map[string]string{}

@@ -15,7 +15,7 @@ import (
 
 const (
 	cgroupRoot = "/sys/fs/cgroup"
-	// hubCgroup takes the hub's processes, because a cgroup with limits below it may hold none.
+	// hubCgroup takes the hub's processes, because a cgroup whose children have limits may hold no process itself.
 	hubCgroup = "hub"
 )
 
@@ -62,10 +62,10 @@ func delegatedCgroups() string {
 // A cgroup holds one command.
 type cgroup struct{ dir *os.File }
 
-// newCgroup returns nil when there is no parent.
+// newCgroup makes a cgroup for one command under parent. It returns nil when there is no parent.
 func newCgroup(parent string, memory int64, processes int) (*cgroup, error) {
 	if parent == "" {
-		return nil, nil //nolint:nilnil // a command then has the watch
+		return nil, nil //nolint:nilnil // the watch then enforces the limits
 	}
 	path, err := os.MkdirTemp(parent, "command-")
 	if err != nil {
@@ -100,7 +100,8 @@ func (c *cgroup) excess() excess {
 	}
 }
 
-// remove also ends what a supervisor has left that was itself short of memory or threads.
+// remove deletes the cgroup. It first kills any process that is left, which happens when the
+// supervisor itself ran short of memory or threads.
 func (c *cgroup) remove() {
 	defer c.dir.Close()
 	_ = writeIn(c.dir.Name(), "cgroup.kill", "1")

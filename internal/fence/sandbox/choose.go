@@ -107,7 +107,8 @@ func (s *Sandbox) probeLimits(ctx context.Context) error {
 	if s.cgroups != "" && !passes("true") {
 		s.cgroups = ""
 	}
-	// Under bubblewrap a command that forks makes four processes, and the hub alone has more threads.
+	// This tests whether a command's processes are counted apart from the hub's. Under bubblewrap a
+	// command that forks makes four processes, and the hub alone has more threads than that.
 	s.apart = s.name == "bubblewrap" && os.Getuid() != 0 && passes(`exec /bin/sh -c '`+limitProcesses(4)+`(:); :'`)
 	return ctx.Err()
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // A diskMeter measures what a command writes on one file system: the files in its
-// folders that have changed since it started. Walking those is slow, so it does
-// that only once the free space has shrunk enough to matter.
+// folders that have changed since it started. Walking the folders is slow, so the meter
+// walks them only once the free space has shrunk enough to matter.
 type diskMeter struct {
 	dirs    []string
 	since   int64
@@ -61,7 +61,8 @@ func freeBytes(dir string) (int64, error) {
 	return int64(disk.Bavail) * int64(disk.Bsize), err //nolint:unconvert // Bsize differs between systems
 }
 
-// breach also holds a command to what it leaves free, so that several at once cannot fill the disk.
+// breach returns the reason to stop a command that has written too much. A command may also not write
+// more than it leaves free, so that several at once cannot fill the disk.
 func (m *diskMeter) breach(thorough bool) stop {
 	if free, err := freeBytes(m.dirs[0]); err == nil {
 		m.shrunk, m.free = m.shrunk+max(m.free-free, 0), free
@@ -83,7 +84,7 @@ func (m *diskMeter) breach(thorough bool) stop {
 func (m *diskMeter) measure() {
 	m.shrunk, m.written = 0, 0
 	seen := map[uint64]bool{}
-	// What cannot be walked is not counted. The resource limit still bounds each of its files.
+	// A folder that cannot be walked is not counted. The resource limit still bounds each of its files.
 	_ = walkWritten(m.dirs, m.since, func(f written) error {
 		if !seen[f.inode] {
 			seen[f.inode] = true

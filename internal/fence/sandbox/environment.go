@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-// caches has the variables that point a tool into the cache. XDG's serves uv,
+// caches has the variables that point a tool into the cache. XDG_CACHE_HOME serves uv,
 // Poetry, Corepack and Yarn 1.
 var caches = [][2]string{
 	{"XDG_CACHE_HOME", "xdg"}, {"GOCACHE", "go-build"}, {"GOPATH", "go"}, {"CARGO_HOME", "cargo"},
@@ -25,7 +25,7 @@ func (h host) environment(c Command, temp string) []string {
 	env := append(slices.Clone(h.env),
 		"HOME="+temp, "TMPDIR="+temp, "LANG=C.UTF-8",
 		"GOFLAGS=-modcacherw",                // so that the cache can be deleted
-		"POETRY_VIRTUALENVS_IN_PROJECT=true", // or checkouts would share one in the cache
+		"POETRY_VIRTUALENVS_IN_PROJECT=true", // or checkouts would share a virtualenv in the cache
 	)
 	for _, cache := range caches {
 		env = append(env, cache[0]+"="+filepath.Join(c.Cache, cache[1]))
@@ -38,7 +38,8 @@ func writeToolSettings(c Command, home string) error {
 	files := map[string][]byte{
 		// Java takes the home from the user's account, and not from HOME.
 		".mavenrc": []byte(`MAVEN_OPTS="-Duser.home=$HOME $MAVEN_OPTS"` + "\n"),
-		// Before version 11, pnpm has only npm's variables, of which npm complains.
+		// Before version 11, pnpm reads only npm's variables, and npm complains of pnpm's settings in them. A
+		// file avoids that.
 		".config/pnpm/rc": fmt.Appendf(nil, "store-dir=%q\n", filepath.Join(c.Cache, "pnpm")),
 	}
 	maps.Copy(files, c.Registries.Files)
@@ -61,7 +62,7 @@ func writeCargoSettings(dir string, cargo []byte) error {
 		return err
 	}
 	defer cache.Close()
-	// Whatever a command has put in their place hinders only Maven.
+	// If a command has put something else in the place of these folders, only Maven suffers.
 	_, _ = cache.MkdirAll("maven/repository", 0o700), cache.MkdirAll("maven/wrapper", 0o700)
 	if len(cargo) == 0 {
 		if _, err := cache.Lstat(cargoFile); err != nil {

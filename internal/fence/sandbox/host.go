@@ -20,7 +20,7 @@ type host struct {
 	env   []string
 }
 
-// survey looks at the machine once, so that a command does not pay for it.
+// survey looks at the machine once, so that each command need not.
 func survey() host {
 	h := host{shell: shell(), base: view{map[string]access{}, map[string]string{}}}
 	homes := []string{os.Getenv("HOME")}

@@ -35,8 +35,8 @@ type job struct {
 	output           *output
 }
 
-// command prepares wrapper to run the job's own arguments. A new session keeps
-// it away from the hub's terminal and from signals meant for the hub.
+// command prepares wrapper to run the job's own arguments. A new session keeps the
+// process away from the hub's terminal and from signals meant for the hub.
 func (j job) command(ctx context.Context, wrapper ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, wrapper[0], append(wrapper[1:], j.argv...)...)
 	cmd.Dir, cmd.Env = j.dir, j.env
@@ -49,7 +49,7 @@ func (j job) command(ctx context.Context, wrapper ...string) *exec.Cmd {
 	return cmd
 }
 
-// announce is the shell's way to tell wait that the walls are up.
+// announce is the shell code that tells wait that the sandbox is in place.
 const announce = `echo >&3 || exit; exec 3>&-; `
 
 // wait runs cmd to its end, and closes cmd.ExtraFiles once it has started. They
@@ -86,8 +86,8 @@ func exitStatus(status syscall.WaitStatus) int {
 	return status.ExitStatus()
 }
 
-// withholdDescriptors keeps from commands the open files that the hub inherited,
-// which no sandbox would check. Go already withholds those it opens itself.
+// withholdDescriptors keeps from commands the open files that the hub inherited, which
+// no sandbox would check. Go already withholds the files that it opens itself.
 func withholdDescriptors() {
 	entries, _ := os.ReadDir("/dev/fd")
 	for _, entry := range entries {

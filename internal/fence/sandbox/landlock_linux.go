@@ -17,7 +17,7 @@ import (
 
 const (
 	readRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
-	// fileRights are those that the kernel accepts in a rule for a single file.
+	// fileRights are the rights that the kernel accepts in a rule for a single file.
 	fileRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE |
 		unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 
@@ -72,7 +72,7 @@ func (l landlock) run(ctx context.Context, j job) (int, error) {
 		return 0, err
 	}
 	j.env = withJavaTemp(j.env, j.temp)
-	j.notRoot = j.notRoot && l.offline == nil // it takes a namespace
+	j.notRoot = j.notRoot && l.offline == nil // posing as another user needs a namespace
 	if j.network || l.offline == nil {
 		return supervised(ctx, j, !j.network, files)
 	}
@@ -80,7 +80,7 @@ func (l landlock) run(ctx context.Context, j job) (int, error) {
 	if err != nil {
 		return 0, errors.Join(err, files.Close())
 	}
-	// The port rules come last, because each layer copies those before it.
+	// The port rules come last, because each layer copies the layers before it.
 	return supervised(ctx, j, false, files, os.NewFile(uintptr(offline), "ruleset"))
 }
 
@@ -111,9 +111,9 @@ func (l landlock) fileRules(v view) (*os.File, error) {
 	for _, path := range paths {
 		switch v.rules[path] {
 		case read:
-			err = errors.Join(err, carve(rules, path, readRights, hidden))
+			err = errors.Join(err, allowExcept(rules, path, readRights, hidden))
 		case write:
-			err = errors.Join(err, carve(rules, path, l.handled.files, hidden))
+			err = errors.Join(err, allowExcept(rules, path, l.handled.files, hidden))
 		case hide:
 		}
 	}
@@ -123,9 +123,9 @@ func (l landlock) fileRules(v view) (*os.File, error) {
 	return rules, nil
 }
 
-// carve allows path without the hidden paths in it. Landlock has no rule that
+// allowExcept allows path without the hidden paths in it. Landlock has no rule that
 // denies, so a folder with something to hide is allowed entry by entry.
-func carve(rules *os.File, path string, rights uint64, hidden []string) error {
+func allowExcept(rules *os.File, path string, rights uint64, hidden []string) error {
 	if slices.Contains(hidden, path) {
 		return nil
 	}
@@ -135,16 +135,16 @@ func carve(rules *os.File, path string, rights uint64, hidden []string) error {
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		if entry.Type() != fs.ModeSymlink {
-			err = errors.Join(err, carve(rules, filepath.Join(path, entry.Name()), rights, hidden))
+			err = errors.Join(err, allowExcept(rules, filepath.Join(path, entry.Name()), rights, hidden))
 		}
 	}
 	return err
 }
 
-// offlineRules is as near to no network as Landlock comes. It knows ports but
+// offlineRules is as near to no network as Landlock comes. Landlock knows ports but
 // not addresses, and tests listen on loopback at any unprivileged port.
 func offlineRules() (*os.File, error) {
-	// A ruleset that is silent on moving files between folders may forbid it.
+	// A ruleset that does not mention moving files between folders may forbid such moves.
 	rules, err := newRuleset(denials{
 		files: unix.LANDLOCK_ACCESS_FS_REFER, network: unix.LANDLOCK_ACCESS_NET_CONNECT_TCP,
 	})
@@ -162,14 +162,15 @@ func offlineRules() (*os.File, error) {
 }
 
 func newRuleset(handled denials) (*os.File, error) {
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("landlock_create_ruleset", errno)
 	}
 	return os.NewFile(fd, "ruleset"), nil
 }
 
-// allow grants rights at and under path. What cannot be opened stays denied.
+// allow grants rights at and under path. A path that cannot be opened stays denied.
 func allow(rules *os.File, path string, rights uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {

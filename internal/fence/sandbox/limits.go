@@ -32,7 +32,7 @@ const (
 	spareProcesses = 8
 )
 
-// A stop is the reason for which the hub ended a command. It follows "was ended, because", or is empty.
+// A stop is the reason for which the hub ended a command: a clause to follow "was ended, because", or "".
 type stop string
 
 func (s stop) Error() string { return string(s) }
@@ -43,8 +43,8 @@ type guard struct {
 	limits    Limits
 	disks     []*diskMeter
 	processes processShare
-	group     *cgroup // nil where none is delegated
-	family    family  // measured where there is no cgroup
+	group     *cgroup     // nil where none is delegated
+	tree      processTree // measured where there is no cgroup
 }
 
 // newGuard prepares j to run within limits.
@@ -57,7 +57,7 @@ func (s *Sandbox) newGuard(limits Limits, j *job) (*guard, error) {
 	if g.group, err = newCgroup(s.cgroups, limits.Memory, g.processes.allowed); err != nil {
 		return nil, fmt.Errorf("make the command's cgroup: %w", err)
 	}
-	j.group, j.started, j.userProcesses = g.group, g.family.adopt, g.processes.ceiling
+	j.group, j.started, j.userProcesses = g.group, g.tree.setFirst, g.processes.ceiling
 
 	// When memory runs out, the kernel is to end a command before it ends the hub.
 	prelude := `{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; `
@@ -74,12 +74,14 @@ func (s *Sandbox) newGuard(limits Limits, j *job) (*guard, error) {
 		}
 		prelude += limitProcesses(n)
 	}
-	j.argv = append(before(prelude), j.argv...)
+	j.argv = append(withPrelude(prelude), j.argv...)
 	return g, nil
 }
 
-// before returns the arguments that run a shell's prelude, and then those that follow.
-func before(prelude string) []string { return []string{"/bin/sh", "-c", prelude + `exec "$@"`, "sh"} }
+// withPrelude returns the arguments for a shell that runs prelude, and then the command that is appended to them.
+func withPrelude(prelude string) []string {
+	return []string{"/bin/sh", "-c", prelude + `exec "$@"`, "sh"}
+}
 
 // limitProcesses sets RLIMIT_NPROC, which is -u to bash and -p to dash.
 func limitProcesses(n int) string {
@@ -92,8 +94,8 @@ func softLimit(resource int) uint64 {
 	return limit.Cur
 }
 
-// watch calls end when the command passes a limit. The disk has a turn of its own,
-// because measuring it can be slow.
+// watch calls end when the command passes a limit. The disk is checked in a goroutine of
+// its own, because measuring the disk can be slow.
 func (g *guard) watch(end context.CancelCauseFunc) (quit func()) {
 	check := func(breach func() stop) func() {
 		return every(watchInterval, func() {
@@ -125,7 +127,7 @@ func (g *guard) usageBreach() stop {
 	if g.group != nil {
 		return g.explain(g.group.excess())
 	}
-	return g.explain(g.family.excess(g.processes.allowed, g.limits.Memory))
+	return g.explain(g.tree.excess(g.processes.allowed, g.limits.Memory))
 }
 
 func (g *guard) explain(over excess) stop {
@@ -141,7 +143,7 @@ func (g *guard) explain(over excess) stop {
 	return ""
 }
 
-// finish is for a command that has ended, with the reason if the watch ended it.
+// finish cleans up after a command that has ended; reason is set if the watch ended the command.
 // It finds a breach that came too quickly for the watch, and gives the disk its room back.
 func (g *guard) finish(exit int, reason stop) stop {
 	if g.group != nil {
@@ -182,5 +184,5 @@ func (s *Sandbox) Enforcement(limits Limits) []string {
 // processShare is a command's part of the processes that the hub may have.
 type processShare struct {
 	allowed int // for the command
-	ceiling int // for all of the user's together, so that some stay for the hub; 0 if the kernel does not count them
+	ceiling int // for all of the user's processes, so that some stay for the hub; 0 if the kernel does not count them
 }

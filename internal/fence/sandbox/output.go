@@ -58,7 +58,8 @@ func (o *output) keep(p []byte) {
 	o.total += int64(len(p))
 	n := min(len(p), o.limit/2-len(o.head))
 	o.head = append(o.head, p[:n]...)
-	if p = p[n:]; len(p) == 0 {
+	p = p[n:]
+	if len(p) == 0 {
 		return
 	}
 	// The tail is made once, with room to spare, and its end moves to the front when it is full.
@@ -73,7 +74,8 @@ func (o *output) keep(p []byte) {
 	o.tail = append(o.tail, p...)
 }
 
-// String is for a stream that has ended. It is valid UTF-8, whatever was printed and wherever the cut falls.
+// String returns the output of a stream that has ended. The result is valid UTF-8, whatever was
+// printed and wherever the cut falls.
 func (o *output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -98,7 +100,7 @@ func (o *output) lastLine() string {
 	return prose.Line(text[strings.LastIndexAny(text, "\r\n")+1:], lineBytes)
 }
 
-// report tells progress of each new last line, once a second. None is told after stop returns.
+// report calls progress with each new last line, at most once a second, and never after stop returns.
 func (o *output) report(progress func(string)) (stop func()) {
 	if progress == nil {
 		return func() {}

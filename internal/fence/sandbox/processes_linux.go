@@ -49,27 +49,27 @@ func userThreads() (threads int) {
 	return threads
 }
 
-// A family is a command's first process and its descendants. None can leave it,
+// A processTree is a command's first process and its descendants. No process can leave it,
 // because the backends adopt orphans.
-type family struct {
+type processTree struct {
 	first     atomic.Int64
-	strangers map[int]bool // the machine's other processes, which need no second look
+	outsiders map[int]bool // the machine's other processes, which need no second look
 }
 
-func (f *family) adopt(pid int) { f.first.Store(int64(pid)) }
+func (t *processTree) setFirst(pid int) { t.first.Store(int64(pid)) }
 
-func (f *family) excess(processes int, memory int64) excess {
+func (t *processTree) excess(processes int, memory int64) excess {
 	if processes == 0 && memory == 0 {
 		return excess{}
 	}
-	members := f.members()
+	members := t.members()
 	var threads int
 	var resident int64
 	for _, p := range members {
 		threads, resident = threads+p.threads, resident+p.resident
 	}
 	over := excess{processes: processes > 0 && threads > processes}
-	// That sum counts mapped files, and shared pages many times. The true one is slow to get.
+	// The sum of resident sizes counts mapped files, and counts shared pages many times. The true sum is slow to get.
 	if memory > 0 && resident > memory && !over.processes {
 		var own int64
 		for pid, p := range members {
@@ -80,26 +80,26 @@ func (f *family) excess(processes int, memory int64) excess {
 	return over
 }
 
-func (f *family) members() map[int]process {
-	first := int(f.first.Load())
+func (t *processTree) members() map[int]process {
+	first := int(t.first.Load())
 	if first == 0 {
 		return nil
 	}
-	strangers, children := map[int]bool{0: true}, map[int][]process{}
+	outsiders, children := map[int]bool{0: true}, map[int][]process{}
 	for _, pid := range processIDs() {
-		if f.strangers[pid] {
-			strangers[pid] = true
+		if t.outsiders[pid] {
+			outsiders[pid] = true
 		} else if p := readProcess(pid); pid != first && p.threads > 0 {
 			children[p.parent] = append(children[p.parent], p)
 		}
 	}
 	members := map[int]process{first: readProcess(first)}
 	descend(children, first, func(p process) { members[p.pid] = p })
-	// A process whose parent has just gone is neither, until the next look.
-	for pid := range strangers {
-		descend(children, pid, func(p process) { strangers[p.pid] = true })
+	// A process whose parent has just gone is neither a member nor an outsider, until the next look.
+	for pid := range outsiders {
+		descend(children, pid, func(p process) { outsiders[p.pid] = true })
 	}
-	f.strangers = strangers
+	t.outsiders = outsiders
 	return members
 }
 
@@ -113,7 +113,7 @@ func descend(children map[int][]process, pid int, visit func(process)) {
 	}
 }
 
-// A process that has gone has no threads.
+// process is what /proc says of one process. A process that has gone has no threads.
 type process struct {
 	pid, parent, threads int
 	resident             int64
@@ -132,7 +132,7 @@ func readProcess(pid int) process {
 func ownMemory(pid int, resident int64) int64 {
 	rollup, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/smaps_rollup")
 	if !bytes.Contains(rollup, []byte("Pss_Anon:")) {
-		return min(resident, readProcess(pid).resident) // it may have gone
+		return min(resident, readProcess(pid).resident) // the process may have gone
 	}
 	return int64(field(rollup, "Pss_Anon:")+field(rollup, "Pss_Shmem:")+field(rollup, "SwapPss:")) << 10
 }
@@ -162,7 +162,7 @@ func field(table []byte, name string) int {
 	return 0
 }
 
-// number is 0 for what is no number.
+// number parses an integer, and returns 0 for any other text.
 func number(text string) int {
 	n, _ := strconv.Atoi(strings.TrimSpace(text))
 	return n

@@ -46,7 +46,7 @@ type Command struct {
 	// Registries are the user's settings for package tools. Their secrets are
 	// blanked in the output, and in what the command leaves in Dir and Cache.
 	Registries registry.Settings
-	Services   []Service // started in order, each once the last is ready, before Script
+	Services   []Service // started in order, each once the previous is ready, before Script
 	Limits     Limits
 	// Progress, if set, hears the last line of output at most once a second.
 	Progress func(line string) `json:"-"`
@@ -66,8 +66,8 @@ type Sandbox struct {
 	run  backend
 	host host
 
-	cgroups string // the folder in which each command gets one, or ""
-	apart   bool   // the kernel counts a command's processes apart from the user's others
+	cgroups string // the folder in which each command gets a cgroup, or ""
+	apart   bool   // the kernel counts a command's processes apart from the user's other processes
 }
 
 // A backend runs a job until it ends or ctx does, and returns its exit status.
@@ -94,7 +94,7 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Result, error) {
 
 	result, err := s.runJob(ctx, c, j)
 	inDir, dirErr := j.output.secrets.blankFiles(j.dir, j.since)
-	// The cache's older files count too: a hub that was killed has not blanked its command's.
+	// The cache's older files count too: a hub that was killed has not blanked what its command wrote.
 	inCache, cacheErr := j.output.secrets.blankFiles(j.cache, 0)
 	held := slices.Concat(inDir, inCache)
 	if blankErr := errors.Join(dirErr, cacheErr); blankErr != nil {

@@ -55,13 +55,13 @@ func unconfined(ctx context.Context, j job) (int, error) { return grouped(ctx, j
 // grouped runs j in a process group, beside a watcher that kills the group when
 // descriptor 4 closes: on cancellation, at the end, or when the hub dies.
 func grouped(ctx context.Context, j job, wrapper ...string) (int, error) {
-	watched, lifeline, err := os.Pipe()
+	watched, stopPipe, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
-	defer lifeline.Close()
+	defer stopPipe.Close()
 	const script = announce + `(read -r _ <&4; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 4<&-`
 	cmd := j.command(ctx, append(wrapper, "/bin/sh", "-c", script, "sh")...)
-	cmd.ExtraFiles, cmd.Cancel = []*os.File{watched}, lifeline.Close
+	cmd.ExtraFiles, cmd.Cancel = []*os.File{watched}, stopPipe.Close
 	return j.wait(cmd)
 }

@@ -28,7 +28,7 @@ func newSecrets(texts []string) secrets {
 	return all
 }
 
-// blank overwrites the secrets in text with stars, and reports whether there was one.
+// blank overwrites the secrets in text with stars, and reports whether it found any.
 func (s secrets) blank(text []byte) (found bool) {
 	for _, secret := range s {
 		for rest := text; ; found = true {
@@ -55,8 +55,8 @@ func (s secrets) begun(text []byte) int {
 	return longest
 }
 
-// blankFiles blanks the secrets in all that was written in a folder since a
-// time, and returns the files that held one. An error means that one may be left.
+// blankFiles blanks the secrets in all that was written in a folder since a time, and
+// returns the files that held a secret. An error means that a secret may be left.
 func (s secrets) blankFiles(dir string, since int64) (held []string, err error) {
 	if len(s) == 0 {
 		return nil, nil
@@ -105,7 +105,7 @@ func (s secrets) blankEntry(f written, buffer []byte) (found bool, err error) {
 	}
 }
 
-// overwrite writes into a file that may be read-only, as those in Go's cache are.
+// overwrite writes into a file that may be read-only, as the files in Go's cache are.
 func overwrite(f written, text []byte, offset int64) error {
 	if err := f.root.Chmod(f.name, f.mode.Perm()|0o200); err != nil {
 		return err

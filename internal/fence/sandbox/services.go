@@ -40,7 +40,7 @@ exec "$0" -c -- "$ratatoskr_script"`
 
 const serviceLogBytes = 2000
 
-// services are those of one command.
+// services are the services of one command.
 type services struct {
 	all []Service
 	dir *os.Root // nil when there are none
@@ -93,7 +93,7 @@ func (s services) starting() (Service, bool) {
 	return Service{}, false
 }
 
-// explain adds to the result of a command that failed what its services have to do with that.
+// explain adds to the result of a failed command what its services had to do with the failure.
 func (s services) explain(r *Result) {
 	if s.dir == nil {
 		return

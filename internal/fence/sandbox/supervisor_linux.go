@@ -25,11 +25,11 @@ func supervised(ctx context.Context, j job, isolated bool, rulesets ...*os.File)
 	if isolated || j.notRoot {
 		isolate(cmd.SysProcAttr, isolated, j.notRoot)
 	}
-	lifeline, err := cmd.StdinPipe()
+	stopPipe, err := cmd.StdinPipe()
 	if err != nil {
 		return 0, err
 	}
-	cmd.Cancel = lifeline.Close
+	cmd.Cancel = stopPipe.Close
 	return j.wait(cmd)
 }
 

@@ -9,12 +9,12 @@ import (
 	"strings"
 )
 
-// What lies beside a folder of programs and belongs to their installation. These
-// are allow-lists, because credentials lie there too: ~/.cargo/credentials.toml.
+// These name the entries that lie beside a folder of programs and belong to their installation.
+// They are allow-lists, because credentials lie there too: ~/.cargo/credentials.toml.
 const (
 	installed = "bin shims lib lib64 libexec share include versions version toolchains installs " +
 		"plugins pyenv.d rbenv.d pyvenv.cfg conf boot release jmods Cellar opt"
-	// Beside any other program, src is somebody's own work.
+	// Only Go's src is granted: beside any other program, src is somebody's own work.
 	goRoot = "src pkg api misc go.env VERSION"
 	// Every application keeps its data in ~/.local/share, keyrings included.
 	dotLocal = "lib include"
@@ -32,7 +32,7 @@ func (h *host) grantToolchains(dirs []string) {
 			}
 		}
 	}
-	for _, name := range []string{"JAVA_HOME", "PYENV_VERSION", "RUSTUP_TOOLCHAIN"} { // the user's choice among them
+	for _, name := range []string{"JAVA_HOME", "PYENV_VERSION", "RUSTUP_TOOLCHAIN"} { // the user's choice of toolchain
 		if value := os.Getenv(name); value != "" {
 			h.env = append(h.env, name+"="+value)
 		}
@@ -90,7 +90,7 @@ func (h *host) grantPrograms(dir string, seen map[string]bool) {
 			rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))
 			if h.grant(filepath.Join(rustup, "toolchains")) {
 				h.grant(filepath.Join(rustup, "settings.toml"))
-				h.grant(filepath.Join(rustup, "update-hashes")) // or it fails trying to create it
+				h.grant(filepath.Join(rustup, "update-hashes")) // or rustup fails trying to create this folder
 				h.env = append(h.env, "RUSTUP_HOME="+rustup)
 				break
 			}

@@ -18,15 +18,15 @@ type written struct {
 	bytes int64 // on the disk
 }
 
-// changeTime returns when path last changed, by the clock that stamps files. Unlike
-// the time of modification, no command can set it.
+// changeTime returns when path last changed, by the clock that stamps files. A command
+// can set a file's time of modification, but not this time.
 func changeTime(path string) (int64, error) {
 	var stat unix.Stat_t
 	err := unix.Lstat(path, &stat)
 	return stat.Ctim.Nano(), err
 }
 
-// walkWritten visits all in the folders that has changed since a time. It goes on after a fault.
+// walkWritten visits each entry in the folders that has changed since a time. It goes on after a fault.
 func walkWritten(dirs []string, since int64, visit func(written) error) error {
 	var faults error
 	for _, dir := range dirs {

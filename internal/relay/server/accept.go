@@ -15,7 +15,7 @@ const (
 	errHaveIt   refusal = "duplicate: the relay has this already"
 	errUntimely refusal = "invalid: created_at is more than 900 seconds from the relay's clock"
 	errNoTarget refusal = "invalid: the e tag must name a message in this channel"
-	// One answer for both cases, so that it does not reveal which channels exist.
+	// Both cases get one answer, so that the answer does not reveal which channels exist.
 	errOutsider refusal = "restricted: no such channel, or this key is not a member of it"
 	errArchived refusal = "restricted: this channel is archived"
 	errDirect   refusal = "blocked: agents read no direct messages; write in a channel, and mention the agent as @name"
@@ -29,7 +29,7 @@ const noChannel = ""
 // effect is what accepting an event does, besides storing it.
 type effect struct {
 	channel string    // where the event belongs
-	erase   []*record // what it deletes or replaces
+	erase   []*record // what the event deletes or replaces
 	changed *channel  // the channel's new state
 }
 
@@ -73,7 +73,7 @@ func (s *Server) accept(pubkey string, ev *nostr.Event) error {
 	defer s.writing.Unlock()
 	e, err := s.judge(ev)
 	if err != nil {
-		// What was accepted once stays accepted, however late it is sent again.
+		// An event that was accepted once stays accepted, however late it is sent again.
 		switch have, lookup := s.store.has(ev.ID); {
 		case lookup != nil:
 			return lookup
@@ -142,7 +142,7 @@ func (s *Server) mayWrite(pubkey, channel string) error {
 
 func (s *Server) reaction(ev *nostr.Event) (effect, error) {
 	ids := relay.Tags(ev, "e")
-	targets, err := s.targets(ev, ids[max(len(ids)-1, 0):]) // NIP-25: the last one
+	targets, err := s.targets(ev, ids[max(len(ids)-1, 0):]) // by NIP-25 the last e tag is the target
 	if err != nil {
 		return effect{}, err
 	}

@@ -76,7 +76,7 @@ func loadChannels(store *store) (map[string]*channel, error) {
 	return channels, nil
 }
 
-// describe signs a channel's descriptions, and returns those that they replace.
+// describe signs a channel's descriptions, and also returns the descriptions that they replace.
 // All three are renewed together, so that a new member gets all three live.
 func (s *Server) describe(ch *channel) (current, outdated []*record, err error) {
 	if outdated, err = s.store.load(nostr.Filter{Kinds: descriptions}, ch.id); err != nil {

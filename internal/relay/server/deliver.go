@@ -12,8 +12,8 @@ type delivery struct {
 	event json.RawMessage // nil ends the subscription
 }
 
-// announce puts a change into force and queues its events for those who may and
-// want to see them.
+// announce puts a change into force, and queues its events for the subscriptions that may
+// see them and want them.
 func (s *Server) announce(changed *channel, records ...*record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -22,7 +22,7 @@ func (s *Server) announce(changed *channel, records ...*record) {
 		s.channels[changed.id] = changed
 		for c := range s.sessions {
 			if before.has(c.pubkey) && !changed.has(c.pubkey) {
-				c.endDeafSubscriptions()
+				c.endUnreadableSubscriptions()
 			}
 		}
 	}
@@ -41,8 +41,8 @@ func (s *Server) announce(changed *channel, records ...*record) {
 	}
 }
 
-// endDeafSubscriptions ends those that can hear nothing any more. It needs mu.
-func (c *session) endDeafSubscriptions() {
+// endUnreadableSubscriptions ends the subscriptions that cover no readable channel any more. The caller holds mu.
+func (c *session) endUnreadableSubscriptions() {
 	readable := c.readable(c.pubkey)
 	for _, sub := range c.subs {
 		if !sub.covers(readable) {
@@ -51,7 +51,7 @@ func (c *session) endDeafSubscriptions() {
 	}
 }
 
-// enqueue needs mu, which makes it the only sender.
+// enqueue queues a delivery. The caller holds mu, and so is the only sender.
 func (c *session) enqueue(d delivery) {
 	if len(c.queue) == cap(c.queue) || c.backlog.Add(int64(len(d.event))) > maxBacklog {
 		c.expel("this socket reads too slowly")

@@ -21,7 +21,7 @@ const (
 )
 
 // term is a digest of something to find events by, so that index rows are small
-// whatever a tag holds. Rights never rest on it: the channel is compared whole.
+// whatever a tag holds. Rights never rest on a term: the channel is compared whole.
 func term(name, value string) int64 {
 	sum := sha256.Sum256([]byte(name + ":" + value))
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
@@ -42,8 +42,8 @@ func termsOf(ev *nostr.Event) []int64 {
 	return terms
 }
 
-// conditions returns a filter's demands as lists of terms, of each of which an
-// event needs one. Tags come before authors, since they tend to be rarer.
+// conditions returns a filter's demands as lists of terms. An event needs one term from
+// each list. Tags come before authors, since tags tend to be rarer.
 func conditions(f nostr.Filter) []string {
 	var lists []string
 	add := func(name string, values []string) {
@@ -82,7 +82,7 @@ func newestFirst(a, b hit) int {
 }
 
 // find returns the newest events in f.channels and of f.Kinds that match, up to
-// seq head. Neither list may be left open.
+// seq head. Both lists must be spelled out: nil does not mean any.
 func (s *store) find(f filter, head int64) ([]hit, error) {
 	query, args := f.sql(head)
 	rows, err := s.db.Read.Query(query, args...)
@@ -132,8 +132,8 @@ func (f filter) sql(head int64) (query string, args []any) {
 		append(args, list(f.channels), list(f.Kinds), since, until, head, limit)
 }
 
-// load returns the newest matching events in those channels, for the holder of
-// Server.writing, under whom none can be erased meanwhile.
+// load returns the newest matching events in the channels. The caller holds
+// Server.writing, so that no event is erased meanwhile.
 func (s *store) load(f nostr.Filter, channels ...string) ([]*record, error) {
 	hits, err := s.find(filter{f, channels}, math.MaxInt64)
 	if err != nil {

@@ -8,7 +8,7 @@
 // Events are judged, committed and announced one at a time, and OK follows the
 // commit, so a crash loses nothing that was acknowledged. A subscription gets
 // what was announced before it from the file and the rest live, each event
-// once. No socket waits for another: one that falls behind is dropped.
+// once. No socket waits for another: a socket that falls behind is dropped.
 package server
 
 import (
@@ -69,7 +69,7 @@ type Server struct {
 	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
 
-	// writing is held from judging an event until it is announced. It comes before mu.
+	// writing is held from judging an event until it is announced. It is locked before mu.
 	writing sync.Mutex
 
 	// mu is never held across I/O or a call to access.
@@ -150,7 +150,7 @@ func (s *Server) leave(c *session) {
 	s.running.Done()
 }
 
-// refusal is a no in NIP-01's form, "prefix: reason", fit to tell the client.
+// refusal is a rejection in NIP-01's form, "prefix: reason", fit to tell the client.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }

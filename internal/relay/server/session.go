@@ -37,7 +37,7 @@ type session struct {
 	ctx  context.Context
 	drop context.CancelCauseFunc // a websocket.CloseError is told to the client
 
-	// The reader sets these. Others read them under Server.mu, and pubkey is
+	// The reader sets these fields. Other goroutines read them under Server.mu, and pubkey is
 	// fixed before there is a subscription.
 	pubkey string
 	subs   map[string]*subscription
@@ -48,7 +48,10 @@ type session struct {
 }
 
 func newSession(s *Server, host string) *session {
-	c := &session{Server: s, host: host, challenge: rand.Text(), subs: map[string]*subscription{}, queue: make(chan delivery, maxQueue)}
+	c := &session{
+		Server: s, host: host, challenge: rand.Text(),
+		subs: map[string]*subscription{}, queue: make(chan delivery, maxQueue),
+	}
 	c.ctx, c.drop = context.WithCancelCause(s.ctx)
 	return c
 }
@@ -108,14 +111,15 @@ func (c *session) read() {
 		if c.pubkey == "" {
 			limit = maxAnonymousFrame
 		}
-		// serve ends the read, after it has said goodbye.
+		// The read takes no context: serve ends it, after serve has sent the closing frame.
 		data, err := wire.Read(context.Background(), c.ws, limit)
 		if errors.Is(err, wire.ErrTooLarge) && c.pubkey == "" {
 			c.send(wire.Notice, fmt.Sprintf("%s; until then a frame holds at most %d KiB", errAnonymous, limit>>10))
 			continue
 		}
 		if errors.Is(err, wire.ErrTooLarge) {
-			c.drop(websocket.CloseError{Code: websocket.StatusMessageTooBig, Reason: fmt.Sprintf("a frame holds at most %d KiB", wire.MaxFrame>>10)})
+			reason := fmt.Sprintf("a frame holds at most %d KiB", wire.MaxFrame>>10)
+			c.drop(websocket.CloseError{Code: websocket.StatusMessageTooBig, Reason: reason})
 		}
 		if err != nil || c.ctx.Err() != nil {
 			c.drop(nil)

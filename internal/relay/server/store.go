@@ -66,14 +66,15 @@ func (s *store) prepare() (err error) {
 	}
 	var errs [4]error
 	s.key, errs[0] = relay.ParseKey(secret)
-	s.addEvent, errs[1] = s.db.Write.Prepare(`INSERT INTO events (id, channel, kind, created_at, body) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
+	s.addEvent, errs[1] = s.db.Write.Prepare(
+		`INSERT INTO events (id, channel, kind, created_at, body) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
 	s.addTerm, errs[2] = s.db.Write.Prepare(`INSERT INTO terms VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
 	s.selectBody, errs[3] = s.db.Read.Prepare(`SELECT body FROM events WHERE seq = ?`)
 	return errors.Join(errs[:]...)
 }
 
 // commit adds and erases records, all or none, and sets the added ones' seq.
-// It returns errHaveIt if one is stored already.
+// It returns errHaveIt if an added record is stored already.
 func (s *store) commit(add, erase []*record) error {
 	tx, err := s.db.Write.Begin()
 	if err != nil {
@@ -117,7 +118,8 @@ func (s *store) erase(tx *sql.Tx, r *record) error {
 	if _, err := tx.Exec(`UPDATE events SET body = NULL WHERE seq = ?`, r.seq); err != nil {
 		return err
 	}
-	_, err := tx.Exec(`DELETE FROM terms WHERE term IN (SELECT value FROM json_each(?)) AND channel = ? AND kind = ? AND created_at = ? AND seq = ?`,
+	_, err := tx.Exec(`DELETE FROM terms WHERE term IN (SELECT value FROM json_each(?)) `+
+		`AND channel = ? AND kind = ? AND created_at = ? AND seq = ?`,
 		list(termsOf(r.Event)), r.channel, r.Kind, r.CreatedAt, r.seq)
 	return err
 }

@@ -21,8 +21,8 @@ type subscription struct {
 	filters []filter
 }
 
-// filter is a NIP-01 filter in which #h means "in that channel", which a
-// reaction is without having the tag.
+// filter is a NIP-01 filter in which #h means "in that channel". A reaction can be
+// in a channel without having the tag.
 type filter struct {
 	nostr.Filter
 	channels []string // nil for any
@@ -30,7 +30,8 @@ type filter struct {
 
 func newSubscription(id string, filters []nostr.Filter) (*subscription, error) {
 	if id == "" || len(id) > maxSubscriptionID || len(filters) == 0 {
-		return nil, refusal(fmt.Sprintf("invalid: a subscription needs an id of at most %d bytes and a filter", maxSubscriptionID))
+		return nil, refusal(fmt.Sprintf("invalid: a subscription needs an id of at most %d bytes and a filter",
+			maxSubscriptionID))
 	}
 	sub := &subscription{id: id}
 	for _, f := range filters {
@@ -58,8 +59,8 @@ func (f *filter) covers(channel string) bool {
 	return f.channels == nil || slices.Contains(f.channels, channel)
 }
 
-// within returns the filter with its channels and kinds spelled out, from those
-// that the client may read and the relay may hold.
+// within returns the filter with its channels and kinds spelled out: the channels
+// that the client may read, and the kinds that the relay may hold.
 func (f filter) within(readable []string) filter {
 	kinds := slices.AppendSeq(slices.Clone(descriptions), maps.Keys(rules))
 	f.Kinds = slices.DeleteFunc(kinds, func(kind int) bool { return f.Kinds != nil && !slices.Contains(f.Kinds, kind) })
@@ -72,7 +73,7 @@ func (s *subscription) covers(channels []string) bool {
 }
 
 func (s *subscription) wants(r *record) bool {
-	for i := range s.filters { // this runs for every subscription at every event, so it copies none
+	for i := range s.filters { // this runs for every subscription at every event, so it copies no filter
 		if f := &s.filters[i]; f.covers(r.channel) && f.Matches(r.Event) {
 			return true
 		}
@@ -102,7 +103,7 @@ func (c *session) subscribe(id string, filters []nostr.Filter) error {
 	}
 	slices.SortFunc(hits, newestFirst)
 
-	// One body at a time, so that a slow client holds neither memory nor the file.
+	// Bodies are read one at a time, so that a slow client holds neither memory nor the file.
 	for _, hit := range slices.Compact(hits) {
 		body, err := c.store.body(hit.seq)
 		if err == nil {
@@ -128,7 +129,7 @@ func (c *session) register(sub *subscription) (readable []string, head int64, er
 		return nil, 0, refusal(fmt.Sprintf("restricted: a socket has at most %d subscriptions", maxSubscriptions))
 	}
 	readable = c.readable(c.pubkey)
-	// Silence would pass for an empty channel.
+	// Refuse, because silence would pass for an empty channel.
 	if !sub.covers(readable) {
 		return nil, 0, errOutsider
 	}
@@ -142,12 +143,12 @@ func (c *session) unsubscribe(id string) {
 	delete(c.subs, id)
 }
 
-// mayRead needs mu.
+// mayRead reports whether a key may read a channel. The caller holds mu.
 func (s *Server) mayRead(pubkey, channel string) bool {
 	return channel == noChannel || s.channels[channel].has(pubkey)
 }
 
-// readable needs mu.
+// readable lists the channels that a key may read. The caller holds mu.
 func (s *Server) readable(pubkey string) []string {
 	ids := []string{noChannel}
 	for id, ch := range s.channels {

@@ -158,7 +158,9 @@ func ParseEvent(data []byte) (*nostr.Event, error) {
 	if e.Tags == nil || slices.ContainsFunc(e.Tags, func(t nostr.Tag) bool { return t == nil }) {
 		return nil, errors.New("an event's tags are a list of lists")
 	}
-	return &nostr.Event{ID: e.ID, PubKey: e.PubKey, CreatedAt: e.CreatedAt, Kind: e.Kind, Tags: e.Tags, Content: e.Content, Sig: e.Sig}, nil
+	return &nostr.Event{
+		ID: e.ID, PubKey: e.PubKey, CreatedAt: e.CreatedAt, Kind: e.Kind, Tags: e.Tags, Content: e.Content, Sig: e.Sig,
+	}, nil
 }
 
 // EncodeEvent returns an event as an element for Encode.
@@ -187,7 +189,7 @@ func appendJSON(dst []byte, value any) []byte {
 	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false) // or a message of angle brackets grows sixfold
 	if err := enc.Encode(value); err != nil {
-		panic(err) // only a type that JSON cannot hold, never a value
+		panic(err) // only a type that JSON cannot hold causes this, never a value
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte{'\n'})
 }

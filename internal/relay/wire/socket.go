@@ -22,7 +22,7 @@ const writeTimeout = 15 * time.Second
 // ErrTooLarge is Read's answer to a frame over its limit.
 var ErrTooLarge = errors.New("the frame is too large")
 
-// Read returns the next frame. One over limit is discarded as it arrives, and
+// Read returns the next frame. A frame over limit is discarded as it arrives, and
 // the socket stays usable. Ending ctx closes the socket.
 func Read(ctx context.Context, ws *websocket.Conn, limit int) ([]byte, error) {
 	ws.SetReadLimit(-1) // the library's own limit closes the socket
@@ -41,7 +41,7 @@ func Read(ctx context.Context, ws *websocket.Conn, limit int) ([]byte, error) {
 }
 
 // Write sends a frame. It takes no context because an interrupted write closes
-// the socket, which no single one of its users may decide.
+// the socket, and one caller must not close the socket for all the others.
 func Write(ws *websocket.Conn, frame []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()

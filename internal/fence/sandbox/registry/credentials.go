@@ -14,10 +14,11 @@ var (
 	// secretKey matches the settings whose value is a credential.
 	secretKey = regexp.MustCompile(`(?i)(_auth|token|authident|password|passphrase|extraheader|httpheaders\..*value|` +
 		`(^|:)key)$`)
-	// privateKey matches those that go with one, and are no secret to search for.
+	// privateKey matches the settings that go with a credential. They are withheld too, but are not
+	// searched for as secrets.
 	privateKey = regexp.MustCompile(`(?i)(username|proxyuser|client.cert|keyfile|keyfilepath|ssl_?key|keystore)$`)
 
-	// A password may hold any sign, so the user's part of an address runs to its last @:
+	// A password may hold any character, so the user's part of an address runs to its last @:
 	// a POSIX expression takes the longest match.
 	userinfo = regexp.MustCompilePOSIX(`(^|://)([^/ ]+|[^/ :]+:[^/ ][^ ,|]*[^/ ])@`)
 	query    = regexp.MustCompile(`(://[^\s?]*)\?([^\s,|]+)`)
@@ -63,8 +64,8 @@ func (r *reader) admit(source, key, value string) (string, bool) {
 	return value, true
 }
 
-// expand fills in the variables that a file's setting names. Any of them may be a
-// credential, so the result passes only if the file is listed, or all of them are.
+// expand fills in the variables that a file's setting names. Any of them may be a credential,
+// so the result passes only if the file is listed, or all of the variables are.
 func (r *reader) expand(value string, fileListed bool) (expanded string, listed, ok bool) {
 	listed, ok = fileListed, true
 	expanded = reference.ReplaceAllStringFunc(value, func(text string) string {
@@ -131,7 +132,7 @@ var (
 )
 
 // splitPath takes what looks like a token out of the paths of the addresses in value: a part
-// of 12 signs or more that mixes letters with digits, or small letters with capitals.
+// of 12 characters or more that mixes letters with digits, or small letters with capitals.
 func splitPath(value string) (bare string, secrets []string) {
 	bare = addressPath.ReplaceAllStringFunc(value, func(text string) string {
 		m := addressPath.FindStringSubmatch(text)

@@ -12,12 +12,12 @@ import (
 
 const gitLogins = ".git-credentials"
 
-// gitKey matches the settings of git that pass. A command has no SSH key, so an
-// address is not rewritten to one that needs it.
+// gitKey matches the settings of git that pass. A command has no SSH key, so a rule that
+// rewrites an address to an SSH address does not pass.
 var gitKey = oneOf(`http\.(.+\.)?(proxy|sslCAInfo|sslCAPath|sslVerify|sslCert|sslKey|extraHeader)
 	url\.https?://.+\.insteadOf`)
 
-// git serves the tools that fetch a dependency from a repository.
+// git reads git's settings, for the tools that fetch a dependency from a repository.
 func (r *reader) git(ctx context.Context) error {
 	const system = "/etc/gitconfig"
 	files := []string{system, r.inConfig("git/config"), cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), r.inHome(".gitconfig"))}

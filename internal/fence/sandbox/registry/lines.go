@@ -39,7 +39,7 @@ func (r *reader) each(files []string, parse func(file, text string) error) error
 	return nil
 }
 
-// A pair is one setting of a file in which each has a line.
+// A pair is one setting of a file that has one setting on each line.
 type pair struct{ section, key, value string }
 
 // pairs reads the lines of an INI file, whose keys end at one of the separators.
@@ -119,7 +119,7 @@ func (r *reader) yarn() error {
 	})
 }
 
-// copyPairs adds those of npm's settings that pass to a file in the command's home.
+// copyPairs adds the npm settings that pass to a file in the command's home.
 func (r *reader) copyPairs(source string, all []pair, target, format string) {
 	for _, p := range all {
 		if !npmKey.MatchString(p.key) {

@@ -20,7 +20,8 @@ type element struct {
 	Children []element `xml:",any"`
 }
 
-// maven leaves the settings of Maven's own installation where they are: a command can read those.
+// maven reads the user's settings. It leaves the settings of Maven's own installation where they are,
+// since a command can read them there.
 func (r *reader) maven() error {
 	return r.each([]string{r.inHome(mavenFile)}, func(file, text string) error {
 		var settings element

@@ -2,10 +2,10 @@
 // the proxy, certificate and registry settings in the hub's variables and in
 // each tool's own file.
 //
-// Only settings that are named here pass, so a file is never shown as it is: it
-// is written anew from those. A credential passes only if its variable or its
-// file is listed. An address whose credential is not listed passes without it,
-// so that the tool is refused by that registry, and does not turn to a public one.
+// Only settings that are named here pass, so a file is never shown as it is: it is written
+// anew from the settings that pass. A credential passes only if its variable or its file is
+// listed. An address whose credential is not listed passes without the credential, so that
+// the tool is refused by that registry, and does not turn to a public registry.
 package registry
 
 import (
@@ -20,23 +20,23 @@ import (
 
 // Settings are what a command is given of the user's settings.
 type Settings struct {
-	Env      []string          // NAME=value; of two with one name, the last holds
+	Env      []string          // NAME=value; if a name comes twice, the last value holds
 	Files    map[string][]byte // by their path in the command's home
 	Cargo    []byte            // config.toml for Cargo's home; never with a credential
-	Readable []string          // the certificates and folders of packages that they name
+	Readable []string          // the certificates and folders of packages that the settings name
 	Hidden   []string          // the system's own files that hold a credential
-	Secrets  []string          // the credentials among them, in each form that a tool may write
+	Secrets  []string          // the credentials in the settings, in each form that a tool may write
 	Withheld []string          // the variables and files whose credentials were left out
 }
 
-// Read returns the settings for a command with network. Listed are the names of
+// Read returns the settings for a command with network. listed holds the names of
 // variables, and the absolute paths of files, whose credentials may pass.
 func Read(ctx context.Context, listed []string) (Settings, error) {
 	return (&reader{listed: listed, private: listed}).read(ctx)
 }
 
-// ReadWithout returns the settings for a command that gets no credential. That a variable
-// or a file is listed only tells that its addresses may have one in their paths.
+// ReadWithout returns the settings for a command that gets no credential. Here listed only says
+// which variables and files may have a token in the paths of their addresses.
 func ReadWithout(ctx context.Context, listed []string) (Settings, error) {
 	return (&reader{private: listed}).read(ctx)
 }

@@ -18,7 +18,7 @@ const uvFile = ".config/uv/uv.toml"
 // A tree is a TOML or YAML file, whose shape is its tool's business.
 type tree = map[string]any
 
-// prune returns what passes of node: the leaves whose dotted path matches keys. It is nil when that is nothing.
+// prune returns what passes of node: the leaves whose dotted path matches keys. It returns nil if no leaf passes.
 func (r *reader) prune(source, path string, node any, keys *regexp.Regexp) any {
 	switch node := node.(type) {
 	case tree:
@@ -55,7 +55,7 @@ func (r *reader) prune(source, path string, node any, keys *regexp.Regexp) any {
 	return nil
 }
 
-// merged returns what passes of the files, where a later one wins over an earlier.
+// merged returns what passes of the files. A later file wins over an earlier file.
 func (r *reader) merged(files []string, keys *regexp.Regexp, unmarshal func([]byte, any) error) (tree, error) {
 	all := tree{}
 	err := r.each(files, func(file, text string) error {

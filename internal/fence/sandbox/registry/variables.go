@@ -50,7 +50,7 @@ func (r *reader) variables() {
 	}
 }
 
-// passVariable gives a setting from source to the command as a variable, if it is one that passes.
+// passVariable gives a setting from source to the command as a variable, if that variable may pass.
 func (r *reader) passVariable(source, name, value string) {
 	if !variable.MatchString(name) {
 		return
@@ -94,7 +94,7 @@ func (r *reader) inConfig(path string) string {
 
 // inSystemConfig differs from inConfig on macOS, where some tools follow Apple's custom.
 func inSystemConfig(path string) string {
-	dir, _ := os.UserConfigDir() // without one there is no such file
+	dir, _ := os.UserConfigDir() // without that folder there is no such file
 	return under(dir, path)
 }
 

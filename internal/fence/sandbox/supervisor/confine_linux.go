@@ -11,7 +11,7 @@ func confine(rulesets []int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
-	// With no new privileges, not even root regains these by starting a program.
+	// With no new privileges, not even root regains capabilities by starting a program.
 	var none [2]unix.CapUserData
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
 		return os.NewSyscallError("capset", err)
