@@ -40,8 +40,10 @@ func TestAddRepoKeepsTheFile(t *testing.T) {
 			"repos:\n  a:\n    url: /a\n    test: |\n      make\n      # done\n",
 			"repos:\n  a:\n    url: /a\n    test: |\n      make\n      # done\n" + entry,
 		},
-		{"wide and CRLF", "repos:\r\n    a: {url: /a}\r\n", "repos:\r\n    a: {url: /a}\r\n    shop:\r\n      url: /srv/shop\r\n"},
-		{"braces", "# top\nrepos: {} # none\nowner: owner\n", "# top\nrepos: {shop: {url: /srv/shop}} # none\nowner: owner\n"},
+		{"wide and CRLF", "repos:\r\n    a: {url: /a}\r\n",
+			"repos:\r\n    a: {url: /a}\r\n    shop:\r\n      url: /srv/shop\r\n"},
+		{"braces", "# top\nrepos: {} # none\nowner: owner\n",
+			"# top\nrepos: {shop: {url: /srv/shop}} # none\nowner: owner\n"},
 		{"written null", "# top\nrepos: ~ # none\n", "# top\nrepos:\n  # none\n" + entry},
 		{"alias", "x-r: &r\n  a: {url: /a}\nrepos: *r\n", "x-r: &r\n  a: {url: /a}\n" + entry + "repos: *r\n"},
 		{"document marks", "---\n# a\n", "---\n# a\nrepos:\n" + entry},
@@ -85,7 +87,8 @@ func TestAddIdentityFollowsALinkAndKeepsTheMode(t *testing.T) {
 	link := filepath.Join(dir, "identities.yml")
 	equal(t, []error{os.Rename(link, target), os.Chmod(target, 0o664), os.Symlink(target, link)}, make([]error, 3))
 
-	want := config.Identity{Handle: "123", Role: config.ChatAgent, Active: true, Keys: []string{key("4")}, AuthTag: []string{"auth", "a", "", "b"}}
+	want := config.Identity{Handle: "123", Role: config.ChatAgent, Active: true, Keys: []string{key("4")},
+		AuthTag: []string{"auth", "a", "", "b"}}
 	for range 2 {
 		equal(t, config.AddIdentity(dir, want), nil)
 	}
@@ -114,7 +117,8 @@ func TestArchiveChannelKeepsTheFile(t *testing.T) {
 	for _, tt := range []struct{ name, before, after string }{
 		{"braces", "  old: {id: o, doel: é}\n", "  old: {archived: 2026-10-22, id: o, doel: é}\n"},
 		{"lines", "  Old:\n     id: o # mine\n", "  Old:\n     archived: 2026-10-22\n     id: o # mine\n"},
-		{"said to be open", "  old: {doel: é, gearchiveerd: 'no',   id: o}\n", "  old: {doel: é, gearchiveerd: '2026-10-22',   id: o}\n"},
+		{"said to be open", "  old: {doel: é, gearchiveerd: 'no',   id: o}\n",
+			"  old: {doel: é, gearchiveerd: '2026-10-22',   id: o}\n"},
 		{"closed", "  old: {id: o, archived: true}\n", "  old: {id: o, archived: true}\n"},
 	} {
 		for _, end := range []string{"\n", "\r\n"} {
@@ -164,7 +168,8 @@ func TestSetCommandsKeepsTheFile(t *testing.T) {
 		{
 			"braces",
 			"repos:\n  shop: {url: /srv/shop}  # one\n",
-			"repos:\n  shop: {setup: make deps, setup_inputs: ['*.lock', deps], test: 'run \"a: b\" # all', url: /srv/shop}  # one\n",
+			"repos:\n  shop: {setup: make deps, setup_inputs: ['*.lock', deps], " +
+				"test: 'run \"a: b\" # all', url: /srv/shop}  # one\n",
 		},
 		{
 			"a script and a list",

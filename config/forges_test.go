@@ -15,9 +15,11 @@ repos:
 `}))
 	shop := c.Repos["shop"]
 	equal(t, shop.Forge, "gitea")
-	equal(t, []bool{shop.IsReviewer("ANN"), shop.IsReviewer("bot[bot]"), shop.IsReviewer("bot"), shop.IsReviewer("")}, []bool{true, true, false, false})
+	equal(t, []bool{shop.IsReviewer("ANN"), shop.IsReviewer("bot[bot]"), shop.IsReviewer("bot"), shop.IsReviewer("")},
+		[]bool{true, true, false, false})
 	equal(t, shop.Poll(), time.Minute)
-	equal(t, shop.Commits.Or(c.Commits), config.Commits{Name: "Night Shift", Email: "a@b.c", SigningKey: "0123456789ABCDEF"})
+	equal(t, shop.Commits.Or(c.Commits),
+		config.Commits{Name: "Night Shift", Email: "a@b.c", SigningKey: "0123456789ABCDEF"})
 }
 
 func TestFaultsInARepositorysForge(t *testing.T) {

@@ -66,8 +66,10 @@ func TestDefaults(t *testing.T) {
 			GitHub: config.GitHub{APIURL: "https://api.github.com/", TokenEnv: "GITHUB_TOKEN"},
 			Repos:  map[string]config.Repo{}, Types: map[string]config.SessionType{},
 			Limits: config.Limits{
-				TurnSeconds: 180, SilenceSeconds: 300, ConcurrentTurns: 8, TurnsPerMinute: 120, MessageBytes: 65536, ParallelTodos: 4,
-				ApprovalSeconds: 86400, QuestionSeconds: 1800, USDPerDay: 25, USDPerSession: 10, TokensPerDay: 5e6, TokensPerSession: 2e6,
+				TurnSeconds: 180, SilenceSeconds: 300, ConcurrentTurns: 8, TurnsPerMinute: 120,
+				MessageBytes: 65536, ParallelTodos: 4,
+				ApprovalSeconds: 86400, QuestionSeconds: 1800, USDPerDay: 25, USDPerSession: 10,
+				TokensPerDay: 5e6, TokensPerSession: 2e6,
 				BuildsPerDay: 10, AttemptsPerChange: 3, RolesPerDay: 5, ChecksSeconds: 3600, ProofSeconds: 600,
 				CommandDiskGB: 10, CommandMemoryGB: 8, CommandProcesses: 2048,
 			},
@@ -77,7 +79,8 @@ func TestDefaults(t *testing.T) {
 				{Handle: "orchestrator", Role: config.Orchestrator, Active: true, Keys: []string{key("2")}},
 				{Handle: "odin", Role: config.Hub, Active: true, Keys: []string{key("3")}},
 			},
-			Channels: []config.Channel{{Name: "general", ID: "aa", Purpose: "the hub", DefaultAgent: "odin"}, {Name: "escalatie", ID: "bb"}},
+			Channels: []config.Channel{{Name: "general", ID: "aa", Purpose: "the hub", DefaultAgent: "odin"},
+				{Name: "escalatie", ID: "bb"}},
 		})
 	}
 }
@@ -101,11 +104,14 @@ repos:
 limits: {usd_per_day: 25, turn_seconds: "090", tokens_per_day: 1_000}
 `, "\n", "\r\n")})
 	c := load(t, dir)
-	equal(t, []string{c.Handbook, c.Escalation, c.GitHub.APIURL}, []string{"book", "general", "https://git.example/api/v3/"})
+	equal(t, []string{c.Handbook, c.Escalation, c.GitHub.APIURL},
+		[]string{"book", "general", "https://git.example/api/v3/"})
 	equal(t, c.Providers, []config.Provider{
 		{Name: "claude-code", Kind: config.ClaudeCode, Command: "claude"},
-		{Name: "api", Kind: config.Anthropic, APIKeyEnv: "ANTHROPIC_API_KEY", Prices: map[string]config.Price{"m-4.5": {Input: 3, Output: 1.5}}},
-		{Name: "openai", Kind: config.OpenAI, APIKeyEnv: "OPENAI_API_KEY", BaseURL: "http://127.0.0.1:1/v1", Models: map[string]string{"sonnet": "4.10"}},
+		{Name: "api", Kind: config.Anthropic, APIKeyEnv: "ANTHROPIC_API_KEY",
+			Prices: map[string]config.Price{"m-4.5": {Input: 3, Output: 1.5}}},
+		{Name: "openai", Kind: config.OpenAI, APIKeyEnv: "OPENAI_API_KEY", BaseURL: "http://127.0.0.1:1/v1",
+			Models: map[string]string{"sonnet": "4.10"}},
 	})
 	equal(t, c.Repos, map[string]config.Repo{
 		"book": {Name: "book", URL: "https://github.com/acme/book.git", Merge: "approve"},
@@ -143,7 +149,8 @@ types:
 			Model: "haiku", Timeout: time.Minute, Starters: []string{"owner"}, Identity: "odin",
 			Tools: []string{"Read", "ReadShell"}, Prompt: "Be brief.\n\n{task}", Wake: true,
 		},
-		"bare": {Name: "bare", Model: "sonnet", Timeout: 15 * time.Minute, Tools: []string{"Read", "Grep", "Glob"}, Prompt: "{task}"},
+		"bare": {Name: "bare", Model: "sonnet", Timeout: 15 * time.Minute,
+			Tools: []string{"Read", "Grep", "Glob"}, Prompt: "{task}"},
 	})
 	equal(t, len(c.Warnings), 2)
 }
@@ -166,7 +173,8 @@ func TestRights(t *testing.T) {
 		{"rol: mens, staus: revoked", config.Person, false, 2},
 	} {
 		t.Run(tt.entry, func(t *testing.T) {
-			c := load(t, newHome(t, files{"config.yml": "owner: Owner", "identities.yml": identities + "  Guest: {npub: " + npub("4") + ", " + tt.entry + "}"}))
+			c := load(t, newHome(t, files{"config.yml": "owner: Owner",
+				"identities.yml": identities + "  Guest: {npub: " + npub("4") + ", " + tt.entry + "}"}))
 			got, _ := c.Author(key("4"))
 			equal(t, got, config.Identity{Handle: "guest", Role: tt.role, Active: tt.active, Keys: []string{key("4")}})
 			equal(t, len(c.Warnings), tt.warnings)
@@ -178,19 +186,22 @@ func TestLookups(t *testing.T) {
 	c := load(t, newHome(t, files{
 		"identities.yml": strings.Replace(identities, "aangemaakt", "devices: ["+npub("5")+"], created", 1) +
 			"  bot: {rol: chat-agent, status: actief, npub: " + npub("6") + `, auth_tag: '["auth","a","","b"]'}`,
-		"channels.yml": "channels:\n  old: {id: CC, archived: 2026-10-22}\n  misc: {id: dd, archived: no, colour: red}\n  Hub: {id: ee, purpose: talk, default_agent: Odin}\n",
+		"channels.yml": "channels:\n  old: {id: CC, archived: 2026-10-22}\n  misc: {id: dd, archived: no, colour: red}\n" +
+			"  Hub: {id: ee, purpose: talk, default_agent: Odin}\n",
 	}))
 	phone, _ := c.Author(key("5"))
 	bot, _ := c.Identity("BOT")
 	old, _ := c.Channel("#OLD")
 	misc, _ := c.ChannelByID("dd")
 	_, stranger := c.Author(key("9"))
-	equal(t, []string{phone.Handle, c.Hub(), c.Orchestrator(), c.Escalation, old.ID}, []string{"owner", "odin", "orchestrator", "hub", "cc"})
+	equal(t, []string{phone.Handle, c.Hub(), c.Orchestrator(), c.Escalation, old.ID},
+		[]string{"owner", "odin", "orchestrator", "hub", "cc"})
 	equal(t, bot.AuthTag, []string{"auth", "a", "", "b"})
 	equal(t, []bool{old.Archived, misc.Archived, stranger}, []bool{true, false, false})
 	equal(t, c.Warnings, []string{
 		`channels.yml:3: channels.misc.colour: unknown key, ignored; the nearest known one is "doel"`,
-		"channels.yml:1: channels: there is no open #escalatie, so problems go to #hub; add that channel, or set `escalation:` in config.yml",
+		"channels.yml:1: channels: there is no open #escalatie, so problems go to #hub; add that channel, " +
+			"or set `escalation:` in config.yml",
 	})
 }
 
@@ -200,7 +211,8 @@ func TestFaults(t *testing.T) {
 		return identities + "  x: {rol: chat-agent, status: actief, " + fields + "}\n"
 	}
 	for _, tt := range []struct{ file, text, want string }{
-		{"config.yml", "\nlimits:\n  turn_secs: 3", `config.yml:3: limits.turn_secs: unknown key; the nearest known one is "turn_seconds"`},
+		{"config.yml", "\nlimits:\n  turn_secs: 3",
+			`config.yml:3: limits.turn_secs: unknown key; the nearest known one is "turn_seconds"`},
 		{"config.yml", "listen: a\n---\nrelay: b", "config.yml:2: a second YAML document"},
 		{"config.yml", "owner: owner\nowner: odin", "config.yml:2: owner: duplicate key, already on line 1"},
 		{"config.yml", "limits:\n\tturn_seconds: 1", "config.yml:2: not valid YAML"},
@@ -219,7 +231,8 @@ func TestFaults(t *testing.T) {
 		{"config.yml", "owner: odin", "is not an active person"},
 		{"config.yml", "owner: " + nsec, "is not an active person"},
 		{"config.yml", "escalation: nowhere", "#nowhere is not an open channel"},
-		{"config.yml", "repos:\n  acme/shop: {url: /x}", "config.yml:2: repos.acme/shop: \"acme/shop\" cannot be a repository's name"},
+		{"config.yml", "repos:\n  acme/shop: {url: /x}",
+			"config.yml:2: repos.acme/shop: \"acme/shop\" cannot be a repository's name"},
 		{"config.yml", "repos: {..: {url: /x}}", "cannot be a repository's name"},
 		{"config.yml", "repos: {shop: }", "has no url"},
 		{"config.yml", "repos: {shop: {url: 'ext::helper'}}", "must be a path, or"},
@@ -227,7 +240,8 @@ func TestFaults(t *testing.T) {
 		{"config.yml", "providers: [{kind: openai}, {kind: openai}]", "another provider is called"},
 		{"config.yml", "providers: [{kind: openai, api_key_env: sk-" + nsec[5:] + "}]", "name of an environment variable"},
 		{"config.yml", "retention: {transcript_days: 999999}", "retention.transcript_days: must be from 1 to 36500"},
-		{"config.yml", scheduled("cron: '0 8 * * *'", "cron: '0 8 * *'"), "config.yml:3: schedules.News.cron: expected exactly 5 fields"},
+		{"config.yml", scheduled("cron: '0 8 * * *'", "cron: '0 8 * *'"),
+			"config.yml:3: schedules.News.cron: expected exactly 5 fields"},
 		{"config.yml", scheduled("0 8 * * *", "0 8 30 2 *"), "never comes"},
 		{"config.yml", scheduled("0 8 * * *", "@every -1h"), "is too often"},
 		{"config.yml", scheduled("0 8 * * *", "TZ=UTC"), "give the zone as timezone"},
@@ -249,7 +263,8 @@ func TestFaults(t *testing.T) {
 		{"identities.yml", strings.Replace(identities, "mens", "sessie", 1), "there is no owner"},
 		{"identities.yml", strings.Replace(identities, "meta-agent", "mens", 1), "could be any of owner, odin"},
 		{"identities.yml", strings.Replace(identities, "rol: orchestrator", "rol: sessie", 1), "no active orchestrator"},
-		{"identities.yml", strings.Replace(agent("npub: "+npub("4")), "chat-agent", "meta-agent", 1), "second active meta-agent"},
+		{"identities.yml", strings.Replace(agent("npub: "+npub("4")), "chat-agent", "meta-agent", 1),
+			"second active meta-agent"},
 		{"channels.yml", channels + "  twin: {id: AA}", "also the id of #general"},
 		{"channels.yml", channels + "  new: {}", "channels.yml:4: channels.new.id: must be the channel's UUID"},
 		{"channels.yml", "", "no open channel"},
@@ -272,7 +287,8 @@ func TestFaults(t *testing.T) {
 
 func TestAWarningExplainsAFault(t *testing.T) {
 	for _, settings := range []string{"", "owner: owner"} {
-		_, err := config.Load(newHome(t, files{"config.yml": settings, "identities.yml": strings.Replace(identities, "mens", "mesn", 1)}))
+		_, err := config.Load(newHome(t,
+			files{"config.yml": settings, "identities.yml": strings.Replace(identities, "mens", "mesn", 1)}))
 		if err == nil || !strings.Contains(err.Error(), `identities.yml:2: identities.owner.rol: "mesn"`) {
 			t.Errorf("got %v", err)
 		}

@@ -8,11 +8,13 @@ import (
 )
 
 func TestGrantsGiveOnlyListedTools(t *testing.T) {
-	c := load(t, newHome(t, files{"config.yml": "mcp_servers:\n  notes: {command: [notes], read_only: [read], tools: [write, read]}\n"}))
+	c := load(t, newHome(t,
+		files{"config.yml": "mcp_servers:\n  notes: {command: [notes], read_only: [read], tools: [write, read]}\n"}))
 	notes := c.MCPServers["notes"]
 	equal(t, notes.Granted([]string{"mcp__notes"}), []string{"read", "write"})
 	equal(t, notes.Granted([]string{"mcp__notes__read", "mcp__notes__erase", "mcp__note"}), []string{"read"})
-	equal(t, c.EmptyGrants([]string{"Read", "mcp__notes", "mcp__notes__erase", "mcp__note"}), []string{"mcp__notes__erase", "mcp__note"})
+	equal(t, c.EmptyGrants([]string{"Read", "mcp__notes", "mcp__notes__erase", "mcp__note"}),
+		[]string{"mcp__notes__erase", "mcp__note"})
 }
 
 func TestFaultsInServersAndProviders(t *testing.T) {
@@ -36,6 +38,7 @@ func TestFaultsInServersAndProviders(t *testing.T) {
 }
 
 func TestAPriceOfZeroForCachedInputIsAPrice(t *testing.T) {
-	c := load(t, newHome(t, files{"config.yml": "providers: [{kind: openai, prices: {free: {input: 1, cached: 0}, full: {input: 1}}}]"}))
+	c := load(t, newHome(t,
+		files{"config.yml": "providers: [{kind: openai, prices: {free: {input: 1, cached: 0}, full: {input: 1}}}]"}))
 	equal(t, c.Providers[0].Prices, map[string]config.Price{"free": {Input: 1, Cached: new(0.0)}, "full": {Input: 1}})
 }

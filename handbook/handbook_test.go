@@ -141,9 +141,12 @@ func TestGate(t *testing.T) {
 		{withChat("model: m, skills: [deploy]"), []string{"brings Bash(make:*)"}},
 		{withChat("model: m, tools: {allow: [Read], deny: [read]}"), []string{"both allowed and denied"}},
 		{withChat("model: m, tools: {allow: [WebFetch]}"), []string{"none of the agent's skills"}},
-		{withChat(`model: m, skills: read-state, tools: {allow: ["Bash(python3 agents/readshell.py; sh:*)"]}`), []string{"no agent writes"}},
-		{withChat("skills: [fly], tools: {allow: [Write, edit, Bash]}"), []string{"no model", "fly", "Write", "Edit", "Bash"}},
-		{withChat("model: [a], tools: [Read]"), []string{"line 3: expected a single value", "line 3: expected `key: value` pairs"}},
+		{withChat(`model: m, skills: read-state, tools: {allow: ["Bash(python3 agents/readshell.py; sh:*)"]}`),
+			[]string{"no agent writes"}},
+		{withChat("skills: [fly], tools: {allow: [Write, edit, Bash]}"),
+			[]string{"no model", "fly", "Write", "Edit", "Bash"}},
+		{withChat("model: [a], tools: [Read]"),
+			[]string{"line 3: expected a single value", "line 3: expected `key: value` pairs"}},
 		{withChat("model: a, model: b"), []string{"already defined"}},
 		{withChat("model: ["), []string{"not valid YAML"}},
 		{"---\nagent:\n  chat:\n    routes:\n      - #bouw\n---\n", []string{"line 5: an empty item"}},
@@ -171,7 +174,8 @@ func TestGate(t *testing.T) {
 
 func TestWhichFilesCount(t *testing.T) {
 	files := map[string]string{"skills/web/SKILL.md": "Search."}
-	for _, name := range []string{"Zed.md", "abe.md", "index.md", ".#abe.md", "abe.md~", "old/x.md", "twin.md", "Twin.md", "two words.md"} {
+	for _, name := range []string{"Zed.md", "abe.md", "index.md", ".#abe.md", "abe.md~",
+		"old/x.md", "twin.md", "Twin.md", "two words.md"} {
 		files["docs/agents/"+name] = full
 	}
 	book := load(t, files)
@@ -190,7 +194,8 @@ func TestWhichFilesCount(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	book := load(t, map[string]string{"docs/agents/a.md": withChat(`model: m, chanels: [a], tools: {deny: ["Read(x)", "Bash(rm:*)"]}`)})
+	book := load(t,
+		map[string]string{"docs/agents/a.md": withChat(`model: m, chanels: [a], tools: {deny: ["Read(x)", "Bash(rm:*)"]}`)})
 	equal(t, book.Warnings, []string{
 		"docs/agents/a.md: line 3: agent.chat.chanels is an unknown key, ignored; correct or remove it",
 		"docs/agents/a.md: denying Read(x) has no effect, because a tool is denied whole; deny Read",
@@ -198,14 +203,16 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestASlipThatSilencesAnAgentIsAWarning(t *testing.T) {
-	for status, warnings := range map[string]int{"actief.": 1, "ａｃｔｉｖｅ": 1, "acitve": 1, "Active": 0, "inactief": 0, "concept": 0} {
+	for status, warnings := range map[string]int{"actief.": 1, "ａｃｔｉｖｅ": 1, "acitve": 1,
+		"Active": 0, "inactief": 0, "concept": 0} {
 		book := load(t, map[string]string{"docs/agents/a.md": strings.Replace(full, "Actief", status, 1)})
 		if len(book.Warnings) != warnings {
 			t.Errorf("the status %s gave %q", status, book.Warnings)
 		}
 	}
 	book := load(t, map[string]string{"docs/agents/a.md": strings.Replace(full, "routes: bouw", "routes: #bouw", 1)})
-	equal(t, book.Warnings, []string{"docs/agents/a.md: `routes: #bouw` names no channel, because # starts a comment; write it without"})
+	equal(t, book.Warnings,
+		[]string{"docs/agents/a.md: `routes: #bouw` names no channel, because # starts a comment; write it without"})
 }
 
 func TestUnreadable(t *testing.T) {

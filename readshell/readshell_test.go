@@ -37,7 +37,8 @@ func newShell(t *testing.T) (*readshell.Shell, *config.Config, *githubtest.Serve
 	cfg := &config.Config{GitHub: server.Config(), Repos: map[string]config.Repo{
 		"plain": {Name: "plain", URL: source, Test: "make test"},
 	}}
-	return readshell.New(forge.New(t.TempDir(), func() *config.Config { return &config.Config{GitHub: server.Config()} })), cfg, server
+	return readshell.New(forge.New(t.TempDir(),
+		func() *config.Config { return &config.Config{GitHub: server.Config()} })), cfg, server
 }
 
 func split(request string) (lookup, repo, arg string) {
@@ -55,7 +56,8 @@ func TestLookups(t *testing.T) {
 		"changes shop":       {"Open changes of shop:\n- add-cart$"},
 		"changes quiet":      {"Open changes of quiet: none.$"},
 		"prs shop":           {"- #1 Cart fix (open, author, 20", " UTC): branch fix/cart at ", " into main$"},
-		"prs shop #1":        {"> It leaked.\n> Badly.", "ann, 20", " UTC:\n> Looks good", "Commits:\n- ", "``````diff\n", "+new\n"},
+		"prs shop #1": {"> It leaked.\n> Badly.", "ann, 20", " UTC:\n> Looks good",
+			"Commits:\n- ", "``````diff\n", "+new\n"},
 		"prs quiet":          {"Open pull requests of quiet: none.$"},
 		"prs plain":          {"- Fix the cart (open, owner, ", "branch fix/cart"},
 		"prs plain fix/cart": {"Commits:\n- ", "+new\n"},
@@ -88,7 +90,8 @@ func TestCouldNotLookIsNotNone(t *testing.T) {
 	server.Override("/repos/acme/shop/{rest...}", githubtest.Refuse(http.StatusBadGateway, "Bad Gateway"))
 	for _, lookup := range []string{"log", "branches", "changes", "prs", "issues", "checks"} {
 		for _, repo := range []string{"shop", "gone", "unknown"} {
-			if answer, err := shell.Read(t.Context(), cfg, lookup, repo, ""); err == nil || !strings.HasPrefix(err.Error(), "could not look") {
+			if answer, err := shell.Read(t.Context(), cfg, lookup, repo, ""); err == nil ||
+				!strings.HasPrefix(err.Error(), "could not look") {
 				t.Errorf("%s %s: got %q, %v", lookup, repo, answer, err)
 			}
 		}
@@ -98,13 +101,14 @@ func TestCouldNotLookIsNotNone(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	cfg := &config.Config{Repos: map[string]config.Repo{"shop": {Name: "shop"}, "blog": {Name: "blog"}}}
 	for request, want := range map[string]string{
-		"push shop":             `no lookup "push": use log [branch, tag or range v1..v2], branches, changes, prs`,
-		"log":                   "not a bare name",
-		"log acme/shop":         `"acme/shop" is not a bare name`,
-		"log shop?x=1":          `"shop?x=1" is not a bare name`,
-		"log ..":                `".." is not a bare name`,
-		"log shop%2f":           "not a bare name",
-		"log other":             "(listed: blog, shop): the owner can add it with `ratatoskr repo add <path or url>` or `!repo add",
+		"push shop":     `no lookup "push": use log [branch, tag or range v1..v2], branches, changes, prs`,
+		"log":           "not a bare name",
+		"log acme/shop": `"acme/shop" is not a bare name`,
+		"log shop?x=1":  `"shop?x=1" is not a bare name`,
+		"log ..":        `".." is not a bare name`,
+		"log shop%2f":   "not a bare name",
+		"log other": "(listed: blog, shop): the owner can add it with `ratatoskr " +
+			"repo add <path or url>` or `!repo add",
 		"log shop ../x":         "log takes a branch",
 		"log shop --all":        "log takes a branch",
 		"log shop two words":    "log takes a branch",
@@ -139,7 +143,8 @@ func TestJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := json.Marshal(answer)
-	if want := `{"lookup":"changes","repo":"quiet","changes":{"items":[],"cut":false}}`; err != nil || string(got) != want {
+	if want := `{"lookup":"changes","repo":"quiet","changes":{"items":[],"cut":false}}`; err != nil ||
+		string(got) != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

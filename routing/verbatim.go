@@ -34,7 +34,8 @@ func excerpt(message, text string) (string, bool) {
 	}
 }
 
-// plainPunctuation makes quotation marks and dashes plain. Keyboards write the fancy forms, and models copy them as plain.
+// plainPunctuation makes quotation marks and dashes plain. Keyboards write the fancy forms,
+// and models copy them as plain.
 var plainPunctuation = strings.NewReplacer(
 	"’", "'", "‘", "'", "‚", "'", "ʼ", "'", "´", "'", "′", "'",
 	"“", `"`, "”", `"`, "„", `"`, "«", `"`, "»", `"`,

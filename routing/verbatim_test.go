@@ -16,9 +16,11 @@ func TestExcerpt(t *testing.T) {
 		{"Hi there. Ship it. Bye", "SHIP \n it", "Ship it."},
 		{"Do not deploy in Jan. or deploy today. Bye.", "deploy today", "Do not deploy in Jan. or deploy today."},
 		{"Do not on Jan. 5 deploy.", "deploy", "Do not on Jan. 5 deploy."},
-		{"Do not do any of these:\n- drop the table.\n- deploy today.", "deploy today", "Do not do any of these:\n- drop the table.\n- deploy today."},
+		{"Do not do any of these:\n- drop the table.\n- deploy today.", "deploy today",
+			"Do not do any of these:\n- drop the table.\n- deploy today."},
 		{"Hi. Never:\n1. Drop it!\n2. Deploy. Now.\n\nBye", "deploy", "Never:\n1. Drop it!\n2. Deploy. Now."},
-		{"**Never:**\r\n\r\n- Drop.\r\n\r\n  Really.\r\n\r\n- Deploy.\r\n\r\nBye", "deploy", "**Never:**\r\n\r\n- Drop.\r\n\r\n  Really.\r\n\r\n- Deploy."},
+		{"**Never:**\r\n\r\n- Drop.\r\n\r\n  Really.\r\n\r\n- Deploy.\r\n\r\nBye", "deploy",
+			"**Never:**\r\n\r\n- Drop.\r\n\r\n  Really.\r\n\r\n- Deploy."},
 		{"Never:\n- Drop.\n\nShip it. Bye.", "ship it", "Ship it."},
 		{"One. Two! Three? Four.", "two! three", "Two! Three?"},
 		{"Never\ndeploy today", "deploy today", "Never\ndeploy today"},
@@ -46,7 +48,8 @@ func TestExcerpt(t *testing.T) {
 }
 
 func TestWhatIsRoutedIsAlwaysThePersonsOwnCharacters(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"a", "A", "not", " ", "  ", "\n", "\n\n", ". ", "!", "é", "e\u0301", "ß", "ss", "ﬁ", "fi", "\u00a0", "部", "。", "\xff"})
+	pieces := rapid.SampledFrom([]string{"a", "A", "not", " ", "  ", "\n", "\n\n", ". ", "!", "é",
+		"e\u0301", "ß", "ss", "ﬁ", "fi", "\u00a0", "部", "。", "\xff"})
 	text := func(t *rapid.T, label string, most int) string {
 		return strings.Join(rapid.SliceOfN(pieces, 1, most).Draw(t, label), "")
 	}
@@ -70,7 +73,8 @@ func TestWhatIsRoutedIsAlwaysThePersonsOwnCharacters(t *testing.T) {
 }
 
 func TestAnyWordsOfASentenceBringAllOfIt(t *testing.T) {
-	words := rapid.SliceOfN(rapid.SampledFrom([]string{"do", "not", "Deploy", "café", "today,", "main.go", "Straße"}), 1, 8)
+	words := rapid.SliceOfN(rapid.SampledFrom([]string{"do", "not", "Deploy", "café", "today,", "main.go", "Straße"}),
+		1, 8)
 	testenv.Property(t, func(t *rapid.T) {
 		list := words.Draw(t, "words")
 		sentence := "So " + strings.Join(list, rapid.SampledFrom([]string{" ", "\n", " \t"}).Draw(t, "space")) + " please."

@@ -26,7 +26,8 @@ func must(t *testing.T, err error) {
 
 func newHome(t *testing.T) (string, *store.Store) {
 	dir := t.TempDir()
-	testenv.Write(t, dir, testenv.Files{"identities.yml": "", "channels.yml": "", "cache/shop/big": "", "work/a/caf\xe9/run.sh": "true"})
+	testenv.Write(t, dir,
+		testenv.Files{"identities.yml": "", "channels.yml": "", "cache/shop/big": "", "work/a/caf\xe9/run.sh": "true"})
 	st, err := store.Open(t.Context(), dir, "")
 	must(t, err)
 	t.Cleanup(func() { st.Close() })
@@ -121,14 +122,15 @@ func TestABadArchiveIsRefusedWhole(t *testing.T) {
 	must(t, gzip.NewWriter(&foreign).Close())
 
 	for want, data := range map[string][]byte{
-		"did not write it":    foreign.Bytes(),
-		"unexpected EOF":      good[:len(good)-4],
-		"checksum":            flipped,
-		"not a database":      archiveOf(t, tar.Header{Name: "state.db", Size: 4096}),
-		"outside the home":    archiveOf(t, tar.Header{Name: "../escaped"}),
-		"file exists":         archiveOf(t, tar.Header{Name: "channels.yml"}),
-		"no backup holds":     archiveOf(t, tar.Header{Name: "keys", Typeflag: tar.TypeSymlink, Linkname: outside}),
-		"escapes from parent": archiveOf(t, tar.Header{Name: "work/a", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "work/a/b/escaped"}),
+		"did not write it": foreign.Bytes(),
+		"unexpected EOF":   good[:len(good)-4],
+		"checksum":         flipped,
+		"not a database":   archiveOf(t, tar.Header{Name: "state.db", Size: 4096}),
+		"outside the home": archiveOf(t, tar.Header{Name: "../escaped"}),
+		"file exists":      archiveOf(t, tar.Header{Name: "channels.yml"}),
+		"no backup holds":  archiveOf(t, tar.Header{Name: "keys", Typeflag: tar.TypeSymlink, Linkname: outside}),
+		"escapes from parent": archiveOf(t, tar.Header{Name: "work/a", Typeflag: tar.TypeSymlink, Linkname: outside},
+			tar.Header{Name: "work/a/b/escaped"}),
 	} {
 		file := filepath.Join(t.TempDir(), "backup")
 		must(t, os.WriteFile(file, data, 0o600))
@@ -142,11 +144,13 @@ func TestABadArchiveIsRefusedWhole(t *testing.T) {
 }
 
 func TestADanglingLinkIsAFault(t *testing.T) {
-	for _, name := range []string{"handbook", "keys", "keys/odin", "mirrors", "mirrors/shop", "mirrors/shop/git", "work", "state.db"} {
+	for _, name := range []string{"handbook", "keys", "keys/odin", "mirrors", "mirrors/shop",
+		"mirrors/shop/git", "work", "state.db"} {
 		dir := t.TempDir()
 		testenv.Write(t, dir, testenv.Files{"identities.yml": "", "channels.yml": ""})
 		link := filepath.Join(dir, name)
-		must(t, errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(dir+"/gone", link), os.Symlink(dir+"/gone", dir+"/cache")))
+		must(t, errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(dir+"/gone", link),
+			os.Symlink(dir+"/gone", dir+"/cache")))
 		report, err := Write(t.Context(), dir, t.TempDir()+"/backup")
 		if err != nil || len(report.Faults) != 1 || !strings.HasPrefix(report.Faults[0], name+" is not in the archive") {
 			t.Errorf("%s: got %q (%v)", name, report.Faults, err)

@@ -43,18 +43,22 @@ func TestEditAndUndo(t *testing.T) {
 		problems                     []string
 	}{
 		{"broken YAML", "channels.yml", "channels:", "channels: [", starterFleet, []string{"last good configuration"}},
-		{"broken register", "handbook/inventory/skills-register.yml", "skills:", "skills: [", starterFleet, []string{"last good handbook"}},
-		{"fixed settings", "config.yml", "", "listen: :1\nrelay: ws://127.0.0.1:1\n", starterFleet, []string{"`listen`", "`relay`"}},
+		{"broken register", "handbook/inventory/skills-register.yml", "skills:", "skills: [",
+			starterFleet, []string{"last good handbook"}},
+		{"fixed settings", "config.yml", "", "listen: :1\nrelay: ws://127.0.0.1:1\n",
+			starterFleet, []string{"`listen`", "`relay`"}},
 		{"refused", odinFile, "allow: [", "allow: [Bash, ", withoutOdin, []string{"the gate refuses docs/agents/odin.md"}},
 		{"out of chat", odinFile, "actief", "retired", withoutOdin, []string{"default_agent of #general"}},
-		{"other npub", odinFile, "naam: odin", "npub: " + stranger.Npub(), withoutOdin, []string{"correct or remove agent.npub"}},
+		{"other npub", odinFile, "naam: odin", "npub: " + stranger.Npub(), withoutOdin,
+			[]string{"correct or remove agent.npub"}},
 		{"no such route", odinFile, "[bouw]", "[bouwen]", starterFleet, []string{"#bouwen under chat.routes"}},
 		{"no such channel", "channels.yml", "  review:", "  reviews:", starterFleet, []string{"#review under chat.channels"}},
 		{"no such starter", "sessions.yml", "odin]", "odin, thor]", starterFleet, []string{"starter thor"}},
 		{"a warning", "sessions.yml", "max_seconds", "max_secs", starterFleet, []string{`"max_seconds"`}},
 		{"a person's handle", "identities.yml", "rol: meta-agent", "rol: sessie", withoutOdin, []string{"the rol sessie"}},
 		{"broken key", "keys/odin", "nsec1", "nsec", withoutOdin, []string{"holds no usable key"}},
-		{"broken orchestrator key", "keys/orchestrator", "nsec1", "nsec", starterFleet, []string{"cannot sign as orchestrator"}},
+		{"broken orchestrator key", "keys/orchestrator", "nsec1", "nsec", starterFleet,
+			[]string{"cannot sign as orchestrator"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			live(t, func(t *testing.T, dir string, h *home.Home) {
@@ -127,7 +131,8 @@ func TestKeys(t *testing.T) {
 	expect(t, s, starterFleet)
 	odin, _ := s.Signer("Odin")
 	_, signsAsOwner := s.Signer("owner")
-	equal(t, []bool{odin.Key.Nsec() == nsec, signsAsOwner, slices.Contains(s.Secrets(), other.Nsec())}, []bool{true, false, true})
+	equal(t, []bool{odin.Key.Nsec() == nsec, signsAsOwner, slices.Contains(s.Secrets(), other.Nsec())},
+		[]bool{true, false, true})
 
 	t.Setenv("NSEC_ORCHESTRATOR", other.Nsec())
 	if _, err := home.Open(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "NSEC_ORCHESTRATOR") {
@@ -138,7 +143,8 @@ func TestKeys(t *testing.T) {
 func TestWhoGetsAKey(t *testing.T) {
 	live(t, func(t *testing.T, dir string, h *home.Home) {
 		leftByACrash := relay.NewKey()
-		must(t, config.AddIdentity(dir, config.Identity{Handle: "gone", Role: config.ChatAgent, Keys: []string{relay.NewKey().Public()}}))
+		must(t, config.AddIdentity(dir,
+			config.Identity{Handle: "gone", Role: config.ChatAgent, Keys: []string{relay.NewKey().Public()}}))
 		testenv.Write(t, dir, testenv.Files{
 			"handbook/docs/agents/scout.md": scout,
 			"handbook/docs/agents/gone.md":  scout,
@@ -168,7 +174,8 @@ func TestASaveInProgressIsNotTaken(t *testing.T) {
 		pause      time.Duration
 	}{
 		{"emptied", "sessions.yml", func(string) string { return "" }, 450 * time.Millisecond},
-		{"valid so far", "sessions.yml", func(s string) string { return strings.Split(s, "types:")[0] }, 50 * time.Millisecond},
+		{"valid so far", "sessions.yml", func(s string) string { return strings.Split(s, "types:")[0] },
+			50 * time.Millisecond},
 		{"cut definition", odinFile, func(s string) string { return s[:40] }, 450 * time.Millisecond},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -91,7 +91,8 @@ func TestInit(t *testing.T) {
 	report := initHome(t, dir, "")
 	equal(t, home.Exists(dir), true)
 	equal(t, strings.Join(report.Created, " "),
-		"config.yml identities.yml channels.yml sessions.yml handbook keys/architect keys/bouwer keys/odin keys/orchestrator keys/reviewer")
+		"config.yml identities.yml channels.yml sessions.yml handbook keys/architect keys/bouwer "+
+			"keys/odin keys/orchestrator keys/reviewer")
 
 	s := open(t, dir).State()
 	expect(t, s, starterFleet)
@@ -137,7 +138,8 @@ func TestInitWithAnOwner(t *testing.T) {
 }
 
 func TestInitFinishesAHalfMadeHome(t *testing.T) {
-	for _, missing := range []string{"handbook", "handbook/.git", "identities.yml", "channels.yml sessions.yml config.yml", "identities.yml sessions.yml handbook keys/reviewer"} {
+	for _, missing := range []string{"handbook", "handbook/.git", "identities.yml", "channels.yml sessions.yml config.yml",
+		"identities.yml sessions.yml handbook keys/reviewer"} {
 		t.Run(missing, func(t *testing.T) {
 			dir := newHome(t)
 			key := read(t, dir, "keys/odin")

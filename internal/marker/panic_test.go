@@ -25,14 +25,16 @@ func TestAHandlerThatPanicsIsARefusal(t *testing.T) {
 		tx.Post(c.Say(store.Receipt, "Half done."))
 		return tx.Try(func() error { panic("out of range") })
 	}})
-	cfg := &config.Config{Owner: "owner", Identities: []config.Identity{{Handle: "owner", Role: config.Person, Active: true}}}
+	cfg := &config.Config{Owner: "owner",
+		Identities: []config.Identity{{Handle: "owner", Role: config.Person, Active: true}}}
 	var posts []store.Post
 	err = st.Update(t.Context(), func(tx *store.Tx) (err error) {
 		table.Parse("!boom").Run(tx, Caller{State: &home.State{Config: cfg}, Actor: "owner"})
 		posts, err = tx.TakeDrafts()
 		return err
 	})
-	if err != nil || len(posts) != 1 || posts[0].Type != store.Refusal || !strings.Contains(posts[0].Text, "a bug in Ratatoskr (out of range)") {
+	if err != nil || len(posts) != 1 || posts[0].Type != store.Refusal ||
+		!strings.Contains(posts[0].Text, "a bug in Ratatoskr (out of range)") {
 		t.Errorf("got %+v, %v; want only a refusal", posts, err)
 	}
 	if !strings.Contains(log.String(), "panic_test.go") {

@@ -85,10 +85,12 @@ func TestRead(t *testing.T) {
 		{"The form: `!sessie <type> <task>`", "text", "The form: `!sessie <type> <task>`", "", false},
 		{"Type:\n`!stop all`", "text", "Type:\n`!stop all`", "", false},
 		{"```\n!route #bouw\n```", "text", "```\n!route #bouw\n```", "!route #bouw", false},
-		{strings.Repeat("x", 400) + "\n!route #bouw", "text", strings.Repeat("x", 400) + "\n!route #bouw", "!route #bouw", false},
+		{strings.Repeat("x", 400) + "\n!route #bouw", "text", strings.Repeat("x", 400) + "\n!route #bouw",
+			"!route #bouw", false},
 	} {
 		a := table.Read(c.answer)
-		if !strings.HasPrefix(describe(a.Command), c.command) || a.Text != c.text || a.Stray != c.stray || (a.Retry(false) != "") != c.retry {
+		if !strings.HasPrefix(describe(a.Command), c.command) || a.Text != c.text || a.Stray != c.stray ||
+			(a.Retry(false) != "") != c.retry {
 			t.Errorf("%q: got %s, text %q, stray %q, retry %q", c.answer, describe(a.Command), a.Text, a.Stray, a.Retry(false))
 		}
 	}
@@ -113,7 +115,8 @@ func onlyTheFirstLineRuns(t interface{ Fatalf(string, ...any) }, text string) {
 }
 
 func TestNoLineButTheFirstEverRuns(t *testing.T) {
-	markers := rapid.SampledFrom([]string{"!route #bouw it", "!sessie research it", "!consult a why", "!stop all", "!help"})
+	markers := rapid.SampledFrom([]string{"!route #bouw it", "!sessie research it",
+		"!consult a why", "!stop all", "!help"})
 	line := rapid.Custom(func(t *rapid.T) string {
 		lead := rapid.SampledFrom([]string{"", "", " ", "> ", "`", "**", "- ", "\u200b", "so "}).Draw(t, "lead")
 		return lead + rapid.OneOf(markers, rapid.SampledFrom([]string{"", "```", "words"})).Draw(t, "rest")
@@ -125,7 +128,8 @@ func TestNoLineButTheFirstEverRuns(t *testing.T) {
 }
 
 func FuzzMarker(f *testing.F) {
-	for _, seed := range []string{"!route #bouw a\n\nb", "x\n!stop all", "`!sessie a b`", "!consult a, b c", "!repo\nadd x", "!\xff"} {
+	for _, seed := range []string{"!route #bouw a\n\nb", "x\n!stop all", "`!sessie a b`",
+		"!consult a, b c", "!repo\nadd x", "!\xff"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { onlyTheFirstLineRuns(t, text) })

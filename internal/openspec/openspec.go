@@ -68,7 +68,8 @@ An added or modified requirement says SHALL or MUST in the text under its headin
 	`and has at least one scenario with steps. MODIFIED, REMOVED and FROM take the exact name ` +
 	`of a requirement in openspec/specs/<capability>/spec.md; anything else is ADDED. ` +
 	`MODIFIED replaces the whole requirement, so repeat each of its scenarios by name, ` +
-	`and use the new name if you also rename it. Start the delta of a new capability with "## Purpose" and a sentence or two on what it is for.
+	`and use the new name if you also rename it. ` +
+	`Start the delta of a new capability with "## Purpose" and a sentence or two on what it is for.
 
 If no behaviour changes, write no delta, but a file .openspec.yaml with the lines ` +
 	`"schema: spec-driven" and "skip_specs: true". To remove all of a capability's requirements, ` +

@@ -112,11 +112,14 @@ func TestArchive(t *testing.T) {
 	const tasks = "## 1. Cart\n- [ ] 1.1 Keep [ ] here\n  * []\n1. [x] Done\n- [a](link)\n"
 	const ticked = "## 1. Cart\n- [x] 1.1 Keep [ ] here\n  * [x]\n1. [x] Done\n- [a](link)\n"
 	limit := strings.Replace(requirement("Limit"), "do it", "do more", 1)
-	delta := expiry + modified + limit + removed + "### Requirement: Wish list\n" + renamed + renaming("Cart size", "Limit")
-	want := strings.NewReplacer(requirement("Cart size"), limit, requirement("Wish list"), "", "## Notes", requirement("Expiry")+"## Notes").Replace(cartSpec)
+	delta := expiry + modified + limit + removed + "### Requirement: Wish list\n" +
+		renamed + renaming("Cart size", "Limit")
+	want := strings.NewReplacer(requirement("Cart size"), limit, requirement("Wish list"), "", "## Notes",
+		requirement("Expiry")+"## Notes").Replace(cartSpec)
 
 	for _, form := range []func(string) string{strings.Clone, windows} {
-		files := sample{delta: delta, files: testenv.Files{"tasks.md": form(tasks), "specs/pay/spec.md": "## Purpose\nPaying.\n" + expiry}}.repository("cart")
+		files := sample{delta: delta, files: testenv.Files{"tasks.md": form(tasks),
+			"specs/pay/spec.md": "## Purpose\nPaying.\n" + expiry}}.repository("cart")
 		files[cartFile] = form(cartSpec)
 		root := checkout(t, files)
 		must(t, Archive(root, "cart", day))
@@ -126,7 +129,8 @@ func TestArchive(t *testing.T) {
 			archived + "/tasks.md":           form(ticked),
 			archived + "/specs/cart/spec.md": delta,
 			changesDir + "/cart/tasks.md":    "",
-			specsDir + "/pay/spec.md": "# pay Specification\n\n## Purpose\n\nPaying.\n\nThis spec holds the requirements for pay, which began with the change cart.\n\n" +
+			specsDir + "/pay/spec.md": "# pay Specification\n\n## Purpose\n\nPaying.\n\n" +
+				"This spec holds the requirements for pay, which began with the change cart.\n\n" +
 				"## Requirements\n\n" + strings.TrimSuffix(requirement("Expiry"), "\n"),
 		} {
 			if got[name] != want {
@@ -156,7 +160,8 @@ func TestASpecThatCannotBeReadAsOneIsLeftAlone(t *testing.T) {
 }
 
 func TestLinksAreNotFollowed(t *testing.T) {
-	for _, name := range []string{"openspec", cartFile, path.Dir(cartFile), archiveDir, changesDir + "/cart/tasks.md", changesDir + "/cart/specs/cart"} {
+	for _, name := range []string{"openspec", cartFile, path.Dir(cartFile), archiveDir,
+		changesDir + "/cart/tasks.md", changesDir + "/cart/specs/cart"} {
 		root := checkout(t, agreed["added"].repository("cart"))
 		must(t, root.Mkdir(archiveDir, 0o755))
 		must(t, root.Rename(name, name+"-real"))

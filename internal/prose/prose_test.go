@@ -12,7 +12,8 @@ import (
 )
 
 func TestSplitLosesNothingAndLeavesNoBlockOpen(t *testing.T) {
-	lines := rapid.SampledFrom([]string{"", "a line", strings.Repeat("wörd ", 150), strings.Repeat("é", 700), "```", "```1", "~~~~", "````"})
+	lines := rapid.SampledFrom([]string{"", "a line", strings.Repeat("wörd ", 150),
+		strings.Repeat("é", 700), "```", "```1", "~~~~", "````"})
 	letters := func(text string) string {
 		return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) }), "")
 	}

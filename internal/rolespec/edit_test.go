@@ -55,7 +55,8 @@ func TestApplyChangesOnlyWhatIsGiven(t *testing.T) {
 		"prompt: New.":   {"> First.", "> New.", "> Second.\n\n", ""},
 		"skills: [web]": {
 			"    model: sonnet", "    skills: [Web]\n    model: sonnet",
-			"\n      allow: [Read]\n      deny: [Bash, webfetch]", " { allow: [Read, Grep, Glob, WebSearch], deny: [Bash, webfetch] }",
+			"\n      allow: [Read]\n      deny: [Bash, webfetch]",
+			" { allow: [Read, Grep, Glob, WebSearch], deny: [Bash, webfetch] }",
 		},
 	} {
 		want := strings.NewReplacer(replacements...).Replace(reviewer)
@@ -81,7 +82,8 @@ func TestApplyRefusesWhatItCannotKeep(t *testing.T) {
 		"---\nagent:\n  chat: &c\n    model: opus\n  executie: *c\n---\n",
 		"---\nagent:\n  chat:\n    model: opus\n---\n```\n",
 	} {
-		if got, err := spec.Apply([]byte(file), book); err == nil || !strings.Contains(err.Error(), "edit it in the handbook") {
+		if got, err := spec.Apply([]byte(file), book); err == nil ||
+			!strings.Contains(err.Error(), "edit it in the handbook") {
 			t.Errorf("%q gives %v:\n%s", file, err, got)
 		}
 	}

@@ -53,14 +53,16 @@ func asYAML(fields map[string]any) string {
 func TestWhatIsAcceptedPassesTheGateAsItself(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		fields := anySpec(t)
-		fields["name"] = rapid.SampledFrom([]string{"scribe", "null", "007", "contract", "chat-facet", "execution-facet"}).Draw(t, "name")
+		fields["name"] = rapid.SampledFrom([]string{"scribe", "null", "007", "contract",
+			"chat-facet", "execution-facet"}).Draw(t, "name")
 		spec := stored(t, asYAML(fields), "")
 		file, err := spec.Render(book)
 		equal(t, "error", err, nil)
 		checkDefinition(t, spec, file)
 
 		fields = anySpec(t)
-		for _, key := range rapid.SliceOfN(rapid.SampledFrom([]string{"channels", "skills", "mandate", "contract", "prompt"}), 0, 5).Draw(t, "left out") {
+		for _, key := range rapid.SliceOfN(rapid.SampledFrom([]string{"channels", "skills", "mandate", "contract", "prompt"}),
+			0, 5).Draw(t, "left out") {
 			delete(fields, key)
 		}
 		update := stored(t, asYAML(fields), "reviewer")
@@ -101,15 +103,16 @@ func checkDefinition(t fataler, spec rolespec.Spec, file []byte) {
 
 	headings := 0
 	_, markdown, _ := strings.Cut(string(file), "\n---\n")
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader([]byte(markdown))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if n.Kind() == ast.KindBlockquote {
-			return ast.WalkSkipChildren, nil
-		}
-		if entering && n.Kind() == ast.KindHeading {
-			headings++
-		}
-		return ast.WalkContinue, nil
-	})
+	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader([]byte(markdown))),
+		func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+			if n.Kind() == ast.KindBlockquote {
+				return ast.WalkSkipChildren, nil
+			}
+			if entering && n.Kind() == ast.KindHeading {
+				headings++
+			}
+			return ast.WalkContinue, nil
+		})
 	equal(t, "headings in\n"+markdown, headings, 3+cmp.Compare(spec.Contract, ""))
 }
 

@@ -48,7 +48,8 @@ var (
 		Providers: []config.Provider{{Models: map[string]string{"opus": "qwen3:32b"}}},
 	}
 	book = &handbook.Book{
-		Agents:  []handbook.Agent{{Handle: "odin", InChat: true}, {Handle: "reviewer", InChat: true}, {Handle: "gone"}, {Handle: "worker"}},
+		Agents: []handbook.Agent{{Handle: "odin", InChat: true}, {Handle: "reviewer", InChat: true},
+			{Handle: "gone"}, {Handle: "worker"}},
 		Refused: []handbook.Refusal{{Handle: "broken"}},
 		Skills: []handbook.Skill{
 			{Slug: "read-state", Tools: []string{"ReadShell"}},
@@ -87,7 +88,8 @@ func stored(t fataler, text, updating string) (back rolespec.Spec) {
 // admitted returns the agent that the real gate makes of a definition.
 func admitted(t fataler, handle string, file []byte) handbook.Agent {
 	t.Helper()
-	b, err := handbook.Load(fstest.MapFS{"docs/agents/" + handle + ".md": {Data: file}, "inventory/skills-register.yml": {Data: []byte(register)}})
+	b, err := handbook.Load(fstest.MapFS{"docs/agents/" + handle + ".md": {Data: file},
+		"inventory/skills-register.yml": {Data: []byte(register)}})
 	if err != nil || len(b.Agents) != 1 || b.Warnings != nil {
 		t.Fatalf("the gate says %v, %+v of\n%s", err, b, file)
 	}
@@ -125,7 +127,8 @@ func TestParseTakesEveryWayToWriteASpec(t *testing.T) {
 		"---\n" + scribe + "---\n",
 		strings.ReplaceAll("\n"+scribe, "\n", "\r\n"),
 		strings.ReplaceAll("\n"+scribe, "\n", "\n  "),
-		strings.NewReplacer("name: scribe", `Name: "@Scribe"`, "haiku", "Haiku # cheap", "[review]", `"#Review, review"`).Replace(scribe),
+		strings.NewReplacer("name: scribe", `Name: "@Scribe"`, "haiku", "Haiku # cheap",
+			"[review]", `"#Review, review"`).Replace(scribe),
 	} {
 		equal(t, text, stored(t, text, ""), stored(t, scribe, ""))
 	}
@@ -136,7 +139,8 @@ func TestParseNamesEveryFault(t *testing.T) {
 	named := func(name string) string { return strings.Replace(scribe, "scribe", name, 1) }
 	for _, c := range []struct{ spec, updating, says string }{
 		{"name: x1\ntools: [Bash]\nroutes: [a]\ncolour: red\nskills: [magic, shell]\nchannels: [nowhere, old]", "",
-			"`tools`|`routes`|colour|magic|[read-state, Web, odd]|brings Bash|nowhere|\"old\"|`model` is missing|`mandate` is missing|`prompt` is missing"},
+			"`tools`|`routes`|colour|magic|[read-state, Web, odd]|brings Bash|nowhere|\"old\"|`model` " +
+				"is missing|`mandate` is missing|`prompt` is missing"},
 		{named("../../keys/odin"), "", "../../keys/odin|no name"},
 		{named("оdin"), "", "no name"}, // Cyrillic
 		{named(strings.Repeat("a", 65)), "", "no name"},
@@ -161,7 +165,8 @@ func TestParseNamesEveryFault(t *testing.T) {
 		{"prompt: x", "gone", "was closed"},
 		{"prompt: x", "worker", "not in chat"},
 		{"name: other", "reviewer", "rename|changes nothing"},
-		{"model: gpt\nprompt: ''\nmandate: [a]\nchannels: #review", "reviewer", "gpt|`prompt` has an empty|`mandate` needs plain text|`channels` has an empty"},
+		{"model: gpt\nprompt: ''\nmandate: [a]\nchannels: #review", "reviewer",
+			"gpt|`prompt` has an empty|`mandate` needs plain text|`channels` has an empty"},
 		{"mandate: Watches #review closely", "reviewer", "cut short"},
 		{"mandate: &a x\nprompt: *a\n<<: {tools: [Bash]}", "reviewer", "plain text|<<"},
 		{"contract: {gives: x, takes: [{a: b}]}", "reviewer", "gives|contract.takes"},

@@ -20,7 +20,8 @@ func TestRead(t *testing.T) {
 	})
 	r := rootOf(mount("", dir))
 	r.use(t, "Read", `{"file_path": "three", "pages": "ignored"}`).is("1\tone", "2\ttwo", "3\tthree")
-	r.use(t, "Read", `{"file_path": "three", "offset": 2, "limit": 1}`).is("2\ttwo", "[Cut: the file goes on at offset 3.]")
+	r.use(t, "Read", `{"file_path": "three", "offset": 2, "limit": 1}`).is("2\ttwo",
+		"[Cut: the file goes on at offset 3.]")
 	r.use(t, "Read", `{"file_path": "three", "offset": 3, "limit": 1}`).is("3\tthree")
 	r.use(t, "Read", `{"file_path": "three", "offset": 9}`).fails("past its last line, 3")
 	r.use(t, "Read", `{"file_path": "empty"}`).is("[The file is empty.]")
@@ -46,7 +47,8 @@ func TestGrep(t *testing.T) {
 	r.use(t, "Grep", `{"pattern": "cart", "-i": true, "-C": 1, "path": "a.go"}`).
 		is("a.go-2-two", "a.go:3:Cart", "a.go-4-four", "a.go-5-five", "a.go:6:cart")
 	r.use(t, "Grep", `{"pattern": "Cart", "-B": 2, "-A": -1}`).is("a.go-1-one", "a.go-2-two", "a.go:3:Cart")
-	r.use(t, "Grep", `{"pattern": "cart", "head_limit": 1}`).is("a.go:6:cart", "[Cut: there is more. Narrow the pattern or the path.]")
+	r.use(t, "Grep", `{"pattern": "cart", "head_limit": 1}`).is("a.go:6:cart",
+		"[Cut: there is more. Narrow the pattern or the path.]")
 	r.use(t, "Grep", `{"pattern": "needle"}`).has("min.js:1:[cut] x", "xneedlex", "x [cut]")
 	r.use(t, "Grep", `{"pattern": "cart("}`).fails("RE2")
 	r.use(t, "Grep", `{"pattern": "x", "glob": "[a"}`).fails("not a glob")
@@ -56,12 +58,14 @@ func TestGrep(t *testing.T) {
 func TestGrepSaysWhatItMissed(t *testing.T) {
 	dir := folderOf(t, testenv.Files{"huge": "text\n", "one-line": strings.Repeat("x", maxLineBytes) + "needle"})
 	check(t, os.Truncate(filepath.Join(dir, "huge"), maxGrepFileBytes+1))
-	rootOf(mount("", dir)).use(t, "Grep", `{"pattern": "needle"}`).has("No matches", "too large to search in full: 2, such as huge")
+	rootOf(mount("", dir)).use(t, "Grep", `{"pattern": "needle"}`).has("No matches",
+		"too large to search in full: 2, such as huge")
 }
 
 func TestSearchesSkipWhatGitIgnores(t *testing.T) {
 	dir := testenv.Repo(t, testenv.Files{".gitignore": "node_modules/\n*.log\n", "src/a.js": "word"})
-	testenv.Write(t, dir, testenv.Files{"node_modules/x/b.js": "word", "src/run.log": "word", "new/c.js": "word", "new/c.log": "word"})
+	testenv.Write(t, dir,
+		testenv.Files{"node_modules/x/b.js": "word", "src/run.log": "word", "new/c.js": "word", "new/c.log": "word"})
 	r := rootOf(mount("", dir))
 	r.use(t, "Grep", `{"pattern": "word", "output_mode": "files_with_matches"}`).is("new/c.js", "src/a.js")
 	r.use(t, "Glob", `{"pattern": "*", "path": "src"}`).is("src/a.js")

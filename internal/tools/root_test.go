@@ -93,7 +93,8 @@ func TestMounts(t *testing.T) {
 		r.use(t, "Read", `{"file_path": %q}`, path).is("1\t" + want)
 	}
 	for _, path := range []string{"../x", "repos/shop/../../../x", "/srv/shopping/x", filepath.Dir(book)} {
-		r.use(t, "Read", `{"file_path": %q}`, path).fails("outside what you can read, which is the working folder (by relative paths), repos/shop/")
+		r.use(t, "Read", `{"file_path": %q}`,
+			path).fails("outside what you can read, which is the working folder (by relative paths), repos/shop/")
 	}
 	r.use(t, "Read", `{"file_path": "repos/shopping/x"}`).fails("no such file")
 
@@ -125,7 +126,8 @@ func TestAMountOpensOnlyWhenReached(t *testing.T) {
 	if opened > 0 {
 		t.Error("the mount was opened")
 	}
-	r.use(t, "Grep", `{"pattern": "word"}`).has("a.md:1:word", "[Not searched: could not open repos/down/: the host is away.]")
+	r.use(t, "Grep", `{"pattern": "word"}`).has("a.md:1:word",
+		"[Not searched: could not open repos/down/: the host is away.]")
 	r.use(t, "Grep", `{"pattern": "word", "path": "repos/down"}`).fails("the host is away")
 	r.use(t, "Read", `{"file_path": "repos/down/a.md"}`).fails("the host is away")
 	rootOf(mount("", book), down).use(t, "Grep", `{"pattern": "word", "path": "repos"}`).fails("the host is away")
@@ -133,7 +135,8 @@ func TestAMountOpensOnlyWhenReached(t *testing.T) {
 
 func TestWhatIsNeverReached(t *testing.T) {
 	outside := folderOf(t, testenv.Files{"file": "secret"})
-	dir := testenv.Repo(t, testenv.Files{".gitignore": ".env*\n!.env.example\n", ".env.example": "open", "open.txt": "open"})
+	dir := testenv.Repo(t,
+		testenv.Files{".gitignore": ".env*\n!.env.example\n", ".env.example": "open", "open.txt": "open"})
 	testenv.Write(t, dir, testenv.Files{
 		"home/keys/odin": "secret", "home/state.db": "secret", "home/work/1/file": "secret of one session",
 		".env": "secret", "sub/.env.local": "secret", ".envs/production": "secret", ".git/note": "secret",
@@ -154,7 +157,8 @@ func TestWhatIsNeverReached(t *testing.T) {
 	)
 	// The hidden paths come by way of a link, as they do with a linked home.
 	home := filepath.Join(outside, "way-in", "home")
-	r := Root{Mounts: []Mount{mount("", dir)}, Hidden: []string{home + "/keys", home + "/state.db", home + "/work", home + "/absent"}}
+	r := Root{Mounts: []Mount{mount("", dir)},
+		Hidden: []string{home + "/keys", home + "/state.db", home + "/work", home + "/absent"}}
 
 	for path, want := range map[string]error{
 		"home/keys/odin": errHidden, "home/keys/absent": errHidden, "home/keys": errHidden, "home/state.db": errHidden,
@@ -178,7 +182,8 @@ func TestWhatIsNeverReached(t *testing.T) {
 	r.use(t, "Read", `{"file_path": %q}`, in("open.txt")).is("1\topen")
 	r.use(t, "Read", `{"file_path": %q}`, in("key-link")).fails(errHidden.Error())
 	r.use(t, "Read", `{"file_path": "/dev/null"}`).fails(errHidden.Error())
-	for folder, want := range map[string]string{"home/keys": errHidden.Error(), ".git/refs": errGit.Error(), "fifo": "not a directory"} {
+	for folder, want := range map[string]string{"home/keys": errHidden.Error(),
+		".git/refs": errGit.Error(), "fifo": "not a directory"} {
 		r.Mounts = []Mount{mount("", in(folder))}
 		r.use(t, "Glob", `{"pattern": "**"}`).fails(want)
 	}
@@ -189,7 +194,8 @@ func TestWhatIsNeverReached(t *testing.T) {
 func TestSystemFoldersAreHidden(t *testing.T) {
 	info, err := os.Stat(t.TempDir())
 	check(t, err)
-	for dir, want := range map[string]error{"/proc": errHidden, "/proc/1": errHidden, "/sys/x": errHidden, "/dev/shm": errHidden, "/devel": nil} {
+	for dir, want := range map[string]error{"/proc": errHidden, "/proc/1": errHidden, "/sys/x": errHidden,
+		"/dev/shm": errHidden, "/devel": nil} {
 		if got := (&folder{dir: dir}).admit(t.Context(), entry{".", info}); !errors.Is(got, want) {
 			t.Errorf("%s: got %v, want %v", dir, got, want)
 		}

@@ -49,7 +49,8 @@ func TestWebFetchStaysOffPrivateAddresses(t *testing.T) {
 		http.Redirect(w, r, r.FormValue("to"), http.StatusFound)
 	})
 	tool := WebFetch([]string{hostPort})
-	for _, url := range []string{private, strings.Replace(private, "127.0.0.1", "localhost", 1), allowed + "?to=" + private} {
+	for _, url := range []string{private, strings.Replace(private, "127.0.0.1", "localhost", 1),
+		allowed + "?to=" + private} {
 		use(t, tool, `{"url": %q}`, url).fails("not a public address")
 	}
 	file := "file://" + t.TempDir()
@@ -60,7 +61,8 @@ func TestWebFetchStaysOffPrivateAddresses(t *testing.T) {
 func TestWebFetch(t *testing.T) {
 	pages := map[string][2]string{
 		"/docs/page": {"text/html", `<title>T</title><script>if (a<b) c = "'" + '<'</script><h1>Caf&eacute;</h1>
-			<p>See <a href="../next?a=1&amp;b=2">more</a> if a > b.<pre>if x {` + "\n  y\n}" + `</pre><table><tr><td>1<td>2<tr><td>3</table>`},
+			<p>See <a href="../next?a=1&amp;b=2">more</a> if a > b.<pre>if x {` + "\n  y\n}" +
+			`</pre><table><tr><td>1<td>2<tr><td>3</table>`},
 		"/latin1": {"text/html", "<meta charset=iso-8859-1>caf\xe9"},
 		"/json":   {"application/json", strings.Repeat(" ", 2000) + `{"a": "<é>"}`},
 		"/image":  {"image/png", "\x89PNG\r\n\x1a\n"},
@@ -109,7 +111,8 @@ func TestWebSearch(t *testing.T) {
 		fmt.Fprint(w, answer)
 	})
 	for _, path := range []string{"/searx", "/searx/", "/searx/search"} {
-		use(t, WebSearch(url+path), `{"query": "a & b"}`).is("1. Title", "https://a.example/", "Some text", "", "[Engines that failed: brave: timeout.]")
+		use(t, WebSearch(url+path), `{"query": "a & b"}`).is("1. Title", "https://a.example/", "Some text",
+			"", "[Engines that failed: brave: timeout.]")
 	}
 	tool := WebSearch(url + "/searx")
 	use(t, tool, `{"query": "many"}`).has("the first 10 of 12")

@@ -41,7 +41,8 @@ func run(t *testing.T, req model.Request, replies ...string) (o outcome) {
 }
 
 func reading(output string) []tools.Tool {
-	return []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.", func(context.Context, struct{}) (string, error) { return output, nil })}
+	return []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.",
+		func(context.Context, struct{}) (string, error) { return output, nil })}
 }
 
 func TestEnvironmentIsIgnored(t *testing.T) {
@@ -52,7 +53,8 @@ func TestEnvironmentIsIgnored(t *testing.T) {
 	req := model.Request{Model: "sonnet", Prompt: "hello", Spent: func(model.Usage) error { return nil }}
 
 	_, err := anthropic.New(cfg, "").Run(t.Context(), req)
-	if down, ok := errors.AsType[*model.UnavailableError](err); !ok || down.Trouble != model.Setup || !strings.Contains(down.Reason, "MY_KEY") {
+	down, ok := errors.AsType[*model.UnavailableError](err)
+	if !ok || down.Trouble != model.Setup || !strings.Contains(down.Reason, "MY_KEY") {
 		t.Errorf("with no key: %v", err)
 	}
 	if _, err := anthropic.New(cfg, "dummy").Run(t.Context(), req); err != nil || len(elsewhere.Requests()) > 0 {
@@ -61,7 +63,8 @@ func TestEnvironmentIsIgnored(t *testing.T) {
 }
 
 func TestCachingAndPrices(t *testing.T) {
-	const reply = `{"stop_reason":"end_turn","usage":{"input_tokens":1000,"cache_read_input_tokens":100000,"cache_creation_input_tokens":10000,"output_tokens":100}}`
+	const reply = `{"stop_reason":"end_turn","usage":{"input_tokens":1000,"cache_read_input_tokens":100000,` +
+		`"cache_creation_input_tokens":10000,"output_tokens":100}}`
 	for name, usd := range map[string]float64{
 		"haiku":                     0.0005 + 0.005 + 0.00625 + 0.00025, // the rate for long prompts
 		"sonnet":                    0.002 + 0.01 + 0.025 + 0.001,
@@ -78,8 +81,9 @@ func TestCachingAndPrices(t *testing.T) {
 func TestSearchPausesAndCites(t *testing.T) {
 	const (
 		search = `{"type":"server_tool_use","id":"s1","name":"web_search","input":{"query":"ash"}}`
-		found  = `{"type":"web_search_tool_result","tool_use_id":"s1","content":[{"type":"web_search_result","encrypted_content":"abc"}]}`
-		cited  = `"citations":[{"type":"web_search_result_location","url":"https://ash.example/"}]`
+		found  = `{"type":"web_search_tool_result","tool_use_id":"s1","content":[{"type":"web_search_result",` +
+			`"encrypted_content":"abc"}]}`
+		cited = `"citations":[{"type":"web_search_result_location","url":"https://ash.example/"}]`
 	)
 	o := run(t, model.Request{Model: "sonnet", Search: true},
 		`{"stop_reason":"pause_turn","content":[`+search+`,`+found+`],"usage":{"server_tool_use":{"web_search_requests":2}}}`,
@@ -94,8 +98,10 @@ func TestSearchPausesAndCites(t *testing.T) {
 }
 
 func TestThinkingGoesBackUntilTheHistoryChanges(t *testing.T) {
-	const call = `{"stop_reason":"tool_use","content":[{"type":"thinking","thinking":"","signature":"sig"},{"type":"tool_use","id":"t","name":"Read","input":{}}]}`
-	o := run(t, model.Request{Model: "sonnet", Tools: reading(strings.Repeat("x", model.OutputBudget*2/5))}, call, call, call, call, done)
+	const call = `{"stop_reason":"tool_use","content":[{"type":"thinking","thinking":"","signature":"sig"},` +
+		`{"type":"tool_use","id":"t","name":"Read","input":{}}]}`
+	o := run(t, model.Request{Model: "sonnet", Tools: reading(strings.Repeat("x", model.OutputBudget*2/5))},
+		call, call, call, call, done)
 	if o.err != nil {
 		t.Fatal(o.err)
 	}
@@ -110,13 +116,15 @@ func TestTokenLimit(t *testing.T) {
 	o := run(t, model.Request{Model: "sonnet", Tools: reading("it ran")},
 		`{"stop_reason":"max_tokens","content":[{"type":"tool_use","id":"t","name":"Read","input":{}}]}`,
 		`{"stop_reason":"max_tokens","content":[{"type":"text","text":"Half"}]}`)
-	if o.err != nil || !strings.HasPrefix(o.text, "Half\n\n[The answer was cut off") || !strings.Contains(o.sent[1], "not run") {
+	if o.err != nil || !strings.HasPrefix(o.text, "Half\n\n[The answer was cut off") ||
+		!strings.Contains(o.sent[1], "not run") {
 		t.Errorf("%+v", o)
 	}
 }
 
 func TestRefusalIsPaidFor(t *testing.T) {
-	o := run(t, model.Request{Model: "sonnet"}, `{"stop_reason":"refusal","stop_details":{"explanation":"Not that."},"usage":{"input_tokens":5}}`)
+	o := run(t, model.Request{Model: "sonnet"},
+		`{"stop_reason":"refusal","stop_details":{"explanation":"Not that."},"usage":{"input_tokens":5}}`)
 	if o.err == nil || o.err.Error() != "the model refused: Not that." || o.usd == 0 {
 		t.Errorf("%+v", o)
 	}
@@ -140,11 +148,14 @@ func TestAStreamedMessageGoesBackWithWhatTheSDKDoesNotKnow(t *testing.T) {
 		`{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Hm."}}`,
 		`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"sig"}}`,
 		`{"type":"ping"}`,
-		`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t","name":"Read","input":{},"novel":1}}`,
+		`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t",`+
+			`"name":"Read","input":{},"novel":1}}`,
 		`{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{\"a\":"}}`,
 		`{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"2}"}}`,
-		`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":5}}`, `{"type":"message_stop"}`), done)
-	want := `[{"type":"thinking","thinking":"Hm.","signature":"sig"},{"type":"tool_use","id":"t","name":"Read","input":{"a":2},"novel":1}]`
+		`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":5}}`,
+		`{"type":"message_stop"}`), done)
+	want := `[{"type":"thinking","thinking":"Hm.","signature":"sig"},{"type":"tool_use",` +
+		`"id":"t","name":"Read","input":{"a":2},"novel":1}]`
 	if o.err != nil || !strings.Contains(o.sent[1], want) || !strings.Contains(o.sent[0], `"stream":true`) {
 		t.Errorf("%+v", o)
 	}
@@ -153,11 +164,14 @@ func TestAStreamedMessageGoesBackWithWhatTheSDKDoesNotKnow(t *testing.T) {
 func TestAStreamThatFailsIsNoAnswer(t *testing.T) {
 	for stream, want := range map[string]string{
 		events(start, half): "broke off",
-		events(start, half, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`):         "Overloaded",
-		events(start, half, `{"type":"message_delta","delta":{"stop_reason":"novel"}}`, `{"type":"message_stop"}`): "does not know: novel",
+		events(start, half,
+			`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`): "Overloaded",
+		events(start, half, `{"type":"message_delta","delta":{"stop_reason":"novel"}}`,
+			`{"type":"message_stop"}`): "does not know: novel",
 	} {
 		o := run(t, model.Request{Model: "sonnet"}, stream)
-		if retries := errors.As(o.err, new(*model.UnavailableError)); o.text != "" || !strings.Contains(fmt.Sprint(o.err), want) ||
+		if retries := errors.As(o.err, new(*model.UnavailableError)); o.text != "" ||
+			!strings.Contains(fmt.Sprint(o.err), want) ||
 			o.usd == 0 || retries == strings.Contains(want, "novel") {
 			t.Errorf("%s: %+v", want, o)
 		}
@@ -172,7 +186,8 @@ func TestTheVersionIsTheSDKs(t *testing.T) {
 		fmt.Fprint(w, done)
 	}))
 	defer server.Close()
-	if _, err := anthropic.New(config.Provider{BaseURL: server.URL + "/proxy/v1/?team=a"}, "dummy").Run(t.Context(), model.Request{}); err != nil {
+	proxied := anthropic.New(config.Provider{BaseURL: server.URL + "/proxy/v1/?team=a"}, "dummy")
+	if _, err := proxied.Run(t.Context(), model.Request{}); err != nil {
 		t.Error(err)
 	}
 }

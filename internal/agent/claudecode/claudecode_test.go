@@ -25,7 +25,8 @@ func request(prompt string) (model.Request, *[]model.Usage) {
 	var spent []model.Usage
 	return model.Request{
 		Model: "sonnet", System: "private system", Prompt: prompt,
-		Tools: []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.", func(context.Context, struct{}) (string, error) { return "it ran", nil })},
+		Tools: []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.",
+			func(context.Context, struct{}) (string, error) { return "it ran", nil })},
 		Spent: func(u model.Usage) error {
 			spent = append(spent, u)
 			return nil
@@ -34,7 +35,9 @@ func request(prompt string) (model.Request, *[]model.Usage) {
 }
 
 // installed returns the real program, talking to script.
-func installed(t *testing.T, key string, script func(modeltest.Request) modeltest.Reply) (model.Provider, *modeltest.Server) {
+func installed(
+	t *testing.T, key string, script func(modeltest.Request) modeltest.Reply,
+) (model.Provider, *modeltest.Server) {
 	server := modeltest.Start(t, script)
 	return New(config.Provider{Command: modeltest.ClaudeCode(t), BaseURL: server.URL}, key), server
 }
@@ -86,7 +89,8 @@ func TestOwnToolsAndOwnersSettingsAreOff(t *testing.T) {
 	if _, err := p.Run(t.Context(), req); err != nil {
 		t.Fatal(err)
 	}
-	if got := server.Requests()[1]; !slices.Equal(got.Tools, []string{"Read"}) || strings.Contains(string(got.Body), "swordfish") {
+	if got := server.Requests()[1]; !slices.Equal(got.Tools, []string{"Read"}) ||
+		strings.Contains(string(got.Body), "swordfish") {
 		t.Errorf("sent %s", got.Body)
 	}
 	if _, err := os.Stat(made); err == nil {
@@ -132,7 +136,8 @@ func TestLogin(t *testing.T) {
 	expect(t, err, model.Setup, "claude auth login")
 
 	t.Setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy")
-	if _, err := p.Run(t.Context(), req); err != nil || len(*spent) != 1 || (*spent)[0].Billing != model.Notional || (*spent)[0].USD == 0 {
+	if _, err := p.Run(t.Context(), req); err != nil || len(*spent) != 1 ||
+		(*spent)[0].Billing != model.Notional || (*spent)[0].USD == 0 {
 		t.Errorf("Run = %v, spent %+v", err, *spent)
 	}
 

@@ -24,7 +24,8 @@ func request(prompt string) (model.Request, *[]model.Usage) {
 	var spent []model.Usage
 	return model.Request{
 		Model: "sonnet", System: "Be brief.", Prompt: prompt,
-		Tools: []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.", func(context.Context, struct{}) (string, error) { return "it ran", nil })},
+		Tools: []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.",
+			func(context.Context, struct{}) (string, error) { return "it ran", nil })},
 		Spent: func(u model.Usage) error {
 			spent = append(spent, u)
 			return nil
@@ -64,7 +65,8 @@ func TestItsOwnToolsAndTheOwnersSettingsAreOff(t *testing.T) {
 	})
 	prompt := "/init $fish @" + secret
 	req, _ := request(prompt)
-	if text, err := New(config.Provider{Kind: config.Codex, Command: modeltest.Codex(t), BaseURL: server.URL + "/v1"}, "dummy").Run(t.Context(), req); text != "done" || err != nil {
+	p := New(config.Provider{Kind: config.Codex, Command: modeltest.Codex(t), BaseURL: server.URL + "/v1"}, "dummy")
+	if text, err := p.Run(t.Context(), req); text != "done" || err != nil {
 		t.Fatalf("Run = %q, %v", text, err)
 	}
 	got := server.Requests()[1]
@@ -85,12 +87,14 @@ func TestAProgramWhoseLockDownCannotBeConfirmedIsRefused(t *testing.T) {
 		"echo no such command >&2; exit 2":                                           "no such command",
 	} {
 		path := filepath.Join(t.TempDir(), "codex")
-		if err := os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\nPATH=/usr/bin:/bin\n%s\nexec %s \"$@\"\n", script, program), 0o700); err != nil {
+		launcher := fmt.Appendf(nil, "#!/bin/sh\nPATH=/usr/bin:/bin\n%s\nexec %s \"$@\"\n", script, program)
+		if err := os.WriteFile(path, launcher, 0o700); err != nil {
 			t.Fatal(err)
 		}
 		server := modeltest.Start(t, done)
 		req, _ := request("hello")
-		_, err := New(config.Provider{Kind: config.Codex, Command: path, BaseURL: server.URL + "/v1"}, "dummy").Run(t.Context(), req)
+		p := New(config.Provider{Kind: config.Codex, Command: path, BaseURL: server.URL + "/v1"}, "dummy")
+		_, err := p.Run(t.Context(), req)
 		if expect(t, err, model.Setup, words); len(server.Requests()) > 0 {
 			t.Error("the model was called")
 		}
@@ -108,7 +112,8 @@ func TestLogin(t *testing.T) {
 	expect(t, err, model.Setup, "login`")
 
 	testenv.Write(t, home, testenv.Files{".codex/auth.json": `{"OPENAI_API_KEY":"from-the-login"}`})
-	if _, err := p.Run(t.Context(), req); err != nil || server.Requests()[0].Key != "from-the-login" || (*spent)[0].Billing != model.Notional {
+	if _, err := p.Run(t.Context(), req); err != nil || server.Requests()[0].Key != "from-the-login" ||
+		(*spent)[0].Billing != model.Notional {
 		t.Errorf("Run = %v, spent %+v", err, *spent)
 	}
 

@@ -12,7 +12,8 @@ func TestToolsNeedTheToken(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.close()
-	resp, err := http.Post(server.URL, "application/json", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
+	resp, err := http.Post(server.URL, "application/json",
+		strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
 	if err != nil {
 		t.Fatal(err)
 	}

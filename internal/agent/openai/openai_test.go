@@ -35,7 +35,8 @@ func exchange(t *testing.T, cfg config.Provider, name string, replies ...string)
 	o.text, o.err = New(cfg, "").Run(t.Context(), model.Request{
 		Model:  name,
 		Prompt: strings.Repeat("word", 1000),
-		Tools:  []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.", func(context.Context, struct{}) (string, error) { return "it ran", nil })},
+		Tools: []tools.Tool{tools.Define[struct{}]("Read").Bind("Reads.",
+			func(context.Context, struct{}) (string, error) { return "it ran", nil })},
 		Spent: func(u model.Usage) error {
 			o.spent = append(o.spent, u)
 			return nil
@@ -51,7 +52,8 @@ const done = `{"message":{"content":"done"}}`
 
 func TestLocalServer(t *testing.T) {
 	o := ask(t, "sonnet", `{"message":{"content":"<think>Hm.</think>\n\n!status"}}`)
-	if o.text != "!status" || o.err != nil || !strings.Contains(o.sent[0], `"model":"sonnet"`) || strings.Contains(o.sent[0], "reasoning") {
+	if o.text != "!status" || o.err != nil || !strings.Contains(o.sent[0], `"model":"sonnet"`) ||
+		strings.Contains(o.sent[0], "reasoning") {
 		t.Fatalf("%+v", o)
 	}
 	if u := o.spent[0]; u.Input < 1000 || u.Input > 1200 || u.Output == 0 || u.Billing != model.Unpriced {
@@ -67,7 +69,8 @@ func TestOfficialServer(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel() // so that nothing can be sent
 	_, err := p.Run(ended, model.Request{})
-	if down, ok := errors.AsType[*model.UnavailableError](err); !ok || down.Trouble != model.Setup || !strings.Contains(down.Reason, "MY_KEY") {
+	down, ok := errors.AsType[*model.UnavailableError](err)
+	if !ok || down.Trouble != model.Setup || !strings.Contains(down.Reason, "MY_KEY") {
 		t.Errorf("with no key: %v", err)
 	}
 }
@@ -78,7 +81,8 @@ func TestBrokenArgumentsStayOutOfTheHistory(t *testing.T) {
 	if o.err != nil {
 		t.Fatal(o.err)
 	}
-	if sent := o.sent[1]; strings.Contains(sent, "oops") || !strings.Contains(sent, "Error: bad input") || !strings.Contains(sent, "it ran") {
+	if sent := o.sent[1]; strings.Contains(sent, "oops") || !strings.Contains(sent, "Error: bad input") ||
+		!strings.Contains(sent, "it ran") {
 		t.Errorf("sent %s", sent)
 	}
 }
@@ -94,7 +98,8 @@ func TestEndings(t *testing.T) {
 			t.Errorf("%s: %v, spent %+v", choice, o.err, o.spent)
 		}
 	}
-	if o := ask(t, "local", `{"finish_reason":"length","message":{"content":"Half"}}`); !strings.Contains(o.text, "cut off") {
+	o := ask(t, "local", `{"finish_reason":"length","message":{"content":"Half"}}`)
+	if !strings.Contains(o.text, "cut off") {
 		t.Errorf("Run = %q, %v", o.text, o.err)
 	}
 }
