@@ -56,7 +56,7 @@ func TestTheDoctorPassesAHealthyHub(t *testing.T) {
 	h.up().owner.ask("!help", "notice")
 
 	contains(t, h.examine(0), "0 faults", "ok provider main", "warning provider main does not list claude-sonnet-5-5, which",
-		"lets in all 5", "ok forge shop: plain git", "ok clock It agrees",
+		"lets in all 5", "ok forge shop: plain git", "ok clock This machine's clock agrees",
 		"#general: odin", "#escalatie: nobody", gone.id.Key.Npub()+": gone is not active", "keys/spare: no agent signs")
 	var report doctor.Report
 	must(t, json.Unmarshal([]byte(h.run("doctor", "--json")), &report))
@@ -86,8 +86,8 @@ func TestTheDoctorTellsEachFaultWithItsFix(t *testing.T) {
 	got := h.examine(1)
 	contains(t, got, "chmod 600 "+h.dir+"/console.key", "chmod go-w "+h.dir+"/channels.yml", "chmod -R go-w "+h.dir+"/handbook")
 	contains(t, got, "fault provider main refuses the key; set MODEL_KEY", "fault provider away cannot be reached", "install Claude Code",
-		"fault clock It is ", "set the time by NTP", "warning forge shop: The token lacks the scope repo", "may not read check runs", "fault forge lost: ",
-		"warning sandbox There is none", "warning files channels.yml:", `"default_agent"`, "scribe is not in identities.yml",
+		"fault clock This machine's clock is ", "set the time by NTP", "warning forge shop: The token lacks the scope repo", "may not read check runs", "fault forge lost: ",
+		"warning sandbox There is no sandbox", "warning files channels.yml:", `"default_agent"`, "scribe is not in identities.yml",
 		"chmod go-w "+h.dir+"/config.yml", "#architectuur: architect, who does not run")
 	equal(t, "mentions of the open key", strings.Count(got, "chmod 600 "+h.dir+"/keys/architect"), 1)
 	lacks(t, got, modelKey, forgeToken)
@@ -106,7 +106,7 @@ func TestTheDoctorProvesADenial(t *testing.T) {
 	h.add("config.yml", "sandbox: "+setting+"\n") // with no bwrap on PATH
 	want := map[string][]string{
 		"auto": {"ok sandbox landlock ran a command, and denied it", "warning sandbox Landlock is weaker", "Unix sockets"},
-		"none": {"warning sandbox There is none"},
+		"none": {"warning sandbox There is no sandbox"},
 	}
 	contains(t, h.examine(1), append(want[setting], "fault provider no model is configured")...)
 }
@@ -133,7 +133,7 @@ func TestTheDoctorTriesEachKeyOnAnOutsideRelay(t *testing.T) {
 	defer outside.Close()
 	h.url = "ws" + strings.TrimPrefix(web.URL, "http")
 	h.add("config.yml", "relay: "+h.url+"\n")
-	contains(t, h.examine(1), "It shows no members of #general", admin.Key.Npub(), "It agrees with that of the relay")
+	contains(t, h.examine(1), "shows no members of #general", admin.Key.Npub(), "agrees with that of the relay")
 
 	h.up()
 	stranger := &user{hub: h, id: relay.Identity{Name: "stranger", Key: relay.NewKey()}}

@@ -78,7 +78,7 @@ func (r Root) labels() string {
 	if len(names) == 0 {
 		return "nothing"
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(names, " and ")
 }
 
 func (m Mount) label() string {

@@ -94,7 +94,7 @@ func TestMounts(t *testing.T) {
 	}
 	for _, path := range []string{"../x", "repos/shop/../../../x", "/srv/shopping/x", filepath.Dir(book)} {
 		r.use(t, "Read", `{"file_path": %q}`,
-			path).fails("outside what you can read, which is the working folder (by relative paths), repos/shop/")
+			path).fails("outside what you can read, which is the working folder (by relative paths) and repos/shop/")
 	}
 	r.use(t, "Read", `{"file_path": "repos/shopping/x"}`).fails("no such file")
 

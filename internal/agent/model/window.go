@@ -26,7 +26,8 @@ const (
 	smallValueBytes                = 200  // a value of an input up to this size is never left out
 
 	droppedNote = "[This output was dropped to save room. Call the tool again if you need it.]"
-	clippedNote = "\n[Cut here: there is no room for more. Ask for less at a time.]"
+	clippedNote = "\n[Cut here: your window has no room for more. If you need the rest, ask for it in smaller parts.]"
+	crowdedNote = "[Cut here: earlier results in this message took the room. If you need this one, ask for it alone.]"
 	spareNote   = "> [left out, to fit the model's window]\n"
 )
 
@@ -180,7 +181,7 @@ func (r *run[M]) sumUp(ctx context.Context, record string, room int) error {
 	noteBytes := max(room/5, smallValueBytes)
 	step, err := r.call(ctx, Conversation[M]{NoTools: true, Prompt: r.prompt() + "\n\n# What you have done so far\n" +
 		prose.Quote(prose.Ends(record, room*3/4)) + fmt.Sprintf("\n\n# Your window is full\n"+
-		"The record above is about to be dropped. "+
+		"The record above is about to be dropped. The task before it stays, so do not repeat that. "+
 		"Call no tool and do not answer the task. Write notes from which you can go on, in at most %d words: what is done, "+
 		"what you have learned, with exact names and paths, and what is left. "+
 		"Keep what still matters of any earlier notes.", noteBytes/8)})
@@ -202,7 +203,9 @@ func transcript[M any](steps []Step[M]) string {
 		}
 		for _, call := range step.Calls {
 			fmt.Fprintf(&b, "%s %s\n", call.Name, prose.Line(string(call.Input), 300))
-			if call.Output != droppedNote {
+			if call.Output == droppedNote || call.Output == crowdedNote {
+				b.WriteString("[result dropped]\n")
+			} else {
 				fmt.Fprintf(&b, "%s\n", prose.Ends(call.Output, 2000))
 			}
 		}
@@ -213,8 +216,16 @@ func transcript[M any](steps []Step[M]) string {
 // clipOutputs holds what calls returned to room bytes in all.
 func clipOutputs(calls []Call, room int) {
 	for i, call := range calls {
-		if len(call.Output) > room+len(clippedNote) {
-			calls[i].Output = prose.Head(call.Output, room) + clippedNote
+		switch {
+		case len(call.Output) <= room+len(clippedNote):
+		case room == 0:
+			calls[i].Output = crowdedNote
+		default:
+			head := prose.Head(call.Output, room)
+			if end := strings.LastIndexByte(head, '\n'); end > room/2 { // half a line would pass for a whole one
+				head = head[:end]
+			}
+			calls[i].Output = head + clippedNote
 		}
 		room = max(0, room-len(call.Output))
 	}
