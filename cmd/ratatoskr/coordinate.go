@@ -26,22 +26,26 @@ type coordinateCmd struct {
 	Worker struct {
 		Create workerCreateCmd `cmd:"" help:"Add a worker to a mission." example:"coordinate worker create --mission auth --worker api"`
 	} `cmd:"" help:"Manage workers." example:"coordinate worker create --mission auth --worker api"`
-	Assign          assignCmd        `cmd:"" help:"Give a worker a task." example:"coordinate assign --mission auth --worker api 'Trace the 401s'"`
-	Report          reportFindingCmd `cmd:"" help:"Report a finding." example:"coordinate report --mission auth --worker api --summary 'Keys are cached for ever' --evidence file:auth/keys.go:40"`
-	Brief           briefCmd         `cmd:"" help:"Tell where a mission stands, and the next decision." example:"coordinate brief --mission auth"`
-	Inspect         inspectCmd       `cmd:"" help:"Show all that is known of a mission." example:"coordinate inspect --mission auth --json"`
-	Decide          decideCmd        `cmd:"" help:"Review a finding." example:"coordinate decide --mission auth --finding f-1a2b3c4d5e6f --status accepted"`
-	Promote         promoteCmd       `cmd:"" help:"Make an accepted finding memory." example:"coordinate promote --mission auth --finding f-1a2b3c4d5e6f"`
-	Retract         retractCmd       `cmd:"" help:"Take a finding out of memory." example:"coordinate retract --mission auth --finding f-1a2b3c4d5e6f"`
-	Checkout        checkoutCmd      `cmd:"" help:"Print a mission's promoted, fresh findings." example:"coordinate checkout --mission auth"`
-	Ledger          ledgerCmd        `cmd:"" help:"Count what became of each worker's findings." example:"coordinate ledger --mission auth"`
-	DetectConflicts detectCmd        `cmd:"" help:"Record the open conflicts in the log." example:"coordinate detect-conflicts --mission auth --semantic"`
-	ApprovalPacket  packetCmd        `cmd:"" help:"List the open findings, with decisions to edit." example:"coordinate approval-packet --mission auth"`
-	ApplyApproval   applyApprovalCmd `cmd:"" help:"Apply a list of decisions: all, or none." example:"coordinate apply-approval --mission auth --decisions-file decisions.json"`
-	ReviewExport    reviewExportCmd  `cmd:"" help:"Print the approval packet as Markdown." example:"coordinate review-export --mission auth > review.md"`
-	Handoff         handoffCmd       `cmd:"" help:"Record and print a mission's memory, for a successor." example:"coordinate handoff --mission auth"`
-	AuditReport     missionAuditCmd  `cmd:"" help:"Verify and print a mission's log." example:"coordinate audit-report --mission auth"`
-	Benchmark       benchmarkCmd     `cmd:"" help:"Score the ledger and three baselines on a workload." example:"coordinate benchmark --seed 1 --cases 50"`
+	Assign           assignCmd           `cmd:"" help:"Give a worker a task." example:"coordinate assign --mission auth --worker api 'Trace the 401s'"`
+	Report           reportFindingCmd    `cmd:"" help:"Report a finding." example:"coordinate report --mission auth --worker api --summary 'Keys are cached for ever' --evidence file:auth/keys.go:40"`
+	Brief            briefCmd            `cmd:"" help:"Tell where a mission stands, and the next decision." example:"coordinate brief --mission auth"`
+	Inspect          inspectCmd          `cmd:"" help:"Show all that is known of a mission." example:"coordinate inspect --mission auth --json"`
+	Decide           decideCmd           `cmd:"" help:"Review a finding." example:"coordinate decide --mission auth --finding f-1a2b3c4d5e6f --status accepted"`
+	Promote          promoteCmd          `cmd:"" help:"Make an accepted finding memory." example:"coordinate promote --mission auth --finding f-1a2b3c4d5e6f"`
+	Retract          retractCmd          `cmd:"" help:"Take a finding out of memory." example:"coordinate retract --mission auth --finding f-1a2b3c4d5e6f"`
+	Checkout         checkoutCmd         `cmd:"" help:"Print a mission's promoted, fresh findings." example:"coordinate checkout --mission auth"`
+	Ledger           ledgerCmd           `cmd:"" help:"Count what became of each worker's findings." example:"coordinate ledger --mission auth"`
+	DetectConflicts  detectCmd           `cmd:"" help:"Record the open conflicts in the log." example:"coordinate detect-conflicts --mission auth --semantic"`
+	ApprovalPacket   packetCmd           `cmd:"" help:"List the open findings, with decisions to edit." example:"coordinate approval-packet --mission auth"`
+	ApplyApproval    applyApprovalCmd    `cmd:"" help:"Apply a list of decisions: all, or none." example:"coordinate apply-approval --mission auth --decisions-file decisions.json"`
+	ReviewExport     reviewExportCmd     `cmd:"" help:"Print the approval packet as Markdown." example:"coordinate review-export --mission auth > review.md"`
+	Handoff          handoffCmd          `cmd:"" help:"Record and print a mission's memory, for a successor." example:"coordinate handoff --mission auth"`
+	VerifyHandoff    verifyHandoffCmd    `cmd:"" help:"Check the proof packets of a mission's handoffs against the log." example:"coordinate verify-handoff --mission auth"`
+	Graph            graphCmd            `cmd:"" help:"Print a mission's nodes and edges, as Mermaid or JSON." example:"coordinate graph --mission auth > auth.mmd"`
+	AdapterTemplate  adapterTemplateCmd  `cmd:"" help:"Print a starter that makes an outside agent a worker." example:"coordinate adapter-template langgraph --mission auth > langgraph_worker.py"`
+	AuditReport      missionAuditCmd     `cmd:"" help:"Verify and print a mission's log." example:"coordinate audit-report --mission auth"`
+	Benchmark        benchmarkCmd        `cmd:"" help:"Score the ledger, baselines and competitors on a workload." example:"coordinate benchmark --seed 1 --cases 50"`
+	BenchmarkAdapter benchmarkAdapterCmd `cmd:"" help:"Prepare a competitor for the benchmark." example:"coordinate benchmark-adapter export-kit --output-dir kit"`
 }
 
 // missionFlags are shared by the commands that work on one mission.

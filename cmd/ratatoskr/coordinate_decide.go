@@ -112,12 +112,3 @@ func (c *detectCmd) judge(ctx context.Context, dir homeDir, d coordinate.Client)
 		return result.Text, err
 	})
 }
-
-type handoffCmd struct {
-	missionFlags
-	Summary string `help:"A note for the successor." placeholder:"TEXT"`
-}
-
-func (c *handoffCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Handoff, error) { return d.Handoff(ctx, c.Mission, c.Summary) })
-}

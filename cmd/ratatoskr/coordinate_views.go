@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 
 	"github.com/ratatoskr/ratatoskr/internal/coordinate"
-	"github.com/ratatoskr/ratatoskr/internal/coordinate/benchmark"
 )
 
 type briefCmd struct{ missionFlags }
@@ -60,37 +57,10 @@ func (c *missionAuditCmd) Run(ctx context.Context, dir homeDir) error {
 	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Audit, error) { return d.Audit(ctx, c.Mission) })
 }
 
-type benchmarkCmd struct {
-	reporting
-	Workload      string `type:"path" help:"A CoordinationBench workload. Without one, one is generated." placeholder:"FILE"`
-	Seed          uint64 `default:"1" help:"Of the generated workload."`
-	Cases         int    `default:"50" help:"In the generated workload."`
-	PrintWorkload bool   `help:"Print the workload, and score nothing."`
-}
+type graphCmd struct{ missionFlags }
 
-func (c *benchmarkCmd) Run(ctx context.Context) error {
-	workload, err := c.workload()
-	if err != nil {
-		return err
-	}
-	if c.PrintWorkload {
-		return json.NewEncoder(os.Stdout).Encode(workload)
-	}
-	result, err := benchmark.Run(ctx, workload)
-	if err != nil {
-		return err
-	}
-	return c.print(result)
-}
-
-func (c *benchmarkCmd) workload() (benchmark.Workload, error) {
-	if c.Workload == "" {
-		return benchmark.Generate(c.Seed, c.Cases)
-	}
-	file, err := os.Open(c.Workload)
-	if err != nil {
-		return benchmark.Workload{}, err
-	}
-	defer file.Close()
-	return benchmark.Read(file)
+func (c *graphCmd) Run(ctx context.Context, dir homeDir) error {
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Graph, error) {
+		return d.Graph(ctx, c.Mission)
+	})
 }

@@ -17,6 +17,7 @@ type Handoff struct {
 	Recalled
 	Open      int    `json:"open_findings"`
 	Conflicts int    `json:"open_conflicts"`
+	Proof     *Proof `json:"proof_packet"`
 	Logged    Logged `json:"citation"`
 }
 
@@ -25,8 +26,11 @@ func (h Handoff) String() string {
 	if h.Summary != "" {
 		parts = append(parts, prose.Quote(h.Summary))
 	}
-	return strings.Join(append(parts, Checkout{Mission: h.ID, Recalled: h.Recalled}.String(),
-		fmt.Sprintf("Still open: %s and %s.", prose.Count(h.Open, "finding"), prose.Count(h.Conflicts, "conflict"))), "\n")
+	parts = append(parts, Checkout{Mission: h.ID, Recalled: h.Recalled}.String(),
+		fmt.Sprintf("Still open: %s and %s.", prose.Count(h.Open, "finding"), prose.Count(h.Conflicts, "conflict")),
+		fmt.Sprintf("Its proof packet is in that entry, whose hash is %s.", h.Logged.Hash),
+		"`ratatoskr coordinate verify-handoff` checks it against the log.")
+	return strings.Join(parts, "\n")
 }
 
 // handedOff is the data of a handoff's entry.
@@ -35,9 +39,10 @@ type handedOff struct {
 	Summary         string   `json:"summary"`
 	Unchecked       int      `json:"unchecked"`
 	UncheckedReason string   `json:"unchecked_reason"`
+	Proof           *Proof   `json:"proof_packet,omitempty"` // nil in an entry of an earlier version
 }
 
-// Handoff records which findings are memory now.
+// Handoff records which findings are memory now, with a proof packet.
 func (d Client) Handoff(ctx context.Context, mission, summary string) (Handoff, error) {
 	if err := tidy("summary", &summary, maxText); err != nil {
 		return Handoff{}, err
@@ -47,8 +52,11 @@ func (d Client) Handoff(ctx context.Context, mission, summary string) (Handoff, 
 		if h.Recalled, err = recall(v.tx, "mission "+mission, v.items, 0); err != nil {
 			return h, err
 		}
+		if h.Proof, err = v.prove(h); err != nil {
+			return h, err
+		}
 		entry := d.By.entry(kindHandoff, prose.Count(len(h.Findings), "finding")+"."+h.gap()+" "+summary,
-			handedOff{idsOf(h.Findings), summary, h.Unchecked, h.UncheckedReason})
+			handedOff{idsOf(h.Findings), summary, h.Unchecked, h.UncheckedReason, h.Proof})
 		entry, err = v.tx.MissionEntry(mission, v.tx.LogMission(mission, entry))
 		h.Logged = logged(entry)
 		return h, err

@@ -27,16 +27,16 @@ func (e Event) String() string {
 	return fmt.Sprintf("#%d %s %s %s by %s: %s", e.Seq, e.Hash[:12], e.At.Format(time.RFC3339), e.Kind, e.Actor, e.Text)
 }
 
-func events(tx *store.Tx, mission string) ([]Event, error) {
-	entries, err := tx.MissionLog(mission)
+func events(entries []store.Entry) []Event {
 	list := make([]Event, len(entries))
 	for i, e := range entries {
 		list[i] = Event{logged(e), e.At.UTC(), e.Kind, e.Actor, e.Text, json.RawMessage(e.Data)}
-		if rec := (record{}); e.Kind == kindFinding && json.Unmarshal(list[i].Data, &rec) == nil {
+		var rec record
+		if e.Kind == kindFinding && json.Unmarshal(list[i].Data, &rec) == nil {
 			list[i].Text += ": " + prose.Line(rec.Summary, 200)
 		}
 	}
-	return list, err
+	return list
 }
 
 // Audit is a mission's whole stream, with its chain verified.
@@ -58,7 +58,9 @@ func (d Client) Audit(ctx context.Context, mission string) (Audit, error) {
 		if a.Mission, err = findMission(tx, mission); err != nil {
 			return a, err
 		}
-		if a.Events, err = events(tx, mission); err == nil && len(a.Events) == 0 {
+		entries, err := tx.MissionLog(mission)
+		a.Events = events(entries)
+		if err == nil && len(entries) == 0 {
 			err = fmt.Errorf("log entry 1 of %s is missing", store.MissionStream(mission))
 		}
 		return a, err
@@ -67,14 +69,21 @@ func (d Client) Audit(ctx context.Context, mission string) (Audit, error) {
 
 // Inspection is all that is known of a mission.
 type Inspection struct {
-	Brief     Brief   `json:"brief"` // with no list cut short
-	Ledger    Ledger  `json:"ledger"`
-	Packet    Packet  `json:"approval_packet"`
-	Decisions []Event `json:"decisions"` // reviews, promotions, retractions and handoffs
+	Brief     Brief     `json:"brief"` // with no list cut short
+	Ledger    Ledger    `json:"ledger"`
+	Packet    Packet    `json:"approval_packet"`
+	Decisions []Event   `json:"decisions"` // reviews, promotions, retractions and handoffs
+	Handoffs  []Verdict `json:"handoffs"`
 }
 
 func (i Inspection) String() string {
-	return fmt.Sprintf("%s\n\n%s\n\n%s%s\n\n%s", i.Brief, i.Ledger, prose.Count(len(i.Decisions), "decision"), bullets(i.Decisions), i.Packet)
+	return strings.Join([]string{
+		i.Brief.String(),
+		i.Ledger.String(),
+		prose.Count(len(i.Decisions), "decision") + bullets(i.Decisions),
+		prose.Count(len(i.Handoffs), "handoff") + bullets(i.Handoffs),
+		i.Packet.String(),
+	}, "\n\n")
 }
 
 // Inspect writes nothing.
@@ -90,8 +99,12 @@ func (d Client) Inspect(ctx context.Context, mission string) (Inspection, error)
 		if i.Packet, err = v.packet(); err != nil {
 			return i, err
 		}
-		all, err := events(v.tx, mission)
-		i.Decisions = slices.DeleteFunc(all, func(e Event) bool {
+		entries, err := v.tx.MissionLog(mission)
+		if err != nil {
+			return i, err
+		}
+		i.Handoffs, err = verify(entries)
+		i.Decisions = slices.DeleteFunc(events(entries), func(e Event) bool {
 			return !slices.Contains([]string{kindReview, kindPromotion, kindRetraction, kindHandoff}, e.Kind)
 		})
 		return i, err

@@ -12,7 +12,7 @@ func run(t *testing.T, w Workload, err error) Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := Run(t.Context(), w)
+	r, err := Run(t.Context(), w, Entrants{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,8 @@
 package benchmark
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -22,7 +24,11 @@ func Generate(seed uint64, cases int) (Workload, error) {
 	if cases < 1 || cases > maxCases {
 		return Workload{}, fmt.Errorf("%d cases cannot be generated: ask for 1 to %d", cases, maxCases)
 	}
-	w := Workload{Version: fmt.Sprint("generated, seed ", seed)}
+	var w struct {
+		Version string     `json:"version"`
+		Cases   []testCase `json:"cases"`
+	}
+	w.Version = fmt.Sprint("generated, seed ", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
 	for i := range cases {
 		g := generator{Rand: random}
@@ -36,7 +42,11 @@ func Generate(seed uint64, cases int) (Workload, error) {
 		}
 		w.Cases = append(w.Cases, g.testCase)
 	}
-	return w, nil
+	data, err := json.Marshal(w)
+	if err != nil {
+		return Workload{}, err
+	}
+	return Read(bytes.NewReader(data))
 }
 
 type generator struct {

@@ -12,52 +12,85 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Result is every system's score on one workload, the ledger's first.
+// Result is every system's score on one workload, the ledger's first. A competitor that was not run has no score.
 type Result struct {
-	Workload string  `json:"workload"`
-	Cases    int     `json:"cases"`
-	Findings int     `json:"findings"`
-	Scores   []Score `json:"scores"`
+	Workload    string       `json:"workload"`
+	Fingerprint string       `json:"workload_fingerprint"`
+	Cases       int          `json:"cases"`
+	Findings    int          `json:"findings"`
+	Scores      []Score      `json:"scores"`
+	Competitors []Competitor `json:"competitors"`
 }
 
-var others = []struct {
+const ledgerName = "ratatoskr"
+
+type baseline struct {
 	name string
 	run  func(scenario) outcome
-}{{"flat-transcript", transcript}, {"notes", notes}, {"bm25", bm25}, {"confidence-0.8", confident}}
+}
 
-// Run scores a workload.
-func Run(ctx context.Context, w Workload) (Result, error) {
-	dir, err := os.MkdirTemp("", "ratatoskr-benchmark")
+var baselines = []baseline{
+	{"flat-transcript", transcript}, {"notes", notes}, {"bm25", bm25}, {"confidence-0.8", confident},
+}
+
+// Run scores the ledger, the baselines and the entrants on a workload.
+func Run(ctx context.Context, w Workload, entrants Entrants) (r Result, err error) {
+	r = Result{Workload: w.Version, Fingerprint: w.fingerprint, Cases: len(w.Cases)}
+	for _, c := range w.Cases {
+		r.Findings += len(c.findings())
+	}
+	if r.Competitors, err = entrants.score(ctx, w); err != nil {
+		return Result{}, err
+	}
+	ledger, err := scoreLedger(ctx, w)
 	if err != nil {
 		return Result{}, err
+	}
+	r.Scores = []Score{ledger}
+	for _, b := range baselines {
+		r.Scores = append(r.Scores, b.score(w))
+	}
+	for _, c := range r.Competitors {
+		if c.Status == completed {
+			r.Scores = append(r.Scores, c.score)
+		}
+	}
+	return r, nil
+}
+
+func scoreLedger(ctx context.Context, w Workload) (Score, error) {
+	dir, err := os.MkdirTemp("", "ratatoskr-benchmark")
+	if err != nil {
+		return Score{}, err
 	}
 	defer os.RemoveAll(dir)
 	st, err := store.Open(ctx, dir, "")
 	if err != nil {
-		return Result{}, err
+		return Score{}, err
 	}
 	defer st.Close()
 
-	r := Result{Workload: w.Version, Cases: len(w.Cases), Scores: []Score{{System: "ratatoskr"}}}
-	for _, other := range others {
-		r.Scores = append(r.Scores, Score{System: other.name})
-	}
+	score := Score{System: ledgerName}
 	client := coordinate.Client{Store: st, By: coordinate.By{Actor: "(policy)"}}
 	for i, c := range w.Cases {
-		r.Findings += len(c.findings())
 		o, err := replay(ctx, client, fmt.Sprint("case-", i+1), c.scenario)
 		if err != nil {
-			return Result{}, fmt.Errorf("the case %.100q: %w", c.ID, err)
+			return Score{}, fmt.Errorf("the case %.100q: %w", c.ID, err)
 		}
-		r.Scores[0].add(c, o, r.Cases)
-		for j, other := range others {
-			start := time.Now()
-			o := other.run(c.scenario)
-			o.briefTime = time.Since(start)
-			r.Scores[1+j].add(c, o, r.Cases)
-		}
+		score.add(c, o, len(w.Cases))
 	}
-	return r, nil
+	return score, nil
+}
+
+func (b baseline) score(w Workload) Score {
+	score := Score{System: b.name}
+	for _, c := range w.Cases {
+		start := time.Now()
+		o := b.run(c.scenario)
+		o.briefTime = time.Since(start)
+		score.add(c, o, len(w.Cases))
+	}
+	return score
 }
 
 func (s Score) column() []string {
@@ -68,23 +101,33 @@ func (s Score) column() []string {
 	} {
 		column = append(column, share.String())
 	}
-	return append(column, strings.Fields(fmt.Sprintf("%.0f %.0f %.2f %.2f", s.InjectedTokens, s.ReturnedTokens, s.BriefMillis, s.PromotionMillis))...)
+	return append(column, fmt.Sprintf("%.0f", s.InjectedTokens), fmt.Sprintf("%.0f", s.ReturnedTokens),
+		s.BriefMillis.String(), s.PromotionMillis.String())
 }
 
-func (r Result) String() string {
+func table(scores ...Score) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Workload %q. Cases: %d. Findings: %d.\n\n", r.Workload, r.Cases, r.Findings)
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	rows := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for i, label := range []string{
 		"", "accepted precision", "accepted recall", "conflict precision", "conflict recall", "stale rejection",
 		"duplicate consolidation", "evidence coverage", "citation coverage", "answerability",
 		"injected tokens", "returned tokens", "brief ms", "promotion ms",
 	} {
-		for _, s := range r.Scores {
+		for _, s := range scores {
 			label += "\t" + s.column()[i]
 		}
-		fmt.Fprintln(table, label)
+		fmt.Fprintln(rows, label)
 	}
-	table.Flush()
+	rows.Flush()
+	return b.String()
+}
+
+func (r Result) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Workload %q. Cases: %d. Findings: %d.\nFingerprint: %s\n\n%s\nCompetitors:\n",
+		r.Workload, r.Cases, r.Findings, r.Fingerprint, table(r.Scores...))
+	for _, c := range r.Competitors {
+		fmt.Fprintf(&b, "- %s\n", c)
+	}
 	return b.String()
 }

@@ -13,7 +13,7 @@ import (
 // outcome is what a system made of one scenario, by the workload's ids.
 type outcome struct {
 	accepted  []string
-	cited     int // of accepted, those with a number and hash that the log bears out
+	cited     int // how many of the accepted findings cite a log entry by number and hash
 	conflicts []pair
 	merged    map[string]string // from a finding to the one that it is counted with
 	injected  string            // what a later agent is told
@@ -30,7 +30,8 @@ func pairOf(a, b string) pair { return pair{min(a, b), max(a, b)} }
 type Share struct{ Hits, Of int }
 
 func (s *Share) count(hit bool) {
-	if s.Of++; hit {
+	s.Of++
+	if hit {
 		s.Hits++
 	}
 }
@@ -50,6 +51,26 @@ func (s Share) MarshalJSON() ([]byte, error) {
 	return json.Marshal(float64(s.Hits) / float64(s.Of))
 }
 
+// millis is a time in milliseconds.
+type millis float64
+
+const notMeasured millis = -1
+
+func (m millis) String() string {
+	if m == notMeasured {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", float64(m))
+}
+
+// MarshalJSON gives a number, or null.
+func (m millis) MarshalJSON() ([]byte, error) {
+	if m == notMeasured {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(m))
+}
+
 // Score is one system's result. Shares are over all cases together, and tokens
 // and times are means for one case.
 type Score struct {
@@ -65,11 +86,11 @@ type Score struct {
 	Answerability     Share   `json:"answerability"`
 	InjectedTokens    float64 `json:"injected_tokens"`
 	ReturnedTokens    float64 `json:"returned_tokens"`
-	BriefMillis       float64 `json:"brief_latency_ms"`
-	PromotionMillis   float64 `json:"promotion_latency_ms"`
+	BriefMillis       millis  `json:"brief_latency_ms"`
+	PromotionMillis   millis  `json:"promotion_latency_ms"`
 }
 
-// add scores one of so many cases.
+// add scores one case. The number of cases in the workload is needed for the means.
 func (s *Score) add(c testCase, o outcome, cases int) {
 	accepted, recalled, truth := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, id := range o.accepted {
@@ -98,17 +119,19 @@ func (s *Score) add(c testCase, o outcome, cases int) {
 		s.StaleRejection.count(!accepted[id])
 	}
 	for _, group := range c.Gold.Duplicates {
-		s.Consolidation.count(!slices.ContainsFunc(group, func(id string) bool { return o.merged[id] == "" || o.merged[id] != o.merged[group[0]] }))
+		apart := func(id string) bool { return o.merged[id] == "" || o.merged[id] != o.merged[group[0]] }
+		s.Consolidation.count(!slices.ContainsFunc(group, apart))
 	}
-	told := fold(o.injected)
+	injected := fold(o.injected)
+	told := func(term string) bool { return strings.Contains(injected, fold(term)) }
+	untold := func(term string) bool { return !told(term) }
 	for _, q := range c.Gold.Questions {
-		s.Answerability.count(!slices.ContainsFunc(q.Expected, func(term string) bool { return !strings.Contains(told, fold(term)) }) &&
-			!slices.ContainsFunc(q.Forbidden, func(term string) bool { return strings.Contains(told, fold(term)) }))
+		s.Answerability.count(!slices.ContainsFunc(q.Expected, untold) && !slices.ContainsFunc(q.Forbidden, told))
 	}
 	s.InjectedTokens += float64(coordinate.Tokens(o.injected)) / float64(cases)
 	s.ReturnedTokens += float64(coordinate.Tokens(o.returned)) / float64(cases)
-	s.BriefMillis += 1000 * o.briefTime.Seconds() / float64(cases)
-	s.PromotionMillis += 1000 * o.promoteTime.Seconds() / float64(cases)
+	s.BriefMillis += millis(1000 * o.briefTime.Seconds() / float64(cases))
+	s.PromotionMillis += millis(1000 * o.promoteTime.Seconds() / float64(cases))
 }
 
 func (s *Score) addConflicts(expected [][]string, found []pair) {
