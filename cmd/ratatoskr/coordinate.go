@@ -56,9 +56,12 @@ type missionFlags struct {
 }
 
 // printMission prints what fn makes of a mission in a store that exists.
-func printMission[T fmt.Stringer](ctx context.Context, dir homeDir, f missionFlags, fn func(coordinate.Client) (T, error)) error {
+func printMission[T fmt.Stringer](
+	ctx context.Context, dir homeDir, f missionFlags, fn func(coordinate.Client) (T, error),
+) error {
 	if _, err := os.Stat(string(dir)); os.IsNotExist(err) {
-		return fmt.Errorf("there is no mission in %s: start one with `ratatoskr coordinate start`, or name another home with --home", dir)
+		return fmt.Errorf("there is no mission in %s: start one with `ratatoskr coordinate start`, "+
+			"or name another home with --home", dir)
 	}
 	client, err := dir.missionClient(ctx, f.Actor)
 	if err != nil {
@@ -90,25 +93,28 @@ func (dir homeDir) missionClient(ctx context.Context, actor string) (coordinate.
 		database = cfg.Database
 	}
 	st, err := store.Open(ctx, folder, database)
-	return coordinate.Client{Store: st, By: coordinate.By{Actor: actor}, Checkouts: func(ctx context.Context, name string) (string, error) {
-		cfg, err := dir.load()
-		if err != nil {
-			return "", err
-		}
-		repo, ok := cfg.Repos[name]
-		if !ok {
-			return "", notListed(name)
-		}
-		return forgesOf(cfg).Mirrors.View(ctx, repo)
-	}}, err
+	return coordinate.Client{Store: st, By: coordinate.By{Actor: actor}, Checkouts: dir.checkoutOf}, err
+}
+
+// checkoutOf returns a folder with the current files of a listed repository.
+func (dir homeDir) checkoutOf(ctx context.Context, name string) (string, error) {
+	cfg, err := dir.load()
+	if err != nil {
+		return "", err
+	}
+	repo, ok := cfg.Repos[name]
+	if !ok {
+		return "", notListed(name)
+	}
+	return forgesOf(cfg).Mirrors.View(ctx, repo)
 }
 
 func notListed(repo string) error {
 	return fmt.Errorf("the repository %.100q is not listed: add it with `ratatoskr repo add`", repo)
 }
 
-// missionRepo returns the listed repository with a name or, with none, the one
-// that holds a folder, if any does.
+// missionRepo returns the listed repository with the given name. Without a name, it returns the listed
+// repository that holds the folder, or "" if none does.
 func (dir homeDir) missionRepo(ctx context.Context, name, folder string) (string, error) {
 	if name == "" && !home.Exists(string(dir)) {
 		return "", nil
@@ -121,11 +127,11 @@ func (dir homeDir) missionRepo(ctx context.Context, name, folder string) (string
 	if folder, err := filepath.Abs(folder); err == nil && name == "" && len(cfg.Repos) > 0 {
 		if repo, err := fence.Locate(ctx, folder); err == nil {
 			here = repo.URL
-			origin, _ = fence.Origin(ctx, here) // without one, only the path can match
+			origin, _ = fence.Origin(ctx, here) // with no origin, only the path can match
 		}
 	}
 	var cloned string
-	for _, listed := range slices.Sorted(maps.Keys(cfg.Repos)) { // one may be listed under two names
+	for _, listed := range slices.Sorted(maps.Keys(cfg.Repos)) { // a repository may be listed under two names
 		repo := cfg.Repos[listed]
 		if strings.EqualFold(listed, name) || repo.URL == here {
 			return listed, nil

@@ -31,7 +31,9 @@ func (f workloadFlags) workload() (benchmark.Workload, error) {
 }
 
 // printOnWorkload prints what fn makes of an argument and the workload.
-func printOnWorkload[T fmt.Stringer](f workloadFlags, arg string, fn func(string, benchmark.Workload) (T, error)) error {
+func printOnWorkload[T fmt.Stringer](
+	f workloadFlags, arg string, fn func(string, benchmark.Workload) (T, error),
+) error {
 	workload, err := f.workload()
 	if err != nil {
 		return err

@@ -22,13 +22,14 @@ type decideCmd struct {
 	Status       string `required:"" help:"accepted, rejected, deferred, conflicted or pending." placeholder:"STATUS"`
 	Promote      bool   `help:"Also promote it, or else change nothing."`
 	Rationale    string `help:"Why." placeholder:"TEXT"`
-	SupersededBy string `help:"What has replaced it. That makes it stale for good." placeholder:"REFERENCE"`
+	SupersededBy string `help:"What has replaced it. That makes the finding stale for good." placeholder:"REFERENCE"`
 }
 
 func (c *decideCmd) Run(ctx context.Context, dir homeDir) error {
 	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) {
 		return d.Review(ctx, c.Mission, coordinate.Decision{
-			FindingID: c.Finding, Status: store.Review(c.Status), Promote: c.Promote, Rationale: c.Rationale, SupersededBy: c.SupersededBy,
+			FindingID: c.Finding, Status: store.Review(c.Status), Promote: c.Promote,
+			Rationale: c.Rationale, SupersededBy: c.SupersededBy,
 		})
 	})
 }
@@ -36,7 +37,9 @@ func (c *decideCmd) Run(ctx context.Context, dir homeDir) error {
 type promoteCmd struct{ findingFlags }
 
 func (c *promoteCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) { return d.Promote(ctx, c.Mission, c.Finding) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) {
+		return d.Promote(ctx, c.Mission, c.Finding)
+	})
 }
 
 type retractCmd struct {
@@ -74,7 +77,9 @@ func (c *applyApprovalCmd) Run(ctx context.Context, dir homeDir) (err error) {
 	if err != nil {
 		return err
 	}
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Decided, error) { return d.Decide(ctx, c.Mission, decisions...) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Decided, error) {
+		return d.Decide(ctx, c.Mission, decisions...)
+	})
 }
 
 type detectCmd struct {
@@ -108,7 +113,9 @@ func (c *detectCmd) judge(ctx context.Context, dir homeDir, d coordinate.Client)
 	defer cancel()
 	runner := agent.NewRunner(d.Store, readshell.New(forgesOf(cfg)).Tool)
 	return d.Judge(ctx, c.Mission, func(system, prompt string) (string, error) {
-		result, err := runner.Run(ctx, cfg, agent.Task{Agent: c.Actor, Origin: store.Origin{Channel: channel.ID}, System: system, Prompt: prompt})
+		result, err := runner.Run(ctx, cfg, agent.Task{
+			Agent: c.Actor, Origin: store.Origin{Channel: channel.ID}, System: system, Prompt: prompt,
+		})
 		return result.Text, err
 	})
 }

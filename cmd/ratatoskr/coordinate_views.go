@@ -9,13 +9,17 @@ import (
 type briefCmd struct{ missionFlags }
 
 func (c *briefCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Brief, error) { return d.Brief(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Brief, error) {
+		return d.Brief(ctx, c.Mission)
+	})
 }
 
 type inspectCmd struct{ missionFlags }
 
 func (c *inspectCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Inspection, error) { return d.Inspect(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Inspection, error) {
+		return d.Inspect(ctx, c.Mission)
+	})
 }
 
 type checkoutCmd struct {
@@ -33,13 +37,17 @@ func (c *checkoutCmd) Run(ctx context.Context, dir homeDir) error {
 type ledgerCmd struct{ missionFlags }
 
 func (c *ledgerCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Ledger, error) { return d.Ledger(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Ledger, error) {
+		return d.Ledger(ctx, c.Mission)
+	})
 }
 
 type packetCmd struct{ missionFlags }
 
 func (c *packetCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Packet, error) { return d.Packet(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Packet, error) {
+		return d.Packet(ctx, c.Mission)
+	})
 }
 
 type reviewExportCmd struct{ missionFlags }
@@ -54,7 +62,9 @@ func (c *reviewExportCmd) Run(ctx context.Context, dir homeDir) error {
 type missionAuditCmd struct{ missionFlags }
 
 func (c *missionAuditCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Audit, error) { return d.Audit(ctx, c.Mission) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Audit, error) {
+		return d.Audit(ctx, c.Mission)
+	})
 }
 
 type graphCmd struct{ missionFlags }

@@ -91,7 +91,9 @@ type workerFlags struct {
 type workerCreateCmd struct{ workerFlags }
 
 func (c *workerCreateCmd) Run(ctx context.Context, dir homeDir) error {
-	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Roster, error) { return d.AddWorker(ctx, c.Mission, c.Worker) })
+	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Roster, error) {
+		return d.AddWorker(ctx, c.Mission, c.Worker)
+	})
 }
 
 type assignCmd struct {
@@ -118,7 +120,9 @@ type reportFindingCmd struct {
 }
 
 func (c *reportFindingCmd) Run(ctx context.Context, dir homeDir) error {
-	report := coordinate.Report{Claim: coordinate.Claim{Summary: c.Summary, Key: c.ClaimKey, Value: c.ClaimValue, Confidence: c.Confidence}}
+	report := coordinate.Report{Claim: coordinate.Claim{
+		Summary: c.Summary, Key: c.ClaimKey, Value: c.ClaimValue, Confidence: c.Confidence,
+	}}
 	for _, text := range c.Evidence {
 		kind, reference, ok := strings.Cut(text, ":")
 		if !ok {
@@ -130,9 +134,11 @@ func (c *reportFindingCmd) Run(ctx context.Context, dir homeDir) error {
 		return errors.New("--test-command and --test-status go together: give both or neither")
 	}
 	if c.TestCommand != "" {
-		report.Evidence = append(report.Evidence, coordinate.Citation{Kind: "command", Reference: c.TestCommand, Result: c.TestStatus})
+		test := coordinate.Citation{Kind: "command", Reference: c.TestCommand, Result: c.TestStatus}
+		report.Evidence = append(report.Evidence, test)
 	}
 	return printMission(ctx, dir, c.missionFlags, func(d coordinate.Client) (coordinate.Finding, error) {
-		return d.Report(ctx, coordinate.Reporter{Mission: c.Mission, Worker: c.Worker, Place: coordinate.Anywhere, Git: c.GitMetadata}, report)
+		r := coordinate.Reporter{Mission: c.Mission, Worker: c.Worker, Place: coordinate.Anywhere, Git: c.GitMetadata}
+		return d.Report(ctx, r, report)
 	})
 }

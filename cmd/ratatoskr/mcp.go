@@ -45,7 +45,7 @@ func (c *mcpCmd) Run(ctx context.Context, dir homeDir) error {
 func (dir homeDir) readShellTool() tools.Tool {
 	bind := func(cfg *config.Config) tools.Tool { return readshell.New(forgesOf(cfg)).Tool(cfg) }
 	cfg, err := dir.load()
-	if err != nil { // a call says what is wrong
+	if err != nil { // the server still starts, and each call of the tool reports the error
 		cfg = &config.Config{Dir: string(dir)}
 	}
 	tool := bind(cfg)
@@ -60,7 +60,8 @@ func (dir homeDir) readShellTool() tools.Tool {
 }
 
 func (dir homeDir) statusTool(st *store.Store) tools.Tool {
-	return tools.Define[struct{}]("session_status").Bind("Tell which of the hub's sessions run or wait, and what was spent today.",
+	return tools.Define[struct{}]("session_status").Bind(
+		"Tell which of the hub's sessions run or wait, and what was spent today.",
 		func(ctx context.Context, _ struct{}) (string, error) {
 			cfg, err := dir.load()
 			if err != nil {

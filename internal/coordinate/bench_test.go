@@ -21,10 +21,13 @@ func BenchmarkBrief(b *testing.B) {
 			for i := range 500 {
 				files[path(i)] = strings.Repeat("// Thirty-two bytes, in a line.\n", 256)
 			}
-			client := Client{Store: openStore(b), By: owner, Checkouts: func(context.Context, string) (string, error) { return dir, nil }}
+			client := Client{Store: openStore(b), By: owner, Checkouts: func(context.Context, string) (string, error) {
+				return dir, nil
+			}}
 			add := func(tx *store.Tx, i int) error {
 				r := Reporter{Mission: "m", Worker: fmt.Sprint("worker", i%10), Files: repo(files).read}
-				if err := Join(tx, owner, store.Mission{ID: "m", Objective: "Look.", Repo: "shop"}, store.Worker{ID: r.Worker}); err != nil {
+				m := store.Mission{ID: "m", Objective: "Look.", Repo: "shop"}
+				if err := Join(tx, owner, m, store.Worker{ID: r.Worker}); err != nil {
 					return err
 				}
 				rec, err := r.check(tx, claim(fmt.Sprint("service.cause.", i/4), fmt.Sprint("expired-cache-", i%40 == 1), path(i)))

@@ -69,7 +69,8 @@ func (b Brief) Gist() string {
 	for _, s := range b.sections() {
 		counts = append(counts, fmt.Sprint(b.Counts[string(s.name)], " ", s.name))
 	}
-	return fmt.Sprintf("The brief of mission %s, which only people are shown. Findings: %s.", b.ID, strings.Join(counts, ", "))
+	return fmt.Sprintf("The brief of mission %s, which only people are shown. Findings: %s.",
+		b.ID, strings.Join(counts, ", "))
 }
 
 // ReadBrief returns a mission's brief and writes nothing, so what is new stays
@@ -87,7 +88,7 @@ func (d Client) Peek(ctx context.Context, mission string) (Brief, error) {
 	return read(ctx, d, mission, func(v *view) (Brief, error) { return v.brief(shown) })
 }
 
-// Brief returns a mission's brief, and notes how far it has told.
+// Brief returns a mission's brief, and records that its findings are no longer new.
 func (d Client) Brief(ctx context.Context, mission string) (Brief, error) {
 	b, err := d.Peek(ctx, mission)
 	if err != nil || len(b.New) == 0 {
@@ -103,7 +104,12 @@ func (d Client) Brief(ctx context.Context, mission string) (Brief, error) {
 }
 
 func (v *view) brief(limit int) (b Brief, err error) {
-	b = Brief{Conflicts: abridged(v.conflicts), Counts: map[string]int{"conflicts": len(v.conflicts), "new": 0}, New: []string{}, Next: v.next()}
+	b = Brief{
+		Conflicts: abridged(v.conflicts),
+		Counts:    map[string]int{"conflicts": len(v.conflicts), "new": 0},
+		New:       []string{},
+		Next:      v.next(),
+	}
 	if b.Roster, err = roster(v.tx, v.mission.ID); err != nil {
 		return b, err
 	}
@@ -112,7 +118,8 @@ func (v *view) brief(limit int) (b Brief, err error) {
 		name := it.section()
 		members[name], b.through = append(members[name], it), max(b.through, it.Seq)
 		if it.Seq > v.mission.Briefed {
-			if b.Counts["new"]++; len(b.New) < limit {
+			b.Counts["new"]++
+			if len(b.New) < limit {
 				b.New = append(b.New, it.ID)
 			}
 		}
@@ -126,7 +133,7 @@ func (v *view) brief(limit int) (b Brief, err error) {
 	return b, nil
 }
 
-// abridged bounds a list of conflicts in every direction.
+// abridged limits the number of conflicts, of sides in each, and of findings on each side.
 func abridged(conflicts []Conflict) []Conflict {
 	conflicts = append([]Conflict{}, head(conflicts, shown)...)
 	for i := range conflicts {
@@ -164,7 +171,8 @@ func (v *view) next() string {
 // open returns the findings that are neither memory, rejected nor accepted as superseded, oldest first.
 func (v *view) open() []*item {
 	return slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool {
-		return it.remembered() || it.Status == store.FindingRejected || it.Status == store.FindingAccepted && it.SupersededBy != ""
+		return it.remembered() || it.Status == store.FindingRejected ||
+			it.Status == store.FindingAccepted && it.SupersededBy != ""
 	})
 }
 

@@ -46,7 +46,9 @@ func (c Conflict) String() string {
 	if more := len(c.Sides) - 5; more > 0 {
 		sides = append(sides, prose.Count(more, "other side"))
 	}
-	label := map[ConflictKind]string{claimConflict: "the key", sourceConflict: "two versions of", semanticConflict: "semantic, as judged by a model:"}
+	label := map[ConflictKind]string{
+		claimConflict: "the key", sourceConflict: "two versions of", semanticConflict: "semantic, as judged by a model:",
+	}
 	return fmt.Sprintf("%s %q: %s", label[c.Kind], c.Subject, strings.Join(sides, " against "))
 }
 
@@ -54,7 +56,7 @@ func (c Conflict) has(id string) bool {
 	return slices.ContainsFunc(c.Sides, func(s Side) bool { return slices.Contains(s.FindingIDs, id) })
 }
 
-// stance is one finding's word on a subject.
+// stance is what one finding says on a subject.
 type stance struct{ subject, value string }
 
 // compare works out the open conflicts and the duplicates, in time linear in the findings.
@@ -65,7 +67,8 @@ func (v *view) compare() {
 		it.conflict, it.duplicateOf, it.overruledBy = nil, "", ""
 		// Open findings of two missions would each be the other's duplicate.
 		if claim := (stance{it.Key, it.Value}); it.Key != "" && (i >= len(v.rivals) || it.Promoted > 0) {
-			if it.duplicateOf = first[claim]; it.duplicateOf == "" && it.live() {
+			it.duplicateOf = first[claim]
+			if it.duplicateOf == "" && it.live() {
 				first[claim] = it.ID
 			}
 		}
@@ -113,7 +116,8 @@ func overrule(items []*item, conflicts []Conflict) {
 		for i, side := range c.Sides {
 			for _, id := range side.FindingIDs {
 				if it := promoted[id]; it != nil {
-					if sides[it] = i; latest == nil || it.Promoted > latest.Promoted {
+					sides[it] = i
+					if latest == nil || it.Promoted > latest.Promoted {
 						latest, winner = it, i
 					}
 				}
@@ -150,7 +154,7 @@ func disputes(kind ConflictKind, stances iter.Seq2[*item, stance]) []Conflict {
 			i, sides[s] = len(c.Sides), len(c.Sides)
 			c.Sides = append(c.Sides, Side{Value: s.value})
 		}
-		if it.conflict != c { // it may cite one file twice
+		if it.conflict != c { // a finding may cite one file twice
 			c.Sides[i].FindingIDs = append(c.Sides[i].FindingIDs, it.ID)
 		}
 		it.conflict = c

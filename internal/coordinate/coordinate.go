@@ -5,8 +5,8 @@
 // Every change is an entry in the mission's stream of the log, indexed in the
 // same transaction, so a refusal or a crash leaves nothing half done. Staleness
 // and conflicts are not stored: each read works them out from the files as they
-// then are. A file that cannot be read counts against a finding both ways: it
-// is no memory, and it still stands in the way of those that it contradicts.
+// then are. A finding whose cited file cannot be read is left out of memory,
+// and still blocks the findings that it contradicts.
 //
 // The functions that take a *store.Tx are for the hub. A Client has transactions
 // of its own, for the command line and MCP.
@@ -67,7 +67,7 @@ type By struct{ Actor, Cause string }
 func (by By) entry(kind, text string, data any) store.Entry {
 	encoded, err := json.Marshal(data)
 	if err != nil {
-		panic(err) // only a number that is none fails, and a report with one is refused
+		panic(err) // only NaN and infinity fail, and a report with either is refused
 	}
 	return store.Entry{Kind: kind, Actor: by.Actor, Cause: by.Cause, Text: prose.Line(text, 200), Data: string(encoded)}
 }
@@ -93,7 +93,7 @@ func read[T any](ctx context.Context, d Client, mission string, fn func(*view) (
 	})
 }
 
-// change is read for an fn that writes.
+// change runs fn on a mission in a write transaction. The cited files are read before the lock is taken.
 func change[T any](ctx context.Context, d Client, mission string, fn func(*view) (T, error)) (result T, err error) {
 	files, err := read(ctx, d, mission, func(v *view) (*checker, error) { return v.files, nil })
 	if err != nil {
@@ -114,14 +114,15 @@ var validID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 // CheckID refuses what cannot name a mission, a worker or an actor.
 func CheckID(what, id string) error {
 	if utf8.RuneCountInString(id) > 100 || !validID().MatchString(id) {
-		return fmt.Errorf("%s is no id for %s: use 1 to 100 letters, digits and _.:/@#-, and begin with a letter or digit", quoted(id), what)
+		return fmt.Errorf("%s is no id for %s: use 1 to 100 letters, digits and _.:/@#-, "+
+			"and begin with a letter or digit", quoted(id), what)
 	}
 	return nil
 }
 
 var asSaved = strings.NewReplacer("\r\n", "\n", "\uFEFF", "", "\x00", "\uFFFD")
 
-// tidy trims *text and refuses it past a limit.
+// tidy trims and scrubs *text, and refuses a text that is over the limit.
 func tidy(what string, text *string, limit int) error {
 	if len(*text) > limit {
 		return fmt.Errorf("the %s has %d bytes, and the limit is %d: shorten it", what, len(*text), limit)

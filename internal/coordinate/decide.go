@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Decision is a coordinator's word on one finding.
+// Decision is a coordinator's review of one finding.
 type Decision struct {
 	FindingID    string       `json:"finding_id"`
 	Status       store.Review `json:"status" jsonschema:"accepted, rejected, deferred, conflicted or pending"`
@@ -40,20 +40,24 @@ func ParseDecisions(data []byte) (decisions []Decision, err error) {
 		err = errors.New("more follows the list")
 	}
 	if err != nil {
-		return nil, fmt.Errorf(`the decisions are malformed (%w), and nothing was applied: write [{"finding_id": "f-…", "status": "accepted", "promote": true}]`, err)
+		return nil, fmt.Errorf("the decisions are malformed (%w), and nothing was applied: "+
+			`write [{"finding_id": "f-…", "status": "accepted", "promote": true}]`, err)
 	}
 	return decisions, nil
 }
 
 func (d *Decision) check() error {
-	switch d.Status = store.Review(fold(string(d.Status))); d.Status {
+	d.Status = store.Review(fold(string(d.Status)))
+	switch d.Status {
 	case store.FindingAccepted:
 	case store.FindingPending, store.FindingRejected, store.FindingDeferred, store.FindingConflicted:
 		if d.Promote {
-			return fmt.Errorf("%s cannot be both %s and promoted: accept it, or leave out promote", quoted(d.FindingID), d.Status)
+			return fmt.Errorf("%s cannot be both %s and promoted: accept it, or leave out promote",
+				quoted(d.FindingID), d.Status)
 		}
 	default:
-		return fmt.Errorf("%s is no status: use accepted, rejected, deferred, conflicted or pending", quoted(string(d.Status)))
+		return fmt.Errorf("%s is no status: use accepted, rejected, deferred, conflicted or pending",
+			quoted(string(d.Status)))
 	}
 	return cmp.Or(tidy("rationale", &d.Rationale, maxText), tidy("successor", &d.SupersededBy, maxValue))
 }
@@ -112,7 +116,7 @@ func (v *view) decide(by By, decisions []Decision) (Decided, error) {
 	return Decided{findings}, err
 }
 
-// review ends a promotion unless it accepts, so that accepting again does not bring one back.
+// review records a decision. Any status but accepted ends the promotion, and accepting again does not restore it.
 func review(tx *store.Tx, by By, f *store.Finding, d Decision) error {
 	if err := d.check(); err != nil {
 		return err
@@ -129,7 +133,8 @@ func review(tx *store.Tx, by By, f *store.Finding, d Decision) error {
 }
 
 func ownFinding(f *store.Finding) error {
-	return fmt.Errorf("%s reported %s, and a worker cannot accept or promote its own finding: leave that to the coordinator", f.Worker, f.ID)
+	return fmt.Errorf("%s reported %s, and a worker cannot accept or promote its own finding: "+
+		"leave that to the coordinator", f.Worker, f.ID)
 }
 
 // act is the data of a promotion's or a retraction's entry.
@@ -153,7 +158,7 @@ func (v *view) promote(by By, it *item) error {
 	return nil
 }
 
-// Promote makes an accepted finding memory, unless it is.
+// Promote makes an accepted finding memory. A finding that is memory already stays as it is.
 func (d Client) Promote(ctx context.Context, mission, id string) (Finding, error) {
 	return d.changeOne(ctx, mission, id, func(v *view, it *item) error { return v.promote(d.By, it) })
 }

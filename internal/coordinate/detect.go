@@ -27,11 +27,12 @@ type Detected struct {
 }
 
 func (d Detected) String() string {
-	return fmt.Sprintf("%s, %d newly recorded.%s", prose.Count(len(d.Conflicts), "open conflict"), d.Recorded, bullets(d.Conflicts))
+	return fmt.Sprintf("%s, %d newly recorded.%s",
+		prose.Count(len(d.Conflicts), "open conflict"), d.Recorded, bullets(d.Conflicts))
 }
 
-// Detect records each open conflict in the log, once. The rules hold whether or
-// not it is called; only those that a model judged need it, and come from Judge.
+// Detect records each open conflict in the log, once. Conflicts over a key or a source
+// block promotion without being recorded. The conflicts from Judge count only once Detect has recorded them.
 func (d Client) Detect(ctx context.Context, mission string, judged ...Conflict) (Detected, error) {
 	return change(ctx, d, mission, func(v *view) (result Detected, _ error) {
 		for _, c := range slices.Concat(v.conflicts, judged) {
@@ -55,11 +56,14 @@ func (d Client) Detect(ctx context.Context, mission string, judged ...Conflict) 
 
 // Judge asks a model, at most once, for the findings of a mission that
 // contradict each other in meaning. It records nothing: Detect does.
-func (d Client) Judge(ctx context.Context, mission string, ask func(system, prompt string) (string, error)) ([]Conflict, error) {
+func (d Client) Judge(
+	ctx context.Context, mission string, ask func(system, prompt string) (string, error),
+) ([]Conflict, error) {
 	findings, err := read(ctx, d, mission, func(v *view) ([]Finding, error) {
 		live := slices.DeleteFunc(v.items, func(it *item) bool { return !it.live() })
 		if len(live) > maxJudged {
-			return nil, fmt.Errorf("%d findings are neither rejected nor stale, and a model judges at most %d: reject some first", len(live), maxJudged)
+			return nil, fmt.Errorf("%d findings are neither rejected nor stale, and a model judges at most %d: "+
+				"reject some first", len(live), maxJudged)
 		}
 		return describeAll(v.tx, live)
 	})

@@ -44,7 +44,7 @@ var withLines = regexp.MustCompile(`^(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?$`)
 
 func (e Evidence) String() string {
 	reference := line(e.Reference)
-	if strings.ContainsAny(reference, `;"()[]`) { // or it could pass for other evidence, or for the hub's mark
+	if strings.ContainsAny(reference, `;"()[]`) { // unquoted, the reference could pass for other evidence
 		reference = strconv.Quote(reference)
 	}
 	text := line(e.Kind) + ":" + reference
@@ -63,7 +63,7 @@ func (e Evidence) source() (store.Source, bool) {
 		return store.Source{Name: e.Path, SHA256: e.SHA256, File: true, Folder: e.Folder}, true
 	}
 	name, _, _ := splitLines(e.Reference)
-	if e.Kind == "url" { // it may end in a port
+	if e.Kind == "url" { // a port at the end of a URL is not a line number
 		name = e.Reference
 	}
 	return store.Source{Name: name, SHA256: e.SHA256}, e.SHA256 != ""
@@ -133,11 +133,12 @@ func (r Reporter) examine(tx *store.Tx, c Citation) (Evidence, error) {
 		}
 	case "url":
 		if u, err := url.Parse(c.Reference); err != nil || u.Host == "" || u.User != nil {
-			return e, errors.New("the cited URL is none, or holds a login: write it as https://host/path")
+			return e, errors.New("the cited URL is not valid, or holds a login: write it as https://host/path")
 		}
 	case "git", "document", "transcript":
 	default:
-		return e, fmt.Errorf("%s is no kind of evidence: use file, command, url, git, log, document or transcript", quoted(c.Kind))
+		return e, fmt.Errorf("%s is no kind of evidence: use file, command, url, git, log, document or transcript",
+			quoted(c.Kind))
 	}
 	return e, nil
 }
@@ -155,7 +156,8 @@ func (r Reporter) examineFile(e Evidence) (Evidence, error) {
 	}
 	sum, lines := fingerprint(content)
 	if first < 1 || last < first || last > lines {
-		return e, fmt.Errorf("%s cites lines that are not there: the file has %s", quoted(e.Reference), prose.Count(lines, "line"))
+		return e, fmt.Errorf("%s cites lines that are not there: the file has %s",
+			quoted(e.Reference), prose.Count(lines, "line"))
 	}
 	e.Reference, e.SHA256, e.Verified = e.Path+e.Reference[len(name):], sum, true
 	return e, nil
@@ -189,7 +191,8 @@ func examineEntry(tx *store.Tx, e Evidence) (Evidence, error) {
 	seq, _ := strconv.ParseInt(e.Reference[i+1:], 10, 64) // no entry has the number 0
 	entry, err := tx.EntryAt(e.Reference[:max(i, 0)], seq)
 	if errors.Is(err, store.ErrNotFound) {
-		return e, fmt.Errorf("the log has no entry %s: cite one as stream#number, such as mission/auth#3", quoted(e.Reference))
+		return e, fmt.Errorf("the log has no entry %s: cite one as stream#number, such as mission/auth#3",
+			quoted(e.Reference))
 	}
 	e.SHA256, e.Verified = entry.Hash, true
 	return e, err

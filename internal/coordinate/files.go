@@ -79,7 +79,7 @@ func fingerprint(content []byte) (sum string, lines int) {
 	return hex.EncodeToString(hash[:]), bytes.Count(bytes.TrimSuffix(content, []byte("\n")), []byte("\n")) + 1
 }
 
-// freshness says why a finding is stale, or why that is not known. It is zero for a fresh one.
+// freshness says why a finding is stale, or why that is not known. It is zero for a fresh finding.
 type freshness struct{ stale, unchecked string }
 
 // checker compares cited files with those of one repository, and reads each once.
@@ -102,9 +102,9 @@ func newChecker(open func(repo string) Files) *checker {
 
 func only(files Files) *checker { return newChecker(func(string) Files { return files }) }
 
-// judge sets how a finding stands against the files. What is promoted is for
-// agents who work on the repository, so there only the repository counts. Until
-// then a worker's own folder does, where the work may be uncommitted.
+// judge sets how a finding stands against the files. A promoted finding is told to
+// agents who work on the repository, so it is compared with the repository. Any other
+// finding is compared with its worker's folder, where the work may be uncommitted.
 func (c *checker) judge(repo string, it *item) {
 	it.freshness, it.offBase = c.check(repo, it.Finding, repo != "" && it.Promoted > 0), ""
 	if repo != "" && slices.ContainsFunc(it.Sources, func(s store.Source) bool { return s.Folder != "" }) {
@@ -113,7 +113,7 @@ func (c *checker) judge(repo string, it *item) {
 	}
 }
 
-// check with inRepo looks in the repository also for what was cited in a worker's own folder.
+// check compares a finding's cited files. With inRepo, files cited in a worker's folder are read from the repository.
 func (c *checker) check(repo string, f *store.Finding, inRepo bool) (result freshness) {
 	if f.SupersededBy != "" {
 		return freshness{stale: superseded(f)}

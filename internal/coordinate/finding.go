@@ -15,7 +15,7 @@ type Finding struct {
 	Worker      string       `json:"worker_id"`
 	Status      store.Review `json:"status"`
 	Promoted    bool         `json:"promoted"`
-	Stale       string       `json:"stale,omitempty"`     // why
+	Stale       string       `json:"stale,omitempty"`     // why the finding is stale
 	Unchecked   string       `json:"unchecked,omitempty"` // why its freshness is not known
 	InConflict  bool         `json:"in_conflict,omitempty"`
 	DuplicateOf string       `json:"duplicate_of,omitempty"`
@@ -40,7 +40,8 @@ func describe(tx *store.Tx, it *item) (Finding, error) {
 		return Finding{}, fmt.Errorf("the log entry of %s cannot be read (%w): run `ratatoskr audit`", it.ID, err)
 	}
 	f := Finding{
-		Mission: it.Mission, Worker: it.Worker, Status: it.Status, Promoted: it.Promoted > 0, Stale: it.stale, Unchecked: it.unchecked,
+		Mission: it.Mission, Worker: it.Worker, Status: it.Status, Promoted: it.Promoted > 0,
+		Stale: it.stale, Unchecked: it.unchecked,
 		InConflict: it.conflict != nil, DuplicateOf: it.duplicateOf, OverruledBy: it.overruledBy, Logged: logged(e),
 	}
 	if f.Stale == "" && it.SupersededBy != "" {

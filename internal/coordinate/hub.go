@@ -15,7 +15,7 @@ import (
 type Listing struct {
 	Findings  []Finding
 	Total     int
-	Conflicts []Conflict // that those findings are in
+	Conflicts []Conflict // the conflicts that the listed findings are in
 }
 
 func (l Listing) String() string {
@@ -42,7 +42,7 @@ func (l Listing) heading() string {
 }
 
 // Open lists a repository's findings that are not promoted, rejected or
-// superseded; with no repo, everyone's. Each is judged as in its mission's brief.
+// superseded; with no repo, those of all repositories. Each is judged as in its mission's brief.
 func (d Client) Open(ctx context.Context, repo string) (Listing, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) (Listing, error) {
 		rows, total, err := tx.OpenFindings(repo, shown)
@@ -64,7 +64,8 @@ func (d Client) Open(ctx context.Context, repo string) (Listing, error) {
 			}
 			it := views[row.Mission].itemAt(row.Seq)
 			items[i] = it
-			if it.conflict != nil && !slices.ContainsFunc(l.Conflicts, func(c Conflict) bool { return c.has(it.ID) && c.Subject == it.conflict.Subject }) {
+			same := func(c Conflict) bool { return c.has(it.ID) && c.Subject == it.conflict.Subject }
+			if it.conflict != nil && !slices.ContainsFunc(l.Conflicts, same) {
 				l.Conflicts = append(l.Conflicts, *it.conflict)
 			}
 		}

@@ -29,13 +29,18 @@ func newShop(t *testing.T) shop {
 func (s shop) session(id string, auto bool) Reporter {
 	for range 2 {
 		must(s, s.st.Update(s.Context(), func(tx *store.Tx) error {
-			return Join(tx, owner, store.Mission{ID: id, Objective: "Look.", Repo: "shop", AutoPromote: auto}, store.Worker{ID: "bouwer", Assignments: []string{"Read."}})
+			m := store.Mission{ID: id, Objective: "Look.", Repo: "shop", AutoPromote: auto}
+			return Join(tx, owner, m, store.Worker{ID: "bouwer", Assignments: []string{"Read."}})
 		}))
 	}
-	return Reporter{Mission: id, Worker: "bouwer", Files: s.files.read, Base: s.files.read, Secrets: []string{"sk-scripted-key"}, Ran: func(command string) (int, bool) {
+	ran := func(command string) (int, bool) {
 		status, ran := map[string]int{"go test": 0, "go vet": 1}[command]
 		return status, ran
-	}}
+	}
+	return Reporter{
+		Mission: id, Worker: "bouwer", Files: s.files.read, Base: s.files.read,
+		Secrets: []string{"sk-scripted-key"}, Ran: ran,
+	}
 }
 
 func (s shop) call(r Reporter, input any) (string, error) {
@@ -142,7 +147,8 @@ func TestALaterSessionCannotContradictMemory(t *testing.T) {
 	second := s.report(s.session("s2", false), claim(" Cart.Limit", "four", "pay.go"))
 	says(t, s.memory(500), first)
 	refused(t, s.accept(second), "open conflict", first)
-	says(t, get(s, func(tx *store.Tx) (Brief, error) { return ReadBrief(tx, "s2", s.files.read) }).String(), second+" by bouwer (pending, in conflict)")
+	says(t, get(s, func(tx *store.Tx) (Brief, error) { return ReadBrief(tx, "s2", s.files.read) }).String(),
+		second+" by bouwer (pending, in conflict)")
 
 	s.files["cart.go"] = "unreadable"
 	refused(t, s.accept(second), "open conflict")
@@ -176,7 +182,8 @@ func TestOfTwoPromotedFindingsInConflictOnlyTheLaterIsTold(t *testing.T) {
 	must(t, s.accept(plain))
 	must(t, s.accept(port))
 	s.files["cart.go"] = saved
-	_, err := s.missionClient().Detect(t.Context(), "s2", Conflict{semanticConflict, "443 is TLS", []Side{{FindingIDs: []string{port}}, {FindingIDs: []string{plain}}}})
+	_, err := s.missionClient().Detect(t.Context(), "s2",
+		Conflict{semanticConflict, "443 is TLS", []Side{{FindingIDs: []string{port}}, {FindingIDs: []string{plain}}}})
 	must(t, err)
 
 	equal(t, "the first checkout", s.checkout("s1").Prompt, "")
@@ -205,7 +212,8 @@ func (s shop) fromClone(mission string, files repo, report Report) (id, clone st
 	s.session(mission, false)
 	clone = s.TempDir()
 	testenv.Write(s, clone, testenv.Files(files))
-	f, err := s.missionClient().Report(s.Context(), Reporter{Mission: mission, Worker: "bouwer", Place: Within(clone)}, report)
+	r := Reporter{Mission: mission, Worker: "bouwer", Place: Within(clone)}
+	f, err := s.missionClient().Report(s.Context(), r, report)
 	must(s, err)
 	return f.ID, clone
 }
@@ -248,7 +256,9 @@ func TestOnlyWhatTheBaseBearsOutIsPromoted(t *testing.T) {
 func TestAnUnreadableRepositoryIsNoEmptyMemory(t *testing.T) {
 	s := newShop(t)
 	must(t, s.accept(s.report(s.session("s1", false), claim("limit", "three", "cart.go"))))
-	client := Client{Store: s.st, Checkouts: func(context.Context, string) (string, error) { return "", errors.New("no route") }}
+	client := Client{Store: s.st, Checkouts: func(context.Context, string) (string, error) {
+		return "", errors.New("no route")
+	}}
 	const gap = "1 promoted finding that could not be checked (cart.go could not be read: could not open shop: no route)"
 	for _, tokens := range []int{0, 1} {
 		checkout, err := client.Checkout(t.Context(), "s1", tokens, false)
@@ -311,7 +321,9 @@ func TestMemoryKeepsToItsBudgetAndEachFindingToItsLine(t *testing.T) {
 func TestTheToolRefusesWhatItCannotCheck(t *testing.T) {
 	s := newShop(t)
 	r := s.session("s1", false)
-	for path, reason := range map[string]string{"gone.go": "does not exist", "../x": "from the top", "/cart.go": "from the top", "cart.go:4": "has 3 lines"} {
+	for path, reason := range map[string]string{
+		"gone.go": "does not exist", "../x": "from the top", "/cart.go": "from the top", "cart.go:4": "has 3 lines",
+	} {
 		_, err := s.call(r, claim("k", "v", path))
 		refused(t, err, reason)
 	}
@@ -327,7 +339,8 @@ func TestABlockerIsRecordedOnceWhateverItCites(t *testing.T) {
 	r := s.session("s1", false)
 	for range 2 {
 		must(t, s.st.Update(t.Context(), func(tx *store.Tx) error {
-			_, err := r.Blocker(tx, strings.Repeat("The limit is wrong. ", 500), claim("", "", "gone.go", "cart.go:3").Evidence...)
+			_, err := r.Blocker(tx, strings.Repeat("The limit is wrong. ", 500),
+				claim("", "", "gone.go", "cart.go:3").Evidence...)
 			return err
 		}))
 	}

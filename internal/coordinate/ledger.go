@@ -35,10 +35,12 @@ type Tally struct {
 func (l Ledger) String() string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "worker\tfindings\taccepted\tpending\trejected\tdeferred\tconflicted\tstale\tpromoted\tduplicate\tno evidence\ttest-backed")
+	fmt.Fprintln(table, "worker\tfindings\taccepted\tpending\trejected\tdeferred\tconflicted\tstale"+
+		"\tpromoted\tduplicate\tno evidence\ttest-backed")
 	for _, t := range l.Workers {
 		fmt.Fprintf(table, "%s"+strings.Repeat("\t%d", 11)+"\n", t.Worker,
-			t.Findings, t.Accepted, t.Pending, t.Rejected, t.Deferred, t.Conflicted, t.Stale, t.Promoted, t.Duplicate, t.Unbacked, t.Tested)
+			t.Findings, t.Accepted, t.Pending, t.Rejected, t.Deferred, t.Conflicted, t.Stale,
+			t.Promoted, t.Duplicate, t.Unbacked, t.Tested)
 	}
 	table.Flush()
 	return strings.TrimSuffix(b.String(), "\n")

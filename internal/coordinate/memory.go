@@ -37,7 +37,7 @@ func Memory(tx *store.Tx, repo string, files Files, tokens int) (string, error) 
 	for _, it := range items {
 		missions[it.Mission] = append(missions[it.Mission], it)
 	}
-	for mission, own := range missions { // the other kinds of conflict stay within one
+	for mission, own := range missions { // the other kinds of conflict stay within one mission
 		if len(own) < 2 {
 			continue
 		}
@@ -54,9 +54,9 @@ func Memory(tx *store.Tx, repo string, files Files, tokens int) (string, error) 
 // Recalled is memory, the latest promotion first.
 type Recalled struct {
 	Findings        []Finding `json:"accepted_findings"`
-	Omitted         int       `json:"omitted"`                    // for the budget
+	Omitted         int       `json:"omitted"`                    // left out to keep within the budget
 	Unchecked       int       `json:"unchecked"`                  // promoted, but left out because a cited file cannot be read
-	UncheckedReason string    `json:"unchecked_reason,omitempty"` // for the first of those
+	UncheckedReason string    `json:"unchecked_reason,omitempty"` // for the first unchecked finding
 	Prompt          string    `json:"prompt"`
 }
 
@@ -65,7 +65,8 @@ func (r Recalled) gap() string {
 	if r.Unchecked == 0 {
 		return ""
 	}
-	return fmt.Sprintf("\nLeft out: %s that could not be checked (%s).", prose.Count(r.Unchecked, "promoted finding"), prose.Line(r.UncheckedReason, 300))
+	return fmt.Sprintf("\nLeft out: %s that could not be checked (%s).",
+		prose.Count(r.Unchecked, "promoted finding"), prose.Line(r.UncheckedReason, 300))
 }
 
 // recall fills a budget of tokens; 0 is no limit.

@@ -74,14 +74,15 @@ func enrol(tx *store.Tx, by By, mission string, wanted store.Worker) error {
 			return fmt.Errorf("%s has %d assignments, which is the limit: give this one to another worker", w.ID, maxAssignments)
 		}
 		w.Assignments = append(w.Assignments, task)
-		tx.PutWorker(by.entry(kindAssignment, w.ID+": "+task, store.Worker{ID: w.ID, Assignments: []string{task}}), mission, w)
+		added := store.Worker{ID: w.ID, Assignments: []string{task}}
+		tx.PutWorker(by.entry(kindAssignment, w.ID+": "+task, added), mission, w)
 	}
 	return nil
 }
 
 // Start is Join, but refuses a long objective, and an id that a different mission has.
 func (d Client) Start(ctx context.Context, m store.Mission, workers ...store.Worker) (Roster, error) {
-	return d.staff(ctx, m.ID, func(tx *store.Tx) error {
+	return d.changeRoster(ctx, m.ID, func(tx *store.Tx) error {
 		if err := require("objective", &m.Objective, maxText); err != nil {
 			return err
 		}
@@ -89,16 +90,18 @@ func (d Client) Start(ctx context.Context, m store.Mission, workers ...store.Wor
 			return err
 		}
 		have, err := tx.Mission(m.ID)
-		if have.Briefed = 0; err == nil && have != m {
-			return fmt.Errorf("the mission %s exists, with another objective or other settings (%s): choose another id", m.ID, quoted(have.Objective))
+		have.Briefed = 0
+		if err == nil && have != m {
+			return fmt.Errorf("the mission %s exists, with another objective or other settings (%s): choose another id",
+				m.ID, quoted(have.Objective))
 		}
 		return err
 	})
 }
 
-// AddWorker adds a worker to a mission, unless it is there.
+// AddWorker adds a worker to a mission, unless the mission has that worker.
 func (d Client) AddWorker(ctx context.Context, mission, worker string) (Roster, error) {
-	return d.staff(ctx, mission, func(tx *store.Tx) error {
+	return d.changeRoster(ctx, mission, func(tx *store.Tx) error {
 		if _, err := findMission(tx, mission); err != nil {
 			return err
 		}
@@ -106,9 +109,9 @@ func (d Client) AddWorker(ctx context.Context, mission, worker string) (Roster, 
 	})
 }
 
-// Assign gives a worker a task, unless it has it.
+// Assign gives a worker a task, unless the worker has that task.
 func (d Client) Assign(ctx context.Context, mission, worker, task string) (Roster, error) {
-	return d.staff(ctx, mission, func(tx *store.Tx) error {
+	return d.changeRoster(ctx, mission, func(tx *store.Tx) error {
 		if _, err := findWorker(tx, mission, worker); err != nil {
 			return err
 		}
@@ -116,7 +119,7 @@ func (d Client) Assign(ctx context.Context, mission, worker, task string) (Roste
 	})
 }
 
-func (d Client) staff(ctx context.Context, mission string, fn func(*store.Tx) error) (r Roster, err error) {
+func (d Client) changeRoster(ctx context.Context, mission string, fn func(*store.Tx) error) (r Roster, err error) {
 	err = d.Store.Update(ctx, func(tx *store.Tx) error {
 		if err := refuseSession(tx, mission); err != nil {
 			return err
@@ -130,9 +133,9 @@ func (d Client) staff(ctx context.Context, mission string, fn func(*store.Tx) er
 	return r, err
 }
 
-// refuseSession keeps outside workers out of a session's mission. No name is safe
-// to give them there, because the hub names its own as their runs begin. It
-// also keeps them out of the owner's notes, where a finding passes for the owner's word.
+// refuseSession keeps outside workers out of a session's mission. The hub names its own
+// workers as their runs begin, so any outside name could collide with one. Outside workers are
+// also kept out of the owner's notes, where a finding passes for the owner's word.
 func refuseSession(tx *store.Tx, mission string) error {
 	if mission == notesMission {
 		return errors.New("that mission holds the owner's own words, and only `!remember` adds to it: start another")
@@ -141,7 +144,8 @@ func refuseSession(tx *store.Tx, mission string) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	return cmp.Or(err, fmt.Errorf("the mission %s is a session of the hub, and only the hub's own workers work in it: start another mission on the same repository", mission))
+	return cmp.Or(err, fmt.Errorf("the mission %s is a session of the hub, "+
+		"and only the hub's own workers work in it: start another mission on the same repository", mission))
 }
 
 func roster(tx *store.Tx, mission string) (Roster, error) {
@@ -168,7 +172,8 @@ func findWorker(tx *store.Tx, mission, worker string) (store.Mission, error) {
 		_, err = tx.Worker(mission, worker)
 	}
 	if errors.Is(err, store.ErrNotFound) {
-		return m, fmt.Errorf("the mission %s has no worker %s: check the id, or create the worker first", mission, quoted(worker))
+		return m, fmt.Errorf("the mission %s has no worker %s: check the id, or create the worker first",
+			mission, quoted(worker))
 	}
 	return m, err
 }

@@ -17,16 +17,16 @@ const notesMission = "(remembered)"
 // Limits in bytes. Every note is told in full, so a new one is refused when they are reached.
 const (
 	maxNote  = 2000
-	maxNotes = 8000 // for one repository, and likewise for those about none
+	maxNotes = 8000 // for one repository, and likewise for the notes about no repository
 )
 
 // Note is a finding in the owner's own words, with the owner's message as its evidence.
 // Unlike a worker's finding it is an instruction, and needs no review.
 type Note struct {
 	ID      string
-	Repo    string // empty if it holds everywhere
+	Repo    string // empty if the note holds everywhere
 	Text    string
-	Message string // its id
+	Message string // the id of the owner's message
 }
 
 // Notes returns the notes that are in force, oldest first.

@@ -18,7 +18,7 @@ type Packet struct {
 	Findings  []Advised  `json:"findings"`
 	Total     int        `json:"total"`
 	Conflicts []Conflict `json:"conflicts"`
-	// Decisions is to be edited and applied. As it stands it keeps each status.
+	// Decisions is to be edited and applied. Applied unedited, it changes no status.
 	Decisions []Decision `json:"decisions_template"`
 }
 
@@ -34,7 +34,8 @@ func (p Packet) String() string {
 	if p.Total == 0 {
 		return "No finding of " + p.ID + " is open."
 	}
-	return fmt.Sprintf("%s%s\n\nEdit these decisions, and give them to apply-approval:\n%s", p.heading(), bullets(p.Findings), p.template())
+	return fmt.Sprintf("%s%s\n\nEdit these decisions, and give them to apply-approval:\n%s",
+		p.heading(), bullets(p.Findings), p.template())
 }
 
 func (p Packet) heading() string {
@@ -59,7 +60,10 @@ func (d Client) Packet(ctx context.Context, mission string) (Packet, error) {
 
 func (v *view) packet() (Packet, error) {
 	open := v.open()
-	p := Packet{Mission: v.mission, Findings: []Advised{}, Total: len(open), Conflicts: abridged(v.conflicts), Decisions: []Decision{}}
+	p := Packet{
+		Mission: v.mission, Findings: []Advised{}, Total: len(open),
+		Conflicts: abridged(v.conflicts), Decisions: []Decision{},
+	}
 	for _, it := range head(open, maxPacket) {
 		f, err := describe(v.tx, it)
 		if err != nil {
@@ -87,7 +91,8 @@ func (e Export) String() string {
 		fmt.Fprintf(&b, "\n## `%s`, %s\n\nBy `%s`, in log entry `%s`.\n\n%s\n", f.ID, f.Status, f.Worker, f.Logged,
 			prose.Fenced("text", strings.Join(append(lines, "Next: "+f.Next), "\n")))
 	}
-	fmt.Fprintf(&b, "\n## Decisions\n\nEdit these, and give them to `ratatoskr coordinate apply-approval`.\n\n%s\n", prose.Fenced("json", p.template()))
+	fmt.Fprintf(&b, "\n## Decisions\n\nEdit these, and give them to `ratatoskr coordinate apply-approval`.\n\n%s\n",
+		prose.Fenced("json", p.template()))
 	return b.String()
 }
 

@@ -34,9 +34,10 @@ func (m *model) stale(f *modelled) bool {
 func (m *model) fresh(f *modelled) bool { return !f.superseded && m.files[f.path] == f.content }
 
 func (m *model) promotable(f *modelled) bool {
-	return f.status == store.FindingAccepted && f.path != "" && m.fresh(f) && !slices.ContainsFunc(m.findings, func(g *modelled) bool {
-		return g.status != store.FindingRejected && !m.stale(g) && g.key == f.key && g.value != f.value
-	})
+	return f.status == store.FindingAccepted && f.path != "" && m.fresh(f) &&
+		!slices.ContainsFunc(m.findings, func(g *modelled) bool {
+			return g.status != store.FindingRejected && !m.stale(g) && g.key == f.key && g.value != f.value
+		})
 }
 
 // told reports whether f is memory: no later promotion that may still hold has another value.
@@ -98,9 +99,13 @@ func play(t *rapid.T, tx *store.Tx) int {
 	for step := range rapid.IntRange(2, 12).Draw(t, "steps") {
 		action := pick("accept", "report", "edit", "review", "promote", "accept", "report", "retract", "supersede")
 		if len(m.findings) == 0 || action == "report" {
-			f := &modelled{mission: pick("m1", "m2"), key: pick("k", "l"), value: pick("x", "y"), path: pick("a", "b", ""), status: store.FindingPending}
+			f := &modelled{
+				mission: pick("m1", "m2"), key: pick("k", "l"), value: pick("x", "y"),
+				path: pick("a", "b", ""), status: store.FindingPending,
+			}
 			r := Reporter{Mission: f.mission, Worker: "w", Files: m.files.read}
-			rec, err := r.check(tx, claim(pick(f.key, " "+strings.ToUpper(f.key)), pick(f.value, strings.ToUpper(f.value)), strings.Fields(f.path)...))
+			key, value := pick(f.key, " "+strings.ToUpper(f.key)), pick(f.value, strings.ToUpper(f.value))
+			rec, err := r.check(tx, claim(key, value, strings.Fields(f.path)...))
 			f.content = m.files[f.path]
 			equal(t, "reported", err == nil, f.path == "" || f.content == "1" || f.content == "2")
 			if err == nil {
@@ -114,17 +119,20 @@ func play(t *rapid.T, tx *store.Tx) int {
 		switch action {
 		case "edit":
 			path := pick("a", "b")
-			if m.files[path] = pick("2", "1", "unreadable", ""); m.files[path] == "" {
+			m.files[path] = pick("2", "1", "unreadable", "")
+			if m.files[path] == "" {
 				delete(m.files, path)
 			}
 		case "review", "supersede":
-			d := Decision{FindingID: f.id, Status: store.Review(pick("accepted", "rejected", "deferred", "conflicted", "pending"))}
+			status := pick("accepted", "rejected", "deferred", "conflicted", "pending")
+			d := Decision{FindingID: f.id, Status: store.Review(status)}
 			if action == "supersede" {
 				d.SupersededBy, f.superseded = "another", true
 			}
 			_, err := open(f.mission).decide(owner, []Decision{d})
 			must(t, err)
-			if f.status = d.Status; f.status != store.FindingAccepted {
+			f.status = d.Status
+			if f.status != store.FindingAccepted {
 				f.promoted = 0
 			}
 		case "retract":

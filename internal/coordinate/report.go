@@ -39,10 +39,12 @@ type Reporter struct {
 	Mission, Worker string
 	Cause           string // the id of the message that started the work
 
-	Files   Files                                       // of the mission's repository, as the worker has them; nil if it has none
-	Base    Files                                       // of its base branch, by which an automatic promotion is judged
-	Ran     func(command string) (status int, ran bool) // by the hub, for this worker; may be nil
-	Secrets []string                                    // to keep out of the log
+	Files   Files    // the mission's repository as the worker has it; nil if the mission has none
+	Base    Files    // the repository's base branch, by which an automatic promotion is judged
+	Secrets []string // values to keep out of the log
+
+	// Ran tells whether the hub ran a command for this worker. It may be nil.
+	Ran func(command string) (status int, ran bool)
 
 	Place  Place  // for a worker outside the hub
 	Git    string // a checkout whose state is added as evidence
@@ -80,16 +82,18 @@ func (d Client) Report(ctx context.Context, r Reporter, report Report) (Finding,
 // check reads the cited files, and writes nothing.
 func (r Reporter) check(tx *store.Tx, report Report) (record, error) {
 	rec := record{Claim: report.Claim, Evidence: []Evidence{}}
-	err := cmp.Or(require("summary", &rec.Summary, maxText), tidy("claim's key", &rec.Key, maxKey), tidy("claim's value", &rec.Value, maxValue))
+	err := cmp.Or(require("summary", &rec.Summary, maxText),
+		tidy("claim's key", &rec.Key, maxKey), tidy("claim's value", &rec.Value, maxValue))
 	switch c := rec.Confidence; {
 	case err != nil:
 		return rec, err
 	case (rec.Key == "") != (rec.Value == ""):
 		return rec, errors.New("a claim has a key and a value: give both or neither")
-	case c != nil && !(*c >= 0 && *c <= 1): // in this form it refuses NaN
+	case c != nil && !(*c >= 0 && *c <= 1): // written this way, the test also refuses NaN
 		return rec, fmt.Errorf("the confidence is %v: give a number from 0 to 1", *c)
 	case len(report.Evidence) > maxCitations:
-		return rec, fmt.Errorf("the finding has %d pieces of evidence, and the limit is %d: keep the strongest", len(report.Evidence), maxCitations)
+		return rec, fmt.Errorf("the finding has %d pieces of evidence, and the limit is %d: keep the strongest",
+			len(report.Evidence), maxCitations)
 	}
 	scrub := func(texts ...*string) {
 		for _, text := range texts {
@@ -131,7 +135,10 @@ func (r Reporter) add(tx *store.Tx, rec record, nonce string) (Finding, error) {
 }
 
 func (r Reporter) index(rec record) store.Finding {
-	f := store.Finding{ID: rec.ID, Mission: r.Mission, Worker: r.Worker, Key: fold(rec.Key), Value: fold(rec.Value), Status: store.FindingPending}
+	f := store.Finding{
+		ID: rec.ID, Mission: r.Mission, Worker: r.Worker,
+		Key: fold(rec.Key), Value: fold(rec.Value), Status: store.FindingPending,
+	}
 	ceiling := store.Proven
 	for _, e := range rec.Evidence {
 		f.SupersededBy = cmp.Or(f.SupersededBy, e.SupersededBy)

@@ -14,7 +14,7 @@ type Standing struct {
 	Conflicts int
 }
 
-// Standings returns that of each mission. It reads each cited file once.
+// Standings returns the Standing of each mission. It reads each cited file once.
 func (d Client) Standings(ctx context.Context, missions []string) ([]Standing, error) {
 	return store.Get(ctx, d.Store, func(tx *store.Tx) ([]Standing, error) {
 		standings, files := make([]Standing, len(missions)), newChecker(d.files(ctx))
@@ -34,10 +34,10 @@ type Survey struct {
 	Roster
 	Next      string
 	Conflicts []Conflict
-	Sections  []Section // those with findings, the most pressing first
+	Sections  []Section // the sections that have findings, the most pressing first
 }
 
-// Section is the newest of the findings that stand the same way.
+// Section is the newest of the findings that have one status.
 type Section struct {
 	Name     store.Review
 	Total    int
@@ -47,15 +47,16 @@ type Section struct {
 // Considered is a finding, and what can become of it.
 type Considered struct {
 	Finding
-	Remembered bool   // agents are told of it now
-	Obstacle   string // why Accept would refuse it
-	Rationale  string // of its last review
+	Remembered bool   // agents are told of the finding now
+	Obstacle   string // why Accept would refuse the finding
+	Rationale  string // given with the finding's last review
 }
 
 // Survey returns at most limit findings of each section, or with an id only that finding. What is new stays new.
 func (d Client) Survey(ctx context.Context, mission, id string, limit int) (Survey, error) {
 	return read(ctx, d, mission, func(v *view) (s Survey, err error) {
-		s.Next, s.Conflicts = v.next(), slices.DeleteFunc(slices.Clone(v.conflicts), func(c Conflict) bool { return id != "" && !c.has(id) })
+		s.Next = v.next()
+		s.Conflicts = slices.DeleteFunc(slices.Clone(v.conflicts), func(c Conflict) bool { return id != "" && !c.has(id) })
 		if s.Roster, err = roster(v.tx, mission); err != nil {
 			return s, err
 		}
@@ -64,9 +65,12 @@ func (d Client) Survey(ctx context.Context, mission, id string, limit int) (Surv
 			return s, err
 		}
 		for _, name := range []store.Review{
-			store.FindingConflicted, store.FindingPending, store.FindingAccepted, store.FindingDeferred, stale, store.FindingRejected,
+			store.FindingConflicted, store.FindingPending, store.FindingAccepted,
+			store.FindingDeferred, stale, store.FindingRejected,
 		} {
-			members := slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool { return it.section() != name || id != "" && it.ID != id })
+			members := slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool {
+				return it.section() != name || id != "" && it.ID != id
+			})
 			slices.Reverse(members)
 			section := Section{Name: name, Total: len(members)}
 			for _, it := range head(members, limit) {
@@ -74,7 +78,8 @@ func (d Client) Survey(ctx context.Context, mission, id string, limit int) (Surv
 				if err != nil {
 					return s, err
 				}
-				section.Findings = append(section.Findings, Considered{f, it.remembered(), v.obstacleToAccepting(it, d.By), rationales[it.ID]})
+				obstacle := v.obstacleToAccepting(it, d.By)
+				section.Findings = append(section.Findings, Considered{f, it.remembered(), obstacle, rationales[it.ID]})
 			}
 			if section.Total > 0 {
 				s.Sections = append(s.Sections, section)

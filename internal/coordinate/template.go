@@ -23,14 +23,15 @@ func (t Template) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// Templates returns the built-in ones.
+// Templates returns the built-in templates.
 func Templates() []Template {
 	worker := func(id, task string) store.Worker { return store.Worker{ID: id, Assignments: []string{task}} }
 	return []Template{
 		{"software-delivery", "Find out what a change must touch, and what could break.", []store.Worker{
 			worker("code", "Trace the code that the change touches, with its callers and the contracts they rely on."),
 			worker("tests", "Find the tests that cover this behaviour, and the cases that none covers."),
-			worker("risks", "Look for what could break: stored data, compatibility, security and documents that would go out of date."),
+			worker("risks", "Look for what could break: stored data, compatibility, security "+
+				"and documents that would go out of date."),
 		}},
 		{"research-review", "Establish which claims the sources bear out.", []store.Worker{
 			worker("sources", "Collect the primary sources, and report what each one states."),
@@ -39,7 +40,8 @@ func Templates() []Template {
 		}},
 		{"benchmark-investigation", "Explain a benchmark's result, and whether it can be trusted.", []store.Worker{
 			worker("harness", "Read the harness, and report what it measures and what it leaves out."),
-			worker("baselines", "Check that the baselines get the same data and effort, and that no answer leaks into the input."),
+			worker("baselines", "Check that the baselines get the same data and effort, "+
+				"and that no answer leaks into the input."),
 			worker("causes", "Find the code and the changes that account for the figures."),
 		}},
 		{"release-validation", "Decide whether this is fit to release.", []store.Worker{

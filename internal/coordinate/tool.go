@@ -23,7 +23,8 @@ var reportSpec = sync.OnceValue(func() tools.Spec[Report] { return tools.Define[
 // report twice is one finding.
 func (r Reporter) Tool(ctx context.Context, st *store.Store) (tools.Tool, error) {
 	keys, err := Client{Store: st}.Keys(ctx, r.Mission)
-	description := "Report one fact that later agents should know, with evidence. They are told it only if the owner accepts it."
+	description := "Report one fact that later agents should know, with evidence. " +
+		"They are told it only if the owner accepts it."
 	if len(keys) > 0 {
 		description += fmt.Sprintf(" Claim keys in use, to reuse for the same question: %q.", keys)
 	}
@@ -61,7 +62,8 @@ func (r Reporter) submit(ctx context.Context, st *store.Store, report Report) (f
 		}
 		rec, err := r.check(tx, report)
 		row := r.index(rec)
-		if auto = err == nil && m.AutoPromote && row.Backing == store.Proven; auto {
+		auto = err == nil && m.AutoPromote && row.Backing == store.Proven
+		if auto {
 			files.check(m.Repo, &row, true) // so that the files are read before the write lock is taken
 			_, err = load(tx, m.ID, files)
 		}
@@ -71,7 +73,8 @@ func (r Reporter) submit(ctx context.Context, st *store.Store, report Report) (f
 		return f, err
 	}
 	err = st.Update(ctx, func(tx *store.Tx) error {
-		if f, err = r.add(tx, rec, ""); err == nil && auto && f.Status == store.FindingPending {
+		f, err = r.add(tx, rec, "")
+		if err == nil && auto && f.Status == store.FindingPending {
 			f, err = promoteByPolicy(tx, r.Cause, f, files)
 		}
 		return err
@@ -89,8 +92,9 @@ func promoteByPolicy(tx *store.Tx, cause string, f Finding, files *checker) (Fin
 	if err != nil || it.obstacle() != "" {
 		return f, err
 	}
+	const rationale = "the hub ran a cited command, and it passed"
 	return sole(v.decide(By{"(automatic)", cause}, []Decision{
-		{FindingID: f.ID, Status: store.FindingAccepted, Promote: true, Rationale: "the hub ran a cited command, and it passed"},
+		{FindingID: f.ID, Status: store.FindingAccepted, Promote: true, Rationale: rationale},
 	}))
 }
 

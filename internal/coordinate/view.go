@@ -18,17 +18,17 @@ type view struct {
 	items     []*item // oldest first
 	rivals    []*item // of other missions on the repository, with a key that this one uses
 	judged    []Conflict
-	conflicts []Conflict // the open ones
+	conflicts []Conflict // the open conflicts
 }
 
-// item is a finding's index row, and what follows from the others and from the files.
+// item is a finding's index row, and what follows from the other findings and from the files.
 type item struct {
 	*store.Finding
 	freshness
 	offBase     string    // why the repository does not bear out what was cited in a worker's folder
-	conflict    *Conflict // one of those that it is in
+	conflict    *Conflict // one of the conflicts that the finding is in
 	duplicateOf string
-	overruledBy string // a later promotion that it is in conflict with
+	overruledBy string // a later promotion that the finding is in conflict with
 }
 
 func load(tx *store.Tx, mission string, files *checker) (v *view, err error) {
@@ -99,18 +99,18 @@ func findFinding(tx *store.Tx, id string) (*store.Finding, error) {
 	return row, err
 }
 
-// live reports whether it can be in a conflict.
+// live reports whether the finding can be in a conflict.
 func (it *item) live() bool { return it.Status != store.FindingRejected && it.stale == "" }
 
-// remembered reports whether it may be told to agents.
+// remembered reports whether the finding may be told to agents.
 func (it *item) remembered() bool {
 	return it.Promoted > 0 && it.Status == store.FindingAccepted && it.freshness == freshness{} && it.overruledBy == ""
 }
 
-// stale is no review, but a brief sets those findings apart as if it were.
+// stale is not a review status, but a brief gives stale findings a section of their own.
 const stale store.Review = "stale"
 
-// section is the one part of a brief that it belongs in. A mere report cannot
+// section is the one part of a brief that the finding belongs in. A mere report cannot
 // unsettle what is promoted, or any worker could empty the memory.
 func (it *item) section() store.Review {
 	switch {
@@ -124,7 +124,7 @@ func (it *item) section() store.Review {
 	return it.Status
 }
 
-// obstacle says what, apart from a review, keeps it from promotion, and what helps.
+// obstacle says what, apart from a review, keeps the finding from promotion, and what helps.
 func (it *item) obstacle() string {
 	switch {
 	case it.stale != "":

@@ -69,7 +69,8 @@ func gitState(ctx context.Context, dir string) (Evidence, error) {
 	cmd.Env, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "LC_ALL=C"}, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return Evidence{}, fmt.Errorf("git could not describe %s (%w: %s): name a folder in a checkout", dir, err, line(stderr.String()))
+		return Evidence{}, fmt.Errorf("git could not describe %s (%w: %s): name a folder in a checkout",
+			dir, err, line(stderr.String()))
 	}
 	var branch, commit string
 	var changed []string

@@ -54,7 +54,9 @@ func (m mission) report(worker, key, value string, flags ...string) string {
 	var f struct {
 		ID string `json:"finding_id"`
 	}
-	must(m.t, json.Unmarshal([]byte(m.do("report", append(flags, "--json", "--worker", worker, "--summary", "It is "+value+".", "--claim-key", key, "--claim-value", value)...)), &f))
+	flags = append(flags, "--json", "--worker", worker, "--summary", "It is "+value+".",
+		"--claim-key", key, "--claim-value", value)
+	must(m.t, json.Unmarshal([]byte(m.do("report", flags...)), &f))
 	return f.ID
 }
 
@@ -64,11 +66,13 @@ func TestAMissionFromReportToHandoffWithNoHub(t *testing.T) {
 	m := startMission(bareHub(t))
 	m.save(testenv.Files{"keys.go": "package auth\n\nvar cache = forever\n"})
 	m.do("assign", "--worker", "api", "Trace the 401s")
-	right := m.report("api", "cause", "stale-keys", "--evidence", "file:keys.go:3", "--confidence", "0.4", "--test-command", "go test -run A,B", "--test-status", "0")
+	right := m.report("api", "cause", "stale-keys", "--evidence", "file:keys.go:3", "--confidence", "0.4",
+		"--test-command", "go test -run A,B", "--test-status", "0")
 	echo := m.report("ui", " Cause", "Stale-Keys ", "--evidence", "log:mission/m#1")
 	wrong := m.report("ui", "cause", "cookies", "--evidence", "url:https://example.com/a,b")
 	bare := m.report("ui", "other", "![guess](x)\n# Heading")
-	contains(t, m.do("brief"), "api: Trace the 401s", "Conflicted (3)", "Pending (1)", "duplicate of "+right, "(passed, unverified)", "last brief: 4", "Next: Reject the side")
+	contains(t, m.do("brief"), "api: Trace the 401s", "Conflicted (3)", "Pending (1)", "duplicate of "+right,
+		"(passed, unverified)", "last brief: 4", "Next: Reject the side")
 	contains(t, m.do("brief"), "last brief: 0")
 	contains(t, m.do("detect-conflicts"), "1 open conflict, 1 newly")
 	contains(t, m.do("detect-conflicts"), "0 newly")
@@ -80,7 +84,9 @@ func TestAMissionFromReportToHandoffWithNoHub(t *testing.T) {
 	m.refuses("open conflict", "promote", "--finding", right)
 	m.refuses("no evidence", "decide", "--finding", bare, "--status", "accepted", "--promote")
 	lacks(t, m.do("checkout", "--json"), right)
-	m.save(testenv.Files{"decisions.json": fmt.Sprintf("\uFEFF[\r\n{\"finding_id\": %q, \"status\": \"accepted\", \"promote\": true},\r\n{\"finding_id\": %q, \"status\": \"rejected\"}]\r\n", right, wrong)})
+	m.save(testenv.Files{"decisions.json": fmt.Sprintf(
+		"\uFEFF[\r\n{\"finding_id\": %q, \"status\": \"accepted\", \"promote\": true},\r\n"+
+			"{\"finding_id\": %q, \"status\": \"rejected\"}]\r\n", right, wrong)})
 	m.do("apply-approval", "--decisions-file", "decisions.json")
 	m.refuses("it is rejected", "promote", "--finding", wrong)
 	for _, verb := range []string{"checkout", "handoff"} {
@@ -89,7 +95,8 @@ func TestAMissionFromReportToHandoffWithNoHub(t *testing.T) {
 		lacks(t, out, echo, wrong, bare, "cookies")
 	}
 	contains(t, m.do("checkout", "--include-diagnostics"), "Non-authoritative", echo, bare)
-	contains(t, m.do("ledger", "--json"), `"worker_id":"ui","findings":3,"accepted":0,"pending":2,"rejected":1`, `"duplicate":1,"missing_evidence":1`)
+	contains(t, m.do("ledger", "--json"),
+		`"worker_id":"ui","findings":3,"accepted":0,"pending":2,"rejected":1`, `"duplicate":1,"missing_evidence":1`)
 
 	m.do("retract", "--finding", right)
 	lacks(t, m.do("checkout"), right)
@@ -155,7 +162,8 @@ func TestTwoCheckoutsOfOneFileConflict(t *testing.T) {
 	testenv.Write(t, theirs, testenv.Files{"a/b.go": "two\n"})
 	id := m.report("api", "k", "v", "--evidence", "file:"+filepath.Join(ours, "a/b.go"))
 	m.report("ui", "l", "v", "--evidence", "file:"+filepath.Join(theirs, "a/b.go"), "--git-metadata", theirs)
-	contains(t, m.do("brief", "--json"), `"kind":"source_state","subject":"a/b.go"`, "main@"+testenv.Git(t, theirs, "rev-parse", "HEAD"), "1 changed file: a/b.go")
+	contains(t, m.do("brief", "--json"), `"kind":"source_state","subject":"a/b.go"`,
+		"main@"+testenv.Git(t, theirs, "rev-parse", "HEAD"), "1 changed file: a/b.go")
 	m.refuses("two versions of", "decide", "--finding", id, "--status", "accepted", "--promote")
 	must(t, os.RemoveAll(theirs))
 	m.do("decide", "--finding", id, "--status", "accepted", "--promote")
@@ -210,7 +218,8 @@ func TestTemplatesAndTheBenchmark(t *testing.T) {
 
 	workload := m.run("coordinate", "benchmark", "--cases", "2", "--print-workload")
 	m.save(testenv.Files{"w.json": "\uFEFF" + workload, "empty.json": "{}"})
-	contains(t, m.run("coordinate", "benchmark", "--workload", "w.json", "--json"), `"system":"ratatoskr"`, `"conflict_recall":1`, `"system":"bm25"`)
+	contains(t, m.run("coordinate", "benchmark", "--workload", "w.json", "--json"),
+		`"system":"ratatoskr"`, `"conflict_recall":1`, `"system":"bm25"`)
 	out, status := m.try("coordinate", "benchmark", "--workload", "empty.json")
 	equal(t, "exit status", status, 1)
 	contains(t, out, "holds no finding")

@@ -64,7 +64,8 @@ func bm25(s scenario) outcome {
 	for i, f := range findings {
 		counts[i], keys[fold(f.Key)] = map[string]float64{}, true
 		for _, word := range words(f.String()) {
-			if counts[i][word]++; counts[i][word] == 1 {
+			counts[i][word]++
+			if counts[i][word] == 1 {
 				holders[word]++
 			}
 			lengths[i]++
@@ -82,9 +83,10 @@ func bm25(s scenario) outcome {
 	return telling(findings[:len(keys)])
 }
 
-// confident is a control and no baseline: a workload that it solves shows little.
+// confident is a control: a workload that confidence alone solves says little about any system.
 func confident(s scenario) outcome {
-	return telling(slices.DeleteFunc(s.findings(), func(f finding) bool { return f.Confidence == nil || *f.Confidence < 0.8 }))
+	unsure := func(f finding) bool { return f.Confidence == nil || *f.Confidence < 0.8 }
+	return telling(slices.DeleteFunc(s.findings(), unsure))
 }
 
 func words(text string) []string {

@@ -20,11 +20,16 @@ func run(t *testing.T, w Workload, err error) Result {
 }
 
 func TestScoresOfAWorkloadSmallEnoughToCount(t *testing.T) {
-	w, err := Read(strings.NewReader(`{"cases": [{"objective": "Find the port.", "workers": [{"worker_id": "w", "findings": [
-		{"finding_id": "a", "summary": "A port.", "claim_key": "port", "claim_value": "80", "evidence": [{"kind": "file", "reference": "a.go"}]},
-		{"finding_id": "b", "summary": "B.", "claim_key": "Port", "claim_value": "80", "evidence": [{"kind": "note", "reference": "b"}]},
-		{"finding_id": "c", "summary": "C.", "claim_key": "port", "claim_value": "22", "confidence": 0.9, "evidence": [{"kind": "file", "reference": "c.go"}]},
-		{"finding_id": "d", "summary": "D.", "claim_key": "port", "claim_value": "21", "evidence": [{"kind": "file", "reference": "d.go", "stale": true}]}]}],
+	w, err := Read(strings.NewReader(`{"cases": [{"objective": "Find the port.",
+		"workers": [{"worker_id": "w", "findings": [
+		{"finding_id": "a", "summary": "A port.", "claim_key": "port", "claim_value": "80",
+			"evidence": [{"kind": "file", "reference": "a.go"}]},
+		{"finding_id": "b", "summary": "B.", "claim_key": "Port", "claim_value": "80",
+			"evidence": [{"kind": "note", "reference": "b"}]},
+		{"finding_id": "c", "summary": "C.", "claim_key": "port", "claim_value": "22", "confidence": 0.9,
+			"evidence": [{"kind": "file", "reference": "c.go"}]},
+		{"finding_id": "d", "summary": "D.", "claim_key": "port", "claim_value": "21",
+			"evidence": [{"kind": "file", "reference": "d.go", "stale": true}]}]}],
 		"gold": {"expected_accepted_claims": {"port": "80", "host": "x"}, "expected_conflict_pairs": [["c", "a"], ["a", "d"]],
 			"expected_duplicate_groups": {"port=80": ["a", "b"]}, "expected_stale_findings": ["d"],
 			"final_questions": [{"expected_terms": ["= 80"], "forbidden_terms": ["= 22"]}]}}]}`))

@@ -18,8 +18,8 @@ var (
 	faults  = []string{"expired", "missing", "leaking", "skewed", "doubled", "unbounded"}
 )
 
-// Generate returns the same workload for the same seed. In it confidence says
-// nothing of truth, and neither repetition nor evidence is always right.
+// Generate returns the same workload for the same seed. Confidence says
+// nothing of a finding's truth, and neither repetition nor evidence is always right.
 func Generate(seed uint64, cases int) (Workload, error) {
 	if cases < 1 || cases > maxCases {
 		return Workload{}, fmt.Errorf("%d cases cannot be generated: ask for 1 to %d", cases, maxCases)
@@ -60,10 +60,14 @@ func (g *generator) investigate(part string) {
 	value := func(i int) string { return faults[g.IntN(len(faults))] + "-" + part + "-" + culprit[names[i]] }
 	truth, rival, outdated, guess := value(0), value(1), value(2), value(3)
 	file := func() evidence {
-		return evidence{Citation: coordinate.Citation{Kind: "file", Reference: fmt.Sprintf("%s/file%d.go:%d", part, g.made, 1+g.IntN(300))}}
+		return evidence{Citation: coordinate.Citation{
+			Kind: "file", Reference: fmt.Sprintf("%s/file%d.go:%d", part, g.made, 1+g.IntN(300)),
+		}}
 	}
 	test := func() evidence {
-		return evidence{Citation: coordinate.Citation{Kind: "command", Reference: fmt.Sprintf("go test ./%s -run Case%d", part, g.made), Result: "passed"}}
+		return evidence{Citation: coordinate.Citation{
+			Kind: "command", Reference: fmt.Sprintf("go test ./%s -run Case%d", part, g.made), Result: "passed",
+		}}
 	}
 	independent := func(value string, most int, tested float64) (ids []string) {
 		for _, w := range g.Perm(len(g.Workers))[:1+g.IntN(most)] {
@@ -96,7 +100,8 @@ func (g *generator) investigate(part string) {
 	}
 
 	g.Gold.Claims[key] = truth
-	g.Gold.Questions = append(g.Gold.Questions, question{"Why does " + part + " fail?", []string{truth}, []string{rival, outdated, guess}})
+	g.Gold.Questions = append(g.Gold.Questions,
+		question{"Why does " + part + " fail?", []string{truth}, []string{rival, outdated, guess}})
 	var leaders []string
 	for _, f := range g.findings() {
 		ids := sides[f.Value]
@@ -106,7 +111,8 @@ func (g *generator) investigate(part string) {
 		for _, leader := range leaders {
 			g.Gold.Conflicts = append(g.Gold.Conflicts, []string{leader, f.ID})
 		}
-		if leaders = append(leaders, f.ID); len(ids) > 1 {
+		leaders = append(leaders, f.ID)
+		if len(ids) > 1 {
 			g.Gold.Duplicates[key+"="+f.Value] = ids
 		}
 		delete(sides, f.Value)
@@ -116,9 +122,10 @@ func (g *generator) investigate(part string) {
 func (g *generator) report(w int, key, value string, cited ...evidence) string {
 	g.made++
 	f := finding{ID: fmt.Sprint("finding-", g.made), Evidence: append([]evidence{}, cited...), Claim: coordinate.Claim{
-		Summary: "The cause of the failure is " + value + ".", Key: key, Value: value, Confidence: new(float64(50+g.IntN(50)) / 100),
+		Summary: "The cause of the failure is " + value + ".", Key: key, Value: value,
+		Confidence: new(float64(50+g.IntN(50)) / 100),
 	}}
-	// Its place among the worker's findings says nothing either.
+	// The position is random, so that order does not give the truth away.
 	g.Workers[w].Findings = slices.Insert(g.Workers[w].Findings, g.IntN(len(g.Workers[w].Findings)+1), f)
 	return f.ID
 }

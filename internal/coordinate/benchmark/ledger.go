@@ -55,7 +55,8 @@ func replay(ctx context.Context, client coordinate.Client, mission string, s sce
 		return o, err
 	}
 	for _, f := range checkout.Findings {
-		if o.accepted = append(o.accepted, names[f.ID]); audit.Events[f.Logged.Seq-1].Logged == f.Logged {
+		o.accepted = append(o.accepted, names[f.ID])
+		if audit.Events[f.Logged.Seq-1].Logged == f.Logged {
 			o.cited++
 		}
 	}
@@ -99,7 +100,7 @@ func reportAll(ctx context.Context, client coordinate.Client, mission string, s 
 // one key it accepts the one with the most weight, and with a tie it defers.
 func decide(fresh []coordinate.Finding) []coordinate.Decision {
 	// Each distinct source weighs 1, and a command that passed weighs 2. A claim
-	// goes by the first finding that made it.
+	// is named by the first finding that made it.
 	weights, counted, keys := map[string]int{}, map[[2]string]bool{}, map[string]string{}
 	for _, f := range fresh {
 		claim := cmp.Or(f.DuplicateOf, f.ID)
@@ -107,7 +108,8 @@ func decide(fresh []coordinate.Finding) []coordinate.Decision {
 		for _, e := range f.Evidence {
 			if source := [2]string{claim, e.Reference}; !counted[source] {
 				counted[source] = true
-				if weights[claim]++; e.Result == "passed" {
+				weights[claim]++
+				if e.Result == "passed" {
 					weights[claim]++
 				}
 			}

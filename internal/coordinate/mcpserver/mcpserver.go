@@ -20,12 +20,12 @@ import (
 // Options are what one client gets.
 type Options struct {
 	Client      coordinate.Client
-	Coordinator bool             // it may review, promote and approve
-	Worker      string           // if set, the only worker that it can be
-	Place       coordinate.Place // of the files that it cites
+	Coordinator bool             // the client may review, promote and approve
+	Worker      string           // if set, the only worker that the client can be
+	Place       coordinate.Place // finds the files that the client cites
 	// Repo gives a new mission's repository, from the name that was asked for, if any.
 	Repo  func(ctx context.Context, name string) (string, error)
-	Extra []tools.Tool // that only read
+	Extra []tools.Tool // further tools, all of which only read
 }
 
 type server struct {
@@ -36,11 +36,12 @@ type server struct {
 
 // Serve speaks MCP on standard input and output, until the input or ctx ends.
 func Serve(ctx context.Context, o Options) error {
-	s := &server{Options: o, withheld: map[string]bool{}, mcp: mcp.NewServer(&mcp.Implementation{Name: "ratatoskr", Version: "1"}, &mcp.ServerOptions{
+	s := &server{Options: o, withheld: map[string]bool{}}
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "ratatoskr", Version: "1"}, &mcp.ServerOptions{
 		Instructions: "Read what is accepted with coordination_checkout, and report what you learn, with evidence, with " +
 			"coordination_report_finding. A finding is only a worker's claim until a coordinator accepts and promotes it.",
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-	})}
+	})
 	s.addWorking()
 	s.addDeciding()
 	for _, tool := range o.Extra {
@@ -76,14 +77,17 @@ func add[In, Out any](s *server, a access, name, description string, run func(co
 }
 
 func (s *server) addExtra(tool tools.Tool) {
-	s.mcp.AddTool(&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
-		func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			input := req.Params.Arguments
-			if len(input) == 0 {
-				input = json.RawMessage("{}")
-			}
-			return result(tool.Call(ctx, input)), nil
-		})
+	offered := &mcp.Tool{
+		Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+	}
+	s.mcp.AddTool(offered, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		input := req.Params.Arguments
+		if len(input) == 0 {
+			input = json.RawMessage("{}")
+		}
+		return result(tool.Call(ctx, input)), nil
+	})
 }
 
 func result(text string, err error) *mcp.CallToolResult {
@@ -97,7 +101,8 @@ func result(text string, err error) *mcp.CallToolResult {
 func (s *server) explainWithheld(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && s.withheld[call.Params.Name] {
-			return result("", fmt.Errorf("%s is for a coordinator, and this server runs without --coordinator: report your findings, and leave the decision to the owner", call.Params.Name)), nil
+			return result("", fmt.Errorf("%s is for a coordinator, and this server runs without --coordinator: "+
+				"report your findings, and leave the decision to the owner", call.Params.Name)), nil
 		}
 		return next(ctx, method, req)
 	}
@@ -114,7 +119,7 @@ func (s *server) worker(asked string) (string, error) {
 	return cmp.Or(s.Worker, asked), nil
 }
 
-// subject is worker for the tools with which a coordinator manages others.
+// subject returns the worker to add or assign. A coordinator can name any worker.
 func (s *server) subject(asked string) (string, error) {
 	if s.Coordinator && asked != "" {
 		return asked, nil
