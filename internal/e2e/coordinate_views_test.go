@@ -29,6 +29,7 @@ func TestAStartersFindingIsHandedOffVerifiedAndDrawn(t *testing.T) {
 		arguments := strings.Join(strings.Fields(string(call.Arguments[1:len(call.Arguments)-1])), " ")
 		must(t, json.Unmarshal([]byte(client.call(false, call.Name, arguments)), &finding))
 	}
+	client.call(false, "coordination_checkout", `"mission_id": "m", "max_tokens": null`)
 	m.do("decide", "--finding", finding.ID, "--status", "accepted", "--promote")
 
 	saved := m.do("handoff", "--summary", "Done.", "--json")
@@ -43,7 +44,7 @@ func TestACompetitorGoesFromTheKitToTheReport(t *testing.T) {
 	m := mission{bareHub(t)}
 	m.run("coordinate", "benchmark-adapter", "export-kit", "--output-dir", "kit", "--cases", "1")
 	fillIn := strings.NewReplacer(`"template": true,`, "", "__REPLACE", "",
-		`"__REPLACE_WITH_PROGRAM_AND_ARGUMENTS__"`, `"/bin/sh", "-c", "cp mem0-result.json $4", "sh"`)
+		`"__REPLACE_WITH_PROGRAM_AND_ARGUMENTS__"`, `"/bin/sh", "-c", "/bin/cp mem0-result.json $4", "sh"`)
 	for _, name := range []string{"mem0.runner-manifest.json", "mem0-result.json"} {
 		template, err := os.ReadFile(filepath.Join(filepath.Dir(m.dir), "kit/templates", name))
 		must(t, err)

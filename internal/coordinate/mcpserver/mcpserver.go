@@ -47,7 +47,7 @@ func Serve(ctx context.Context, o Options) error {
 	for _, tool := range o.Extra {
 		s.addExtra(tool)
 	}
-	s.mcp.AddReceivingMiddleware(s.explainWithheld)
+	s.mcp.AddReceivingMiddleware(s.explainWithheld, dropNulls)
 	if err := s.mcp.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil {
 		return err
 	}
