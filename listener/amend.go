@@ -11,7 +11,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// deletionsFirst yields the indexes of events, with those of deletions first: a command
+// deletionsFirst yields the indexes of events, with the deletions first: a command
 // that was taken back while the hub was down must not run before its deletion is read.
 func deletionsFirst(events []nostr.Event) iter.Seq[int] {
 	return func(yield func(int) bool) {

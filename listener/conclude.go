@@ -9,7 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// conclude records a turn's one outcome: its answer and marker, or why it has none.
+// conclude records a turn's one outcome: its answer and marker, or why the turn has no answer.
 func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err error) {
 	for _, part := range t.parts {
 		tx.EndTurn(part)
@@ -47,6 +47,7 @@ func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err e
 		answer.Command.Run(tx, c)
 	}
 	if answer.Stray != "" {
-		tx.Post(c.Say(store.Notice, fmt.Sprintf("`%s` in %s's answer did not run: only a first line does.", answer.Stray, t.Agent)))
+		text := fmt.Sprintf("`%s` in %s's answer did not run: only a first line does.", answer.Stray, t.Agent)
+		tx.Post(c.Say(store.Notice, text))
 	}
 }

@@ -21,9 +21,9 @@ const (
 	directAge = 3 * 24 * time.Hour
 )
 
-// turnAwayDirectMessages tells those who write to an agent directly that nobody reads
-// it. Rights, history and the log all go by channel, so an agent answers only there.
-// It is best effort, since many relays have no direct messages and refuse the queries.
+// turnAwayDirectMessages tells people who write to an agent directly that nobody reads such messages.
+// Rights, history and the log all go by channel, so an agent answers only in a channel. The search is best effort,
+// since many relays have no direct messages and refuse the queries.
 func (l *Listener) turnAwayDirectMessages(ctx context.Context) {
 	for tick := time.Tick(directEvery); ; {
 		state := l.parts.Home.State()
@@ -76,7 +76,7 @@ func unansweredIn(state *home.State, events []*nostr.Event, agentKey string) *no
 }
 
 // reportEncrypted tells the owner of encrypted messages, whose sender may be hidden. Anyone
-// on the relay can send one, so it does that at most once a day for each agent.
+// on the relay can send one, so the owner is told at most once a day for each agent.
 func (l *Listener) reportEncrypted(ctx context.Context, state *home.State, agent relay.Identity) error {
 	events, err := l.parts.Relay.Encrypted(ctx, agent, time.Now().Add(-directAge))
 	if len(events) == 0 {

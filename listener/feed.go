@@ -78,13 +78,13 @@ func (l *Listener) followChannels(ctx context.Context, state *home.State) error 
 	isRestart := slices.ContainsFunc(fresh, (*feed).wasRead)
 	l.background.Go(func() {
 		if !isRestart || yieldToAnswers(ctx, state) {
-			l.introduce(ctx, state)
+			l.publishProfiles(ctx, state)
 		}
 	})
 	return nil
 }
 
-// wasRead reports whether the hub has had a message from the channel, which so has been set up.
+// wasRead reports whether the hub has had a message from the channel. If so, the channel is already set up.
 func (f *feed) wasRead() bool { return f.cursor.Load() > 0 }
 
 // yieldToAnswers holds back work that can wait, at a restart. An outside relay's quota is small, and catching up
@@ -122,7 +122,7 @@ func (l *Listener) follow(ctx context.Context, state *home.State, f *feed) {
 			case err == nil && !wasLive:
 				l.outbox.hurry(f.channel)
 			case isRejected(err):
-				l.background.Go(func() { l.regain(ctx, f) })
+				l.background.Go(func() { l.recoverChannel(ctx, f) })
 			case err != nil && wasLive && ctx.Err() == nil:
 				l.parts.Log.Warn("lost the relay; reconnecting", "channel", f.channel, "err", err)
 			}
@@ -130,9 +130,9 @@ func (l *Listener) follow(ctx context.Context, state *home.State, f *feed) {
 	})
 }
 
-// regain answers a relay's refusal to show a channel. It may have lost the channel,
-// which is then made again. Otherwise only a person can help, and the owner is told.
-func (l *Listener) regain(ctx context.Context, f *feed) {
+// recoverChannel answers a relay's refusal to show a channel. The relay may have lost the channel, which
+// is then made again. Otherwise only a person can help, and the owner is told.
+func (l *Listener) recoverChannel(ctx context.Context, f *feed) {
 	l.rosters.forget(f.channel)
 	l.keepSyncing(ctx, f.channel)
 	refusal := l.parts.Relay.MayRead(ctx, f.reader, f.channel)
@@ -154,8 +154,8 @@ func (l *Listener) regain(ctx context.Context, f *feed) {
 	}
 }
 
-// resumeAt is where a catch-up starts. For a channel that was only just added
-// it is zero, which asks for the latest messages as context.
+// resumeAt is where a catch-up starts. For a channel that was only just added the time
+// is zero, which asks for the latest messages as context.
 func (f *feed) resumeAt() time.Time {
 	cursor := f.cursor.Load()
 	if cursor == 0 && time.Now().Unix()-f.since < 60 {

@@ -15,9 +15,11 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// collectFiles returns the files of each event that is new and counts. That may take a download, so it comes
-// before the transaction that stores the events.
-func (l *Listener) collectFiles(ctx context.Context, state *home.State, f *feed, events []nostr.Event) ([][]store.File, error) {
+// collectFiles returns the files of each event that is new and from an active identity. Collecting may
+// take a download, so it comes before the transaction that stores the events.
+func (l *Listener) collectFiles(
+	ctx context.Context, state *home.State, f *feed, events []nostr.Event,
+) ([][]store.File, error) {
 	all := make([][]store.File, len(events))
 	for i := range events {
 		ev := &events[i]

@@ -60,14 +60,17 @@ func (l *Listener) receive(ctx context.Context, f *feed, events []nostr.Event) e
 		return err
 	}
 	f.cursor.Store(cursor)
-	if f.stored = stored; anyNew {
+	f.stored = stored
+	if anyNew {
 		l.turns.kick(f.channel)
 	}
 	return nil
 }
 
 // take stores one message and, if it is new and counts, acts on it.
-func (l *Listener) take(tx *store.Tx, state *home.State, f *feed, ev *nostr.Event, attached []store.File) (isNew bool, err error) {
+func (l *Listener) take(
+	tx *store.Tx, state *home.State, f *feed, ev *nostr.Event, attached []store.File,
+) (isNew bool, err error) {
 	author, known := state.Author(ev.PubKey)
 	m := store.Message{
 		ID: ev.ID, Channel: f.channel, Author: author.Handle,
@@ -178,7 +181,8 @@ func ask(tx *store.Tx, c marker.Caller, m, parent store.Message, tagged []string
 		tx.Post(failure(c, noSuchAgent(c.State, to.unknown)))
 	}
 	if to.nobody() {
-		unanswered(tx, m, fmt.Sprintf("no agent answers in #%s; mention one, as @name, or set its default_agent in channels.yml", channel.Name))
+		unanswered(tx, m, fmt.Sprintf("no agent answers in #%s; mention one, as @name, "+
+			"or set its default_agent in channels.yml", channel.Name))
 	}
 	if len(agents) > store.MaxTurns {
 		c.Refuse(tx, fmt.Sprintf("Not asked: %s, because %v. Ask them in another message.",
@@ -201,8 +205,8 @@ func unanswered(tx *store.Tx, m store.Message, why string) {
 	tx.Log(store.Entry{Stream: m.Origin().Stream(), Kind: store.Unanswered, Cause: m.ID, Text: why})
 }
 
-// failure is the notice that an agent gives no answer. Its outcome tells it from
-// a notice after which the answer still comes.
+// failure is the notice that an agent gives no answer. Its Failed outcome
+// distinguishes it from a notice after which the answer still comes.
 func failure(c marker.Caller, text string) store.Post {
 	post := c.Say(store.Notice, text)
 	post.Outcome = store.Failed

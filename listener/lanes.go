@@ -24,7 +24,9 @@ type lanes struct {
 	kicks map[string]chan struct{}
 }
 
-func newLanes(ctx context.Context, wg *sync.WaitGroup, log *slog.Logger, step func(context.Context, string) (time.Duration, error)) *lanes {
+func newLanes(
+	ctx context.Context, wg *sync.WaitGroup, log *slog.Logger, step func(context.Context, string) (time.Duration, error),
+) *lanes {
 	return &lanes{ctx: ctx, wg: wg, log: log, step: step, kicks: map[string]chan struct{}{}}
 }
 

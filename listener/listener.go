@@ -51,7 +51,7 @@ type Listener struct {
 	turns, outbox *lanes
 	pace          *pace
 	rosters       rosters
-	introduced    sync.Map // public keys
+	profileTried  sync.Map // the public keys for which publishProfiles has tried
 	drafts        sync.Map // from each *agent.Draft to the post that it will be
 	reloaded      chan struct{}
 	feeds         atomic.Pointer[[]*feed] // written only by Run
@@ -107,16 +107,16 @@ func (l *Listener) Run(ctx context.Context) {
 			l.parts.Log.Error("the store failed; trying again", "err", err)
 			retry = time.After(retryAfter)
 		}
-		if l.rest(ctx, retry); ctx.Err() != nil {
+		l.awaitWork(ctx, retry)
+		if ctx.Err() != nil {
 			return
 		}
 	}
 }
 
-// rest waits until there is something to do. Another process that adds a post
-// cannot say so, nor can a commit whose reply was lost, which is why the store is
-// also looked at.
-func (l *Listener) rest(ctx context.Context, retry <-chan time.Time) {
+// awaitWork waits until there is something to do. It also polls the store, because no signal comes for
+// a post that another process adds, or for a commit whose reply was lost.
+func (l *Listener) awaitWork(ctx context.Context, retry <-chan time.Time) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -124,7 +124,8 @@ func (l *Listener) rest(ctx context.Context, retry <-chan time.Time) {
 		case <-l.parts.Store.Drafted():
 		case <-retry:
 		case <-time.After(time.Second):
-			if drafted, err := store.Get(ctx, l.parts.Store, (*store.Tx).HasDrafts); !drafted && err == nil && !l.unsure.Swap(false) {
+			drafted, err := store.Get(ctx, l.parts.Store, (*store.Tx).HasDrafts)
+			if !drafted && err == nil && !l.unsure.Swap(false) {
 				continue
 			}
 		}
@@ -174,8 +175,8 @@ func (l *Listener) update(ctx context.Context, fn func(*store.Tx) error) error {
 		if drafts, err = tx.TakeDrafts(); err != nil {
 			return err
 		}
-		posts = slices.Clone(drafts) // seal may move one to another channel
-		return l.seal(tx, posts)
+		posts = slices.Clone(drafts) // signPosts may move a post to another channel
+		return l.signPosts(tx, posts)
 	})
 	if err != nil {
 		l.unsure.Store(true)
@@ -183,7 +184,7 @@ func (l *Listener) update(ctx context.Context, fn func(*store.Tx) error) error {
 	}
 	for i, p := range posts {
 		l.outbox.kick(p.Origin.Channel)
-		if p.Type == store.Result { // it may come with a turn, which rest can no longer notice
+		if p.Type == store.Result { // a result may come with a turn, which awaitWork can no longer notice
 			l.turns.kick(drafts[i].Origin.Channel)
 		}
 	}

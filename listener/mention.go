@@ -12,8 +12,8 @@ import (
 const wordRune = `[^\pZ\pP\pS\pC\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]`
 
 var (
-	// atName takes the whole name. Its first group is set if that is part of an address or
-	// a URL, and its last if it is the scope of a package.
+	// atName takes the whole name. Its first group is set if the name is part of an address or a
+	// URL, and its last group if the name is the scope of a package.
 	atName     = regexp.MustCompile(`(` + wordRune + `|/)?[@＠]((?:` + wordRune + `|[_.-])+)(/` + wordRune + `)?`)
 	inlineCode = regexp.MustCompile("```.*?```|``.*?``|`[^`]*`")
 )
@@ -21,7 +21,7 @@ var (
 // mention is an @name in a person's own prose.
 type mention struct {
 	name  string // in lower case
-	opens bool   // the message starts with it, and so is surely meant for it
+	opens bool   // the message starts with the mention, and so is surely addressed to that name
 }
 
 // mentions returns the names in text, outside code and quoted lines.

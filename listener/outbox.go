@@ -69,8 +69,7 @@ func (l *Listener) sent(ctx context.Context, o store.Outgoing) error {
 	})
 }
 
-// refresh signs an old post anew, unless the relay took it before the hub could
-// hear so.
+// refresh signs an old post anew, unless the relay already has the post and only its confirmation was lost.
 func (l *Listener) refresh(ctx context.Context, state *home.State, signer relay.Identity, o store.Outgoing) error {
 	has, err := l.parts.Relay.Has(ctx, orchestrator(state), o.Post.Origin.Channel, o.Event.ID)
 	switch {
@@ -99,19 +98,23 @@ func (l *Listener) divert(ctx context.Context, state *home.State, o store.Outgoi
 	escalation, _ := state.Channel(state.Escalation)
 	return l.update(ctx, func(tx *store.Tx) error {
 		tx.Withdraw(o)
-		tx.Log(store.Entry{Stream: post.Origin.Stream(), Kind: "unsent", Actor: post.Author, Cause: post.Origin.Cause(), Text: why.Error() + "\n" + text})
+		tx.Log(store.Entry{
+			Stream: post.Origin.Stream(), Kind: "unsent", Actor: post.Author, Cause: post.Origin.Cause(),
+			Text: why.Error() + "\n" + text,
+		})
 		switch {
 		case post.Author != state.Orchestrator():
 			post.Text = fmt.Sprintf("%s cannot post here (%v), and wrote:\n%s", post.Author, why, prose.Quote(text))
 		case post.Origin.Channel != escalation.ID:
 			channel, _ := state.ChannelByID(post.Origin.Channel)
 			post = post.In(escalation.ID)
-			post.Text = fmt.Sprintf("This could not be posted in #%s (%v):\n%s", channel.Name, why, prose.Quote(prose.Clip(text, 4000)))
+			post.Text = fmt.Sprintf("This could not be posted in #%s (%v):\n%s",
+				channel.Name, why, prose.Quote(prose.Clip(text, 4000)))
 		default:
 			l.parts.Log.Error("the relay refuses the escalation channel", "err", why, "post", prose.Clip(text, 4000))
 			return nil
 		}
-		post.Author, post.Copy, post.Ring = "", post.Ring, true // if it rang, the devices know
+		post.Author, post.Copy, post.Ring = "", post.Ring, true // a post that rang has already notified the devices
 		tx.Post(post)
 		return nil
 	})

@@ -21,7 +21,7 @@ func newPace() *pace {
 	return p
 }
 
-// enter waits until fewer than limit turns run, and returns the way out.
+// enter waits until fewer than limit turns run, and counts one more turn as running until leave is called.
 func (p *pace) enter(limit int) (leave func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -50,7 +50,7 @@ func place(tx *store.Tx, channel string, ev *nostr.Event) (thread, parent string
 }
 
 // quotes returns the messages that m points to, other than the root of its thread. Only the
-// owner brings in one from another channel, since others may not be members there.
+// owner may quote a message from another channel, since others may not be members there.
 func quotes(tx *store.Tx, m store.Message, ev *nostr.Event, byOwner bool) (ids []string, err error) {
 	for _, id := range append([]string{m.Parent}, relay.Tags(ev, "q")...) {
 		if !nostr.IsValid32ByteHex(id) || id == m.Thread || slices.Contains(ids, id) || len(ids) == store.MaxQuotes {

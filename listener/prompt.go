@@ -43,14 +43,16 @@ func systemPrompt(table *marker.Table, c marker.Caller, agent handbook.Agent) st
 		b.WriteString("\n# The fleet\n")
 		for _, other := range c.Fleet() {
 			if other.Handle != agent.Handle {
-				fmt.Fprintf(&b, "- %s (#%s): %s\n", other.Handle, strings.Join(other.Channels, ", #"), prose.Line(other.Mandate, 500))
+				fmt.Fprintf(&b, "- %s (#%s): %s\n",
+					other.Handle, strings.Join(other.Channels, ", #"), prose.Line(other.Mandate, 500))
 			}
 		}
 	}
 	return b.String()
 }
 
-// userPrompt is the moment: what runs, what was said, and what to answer. It also returns the part that is history.
+// userPrompt describes the present: what runs, what was said, and what to
+// answer. It also returns the part that is history.
 func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (prompt, history string, err error) {
 	causes, err := tx.Causes(t.Origin)
 	if err != nil {
@@ -58,7 +60,7 @@ func userPrompt(tx *store.Tx, c marker.Caller, t store.Turn) (prompt, history st
 	}
 	upTo := t.Position
 	if t.Kind == store.Woken {
-		upTo = math.MaxInt64 // its cause lies far back
+		upTo = math.MaxInt64 // a woken turn's cause lies far back
 	}
 	history, err = tx.History(t.Origin, upTo)
 	if err != nil {

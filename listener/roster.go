@@ -34,7 +34,7 @@ func (rs *rosters) of(channel string) *roster {
 	return rs.all[channel]
 }
 
-// forget has the relay asked again.
+// forget drops a channel's roster, so that the relay is asked for the members again.
 func (rs *rosters) forget(channel string) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
@@ -54,7 +54,7 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 	defer r.mu.Unlock()
 	if r.members == nil {
 		// Adding someone who is a member already could take their role away.
-		members, err := l.establish(ctx, owner, channel)
+		members, err := l.ensureChannel(ctx, owner, channel)
 		if err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 		if slices.Contains(r.members, key) {
 			continue
 		}
-		if err := l.tolerate(channel, client.AddMember(ctx, owner, id, key)); err != nil {
+		if err := l.ignoreRejection(channel, client.AddMember(ctx, owner, id, key)); err != nil {
 			return err
 		}
 		r.members = append(r.members, key)
@@ -72,9 +72,9 @@ func (l *Listener) enrol(ctx context.Context, state *home.State, id string, keys
 	return nil
 }
 
-// establish creates a channel that the relay does not show, and returns the members
-// of one that it does. A channel that the hub has created is made private.
-func (l *Listener) establish(ctx context.Context, owner relay.Identity, channel config.Channel) ([]string, error) {
+// ensureChannel creates a channel that the relay does not show, and returns the members of a channel
+// that it does show. A channel that the hub has created is made private.
+func (l *Listener) ensureChannel(ctx context.Context, owner relay.Identity, channel config.Channel) ([]string, error) {
 	client := l.parts.Relay
 	found, err := client.Describe(ctx, owner, channel.ID)
 	missing := isRejected(err) || err == nil && len(found.Members) == 0
@@ -90,17 +90,17 @@ func (l *Listener) establish(ctx context.Context, owner relay.Identity, channel 
 	if err == nil && (found.Privacy == relay.Open || found.Privacy == relay.Unstated && missing) {
 		err = client.Seclude(ctx, owner, channel.ID, channel.Name, channel.Purpose, missing)
 	}
-	return found.Members, l.tolerate(channel, err)
+	return found.Members, l.ignoreRejection(channel, err)
 }
 
 // SyncChannel brings a channel on the relay in line with the settings: its standing
-// members are in, retired agents are out, and a closed one is archived. An error
+// members are in, retired agents are out, and a closed channel is archived. An error
 // is worth another try.
 func (l *Listener) SyncChannel(ctx context.Context, id string) error {
 	state := l.parts.Home.State()
 	channel, _ := state.ChannelByID(id)
 	if channel.Archived {
-		return l.tolerate(channel, l.parts.Relay.ArchiveChannel(ctx, orchestrator(state), id))
+		return l.ignoreRejection(channel, l.parts.Relay.ArchiveChannel(ctx, orchestrator(state), id))
 	}
 	if err := l.enrol(ctx, state, id, state.Members(id)...); err != nil {
 		return err
@@ -112,7 +112,7 @@ func (l *Listener) SyncChannel(ctx context.Context, id string) error {
 		if identity, _ := state.Author(key); identity.Role != config.ChatAgent || identity.Active {
 			continue
 		}
-		if err := l.tolerate(channel, l.parts.Relay.RemoveMember(ctx, orchestrator(state), id, key)); err != nil {
+		if err := l.ignoreRejection(channel, l.parts.Relay.RemoveMember(ctx, orchestrator(state), id, key)); err != nil {
 			return err
 		}
 		r.members = slices.DeleteFunc(r.members, func(member string) bool { return member == key })
@@ -120,9 +120,9 @@ func (l *Listener) SyncChannel(ctx context.Context, id string) error {
 	return nil
 }
 
-// tolerate accepts a relay's no: it may have no groups, or an admin of its own.
-// A post that then fails says so.
-func (l *Listener) tolerate(channel config.Channel, err error) error {
+// ignoreRejection logs a relay's refusal and drops the error: the relay may have no groups, or
+// an admin of its own. If a post then fails, that failure is reported.
+func (l *Listener) ignoreRejection(channel config.Channel, err error) error {
 	if isRejected(err) {
 		l.parts.Log.Warn("the relay refused to set up a channel", "channel", channel.Name, "err", err)
 		return nil
@@ -152,16 +152,16 @@ func (l *Listener) keepSyncing(ctx context.Context, id string) {
 	}
 }
 
-// introduce gives each of the hub's keys that has none a name on the relay. It is
+// publishProfiles publishes a profile for each of the hub's keys that has no name on the relay. It is
 // best effort, and tried once in a run: some relays take no profiles.
-func (l *Listener) introduce(ctx context.Context, state *home.State) {
+func (l *Listener) publishProfiles(ctx context.Context, state *home.State) {
 	about := map[string]string{state.Orchestrator(): "Ratatoskr's own voice: receipts, refusals and notices."}
 	for _, agent := range state.Fleet() {
 		about[agent.Handle] = agent.Mandate
 	}
 	for handle, text := range about {
 		signer, _ := state.Signer(handle)
-		if _, tried := l.introduced.LoadOrStore(signer.Key.Public(), true); tried {
+		if _, tried := l.profileTried.LoadOrStore(signer.Key.Public(), true); tried {
 			continue
 		}
 		if err := l.parts.Relay.SetProfile(ctx, signer, handle, text); err != nil {

@@ -12,17 +12,16 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// The bounds on one post, whatever message_bytes says: clients expect no more
-// than the larger.
+// The bounds on the size of one post, whatever message_bytes says. Clients expect no more than maxPostBytes.
 const (
 	minPostBytes = 512
 	maxPostBytes = 64 << 10
 )
 
-// seal scrubs, splits and signs posts, and puts them in the outbox. It is the
-// only place where the hub's words get a signature. Those for a closed channel
-// it moves, in posts too, to the escalation channel.
-func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
+// signPosts scrubs, splits and signs posts, and puts them in the outbox. It is the
+// only place where the hub's words get a signature. A post for a closed channel is moved to
+// the escalation channel, and the caller sees that move in posts.
+func (l *Listener) signPosts(tx *store.Tx, posts []store.Post) error {
 	if len(posts) == 0 {
 		return nil
 	}
@@ -58,8 +57,12 @@ func (l *Listener) seal(tx *store.Tx, posts []store.Post) error {
 		}
 		parts := prose.Split(prose.Scrub(p.Text, secrets), limit)
 		for n, part := range parts {
-			ev := nostr.Event{Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Timestamp(tx.Now.Unix()), Tags: tags(state, p, followers), Content: part}
-			if p.Files = nil; n == len(parts)-1 {
+			ev := nostr.Event{
+				Kind: nostr.KindSimpleGroupChatMessage, CreatedAt: nostr.Timestamp(tx.Now.Unix()),
+				Tags: tags(state, p, followers), Content: part,
+			}
+			p.Files = nil
+			if n == len(parts)-1 {
 				p.Files = attached
 			}
 			for _, f := range p.Files {

@@ -30,8 +30,7 @@ type turn struct {
 }
 
 // nextTurns returns what runs now, given the head of a channel's queue: the
-// agents of one consult, or one agent with all that one person has asked of it
-// in one place.
+// agents of one consult, or one agent with all that one person has asked of that agent in one place.
 func nextTurns(queue []store.Turn) []turn {
 	head := queue[0]
 	now := []turn{{head, []store.Turn{head}}}
@@ -52,7 +51,9 @@ func nextTurns(queue []store.Turn) []turn {
 
 // runNextTurns is the step of a channel's lane of turns.
 func (l *Listener) runNextTurns(ctx context.Context, channel string) (time.Duration, error) {
-	queue, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) ([]store.Turn, error) { return tx.Turns(channel, lookahead) })
+	queue, err := store.Get(ctx, l.parts.Store, func(tx *store.Tx) ([]store.Turn, error) {
+		return tx.Turns(channel, lookahead)
+	})
 	if err != nil || len(queue) == 0 {
 		return idle, err
 	}
@@ -80,7 +81,7 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 	defer done()
 	if ok {
 		err = bug.Guard(func() (err error) {
-			answer, err = l.think(ctx, state, t, draft)
+			answer, err = l.askAgent(ctx, state, t, draft)
 			return err
 		})
 	} else {
@@ -91,7 +92,7 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 		return 0, ctx.Err()
 	}
 	if errors.Is(err, errEnded) {
-		return 0, nil // those of its parts that are still owed run again
+		return 0, nil // the turn's parts that are still owed run again
 	}
 	if paused, ok := errors.AsType[*agent.PausedError](err); ok {
 		giveBack()
@@ -108,7 +109,7 @@ func (l *Listener) runTurn(ctx context.Context, t turn) (time.Duration, error) {
 	for {
 		caller := t.caller(l.parts.Home.Refresh(ctx)) // rights may have changed meanwhile
 		storeErr := l.update(ctx, func(tx *store.Tx) error {
-			// It may have been stopped, or the last try was committed though its reply was lost.
+			// The turn may have been stopped, or the last try was committed though its reply was lost.
 			owed, storeErr := tx.Owed(t.parts...)
 			if owed {
 				conclude(tx, caller, t, answer, err)
@@ -134,8 +135,8 @@ func (t turn) caller(state *home.State) marker.Caller {
 // refusal is a turn that a rule kept from running.
 type refusal struct{ error }
 
-// think has the agent answer, with one retry after a near miss.
-func (l *Listener) think(ctx context.Context, state *home.State, t turn, draft *agent.Draft) (marker.Answer, error) {
+// askAgent has the agent answer, with one retry after a near miss.
+func (l *Listener) askAgent(ctx context.Context, state *home.State, t turn, draft *agent.Draft) (marker.Answer, error) {
 	definition, ok := state.Agent(t.Agent)
 	if !ok {
 		return marker.Answer{}, errors.New("it is no longer running; `!status` says why")
@@ -143,11 +144,11 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn, draft *
 	if person, _ := state.Identity(t.Origin.Person); !person.Active {
 		return marker.Answer{}, refusal{fmt.Errorf("%s is no longer active in identities.yml", t.Origin.Person)}
 	}
-	if l.hasEnded(ctx, t) { // while it waited for its place
+	if l.hasEnded(ctx, t) { // the turn may have ended while it waited to start
 		return marker.Answer{}, errEnded
 	}
 	if t.Kind == store.Woken {
-		// The result that woke it enters the history when it is signed.
+		// The result that woke the agent enters the history only when it is signed, so sign it now.
 		if err := l.update(ctx, func(*store.Tx) error { return nil }); err != nil {
 			return marker.Answer{}, err
 		}
@@ -166,7 +167,8 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn, draft *
 		System: systemPrompt(l.parts.Table, caller, definition), Prompt: prompt, Draft: draft,
 		Tools: definition.Tools, Root: l.parts.Root(state), Extra: l.parts.Tools(caller),
 		Spare: []agent.Spare{{Text: history, KeepEnd: true}}, Timeout: time.Duration(state.Limits.TurnSeconds) * time.Second,
-		Overdue: fmt.Errorf("it timed out after %d s, which is limits.turn_seconds; send the message again, or ask for a session", state.Limits.TurnSeconds),
+		Overdue: fmt.Errorf("it timed out after %d s, which is limits.turn_seconds; "+
+			"send the message again, or ask for a session", state.Limits.TurnSeconds),
 	}
 
 	ctx, end := context.WithCancelCause(ctx)
@@ -184,7 +186,7 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn, draft *
 	answer := l.parts.Table.Read(result.Text)
 	if why := answer.Retry(result.UsedTools); why != "" && t.Kind != store.Consulted {
 		task.Prompt += "\n\n# Your answer so far\n" + prose.Quote(result.Text) + "\n\n" + why
-		// When the retry fails, the near miss stands, and is refused aloud.
+		// When the retry fails, the near miss stands, and its refusal is posted.
 		if result, err := l.parts.Agents.Run(ctx, state.Config, task); err == nil {
 			answer = l.parts.Table.Read(result.Text)
 		}
@@ -199,7 +201,7 @@ func (l *Listener) think(ctx context.Context, state *home.State, t turn, draft *
 var errEnded = errors.New("the turn has ended")
 
 // watch ends the model's run when its turn has left the store. That only saves money:
-// the transaction that would record the answer looks for itself.
+// the transaction that would record the answer checks the turn again.
 func (l *Listener) watch(ctx context.Context, t turn, end context.CancelCauseFunc) {
 	for tick := time.Tick(watchEvery); ctx.Err() == nil; {
 		select {
@@ -217,7 +219,7 @@ func (l *Listener) hasEnded(ctx context.Context, t turn) bool {
 	return err == nil && !owed
 }
 
-// showTyping is best effort. A quick answer is its own sign of life.
+// showTyping is best effort. It waits a moment first, because a quick answer needs no indicator.
 func (l *Listener) showTyping(ctx context.Context, state *home.State, t turn) {
 	signer, _ := state.Signer(t.Agent)
 	for wait := 100 * time.Millisecond; ; wait = 3 * time.Second {

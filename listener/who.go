@@ -12,7 +12,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// addressees are those whom a person's message is for. Nobody stands in for one who is
+// addressees are the agents that a person's message is for. Nobody stands in for an agent that is
 // absent or unknown.
 type addressees struct {
 	agents  []string
@@ -22,7 +22,7 @@ type addressees struct {
 
 func (a addressees) nobody() bool { return len(a.agents)+len(a.absent)+len(a.unknown) == 0 }
 
-// add takes those of handles that are agents.
+// add adds each handle that names an agent.
 func (a *addressees) add(state *home.State, handles ...string) {
 	for _, handle := range handles {
 		switch _, runs := state.Agent(handle); {
@@ -35,7 +35,7 @@ func (a *addressees) add(state *home.State, handles ...string) {
 	}
 }
 
-// named returns those whom a message names: by a mention in its text, or by a tag with their key.
+// named returns the agents that a message names: by a mention in its text, or by a tag with their key.
 func named(state *home.State, text string, tagged []string) (to addressees) {
 	for _, m := range mentions(text) {
 		to.add(state, m.name)
@@ -58,8 +58,8 @@ func named(state *home.State, text string, tagged []string) (to addressees) {
 // misspellsAgent tells @architekt from @Override in the middle of a sentence.
 func misspellsAgent(state *home.State, name string) bool {
 	for _, agent := range state.Fleet() {
-		slips := min(len(agent.Handle)/3, 2)
-		if len(name) <= len(agent.Handle)+2*slips && levenshtein.ComputeDistance(name, agent.Handle) <= slips {
+		typos := min(len(agent.Handle)/3, 2)
+		if len(name) <= len(agent.Handle)+2*typos && levenshtein.ComputeDistance(name, agent.Handle) <= typos {
 			return true
 		}
 	}
@@ -76,8 +76,8 @@ func noSuchAgent(state *home.State, names []string) string {
 		prose.Line("@"+strings.Join(names, " or @"), 200), strings.Join(fleet, ", "))
 }
 
-// answerers returns those who answer a person's message: the ones that it names, else the
-// ones with whom it goes on, else the channel's agent.
+// answerers returns the agents that answer a person's message: the agents that it names, or else
+// the agents whose conversation it continues, or else the channel's agent.
 func answerers(tx *store.Tx, state *home.State, m, parent store.Message, tagged []string) (addressees, error) {
 	if named(state, m.Content, nil).nobody() {
 		// Clients tag the author of the parent unasked, which says no more than the reply does.

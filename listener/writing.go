@@ -27,7 +27,7 @@ func (l *Listener) Writing() (posts []store.Post) {
 	return posts
 }
 
-// showWriting has Writing tell of t's answer, until done is called.
+// showWriting adds t's unfinished answer to what Writing returns, until done is called.
 func (l *Listener) showWriting(t turn) (draft *agent.Draft, done func()) {
 	draft = &agent.Draft{}
 	l.drafts.Store(draft, store.Post{Origin: t.Origin, Type: store.Answer, Author: t.Agent})

@@ -12,7 +12,7 @@ import (
 
 // awaited is what a terminal's session waits for from the owner, if anything.
 type awaited struct {
-	code     string // of a request
+	code     string // of the request for approval
 	question int
 }
 
@@ -42,10 +42,11 @@ func (t *terminal) awaited(ctx context.Context, s store.Session) (a awaited, err
 	return a, err
 }
 
-// answer passes on what was typed, or says why not.
+// answer passes a typed line on as the owner's answer, or prints why the line was refused.
 func (t *terminal) answer(ctx context.Context, s store.Session, to awaited, line string) {
 	var err error
-	switch line = strings.TrimSpace(line); {
+	line = strings.TrimSpace(line)
+	switch {
 	case to.code != "":
 		err = t.decide(ctx, to.code, line)
 	case line != "":
@@ -66,7 +67,7 @@ func (t *terminal) decide(ctx context.Context, code, line string) error {
 	case "yes", "y":
 		text = "!yes " + code
 		if reason != "" {
-			return nil // "yes, but…" is no yes
+			return nil // "yes, but…" is not an approval
 		}
 	case "no", "n":
 		text = "!no " + code + " " + reason

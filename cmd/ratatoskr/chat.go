@@ -27,7 +27,8 @@ func (cmd *chatCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	defer screen.close()
-	fmt.Fprintf(screen, "You are %s in #%s. `!help` lists the commands; end a line with \\ to go on; Ctrl-D leaves.\n", c.me.Name, c.channel.Name)
+	fmt.Fprintf(screen, "You are %s in #%s. `!help` lists the commands; end a line with \\ to go on; Ctrl-D leaves.\n",
+		c.me.Name, c.channel.Name)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -52,7 +53,7 @@ type conversation struct {
 	mu         sync.Mutex
 	live, lost bool
 	mine       []string // ids of what was typed here
-	open       []string // those of them that have no final post yet
+	open       []string // the ids in mine that have no final post yet
 }
 
 func (c *conversation) listen(ctx context.Context) error {
@@ -71,7 +72,7 @@ func (c *conversation) listen(ctx context.Context) error {
 		if strings.TrimSpace(text) == "" {
 			continue
 		}
-		c.mu.Lock() // the echo must find the id
+		c.mu.Lock() // the id must be in mine before the relay echoes the message
 		id, err := c.send(ctx, text)
 		if err == nil {
 			c.mine, c.open = append(c.mine, id), append(c.open, id)
@@ -97,7 +98,7 @@ func (c *conversation) listen(ctx context.Context) error {
 	return nil
 }
 
-// watch says so when nobody answers a message.
+// watch prints a note when nobody answers a message.
 func (c *conversation) watch(ctx context.Context, id string) {
 	if err := c.unanswered(ctx, id); err != nil {
 		c.mu.Lock()

@@ -29,7 +29,7 @@ type checkCmd struct {
 	Range string `arg:"" name:"A..B" help:"The commits, which are judged as one change."`
 }
 
-// errNoVerdict makes the exit status 2, so that CI can tell it from a verdict.
+// errNoVerdict makes the exit status 2, so that CI can tell a check that could not run from a verdict.
 var errNoVerdict = errors.New("there is no verdict")
 
 func (c *checkCmd) Run(ctx context.Context, dir homeDir) error {
@@ -55,7 +55,7 @@ func (c *checkCmd) prove(ctx context.Context, dir homeDir) (proof.Report, error)
 	defer func() { _ = sandbox.RemoveAll(scratch) }()
 	mirrors := fence.NewMirrors(filepath.Join(scratch, "mirrors"), nil)
 	workspaces := workspace.New(func() *config.Config { return cfg }, mirrors, warnings())
-	defer func() { _ = workspaces.SweepCaches() }() // or the next check does it
+	defer func() { _ = workspaces.SweepCaches() }() // if this fails, the next check sweeps them
 
 	subject := proof.Subject{Time: time.Duration(cfg.Limits.ProofSeconds) * time.Second, Test: repo.Test}
 	subject.Repo, subject.Dir = repo, filepath.Join(scratch, "clean")
@@ -86,7 +86,7 @@ func (c *checkCmd) prove(ctx context.Context, dir homeDir) (proof.Report, error)
 	return report, err
 }
 
-// settings are the home's for a listed repository, and else the defaults. The caches are the
+// settings returns the home's settings for a listed repository, and the defaults for any other. The caches are the
 // user's own either way, so that a stranger's tests leave nothing where a build's gates run.
 func (c *checkCmd) settings(ctx context.Context, dir homeDir) (cfg *config.Config, repo config.Repo, err error) {
 	cfg = config.Defaults()

@@ -22,8 +22,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// patience is how long the terminal client waits for a hub that is starting.
-const patience = 5 * time.Second
+// hubStartWait is how long the terminal client waits for a hub that is starting.
+const hubStartWait = 5 * time.Second
 
 // clientFlags are shared by chat and say.
 type clientFlags struct {
@@ -55,7 +55,8 @@ func (f clientFlags) open(dir homeDir) (*client, error) {
 	}
 	identity, ok := cfg.Author(key.Public())
 	if !ok || !identity.Active {
-		return nil, fmt.Errorf("the key in %s (%s) is not active in identities.yml, so the hub would ignore it; add it there, or use --key", path, key.Npub())
+		return nil, fmt.Errorf("the key in %s (%s) is not active in identities.yml, so the hub would ignore it; "+
+			"add it there, or use --key", path, key.Npub())
 	}
 	url := relayURL(cfg, cfg.Listen)
 	return &client{
@@ -64,7 +65,7 @@ func (f clientFlags) open(dir homeDir) (*client, error) {
 	}, nil
 }
 
-// signingKey reads the file that --key names, or else the owner's.
+// signingKey reads the file that --key names, or else the owner's key file.
 func signingKey(flag string) (key relay.Key, path string, err error) {
 	if path = flag; path == "" {
 		if path, err = home.OwnerKeyPath(); err != nil {
@@ -77,7 +78,7 @@ func signingKey(flag string) (key relay.Key, path string, err error) {
 	return key, path, err
 }
 
-// findChannel returns the open channel with a name or, with none, the hub's.
+// findChannel returns the open channel with a name. For an empty name it returns the hub's channel.
 func findChannel(cfg *config.Config, name string) (config.Channel, error) {
 	var open []string
 	for _, channel := range cfg.Channels {
@@ -93,7 +94,8 @@ func findChannel(cfg *config.Config, name string) (config.Channel, error) {
 	if channel, ok := cfg.Channel(name); ok && !channel.Archived {
 		return channel, nil
 	}
-	return config.Channel{}, fmt.Errorf("there is no open channel %s; choose one with --channel: %s", name, strings.Join(open, ", "))
+	return config.Channel{}, fmt.Errorf("there is no open channel %s; choose one with --channel: %s",
+		name, strings.Join(open, ", "))
 }
 
 // chatMessage returns an unsigned event. Without its nonce, the same words twice
@@ -122,7 +124,8 @@ func (c *client) upload(ctx context.Context, paths []string) (tags nostr.Tags, e
 		}
 		f, err := files.Upload(ctx, webURL(c.cfg.Listen).String(), c.me.Key, data)
 		if err != nil {
-			return nil, fmt.Errorf("the hub did not take %s (%w), so nothing was sent; is `ratatoskr up` running on this machine?", path, err)
+			return nil, fmt.Errorf("the hub did not take %s (%w), so nothing was sent; "+
+				"is `ratatoskr up` running on this machine?", path, err)
 		}
 		f.Name = filepath.Base(path)
 		tags = append(tags, files.Tag(c.cfg.WebURL(), f))
@@ -140,7 +143,7 @@ func (c *client) send(ctx context.Context, text string, tags ...nostr.Tag) (stri
 	if err := c.me.Key.Sign(&ev); err != nil {
 		return "", err
 	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(hubStartWait); ; time.Sleep(100 * time.Millisecond) {
 		err := c.relay.Publish(ctx, c.me, ev)
 		if err == nil {
 			return ev.ID, nil
@@ -152,8 +155,8 @@ func (c *client) send(ctx context.Context, text string, tags ...nostr.Tag) (stri
 }
 
 // unanswered waits until the hub has read a message, and returns an error if
-// nothing will follow from it. The hub says that only in its log, so with a store
-// that is elsewhere or unreadable the caller's time-out has to tell.
+// nothing will follow from it. The hub records that only in its log. If the store is elsewhere or
+// unreadable, unanswered returns nil and the caller has to rely on its time-out.
 func (c *client) unanswered(ctx context.Context, id string) error {
 	for _, e := range c.awaitEntries(ctx, id) {
 		if e.Kind == store.Unanswered {

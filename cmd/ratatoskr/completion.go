@@ -8,8 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// Each script asks the binary, so none goes stale. With no candidate that fits,
-// it completes a file's name.
+// Each script asks the binary, so no script goes stale. When no candidate fits, the script completes a file's name.
 const (
 	bashCompletion = `_ratatoskr() {
   COMPREPLY=($(compgen -W "$("$1" complete "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$2" 2>/dev/null)" -- "$2"))
@@ -57,10 +56,10 @@ func (c *completeCmd) Run(parsed *kong.Context) error {
 }
 
 func candidates(command *kong.Node, before []string, typed string) (words []string) {
-	var open *kong.Flag // whose value comes next
+	var open *kong.Flag // the flag whose value comes next
 	for _, word := range before {
 		if open != nil {
-			if word != "=" { // bash makes that a word of its own
+			if word != "=" { // bash passes "=" as a word of its own
 				open = nil
 			}
 			continue

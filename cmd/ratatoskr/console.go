@@ -35,7 +35,8 @@ func (c *consoleCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	base, err := url.Parse(cmp.Or(c.URL, cfg.WebURL()))
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" || strings.Trim(base.Path, "/") != "" {
+	isWeb := err == nil && (base.Scheme == "http" || base.Scheme == "https")
+	if !isWeb || base.Hostname() == "" || strings.Trim(base.Path, "/") != "" {
 		return fmt.Errorf("--url %q must be a scheme and a host with no path, such as https://hub.example.org", c.URL)
 	}
 	st, err := store.Open(ctx, cfg.Dir, cfg.Database)
@@ -80,22 +81,26 @@ func showCode(link string, base *url.URL) error {
 		fmt.Fprintf(os.Stderr, "\x1b[97;40m%s\x1b[0m\n", strings.TrimSuffix(line, "\n"))
 	}
 	if base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback() {
-		fmt.Fprintln(os.Stderr, "A phone cannot reach this address. Put a proxy with TLS before the hub, and set public_url in config.yml.")
+		fmt.Fprintln(os.Stderr, "A phone cannot reach this address. "+
+			"Put a proxy with TLS before the hub, and set public_url in config.yml.")
 	}
 	return nil
 }
 
 func (h *hub) console(relay string) http.Handler {
 	return console.New(console.Parts{
-		Home: h.home, Store: h.store, Table: h.table, Conductor: h.conductor, Mirrors: h.forges.Mirrors, Secrets: h.secrets, Relay: relay,
-		Plans: h.plans, Notifier: h.notifier, Writing: h.listener.Writing, Offered: h.offered,
+		Home: h.home, Store: h.store, Table: h.table, Conductor: h.conductor, Mirrors: h.forges.Mirrors,
+		Secrets: h.secrets, Relay: relay, Plans: h.plans, Notifier: h.notifier,
+		Writing: h.listener.Writing, Offered: h.offered,
 	})
 }
 
-// invitation holds a link only for a terminal: any other output may be a log.
-func (h *hub) invitation(ctx context.Context, addr string) (string, error) {
+// consoleNotice tells the owner how to open the console. It includes a sign-in link only
+// on a terminal, because any other output may end up in a log.
+func (h *hub) consoleNotice(ctx context.Context, addr string) (string, error) {
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
-		return fmt.Sprintf("The console is at %s%s; `ratatoskr console` prints a link that lets you in.", webURL(addr), console.Path), nil
+		return fmt.Sprintf("The console is at %s%s; `ratatoskr console` prints a link that lets you in.",
+			webURL(addr), console.Path), nil
 	}
 	link, err := console.Link(ctx, h.home.State().Dir, h.store, webURL(addr))
 	return fmt.Sprintf("\nOpen the console:  %s\n%s; `ratatoskr console` prints another.\n", link, linkTerms), err

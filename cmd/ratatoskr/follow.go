@@ -23,9 +23,9 @@ import (
 var errDriven = errors.New("another terminal is running it")
 
 // follow runs the terminal's sessions that follow from a message, one after the
-// other, with live progress. It fails unless the last is done.
+// other, with live progress. It fails unless the last session is a build that is done.
 func (t *terminal) follow(ctx context.Context, cause string) error {
-	var typed chan string // nil with no terminal
+	var typed chan string // nil when standard input is not a terminal
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		typed = make(chan string)
 		go func() {
@@ -66,7 +66,7 @@ func (t *terminal) session(ctx context.Context, id string) (store.Session, error
 	return s, err
 }
 
-// drive runs one session to its outcome. A signal stops it, and so does a request
+// drive runs one session to its outcome. A signal stops the session, and so does a request
 // for approval that nobody is there to answer.
 func (t *terminal) drive(ctx context.Context, s store.Session, typed <-chan string) error {
 	work := filepath.Join(t.home.State().Dir, home.WorkDir)

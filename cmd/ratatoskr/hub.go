@@ -38,7 +38,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/sessions"
 )
 
-// hub is the wiring of `up` and, less its relay and listener, of a terminal.
+// hub holds the parts that `up` runs. A terminal uses the same parts, without the relay and the listener.
 type hub struct {
 	home       *home.Home
 	forges     *forge.Forges
@@ -54,7 +54,7 @@ type hub struct {
 	table      *marker.Table
 	scheduler  *schedule.Scheduler
 
-	verifier relay.Verifier // of the client and the embedded relay
+	verifier relay.Verifier // shared by the client and the embedded relay
 	relay    *relay.Client
 	listener *listener.Listener
 	notifier *notify.Notifier
@@ -64,7 +64,7 @@ func openHub(ctx context.Context, dir homeDir, log *slog.Logger) (*hub, error) {
 	return openAs(ctx, dir, log, "")
 }
 
-// openAs opens a home for a worker, which reads no key, or for "" as the hub does.
+// openAs opens a home for the named worker, or for the hub if worker is empty. A worker reads no keys.
 func openAs(ctx context.Context, dir homeDir, log *slog.Logger, worker string) (*hub, error) {
 	// A handbook that is a repository is fetched while the home is being loaded,
 	// so the forges follow whichever settings were seen last.
@@ -116,14 +116,16 @@ func (h *hub) defineMarkers(log *slog.Logger) {
 		sessions.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.conductor, ledger),
 		[]marker.Row{sessions.TryMarker(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces)},
 		[]marker.Row{propose.Marker(h.jobs, h.agents, h.landings)},
-		factory.Markers(h.jobs, h.landings, func(ctx context.Context, channel string) error { return h.listener.SyncChannel(ctx, channel) }),
+		factory.Markers(h.jobs, h.landings, func(ctx context.Context, channel string) error {
+			return h.listener.SyncChannel(ctx, channel)
+		}),
 		[]marker.Row{shell.Marker(h.home, h.jobs)},
 		repos.Markers(h.home, h.jobs, h.agents, h.forges.Mirrors, h.workspaces),
 		status.Markers(),
 	)
 	h.plans = plans.New(h.home, h.jobs, h.conductor, rows)
 	rows = append(rows, h.plans.Marker())
-	// What is a person's judgement is not in the table that schedules have.
+	// Schedules get only the rows so far. The rows added below need a person's judgement.
 	h.scheduler = schedule.New(rows)
 	h.table = approval.Table(h.home, h.jobs, slices.Concat(
 		rows,
@@ -179,7 +181,7 @@ func (h *hub) run(ctx context.Context, log *slog.Logger) error {
 	var others sync.WaitGroup
 	defer others.Wait()
 	defer cancel()
-	others.Go(narrator(ctx, h.store, log))
+	others.Go(decisionLogger(ctx, h.store, log))
 	others.Go(func() { h.listener.Run(ctx) })
 	others.Go(func() { h.notifier.Run(ctx) })
 	others.Go(func() { h.workspaces.Sweep(ctx, h.store) })

@@ -27,12 +27,12 @@ func (f *logFlags) AfterApply() error {
 	return err
 }
 
-// warnings is the log that the flags describe, which by default holds no less.
+// warnings returns the log that the flags describe. By default that log holds only warnings and errors.
 func warnings() *slog.Logger { return slog.Default() }
 
-// narrator returns a function that logs each decision from now on, until ctx ends.
-// It leaves out their text: a log is often shipped to where the chat may not go.
-func narrator(ctx context.Context, st *store.Store, log *slog.Logger) func() {
+// decisionLogger returns a function that logs each decision from now on, until ctx ends.
+// It leaves out the decisions' text, because logs are often shipped to places where the chat may not go.
+func decisionLogger(ctx context.Context, st *store.Store, log *slog.Logger) func() {
 	if !log.Enabled(ctx, slog.LevelInfo) {
 		return func() {}
 	}

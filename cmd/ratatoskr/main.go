@@ -75,7 +75,7 @@ func run(args []string) int {
 }
 
 // readPath makes an argument an absolute path. Kong's own mapper takes ~ from
-// the user database, where the owner's key and every other program follow $HOME.
+// the user database, but the path of the owner's key follows $HOME, as every other program does.
 func readPath(ctx *kong.DecodeContext, target reflect.Value) error {
 	var path string
 	if err := ctx.Scan.PopValueInto("path", &path); err != nil {

@@ -24,7 +24,7 @@ func (c *moveCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	if cfg.Database != "" && cfg.Database != c.Database {
-		return errors.New("config.yml already names another database; move between two of those with pg_dump")
+		return errors.New("config.yml already names another database; use pg_dump to move between two PostgreSQL databases")
 	}
 	lock, err := lockHome(ctx, dir)
 	if err != nil {

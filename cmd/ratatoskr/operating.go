@@ -24,7 +24,7 @@ type operatingCommands struct {
 	Complete   completeCmd   `cmd:"" hidden:"" passthrough:"" help:"Print what may follow some words." example:"complete sessions"`
 }
 
-// mustExist asks less than load: a home that is broken can be looked at and saved.
+// mustExist checks less than load does, so that a broken home can still be examined and backed up.
 func (dir homeDir) mustExist() error {
 	if home.Exists(string(dir)) {
 		return nil
@@ -77,7 +77,7 @@ func (c *backupCmd) Run(ctx context.Context, dir homeDir) error {
 	if err := c.print(report); err != nil || len(report.Faults) == 0 {
 		return err
 	}
-	// On standard error, for a scheduled run whose output is thrown away.
+	// An error goes to standard error, which is seen even when a scheduled run's output is thrown away.
 	return fmt.Errorf("the backup was written, but is not sound: it has %s", prose.Count(len(report.Faults), "fault"))
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // follow passes on each message of a channel from since on, until ctx ends.
-// It leaves out those of keys that identities.yml does not list.
+// It leaves out messages from keys that identities.yml does not list.
 func (c *client) follow(ctx context.Context, channel string, since time.Time, seen func([]post), state func(error)) {
 	c.relay.Follow(ctx, c.me, relay.Feed{
 		Channel: channel,
@@ -43,12 +43,12 @@ type post struct {
 	Text    string `json:"text"`
 
 	causes      []string
-	after       []string         // the answers that have let its work go on
-	follows     []store.Followed // the work that its cause has let go on
+	after       []string         // ids of the answers that let the post's work continue
+	follows     []store.Followed // the work that continues because of the post's cause
 	final, ring bool
 }
 
-// waitsForAPerson reports whether the next word is the owner's.
+// waitsForAPerson reports whether the post asks the owner for an approval or an answer.
 func (p post) waitsForAPerson() bool {
 	return p.Type == string(store.Request) || p.Type == string(store.Question)
 }
@@ -56,7 +56,7 @@ func (p post) waitsForAPerson() bool {
 func (c *client) read(ev *nostr.Event) (post, bool) {
 	author, ok := c.cfg.Author(ev.PubKey)
 	if !ok {
-		// It may be an agent that was made while we were running.
+		// The author may be an agent that was added while we were running.
 		if cfg, readable := config.Salvage(c.cfg.Dir); readable {
 			author, ok = cfg.Author(ev.PubKey)
 		}
@@ -64,7 +64,8 @@ func (c *client) read(ev *nostr.Event) (post, bool) {
 	p := post{ID: ev.ID, Author: author.Handle, Text: ev.Content}
 	// Only the hub's own tags mean anything.
 	if author.Role == config.Orchestrator || author.Role == config.Hub || author.Role == config.ChatAgent {
-		p.Type, p.Session, p.Outcome = prose.Line(relay.Tag(ev, "ratatoskr"), 20), relay.Tag(ev, "session"), relay.Tag(ev, "outcome")
+		p.Type = prose.Line(relay.Tag(ev, "ratatoskr"), 20)
+		p.Session, p.Outcome = relay.Tag(ev, "session"), relay.Tag(ev, "outcome")
 		p.causes, p.final, p.ring = relay.Tags(ev, "cause"), relay.Tag(ev, "final") != "", relay.Tag(ev, "p") != ""
 		p.after = relay.Tags(ev, "after")
 		for _, tag := range ev.Tags {

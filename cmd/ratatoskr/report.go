@@ -68,15 +68,15 @@ func (c *statusCmd) Run(ctx context.Context, dir homeDir) error {
 		if err != nil {
 			return err
 		}
-		// A running hub knows better than the files: it has an environment of its
-		// own, and settings that only a restart changes.
+		// A running hub knows its problems better than the files do: it has an environment
+		// of its own, and settings that only a restart changes.
 		worker := !running && home.ForWorker(cfg.Dir)
 		if !running && !worker {
 			report.Problems = append([]string{}, home.Inspect(ctx, cfg.Dir)...)
 		}
 		return c.print(hubStatus{running, worker, report})
 	})
-	if full := status.FullDisk(cfg.Dir); err != nil && full != "" { // on which SQLite cannot even open
+	if full := status.FullDisk(cfg.Dir); err != nil && full != "" { // SQLite cannot even open a store on a full disk
 		return fmt.Errorf("%w\n%s", err, full)
 	}
 	return err
@@ -112,7 +112,8 @@ type audited struct {
 }
 
 func (a audited) String() string {
-	text := fmt.Sprintf("The log is whole: %d entries and %s verified.", a.Entries, prose.Count(a.Approvals, "signed approval"))
+	text := fmt.Sprintf("The log is whole: %d entries and %s verified.",
+		a.Entries, prose.Count(a.Approvals, "signed approval"))
 	lines := []string{text}
 	for _, carry := range a.Carried {
 		lines = append(lines, "Carried over: "+prose.Sentence(carry.String()))

@@ -113,7 +113,8 @@ func (c *rolesEjectCmd) Run(dir homeDir) error {
 		return err
 	}
 	if _, listed := cfg.Repos[cfg.Handbook]; listed {
-		return fmt.Errorf("the handbook is the repository %s; in a clone of it, run `ratatoskr roles show %s > docs/roles/%[2]s.md`, and push that", cfg.Handbook, c.Name)
+		return fmt.Errorf("the handbook is the repository %s; in a clone of it, "+
+			"run `ratatoskr roles show %s > docs/roles/%[2]s.md`, and push that", cfg.Handbook, c.Name)
 	}
 	path, err := roles.Eject(cfg.Handbook, c.Name)
 	if err == nil {

@@ -36,10 +36,11 @@ func (c *runCmd) Run(ctx context.Context, dir homeDir) error {
 	cfg := t.home.State().Config
 	order := build.Order{Task: strings.TrimSpace(strings.Join(c.Task, " "))}
 	if order.Task == "" || len(order.Task) > cfg.Limits.MessageBytes {
-		return fmt.Errorf("the task has %d bytes; give one of 1 to %d, which is limits.message_bytes", len(order.Task), cfg.Limits.MessageBytes)
+		return fmt.Errorf("the task has %d bytes; give one of 1 to %d, which is limits.message_bytes",
+			len(order.Task), cfg.Limits.MessageBytes)
 	}
 	repo, err := repos.Listed(cfg, c.Repo)
-	if _, absent := os.Stat(c.Repo); err != nil && absent == nil {
+	if _, statErr := os.Stat(c.Repo); err != nil && statErr == nil {
 		if order.Path, err = filepath.Abs(c.Repo); err == nil {
 			repo, err = repos.At(ctx, cfg, order.Path)
 			order.Path = repo.URL
@@ -52,7 +53,8 @@ func (c *runCmd) Run(ctx context.Context, dir homeDir) error {
 		order.Repo, order.Path = repo.Name, ""
 	}
 	cause, err := t.act(ctx, order.Task, nil, func(tx *store.Tx, caller marker.Caller) error {
-		_, err := t.conductor.Start(tx, caller, fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80)), "", order)
+		title := fmt.Sprintf("build in %s: %s", repo.Name, prose.Line(order.Task, 80))
+		_, err := t.conductor.Start(tx, caller, title, "", order)
 		return err
 	})
 	if err != nil {

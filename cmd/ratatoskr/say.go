@@ -92,7 +92,7 @@ func (s *sayCmd) await(ctx context.Context, c *client, id string) error {
 }
 
 // printUntilEnd prints the posts in a channel that match, up to a final one or one that
-// waits for a person. It returns the work that they say goes on.
+// waits for a person. It returns the work that, according to those posts, continues.
 func (s *sayCmd) printUntilEnd(ctx context.Context, c *client, channel string, since time.Time,
 	match func(post) bool,
 ) ([]store.Followed, error) {

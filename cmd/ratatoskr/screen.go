@@ -13,10 +13,11 @@ import (
 	"golang.org/x/term"
 )
 
-// maxTyped is where x/term stops taking keys, with no sign.
+// maxTyped is the line length at which x/term silently stops taking keys.
 const maxTyped = 4096
 
-var errCut = fmt.Errorf("a typed line is cut at %d characters; send long text with `ratatoskr say -`, which reads standard input", maxTyped)
+var errCut = fmt.Errorf("a typed line is cut at %d characters; "+
+	"send long text with `ratatoskr say -`, which reads standard input", maxTyped)
 
 // screen is a terminal with line editing, where answers do not garble what is
 // being typed, or else plain input and output.
@@ -26,7 +27,7 @@ type screen struct {
 	restore  *term.State
 }
 
-// openScreen takes the limit on one message, beyond which it reads no plain input.
+// openScreen opens standard input and output. Plain input is not read beyond limit, the size of one message.
 func openScreen(prompt string, limit int) (*screen, error) {
 	fd := int(os.Stdin.Fd())
 	if !term.IsTerminal(fd) {
@@ -41,7 +42,7 @@ func openScreen(prompt string, limit int) (*screen, error) {
 		io.Writer
 	}{os.Stdin, os.Stdout}, prompt)
 	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		_ = t.SetSize(width, height) // it fails only if the screen is gone
+		_ = t.SetSize(width, height) // SetSize fails only if the screen is gone
 	}
 	t.SetBracketedPasteMode(true)
 	return &screen{Writer: t, readLine: t.ReadLine, restore: restore}, nil
@@ -59,7 +60,8 @@ func plainScreen(input io.Reader, limit int) *screen {
 		if errors.Is(lines.Err(), bufio.ErrTooLong) || joined > limit {
 			return "", tooLong(limit)
 		}
-		if joined += len(line); !strings.HasSuffix(line, `\`) {
+		joined += len(line)
+		if !strings.HasSuffix(line, `\`) {
 			joined = 0
 		}
 		return line, nil
@@ -80,8 +82,8 @@ func (s *screen) close() {
 	}
 }
 
-// readMessage joins pasted lines, as they are, and other lines that end in a
-// backslash, without it.
+// readMessage reads one message, which may have several lines. Pasted lines are joined as they are. A typed
+// line that ends in a backslash continues on the next line, and loses the backslash.
 func (s *screen) readMessage() (string, error) {
 	var lines []string
 	var fault error

@@ -11,7 +11,8 @@ import (
 )
 
 func typing(keys string) *screen {
-	terminal := term.NewTerminal(bufio.NewReadWriter(bufio.NewReader(strings.NewReader(keys)), bufio.NewWriter(io.Discard)), "> ")
+	keyboard := bufio.NewReadWriter(bufio.NewReader(strings.NewReader(keys)), bufio.NewWriter(io.Discard))
+	terminal := term.NewTerminal(keyboard, "> ")
 	return &screen{Writer: terminal, readLine: terminal.ReadLine, restore: &term.State{}}
 }
 

@@ -27,7 +27,9 @@ type sessionID struct {
 }
 
 // withTerminal opens the store, and runs fn for the session.
-func (id sessionID) withTerminal(ctx context.Context, dir homeDir, key keyFlag, fn func(context.Context, *terminal, store.Session) error) error {
+func (id sessionID) withTerminal(
+	ctx context.Context, dir homeDir, key keyFlag, fn func(context.Context, *terminal, store.Session) error,
+) error {
 	t, err := openTerminal(ctx, dir, key)
 	if err != nil {
 		return err
@@ -140,7 +142,7 @@ func (*sessionsStopCmd) stop(ctx context.Context, t *terminal, s store.Session) 
 	if _, err := t.command(ctx, "!stop "+s.ID, nil); err != nil || !s.Origin.AtTerminal() {
 		return err
 	}
-	// If its own terminal has gone, nobody else will record the outcome.
+	// If the session's own terminal has gone, nobody else will record the outcome.
 	if err := errors.Join(t.skip(ctx, s), t.drive(ctx, s, nil)); !errors.Is(err, errDriven) {
 		return err
 	}

@@ -46,7 +46,7 @@ type handbookCheckCmd struct {
 	Dir string `arg:"" optional:"" type:"path" help:"The handbook; the default is the one you are in, else the home's."`
 }
 
-// verdict is the gate's word on a whole handbook.
+// verdict is the gate's result for a whole handbook.
 type verdict struct {
 	Passed   []string  `json:"passed"`
 	Refused  []refused `json:"refused"`
@@ -68,7 +68,8 @@ func (v verdict) String() string {
 	for _, warning := range v.Warnings {
 		fmt.Fprintf(&b, "warning: %s\n", warning)
 	}
-	fmt.Fprintf(&b, "%s passed the gate (%s), %d refused.", prose.Count(len(v.Passed), "definition"), strings.Join(v.Passed, ", "), len(v.Refused))
+	fmt.Fprintf(&b, "%s passed the gate (%s), %d refused.",
+		prose.Count(len(v.Passed), "definition"), strings.Join(v.Passed, ", "), len(v.Refused))
 	return b.String()
 }
 
@@ -94,7 +95,8 @@ func (c *handbookCheckCmd) Run(ctx context.Context, dir homeDir) error {
 	return errReported
 }
 
-// folder is the one given; else the current one, if it is a handbook; else the home's.
+// folder returns the folder that was given. The default is the current folder if
+// it is a handbook, and otherwise the home's handbook.
 func (c *handbookCheckCmd) folder(ctx context.Context, dir homeDir) (string, error) {
 	if c.Dir != "" {
 		return c.Dir, nil

@@ -21,7 +21,7 @@ type keyFlag struct {
 type terminal struct {
 	*hub
 	keyFile string
-	shown   map[string]int // how many entries, by cause
+	shown   map[string]int // how many log entries have been printed, by cause
 }
 
 func openTerminal(ctx context.Context, dir homeDir, key keyFlag) (*terminal, error) {
@@ -32,20 +32,24 @@ func openTerminal(ctx context.Context, dir homeDir, key keyFlag) (*terminal, err
 	return &terminal{hub: h, keyFile: key.Key, shown: map[string]int{}}, err
 }
 
-// act records text as a message from the terminal, runs fn for it, and returns its
-// id. With no key it is unsigned: who can write the store needs none to start or
-// stop work, and it can approve nothing.
-func (t *terminal) act(ctx context.Context, text string, key *relay.Key, fn func(*store.Tx, marker.Caller) error) (string, error) {
+// act records text as a message from the terminal, runs fn for it, and returns its id. With no key the message is
+// unsigned and can approve nothing. Whoever can write the store needs no key to start or stop work.
+func (t *terminal) act(
+	ctx context.Context, text string, key *relay.Key, fn func(*store.Tx, marker.Caller) error,
+) (string, error) {
 	state := t.home.Refresh(ctx)
 	caller := marker.Caller{State: state, Actor: state.Owner}
 	ev := chatMessage(store.Terminal, text)
-	if ev.ID = ev.GetID(); key != nil {
+	ev.ID = ev.GetID()
+	if key != nil {
 		if err := key.Sign(&ev); err != nil {
 			return "", err
 		}
 		caller.Signed = &ev
 	}
-	m := store.Message{ID: ev.ID, Channel: store.Terminal, Author: caller.Actor, CreatedAt: time.Now().Unix(), Content: text}
+	m := store.Message{
+		ID: ev.ID, Channel: store.Terminal, Author: caller.Actor, CreatedAt: time.Now().Unix(), Content: text,
+	}
 	caller.Origin = m.Origin()
 	return m.ID, t.store.Update(ctx, func(tx *store.Tx) error {
 		tx.AddMessage(m)
@@ -53,7 +57,7 @@ func (t *terminal) act(ctx context.Context, text string, key *relay.Key, fn func
 	})
 }
 
-// command runs a marker, prints what it says, and returns its id.
+// command runs a marker, prints the marker's posts, and returns the message's id.
 func (t *terminal) command(ctx context.Context, text string, key *relay.Key) (string, error) {
 	id, err := t.act(ctx, text, key, func(tx *store.Tx, caller marker.Caller) error {
 		return t.table.Parse(text).Try(tx, caller)
@@ -64,7 +68,7 @@ func (t *terminal) command(ctx context.Context, text string, key *relay.Key) (st
 	return id, t.show(ctx, id)
 }
 
-// show prints what has followed from a message since it last did.
+// show prints what has followed from a message since the last call.
 func (t *terminal) show(ctx context.Context, cause string) error {
 	entries, err := store.Get(ctx, t.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Entries(cause) })
 	if err != nil {
@@ -98,7 +102,7 @@ func (t *terminal) ownersKey() (relay.Key, error) {
 	}
 	state := t.home.State()
 	if signer, _ := state.Author(key.Public()); signer.Handle != state.Owner {
-		return key, fmt.Errorf("the key in %s is not the owner's; name the file that holds that with --key", path)
+		return key, fmt.Errorf("the key in %s is not the owner's; use --key to name the file that holds the owner's key", path)
 	}
 	return key, nil
 }

@@ -50,7 +50,7 @@ func (*upCmd) Run(ctx context.Context, dir homeDir) error {
 	}
 }
 
-// awaitRoom reports whether the disk got room before ctx ended. Until then, /healthz says that it is full.
+// awaitRoom reports whether the disk got room before ctx ended. Until then, /healthz says that the disk is full.
 func awaitRoom(ctx context.Context, dir homeDir) bool {
 	if cfg, err := dir.salvage(); err == nil {
 		web := &http.Server{Addr: cfg.Listen, ReadHeaderTimeout: 10 * time.Second}
@@ -73,7 +73,7 @@ func awaitRoom(ctx context.Context, dir homeDir) bool {
 }
 
 // serve starts the parts from the bottom up. On a signal the listener and the jobs
-// end first, leaving what they had in hand in the store; then the deferred calls
+// end first, leaving their unfinished work in the store; then the deferred calls
 // close the relay, the sockets and the store.
 func serve(ctx context.Context, dir homeDir) error {
 	if !home.Exists(string(dir)) {
@@ -103,7 +103,8 @@ func serve(ctx context.Context, dir homeDir) error {
 	h.monitor(mux)
 	front := http.NotFoundHandler()
 	if state.Relay == "" {
-		embedded, err := server.Open(ctx, filepath.Join(state.Dir, home.RelayFile), server.Options{Access: h.access(ctx), Verifier: &h.verifier, Log: log})
+		options := server.Options{Access: h.access(ctx), Verifier: &h.verifier, Log: log}
+		embedded, err := server.Open(ctx, filepath.Join(state.Dir, home.RelayFile), options)
 		if err != nil {
 			return err
 		}
@@ -114,12 +115,14 @@ func serve(ctx context.Context, dir homeDir) error {
 	mux.Handle("/{file}", files.Blossom{Home: h.home, Store: h.store})
 	mux.Handle("/console", http.RedirectHandler(console.Path, http.StatusSeeOther))
 	mux.Handle(console.Path, h.console(url))
-	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
-	invitation, err := h.invitation(ctx, socket.Addr().String())
+	web := &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	consoleNotice, err := h.consoleNotice(ctx, socket.Addr().String())
 	if err != nil {
 		return err
 	}
-	greet(state, url, invitation)
+	greet(state, url, consoleNotice)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -143,11 +146,12 @@ func relayURL(cfg *config.Config, addr string) string {
 	return "ws://" + webURL(addr).Host
 }
 
-func greet(state *home.State, url, invitation string) {
+func greet(state *home.State, url, consoleNotice string) {
 	fmt.Printf("Ratatoskr is running from %s, on the relay %s.\n", state.Dir, url)
-	fmt.Println(invitation)
+	fmt.Println(consoleNotice)
 	if channel, err := findChannel(state.Config, ""); err == nil {
-		fmt.Printf("You can also chat with `ratatoskr chat`, or join #%s (group %s) from a NIP-29 client with the owner's key.\n",
+		fmt.Printf("You can also chat with `ratatoskr chat`, or join #%s (group %s) "+
+			"from a NIP-29 client with the owner's key.\n",
 			channel.Name, channel.ID)
 	}
 	if providers := agent.Providers(state.Config); len(providers) == 0 {
@@ -160,7 +164,9 @@ func greet(state *home.State, url, invitation string) {
 // monitor adds the routes that are for programs which watch the hub.
 func (h *hub) monitor(mux *http.ServeMux) {
 	mux.HandleFunc("GET /healthz", h.healthz)
-	mux.Handle("GET /metrics", metrics.Handler{Home: h.home, Store: h.store, Ready: h.listener.Ready, Failures: schedule.Failures, Log: warnings()})
+	mux.Handle("GET /metrics", metrics.Handler{
+		Home: h.home, Store: h.store, Ready: h.listener.Ready, Failures: schedule.Failures, Log: warnings(),
+	})
 }
 
 func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {
@@ -179,7 +185,7 @@ func (h *hub) healthz(w http.ResponseWriter, _ *http.Request) {
 func (h *hub) access(ctx context.Context) func(string) server.Access {
 	return func(pubkey string) server.Access {
 		identity, ok := h.home.State().Author(pubkey)
-		if !ok || !identity.Active { // it may have been added a moment ago
+		if !ok || !identity.Active { // the key may have been added a moment ago
 			identity, ok = h.home.Refresh(ctx).Author(pubkey)
 		}
 		switch {

@@ -21,7 +21,8 @@ func (*workerCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	if cfg.Database == "" {
-		return errors.New("a worker needs a store that it can share; move the hub's with `ratatoskr move postgres://…`, and set the same `database:` here")
+		return errors.New("a worker needs a store that it can share; " +
+			"move the hub's with `ratatoskr move postgres://…`, and set the same `database:` here")
 	}
 	if len(agent.Providers(cfg)) == 0 {
 		return agent.ErrNoModel
@@ -32,7 +33,8 @@ func (*workerCmd) Run(ctx context.Context, dir homeDir) error {
 		return err
 	}
 	defer h.close()
-	fmt.Printf("%s is running from %s. It runs reading sessions and builds, and leaves signing and landing to the hub.\n", name, dir)
+	fmt.Printf("%s is running from %s. It runs reading sessions and builds, "+
+		"and leaves signing and landing to the hub.\n", name, dir)
 
 	ctx, cancel := context.WithCancel(ctx)
 	var others sync.WaitGroup

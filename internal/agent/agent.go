@@ -32,7 +32,8 @@ type Runner struct {
 	Worker string
 	// Inform, if set, may add to each task before it runs. A chat turn has no job.
 	Inform func(context.Context, *config.Config, *jobs.Job, *Task) error
-	// Outside, if set, returns the outside tools that a task is granted. A note tells its model of those that are missing.
+	// Outside, if set, returns the outside tools that a task is granted. The note
+	// tells the task's model which granted tools are missing.
 	Outside func(context.Context, *config.Config, Task) (granted []tools.Tool, note string)
 
 	windows   sync.Map // from a provider's settings and a model to its *model.Window
@@ -40,7 +41,7 @@ type Runner struct {
 	readShell func(*config.Config) tools.Tool
 }
 
-// NewRunner returns a Runner that offers readShell to those who have ReadShell.
+// NewRunner returns a Runner that offers readShell to the tasks that list the ReadShell tool.
 func NewRunner(st *store.Store, readShell func(*config.Config) tools.Tool) *Runner {
 	return &Runner{store: st, readShell: readShell}
 }
@@ -69,28 +70,28 @@ type Task struct {
 	Draft *Draft // if set, is given each message as it is written
 
 	Timeout time.Duration // not counting a wait for the provider; zero for none
-	Overdue error         // of a run that passes it
+	Overdue error         // the error of a run that exceeds Timeout
 
 	Tools []string // by name
 	Root  tools.Root
-	Scope []string // what Edit and Write may change; without it they do not exist
+	Scope []string // what Edit and Write may change; with no Scope the task gets neither tool
 	// Extra are tools that the caller has bound itself.
 	Extra []tools.Tool
-	// Finished, if set, ends the run when it says so after a round of tool calls.
+	// Finished, if set, ends the run when it returns true after a round of tool calls.
 	Finished func() bool
-	// TakesPart, if set, is told of each provider that serves the run, before its first
-	// tool call has any effect. One that fails over to the next may have left work behind.
+	// TakesPart, if set, is told of each provider that serves the run, before that provider's first tool call
+	// has any effect. A provider that fails over to the next may have left work behind.
 	TakesPart func(ctx context.Context, provider string) error
-	// Part names a run that is one of many in its session. It has a transcript of
-	// its own, and sees no other.
+	// Part names a run that is one of many in its session. Such a run has a
+	// transcript of its own, and sees no other run's.
 	Part string
 
 	// For Inform:
 	Repo     string                                      // the listed repository that the run is about, if any
-	Mission  string                                      // to which it reports, if not its own session's
-	Unbiased bool                                        // it is told nothing but its prompt
-	NoLedger bool                                        // it neither reads nor adds to findings and notes
-	Ran      func(command string) (status int, ran bool) // in its shell, if it has one
+	Mission  string                                      // the mission that the run reports to, if not its session's
+	Unbiased bool                                        // the run is told nothing but its prompt
+	NoLedger bool                                        // the run neither reads nor adds to findings and notes
+	Ran      func(command string) (status int, ran bool) // how a command ended in the run's shell, if it has one
 
 	job      *jobs.Job
 	clock    *clock
@@ -102,10 +103,10 @@ type Task struct {
 // Result is an agent's last message.
 type Result struct {
 	Text      string
-	Provider  string   // that served
-	Used      []string // the tools that it called, in Work
-	Shortened bool     // a part of its prompt was left out, to fit a window
-	UsedTools bool     // or may have: a provider's own search is out of our sight
+	Provider  string   // the provider that served the run
+	Used      []string // the tools that the agent called; only Work sets it
+	Shortened bool     // a part of the prompt was left out, to fit a window
+	UsedTools bool     // also true if the provider could search by itself, which the hub cannot see
 }
 
 // Run runs t on the first provider that is neither paused nor over a cap. When
@@ -171,20 +172,22 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 	}
 
 	provider := Connect(p)
-	window, _ := r.windows.LoadOrStore(fmt.Sprint(settings(p), p.ContextTokens, cmp.Or(p.Models[t.Model], t.Model)), &model.Window{Set: p.ContextTokens})
+	windowKey := fmt.Sprint(settings(p), p.ContextTokens, cmp.Or(p.Models[t.Model], t.Model))
+	window, _ := r.windows.LoadOrStore(windowKey, &model.Window{Set: p.ContextTokens})
 	req := model.Request{
 		Model: t.Model, System: t.System, Prompt: t.Prompt, Finished: t.Finished, Draft: t.Draft,
 		Search: provider.Searches() && slices.Contains(t.Tools, "WebSearch"),
 		Spent:  func(u model.Usage) error { return b.spend(ctx, r.store, u) },
 		Spare:  t.Spare, Window: window.(*model.Window), Silence: time.Duration(cfg.Limits.SilenceSeconds) * time.Second,
 		Waits: func(trouble *model.UnavailableError, wait time.Duration) {
-			if t.clock.extend(wait); wait >= noticeableWait {
+			t.clock.extend(wait)
+			if wait >= noticeableWait {
 				pause.Provider = p.Name
-				_ = r.pause(ctx, t.Origin, p, trouble, false) // the run waits for itself, and this only holds others back
+				_ = r.pause(ctx, t.Origin, p, trouble, false) // this run waits anyway; the pause only holds other runs back
 			}
 		},
 	}
-	if hasNext && t.Timeout > 0 { // so that the next provider has time to take over from one that hangs
+	if hasNext && t.Timeout > 0 { // leave the next provider time to take over if this one hangs
 		req.Silence = min(req.Silence, t.Timeout*2/3)
 	}
 	var used, shortened atomic.Bool
@@ -214,7 +217,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 		req.Tools = append(req.Tools, tool)
 	}
 
-	text, err := r.runSeeing(ctx, provider, req, t, p.Name)
+	text, err := r.runWithPictures(ctx, provider, req, t, p.Name)
 	if trouble, ok := errors.AsType[*model.UnavailableError](err); ok {
 		return Result{}, r.pause(ctx, t.Origin, p, trouble, hasNext)
 	}
@@ -229,7 +232,7 @@ func (r *Runner) try(ctx context.Context, cfg *config.Config, t Task, p config.P
 
 // Offered names the tools that t gets on the provider that it tries first.
 func (r *Runner) Offered(cfg *config.Config, t Task) (names []string) {
-	providers, _ := inOrder(cfg, t.Provider) // without one, it has the hub's own
+	providers, _ := inOrder(cfg, t.Provider) // with no provider, t gets only the hub's own tools
 	searches := len(providers) > 0 && Connect(providers[0]).Searches() && slices.Contains(t.Tools, "WebSearch")
 	for _, tool := range r.toolbox(cfg, t, searches) {
 		names = append(names, tool.Name)

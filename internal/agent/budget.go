@@ -19,16 +19,16 @@ const sessionShare = 0.8
 
 // CapError says that a spending cap is reached.
 type CapError struct {
-	Daily  bool   // it lifts at midnight; else it is the session's own
+	Daily  bool   // the day's cap, which lifts at midnight; otherwise the session's cap
 	Limit  string // the cap, such as "$10.00"
-	Times  int    // how many times over the session has spent it
+	Times  int    // how many times over the session has spent its cap
 	reason string
 }
 
 func (e *CapError) Error() string { return e.reason }
 
-// budget holds one run on one provider to the caps. They are checked before
-// each model call, so spending passes one by at most the calls then in flight.
+// budget holds one run on one provider to the caps. The caps are checked before each model
+// call, so spending exceeds a cap by at most the calls then in flight.
 type budget struct {
 	limits   config.Limits
 	task     Task
@@ -40,8 +40,8 @@ type ceiling struct {
 	period string // as in the keys usd_per_day and tokens_per_day
 	usd    float64
 	tokens int64
-	set    bool    // by the owner, so that it also holds for a subscription
-	share  float64 // of it that applies
+	set    bool    // the owner has set the cap, so it also holds for a subscription
+	share  float64 // the fraction or multiple of the cap that applies
 }
 
 func (b budget) day(share float64) ceiling {
@@ -97,7 +97,7 @@ func (c Cap) String() string {
 	return c.Amount(c.Limit)
 }
 
-// caps returns those of a ceiling that hold on the budget's provider.
+// caps returns the limits of a ceiling, in dollars and in tokens, that hold on the budget's provider.
 func (b budget) caps(c ceiling, spent store.Cost) (caps []Cap) {
 	subscription := b.provider.Kind.IsProgram() && os.Getenv(b.provider.APIKeyEnv) == "" &&
 		(b.provider.Kind != config.ClaudeCode || !claudecode.OnCloud())

@@ -11,12 +11,14 @@ import (
 
 // Today is where the day's spending stands against the caps that hold on some provider.
 type Today struct {
-	Caps []Cap `json:"caps"` // the nearest to its limit first; none on a subscription for which the owner has set none
-	// Held says why no provider serves sessions, or the chat either. It is empty while one does.
+	// Caps has the cap that is nearest to its limit first. It is empty on a subscription, unless the owner has set a cap.
+	Caps []Cap `json:"caps"`
+	// Held says why no provider serves sessions, and whether the chat is refused
+	// too. It is empty while some provider serves sessions.
 	Held string `json:"held,omitempty"`
 }
 
-// ReadToday asks the budget that each run is held to.
+// ReadToday works out Today with the same budget code that each run is held to.
 func ReadToday(tx *store.Tx, cfg *config.Config) (Today, error) {
 	spent, err := tx.SpentToday()
 	today := Today{Caps: []Cap{}}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// clock ends a run that takes too long. The time that it waits for its provider does not count.
+// clock ends a run that takes too long. The time that the run waits for its provider does not count.
 type clock struct {
 	mu       sync.Mutex
 	deadline time.Time

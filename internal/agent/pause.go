@@ -17,11 +17,11 @@ const (
 	// With no stated reset, a pause doubles from the first to the longest.
 	firstPause   = 2 * time.Second
 	longestPause = 2 * time.Minute
-	// noticeableWait is from when a run that waits for its provider pauses it, and so tells the owner.
+	// noticeableWait is the shortest wait for a provider that pauses the provider, and so tells the owner.
 	noticeableWait = 30 * time.Second
 	// A request that keeps drawing an internal error may itself be the cause, and
-	// must not block its channel for good. It may start this many pauses, which
-	// take ten minutes, or the fewer when the provider serves others meanwhile.
+	// must not block its channel for good. Such a request may start maxFaults pauses, which take ten
+	// minutes, or only maxFaultsAlone if the provider serves other requests meanwhile.
 	maxFaults      = 10
 	maxFaultsAlone = 3
 
@@ -37,7 +37,7 @@ type PausedError struct {
 func (e *PausedError) Error() string { return e.Reason }
 
 // Unheard reports whether a channel has yet to be told of this pause, and
-// records that it now is.
+// records the channel as told.
 func (e *PausedError) Unheard(tx *store.Tx, channel string) bool {
 	return tx.Once(pauseTopic(e.Worker, e.Provider), channel)
 }
@@ -45,7 +45,7 @@ func (e *PausedError) Unheard(tx *store.Tx, channel string) bool {
 func pauseTopic(worker, provider string) string { return path.Join("pause", worker, provider) }
 
 // pauseOf returns p's trouble on this machine, or the zero Pause. Trouble under other settings
-// no longer holds it back.
+// no longer holds p back.
 func (r *Runner) pauseOf(tx *store.Tx, p config.Provider) (store.Pause, error) {
 	pauses, err := tx.Pauses(r.Worker)
 	i := slices.IndexFunc(pauses, func(pause store.Pause) bool { return pause.Provider == p.Name })
@@ -62,13 +62,16 @@ func (r *Runner) pauseOf(tx *store.Tx, p config.Provider) (store.Pause, error) {
 func Troubles(tx *store.Tx, cfg *config.Config) ([]store.Pause, error) {
 	pauses, err := tx.Pauses("")
 	return slices.DeleteFunc(pauses, func(pause store.Pause) bool {
-		return len(cfg.Providers) > 0 && !slices.ContainsFunc(cfg.Providers, func(p config.Provider) bool { return p.Name == pause.Provider })
+		isListed := slices.ContainsFunc(cfg.Providers, func(p config.Provider) bool { return p.Name == pause.Provider })
+		return len(cfg.Providers) > 0 && !isListed
 	}), err
 }
 
 // pause records a provider's trouble and announces it, once, at o. It returns a
 // *PausedError, or trouble itself when the request should be given up.
-func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, trouble *model.UnavailableError, hasNext bool) error {
+func (r *Runner) pause(
+	ctx context.Context, o store.Origin, p config.Provider, trouble *model.UnavailableError, hasNext bool,
+) error {
 	var verdict error
 	err := r.store.Update(ctx, func(tx *store.Tx) error {
 		pause, err := r.pauseOf(tx, p)
@@ -85,7 +88,9 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 					verdict = trouble
 					return err
 				}
-				tx.Log(store.Entry{Stream: o.Stream(), Kind: faultEntry, Actor: p.Name, Cause: o.Cause(), Text: "an internal error"})
+				tx.Log(store.Entry{
+					Stream: o.Stream(), Kind: faultEntry, Actor: p.Name, Cause: o.Cause(), Text: "an internal error",
+				})
 			}
 			pause.Strikes++
 			pause.Until = tx.Now.Add(min(firstPause<<min(pause.Strikes-1, 16), longestPause))
@@ -104,24 +109,24 @@ func (r *Runner) pause(ctx context.Context, o store.Origin, p config.Provider, t
 		}
 		tx.SavePause(pause)
 		paused := &PausedError{pause}
-		if faulty { // the suspect goes last, so that others can show that the provider is well
+		if faulty { // this request retries last, so that others can show that the provider works
 			paused.Until = paused.Until.Add(time.Second)
 		}
 		verdict = paused
 
 		if tx.Once(pauseTopic(r.Worker, p.Name), fmt.Sprint("trouble/", trouble.Trouble)) {
-			sequel := " Nothing is lost: messages and sessions wait until it is back."
+			consequence := " Nothing is lost: messages and sessions wait until it is back."
 			switch {
 			case hasNext:
-				sequel = " The next provider takes over."
+				consequence = " The next provider takes over."
 			case r.Worker != "":
-				sequel = " Sessions that wait there move to another worker or the hub."
+				consequence = " Sessions that wait there move to another worker or the hub."
 			case faulty:
-				sequel = " Messages and sessions wait until it is back. Only one that keeps drawing this error is given up."
+				consequence = " Messages and sessions wait until it is back. Only one that keeps drawing this error is given up."
 			}
 			paused.Unheard(tx, o.Channel)
 			tx.Log(store.Entry{Stream: store.HubStream, Kind: "paused", Actor: p.Name, Cause: o.Cause(), Text: pause.Reason})
-			tx.Post(store.Post{Origin: o, Type: store.Notice, Ring: true, Text: pause.Reason + sequel})
+			tx.Post(store.Post{Origin: o, Type: store.Notice, Ring: true, Text: pause.Reason + consequence})
 		}
 		return nil
 	})
@@ -140,7 +145,7 @@ func ownFault(tx *store.Tx, o store.Origin, p config.Provider, well bool) (bool,
 		switch {
 		case e.Kind == faultEntry && e.Actor == p.Name:
 			faults, inARow = faults+1, inARow+1
-		case e.Kind == "spend": // it was served itself
+		case e.Kind == "spend": // the request has been served since
 			inARow = 0
 		}
 	}

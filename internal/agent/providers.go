@@ -22,13 +22,13 @@ import (
 )
 
 // ErrNoModel says that there is no provider, and how to add one.
-var ErrNoModel = errors.New("no model is configured. To add one, install Claude Code or Codex (`claude` or `codex` on PATH) and log in; " +
+var ErrNoModel = errors.New("no model is configured. To add one, " +
+	"install Claude Code or Codex (`claude` or `codex` on PATH) and log in; " +
 	"or set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL and start the hub again; " +
 	"or list one under `providers:` in config.yml. Commands such as `!help` work without one")
 
-// Providers returns the listed providers or, when none is listed, the first
-// that this machine offers. It never adds one that would spend money unasked
-// when another is out of quota.
+// Providers returns the listed providers or, when none is listed, the first provider that this machine offers. It
+// never adds a fallback, which would spend money unasked when the first is out of quota.
 func Providers(cfg *config.Config) []config.Provider {
 	if len(cfg.Providers) > 0 {
 		return cfg.Providers
@@ -40,12 +40,14 @@ func Providers(cfg *config.Config) []config.Provider {
 	return others
 }
 
-// claudeIsSignedOut asks once, since that starts the program.
+// claudeIsSignedOut asks only once, since asking starts the program.
 var claudeIsSignedOut = sync.OnceValue(func() bool { return claudecode.SignedOut("claude") })
 
 func otherProviders() []config.Provider {
 	if os.Getenv("ANTHROPIC_API_KEY") != "" {
-		return []config.Provider{{Name: "anthropic", Kind: config.Anthropic, APIKeyEnv: "ANTHROPIC_API_KEY", BaseURL: os.Getenv("ANTHROPIC_BASE_URL")}}
+		return []config.Provider{{
+			Name: "anthropic", Kind: config.Anthropic, APIKeyEnv: "ANTHROPIC_API_KEY", BaseURL: os.Getenv("ANTHROPIC_BASE_URL"),
+		}}
 	}
 	if url := os.Getenv("OPENAI_BASE_URL"); url != "" || os.Getenv("OPENAI_API_KEY") != "" {
 		return []config.Provider{{Name: "openai", Kind: config.OpenAI, APIKeyEnv: "OPENAI_API_KEY", BaseURL: url}}
@@ -56,13 +58,17 @@ func otherProviders() []config.Provider {
 	return nil
 }
 
-// Logins are the files in which the programs keep theirs, which no agent may read.
+// Logins lists the files in which Claude Code and Codex keep their credentials. No agent may read them.
 func Logins() []string {
 	claude := claudecode.Folder()
-	return []string{filepath.Join(claude, ".credentials.json"), filepath.Join(claude, "settings.json"), filepath.Join(codex.Folder(), "auth.json")}
+	return []string{
+		filepath.Join(claude, ".credentials.json"),
+		filepath.Join(claude, "settings.json"),
+		filepath.Join(codex.Folder(), "auth.json"),
+	}
 }
 
-// cloudSecrets reads a file, which is too slow for each post.
+// cloudSecrets is cached, because reading its file for each post would be too slow.
 var cloudSecrets = sync.OnceValue(claudecode.CloudSecrets)
 
 // Secrets returns the credentials of models, outside tools and notifications in the hub's environment.
@@ -90,7 +96,8 @@ func Searchless(cfg *config.Config) []string {
 	notes := []string{}
 	for _, p := range Providers(cfg) {
 		if len(types) > 0 && cfg.SearchURL == "" && !Connect(p).Searches() {
-			notes = append(notes, fmt.Sprintf("The provider %s has no search of its own, so sessions of type %s get no WebSearch there; "+
+			notes = append(notes, fmt.Sprintf("The provider %s has no search of its own, "+
+				"so sessions of type %s get no WebSearch there; "+
 				"set search_url in config.yml to a SearXNG server.", p.Name, strings.Join(types, ", ")))
 		}
 	}
@@ -112,17 +119,18 @@ func inOrder(cfg *config.Config, wanted string) ([]config.Provider, error) {
 		i = slices.IndexFunc(list, func(p config.Provider) bool { return string(p.Kind) == wanted })
 	}
 	if i < 0 && slices.Contains([]string{"claude", "claude-p", string(config.ClaudeCode)}, wanted) {
-		// Handbooks name this kind as a matter of course, so without one the
-		// default serves.
+		// Handbooks name this kind as a matter of course, so the default provider serves when no provider is of this kind.
 		i = max(0, slices.IndexFunc(list, func(p config.Provider) bool { return p.Kind == config.ClaudeCode }))
 	}
 	if i < 0 {
-		return nil, fmt.Errorf("its definition names the provider %q, which is not under `providers:` in config.yml; add it there or remove agent.provider", wanted)
+		return nil, fmt.Errorf("its definition names the provider %q, which is not under `providers:` in config.yml; "+
+			"add it there or remove agent.provider", wanted)
 	}
 	return slices.Concat(list[i:i+1], list[:i], list[i+1:]), nil
 }
 
-// Connect returns the provider that p describes. A run on it is outside all caps, which a Runner keeps.
+// Connect returns the provider that p describes. Only a Runner enforces the
+// caps, so a direct run on the provider has none.
 func Connect(p config.Provider) model.Provider {
 	key := os.Getenv(p.APIKeyEnv)
 	switch p.Kind {
@@ -140,6 +148,7 @@ func Connect(p config.Provider) model.Provider {
 // settings is a digest of all that a pause depends on: with another address,
 // program or key, the provider deserves a new try at once.
 func settings(p config.Provider) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(p.Kind), p.BaseURL, cmp.Or(p.Command, "claude"), os.Getenv(p.APIKeyEnv)}))
+	fields := []string{string(p.Kind), p.BaseURL, cmp.Or(p.Command, "claude"), os.Getenv(p.APIKeyEnv)}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", fields))
 	return fmt.Sprintf("%x", sum[:8])
 }

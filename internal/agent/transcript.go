@@ -52,7 +52,7 @@ func openTranscript(path string) (t *transcript, recap string, err error) {
 	return &transcript{file: file}, prose.Scrub(string(tail), nil), nil
 }
 
-// record loses an entry rather than the run when the disk refuses it.
+// record loses an entry rather than the run when the write fails.
 func (t *transcript) record(tool string, input json.RawMessage, output string, err error) {
 	if err != nil {
 		output = "error: " + err.Error()
@@ -63,7 +63,8 @@ func (t *transcript) record(tool string, input json.RawMessage, output string, e
 	if !slices.Contains(t.used, tool) {
 		t.used = append(t.used, tool)
 	}
-	fmt.Fprintf(t.file, "%s %s\n%s\n\n", tool, prose.Clip(string(input), transcriptEntry), prose.Clip(output, transcriptEntry))
+	fmt.Fprintf(t.file, "%s %s\n%s\n\n",
+		tool, prose.Clip(string(input), transcriptEntry), prose.Clip(output, transcriptEntry))
 }
 
 func (t *transcript) summary() string {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// Progress is posted after firstProgress, or a fifth of the time allowed if
-	// that is sooner, and then at doubling intervals.
+	// that comes sooner, and then at doubling intervals.
 	firstProgress  = 30 * time.Second
 	longestSilence = 10 * time.Minute
 )
@@ -27,9 +27,11 @@ const (
 // progress in its channel and a transcript in the home folder. A run that
 // follows an interrupted one is given the end of that transcript.
 //
-// Each run is told how people have steered the session. When they do so during a
-// session's only run, it runs again.
-func (r *Runner) Work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task) (Result, error) {
+// Each run is told how people have steered the session. If a correction arrives
+// during a session's only run, the run is repeated.
+func (r *Runner) Work(
+	ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task,
+) (Result, error) {
 	t, err := r.withInput(ctx, job, t)
 	if err != nil {
 		return Result{}, err
@@ -62,18 +64,22 @@ func (r *Runner) withInput(ctx context.Context, job *jobs.Job, t Task) (Task, er
 	return t, err
 }
 
-func (r *Runner) work(ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task, steering []string) (Result, error) {
+func (r *Runner) work(
+	ctx context.Context, cfg *config.Config, job *jobs.Job, timeout time.Duration, t Task, steering []string,
+) (Result, error) {
 	log, recap, err := openTranscript(filepath.Join(Transcripts(cfg, job.Work), cmp.Or(t.Part, "session")+".txt"))
 	if err != nil {
 		return Result{}, err
 	}
 	defer log.file.Close()
 	if len(steering) > 0 {
-		t.Prompt += "\n\n# Corrections\nWhoever asked for this work has since added the following. It amends the task and its criteria.\n" +
+		t.Prompt += "\n\n# Corrections\nWhoever asked for this work has since added the following. " +
+			"It amends the task and its criteria.\n" +
 			prose.Quote(strings.Join(steering, "\n\n"))
 	}
 	if recap != "" {
-		t.Prompt += "\n\nYou have worked on this before, and any edits of yours are still in place. Build on these tool calls, the last that you made:\n" + prose.Quote(recap)
+		t.Prompt += "\n\nYou have worked on this before, and any edits of yours are still in place. " +
+			"Build on these tool calls, the last that you made:\n" + prose.Quote(recap)
 		t.Spare = append(slices.Clip(t.Spare), Spare{Text: prose.Quote(recap), KeepEnd: true})
 	}
 	t.job, t.Session, t.Origin, t.observe = job, job.ID, job.Origin, log.record
@@ -86,7 +92,7 @@ func (r *Runner) work(ctx context.Context, cfg *config.Config, job *jobs.Job, ti
 	defer cancel()
 	quiet := min(firstProgress, timeout/5)
 	if t.Part != "" {
-		quiet = longestSilence // its session tells of each phase
+		quiet = longestSilence // the part's session already posts about each phase
 	}
 	wg.Go(func() { showProgress(ctx, job, quiet, log) })
 	result, err := r.Run(ctx, cfg, t)

@@ -17,9 +17,9 @@ import (
 type card struct {
 	store.Approval
 	Place        place
-	Subject      store.Session // whose work it is about
+	Subject      store.Session // the session whose work the request is about
 	Lead, Detail template.HTML
-	Diff         *diff // nil if it names no commit, or is shown in short
+	Diff         *diff // nil if the request names no commit, or the card is the short form
 	Proof        proof.Report
 	Views        []build.View
 	Reworks      bool // a no with a reason sends the work back
@@ -33,7 +33,7 @@ func (k *card) Pending() bool { return k.State == store.Pending }
 // Approvable is false when the owner cannot see what a yes would do.
 func (k *card) Approvable() bool { return k.Pending() && (k.Diff == nil || k.Diff.Err == nil) }
 
-// card reads a request. One that is settled comes in short, unless it has the page to itself.
+// card reads a request. A settled request gets a short card, unless it has the page to itself.
 func (c *console) card(ctx context.Context, cfg *config.Config, code string, room *diffRoom) (*card, error) {
 	k := &card{}
 	var session store.Session
@@ -72,7 +72,7 @@ func (c *console) card(ctx context.Context, cfg *config.Config, code string, roo
 	return k, err
 }
 
-// patch returns that of the commit which a request names, because that is what a yes is to.
+// patch returns the patch of the commit that a request names, because a yes approves exactly that commit.
 func (c *console) patch(ctx context.Context, request store.Approval, b build.Build) (string, error) {
 	switch {
 	case request.Commit == "":

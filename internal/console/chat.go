@@ -46,10 +46,14 @@ func (c *console) chat(r *http.Request, state *home.State) (page, error) {
 	if text := r.URL.Query().Get("before"); text != "" {
 		var err error
 		if before, err = strconv.ParseInt(text, 10, 64); err != nil {
-			return page{}, refuse(http.StatusBadRequest, "In the address, before= must be a number. Open the channel from the menu.")
+			return page{}, refuse(http.StatusBadRequest,
+				"In the address, before= must be a number. Open the channel from the menu.")
 		}
 	}
-	v := &chatView{Channel: channel, Place: place{channel.Name, r.PathValue("thread")}, Past: before < math.MaxInt64, Hints: c.hints(state)}
+	v := &chatView{
+		Channel: channel, Place: place{channel.Name, r.PathValue("thread")},
+		Past: before < math.MaxInt64, Hints: c.hints(state),
+	}
 	var unread map[string]store.Unread
 	err := c.Store.View(r.Context(), func(tx *store.Tx) (err error) {
 		if unread, err = tx.Unread(state.Owner); err != nil {
@@ -58,7 +62,7 @@ func (c *console) chat(r *http.Request, state *home.State) (page, error) {
 		return c.readChat(tx, state.Config, v, before)
 	})
 	if err == nil {
-		err = c.dressChat(r.Context(), state.Config, v)
+		err = c.renderChat(r.Context(), state.Config, v)
 	}
 	if fresh, has := unread[channel.ID]; has && !v.Past && v.Place.Thread == "" && err == nil {
 		// The mark is a courtesy, and a full disk must not hide the chat.
@@ -70,11 +74,12 @@ func (c *console) chat(r *http.Request, state *home.State) (page, error) {
 	return page{Title: "#" + channel.Name, Section: "chat", Channel: channel.Name, Template: "chat", Data: v}, err
 }
 
-// dressChat gives the newest diffs the room, and adds the answers that are being written.
-func (c *console) dressChat(ctx context.Context, cfg *config.Config, v *chatView) error {
+// renderChat renders the messages, newest first so that the newest diffs are the
+// unfolded ones. It then adds the answers that are being written.
+func (c *console) renderChat(ctx context.Context, cfg *config.Config, v *chatView) error {
 	room := sharedRoom()
 	for i := range slices.Backward(v.Messages) {
-		if err := c.dress(ctx, cfg, &v.Messages[i], room); err != nil {
+		if err := c.renderMessage(ctx, cfg, &v.Messages[i], room); err != nil {
 			return err
 		}
 	}
@@ -83,7 +88,7 @@ func (c *console) dressChat(ctx context.Context, cfg *config.Config, v *chatView
 			continue
 		}
 		m := message{Message: store.Message{Author: p.Author, Type: p.Type, Content: p.Text}}
-		if err := c.dress(ctx, cfg, &m, room); err != nil {
+		if err := c.renderMessage(ctx, cfg, &m, room); err != nil {
 			return err
 		}
 		v.Writing = append(v.Writing, m)

@@ -4,8 +4,8 @@
 // It has no authority of its own. Every action is a chat message, signed with the
 // owner's key and sent through the relay, which the hub then judges like any
 // other. All that the console writes to the store is who may enter, who is notified,
-// what has been read, and the files that a message is about to name. What a page says of a
-// rule, it has from the code that enforces that rule.
+// what has been read, and the files that a message is about to name. What a page says
+// about a rule comes from the code that enforces that rule.
 //
 // Whatever people or models wrote stays text, and known secrets are scrubbed from
 // every page. What cannot be read is shown as an error, never as nothing. While
@@ -41,7 +41,7 @@ type Parts struct {
 	Notifier  *notify.Notifier
 	Writing   func() []store.Post                        // the answers that are being written
 	Offered   func(*home.State, handbook.Agent) []string // an agent's tools
-	Relay     string                                     // its URL, as the hub reaches it
+	Relay     string                                     // the relay's URL, as the hub reaches it
 }
 
 type console struct{ Parts }
@@ -53,7 +53,7 @@ func New(parts Parts) http.Handler {
 	mux.HandleFunc("GET /console/static/{name}", serveStatic)
 	mux.HandleFunc("GET /console/worker.js", serveWorker)
 	mux.Handle("POST /console/leave", c.handle(c.leave))
-	mux.Handle("GET /console/enter", c.handle(c.door))
+	mux.Handle("GET /console/enter", c.handle(c.signInPage))
 	mux.Handle("POST /console/enter", c.handle(c.enter))
 
 	for pattern, h := range map[string]handler{
@@ -92,7 +92,9 @@ func New(parts Parts) http.Handler {
 // Front sends a browser to the console, and leaves every other request to next.
 func Front(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if accept := r.Header.Get("Accept"); r.Header.Get("Upgrade") == "" && strings.Contains(accept, "text/html") && !strings.Contains(accept, "nostr+json") {
+		accept := r.Header.Get("Accept")
+		wantsPage := strings.Contains(accept, "text/html") && !strings.Contains(accept, "nostr+json")
+		if wantsPage && r.Header.Get("Upgrade") == "" {
 			http.Redirect(w, r, Path, http.StatusSeeOther)
 			return
 		}

@@ -23,7 +23,7 @@ type diff struct {
 	Files []diffFile
 	Err   error
 
-	Page     string // on which a folded file opens
+	Page     string // the page on which a folded file opens
 	Unlisted int    // files that are only on that page
 }
 
@@ -31,18 +31,18 @@ type diffFile struct {
 	Name           string
 	Added, Removed int
 	Binary         bool
-	CRLF           bool // every line ends so, and none is marked
-	Untested       int  // hunks
+	CRLF           bool // every line ends in CRLF, so no single line is marked
+	Untested       int  // how many hunks no test would notice
 	Folded         bool // Lines are left out
-	Opened         bool // the address has asked for it
+	Opened         bool // the page's address asks for this file to be unfolded
 	Lines          []diffLine
 }
 
 type diffLine struct {
 	Kind     string // add, del, same, hunk or meta
-	Old, New int    // zero on the side that lacks it
+	Old, New int    // zero on the side that lacks the line
 	Text     string
-	CR       bool // it ends in a carriage return, which Text lacks
+	CR       bool // the line ends in a carriage return, which Text lacks
 	Untested bool
 	Tokens   []token // Text, highlighted
 }
@@ -83,7 +83,8 @@ func parseFile(part string) diffFile {
 		case strings.HasPrefix(text, "@@ -"):
 			_, rest, _ := strings.Cut(text, "+")
 			line.Kind, inHunk, before, after = "hunk", true, leadingNumber(text[len("@@ -"):]), leadingNumber(rest)
-		case !inHunk && (strings.HasPrefix(text, "index ") || strings.HasPrefix(text, "--- ") || strings.HasPrefix(text, "+++ ")):
+		case !inHunk && (strings.HasPrefix(text, "index ") ||
+			strings.HasPrefix(text, "--- ") || strings.HasPrefix(text, "+++ ")):
 			continue
 		case !inHunk && strings.HasPrefix(text, "rename to "):
 			file.Name = visible(unquoted(strings.TrimPrefix(text, "rename to ")))
@@ -105,7 +106,8 @@ func parseFile(part string) diffFile {
 	return file
 }
 
-// allEndInCR excuses a last line that has no ending at all.
+// allEndInCR reports whether every line of code ends in a carriage return,
+// apart from a last line that has no ending at all.
 func allEndInCR(lines []diffLine) bool {
 	for i, line := range lines {
 		if unended := i+1 < len(lines) && strings.HasPrefix(lines[i+1].Text, `\`); line.IsCode() && !line.CR && !unended {
@@ -118,7 +120,8 @@ func allEndInCR(lines []diffLine) bool {
 // fileName shortens "a/x b/x" to x, and leaves any other form as it is.
 func fileName(names string) string {
 	half := len(names) / 2
-	if name := strings.TrimPrefix(unquoted(names[:half]), "a/"); unquoted(strings.TrimPrefix(names[half:], " ")) == "b/"+name {
+	name := strings.TrimPrefix(unquoted(names[:half]), "a/")
+	if unquoted(strings.TrimPrefix(names[half:], " ")) == "b/"+name {
 		names = name
 	}
 	return strings.ReplaceAll(visible(names), "\n", "‹U+000A›")
@@ -133,7 +136,7 @@ func unquoted(name string) string {
 }
 
 func leadingNumber(text string) (n int) {
-	_, _ = fmt.Sscanf(text, "%d", &n) // without one, the lines go unnumbered
+	_, _ = fmt.Sscanf(text, "%d", &n) // without a number, the lines go unnumbered
 	return n
 }
 
@@ -151,8 +154,9 @@ func (d *diff) markUntested(hunks []proof.Untested) {
 				_, rest, _ := strings.Cut(line.Text, "+")
 				at = leadingNumber(rest) - 1
 			}
-			at = cmp.Or(line.New, at) // a removed line stands between this one and the next
-			within := hunk.Line == 0 || hunk.Line <= at && at <= max(hunk.Line, hunk.Last) || line.Kind == "del" && at+1 == hunk.Line
+			at = cmp.Or(line.New, at) // a removed line stands between line at and the next
+			within := hunk.Line == 0 || hunk.Line <= at && at <= max(hunk.Line, hunk.Last) ||
+				line.Kind == "del" && at+1 == hunk.Line
 			if within && (line.Kind == "add" || line.Kind == "del") {
 				file.Lines[j].Untested = true
 			}

@@ -19,10 +19,9 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// A link is exchanged for two secrets. The cookie lets a browser read. A browser
-// also sends it to every other port of this host, so to act takes the proof, which
-// the page keeps in its origin's own storage. The cookie is the proof's digest,
-// and the store has only the cookie's, sealed.
+// A link is exchanged for two secrets. The cookie lets a browser read. A browser also sends the cookie to every
+// other port of this host, so an action needs the second secret: the proof, which the page keeps in its origin's
+// own storage. The cookie is the proof's digest, and the store has only a sealed digest of the cookie.
 const (
 	// LinkLife is how long an unused link is good.
 	LinkLife    = 10 * time.Minute
@@ -36,8 +35,8 @@ func digest(secret string) string {
 }
 
 // sealed returns the digest under which the store of the home dir knows a secret.
-// It takes a key of the hub's machine, so whoever can write the store, as a worker
-// can, still cannot make a way in.
+// The digest needs a key that is only on the hub's machine, so whoever can write the store, as a worker
+// can, still cannot forge a sign-in.
 func sealed(dir, secret string) (string, error) {
 	key, err := home.ConsoleKey(dir)
 	mac := hmac.New(sha256.New, key)
@@ -60,8 +59,8 @@ func Link(ctx context.Context, dir string, st *store.Store, base *url.URL) (stri
 	})
 }
 
-// door is the page that a link opens. It takes a click, so no preview uses one up.
-func (c *console) door(w http.ResponseWriter, _ *http.Request) error {
+// signInPage is the page that a link opens. Signing in takes a click, so that a preview does not use the link up.
+func (c *console) signInPage(w http.ResponseWriter, _ *http.Request) error {
 	return c.render(w, http.StatusOK, "door", nil)
 }
 
@@ -73,9 +72,12 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 	if err := errors.Join(err, browserErr, earlierErr); err != nil {
 		return err
 	}
-	spent := refuse(http.StatusForbidden, "This link was used before or has expired. Run `ratatoskr console` for a new one.")
+	spent := refuse(http.StatusForbidden,
+		"This link was used before or has expired. Run `ratatoskr console` for a new one.")
 	// A stranger's guess must not queue for the store's one writer.
-	good, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return tx.HasPass(store.LinkPass, link) })
+	good, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) {
+		return tx.HasPass(store.LinkPass, link)
+	})
 	if err != nil {
 		return err
 	}
@@ -84,16 +86,18 @@ func (c *console) enter(w http.ResponseWriter, r *http.Request) error {
 		if err != nil || !in {
 			return cmp.Or(err, spent)
 		}
-		w.WriteHeader(http.StatusNoContent) // it needs no link, and gets no new proof
+		w.WriteHeader(http.StatusNoContent) // a signed-in browser needs no link, and gets no new proof
 		return nil
 	}
 	err = c.Store.Update(r.Context(), func(tx *store.Tx) error {
 		if !tx.TakePass(store.LinkPass, link) {
 			return spent
 		}
-		tx.TakePass(store.CookiePass, earlier) // which no later sign-out would reach
+		tx.TakePass(store.CookiePass, earlier) // no later sign-out would remove the earlier pass
 		tx.MoveSubscription(earlier, browser)
-		tx.AddPass(store.Pass{Digest: browser, Kind: store.CookiePass, Host: hostname(r.Host), Expires: tx.Now.Add(cookieLife)})
+		tx.AddPass(store.Pass{
+			Digest: browser, Kind: store.CookiePass, Host: hostname(r.Host), Expires: tx.Now.Add(cookieLife),
+		})
 		return nil
 	})
 	if err != nil {
@@ -129,7 +133,7 @@ func (c *console) browser(r *http.Request) (string, error) {
 	return sealed(c.Home.State().Dir, cookie(r))
 }
 
-// cookieName holds the port, so that two hubs on one machine keep their own.
+// cookieName holds the port, so that two hubs on one machine keep separate cookies.
 func cookieName(r *http.Request) string { return "ratatoskr" + (&url.URL{Host: r.Host}).Port() }
 
 func setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
@@ -154,7 +158,7 @@ func (c *console) signedIn(tx *store.Tx, r *http.Request) (bool, error) {
 	return tx.HasPass(store.CookiePass, browser)
 }
 
-// admitted lets through only a browser that has entered.
+// admitted lets through only a browser that has signed in.
 func (c *console) admitted(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		in, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (bool, error) { return c.signedIn(tx, r) })
@@ -167,7 +171,8 @@ func (c *console) admitted(next handler) handler {
 		case in && (proven || !acts):
 			return next(w, r)
 		case acts:
-			return refuse(http.StatusUnauthorized, "This browser is not signed in to act. Run `ratatoskr console` and open the link that it prints; in an installed app, sign out and paste it.")
+			return refuse(http.StatusUnauthorized, "This browser is not signed in to act. "+
+				"Run `ratatoskr console` and open the link that it prints; in an installed app, sign out and paste it.")
 		}
 		return c.render(w, http.StatusUnauthorized, "door", nil)
 	}

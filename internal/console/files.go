@@ -25,7 +25,8 @@ func (c *console) upload(w http.ResponseWriter, r *http.Request) error {
 func (c *console) file(w http.ResponseWriter, r *http.Request) error {
 	err := files.Serve(w, r, c.Store, r.PathValue("hash"), r.URL.Query().Get("name"))
 	if errors.Is(err, store.ErrNotFound) {
-		return refuse(http.StatusNotFound, "This file is no longer kept: it was deleted, or is older than retention.transcript_days.")
+		return refuse(http.StatusNotFound,
+			"This file is no longer kept: it was deleted, or is older than retention.transcript_days.")
 	}
 	return err
 }

@@ -13,26 +13,27 @@ import (
 
 const missionsListed, findingsListed = 100, 20
 
-// missionClient is the ledger as the owner's `!accept` finds it.
+// missionClient returns a client that sees the ledger as the owner's `!accept` does.
 func (c *console) missionClient(state *home.State) coordinate.Client {
-	return coordinate.Client{Store: c.Store, By: coordinate.By{Actor: state.Owner}, Checkouts: func(ctx context.Context, name string) (string, error) {
+	checkouts := func(ctx context.Context, name string) (string, error) {
 		repo, err := repos.Listed(state.Config, name)
 		if err != nil {
 			return "", err
 		}
 		return c.Mirrors.View(ctx, repo)
-	}}
+	}
+	return coordinate.Client{Store: c.Store, By: coordinate.By{Actor: state.Owner}, Checkouts: checkouts}
 }
 
-// listed is how many items the address asks for, and at least least. A page that is cut links to twice as many.
+// listed is how many items the address asks for, but no fewer than least. A page that is cut links to twice as many.
 func listed(r *http.Request, least int) int {
-	n, _ := strconv.Atoi(r.URL.Query().Get("show")) // any other asks for none
+	n, _ := strconv.Atoi(r.URL.Query().Get("show")) // a value that is not a number counts as zero
 	return min(max(n, least), 1<<20)
 }
 
 type missionsView struct {
 	Missions []missionLine
-	More     int // to show, if some may be left out
+	More     int // how many missions the link to more asks for; zero if all are shown
 }
 
 type missionLine struct {
@@ -42,7 +43,9 @@ type missionLine struct {
 
 func (c *console) missions(r *http.Request, state *home.State) (page, error) {
 	limit := listed(r, missionsListed)
-	missions, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) ([]store.MissionTally, error) { return tx.MissionsWithFindings(limit) })
+	missions, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) ([]store.MissionTally, error) {
+		return tx.MissionsWithFindings(limit)
+	})
 	if err != nil {
 		return page{}, err
 	}
@@ -64,20 +67,23 @@ func (c *console) missions(r *http.Request, state *home.State) (page, error) {
 type missionView struct {
 	coordinate.Survey
 	Place place
-	Only  string // the one finding that is shown, if so
+	Only  string // a finding's id, if only that finding is shown
 	More  int
 }
 
 func (c *console) mission(r *http.Request, state *home.State) (page, error) {
 	id := r.PathValue("mission")
-	if _, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Mission, error) { return tx.Mission(id) }); err != nil {
+	_, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Mission, error) { return tx.Mission(id) })
+	if err != nil {
 		return page{}, missing(err, "mission", id)
 	}
 	return c.survey(r, state, id, "")
 }
 
 func (c *console) finding(r *http.Request, state *home.State) (page, error) {
-	f, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (*store.Finding, error) { return tx.Finding(r.PathValue("id")) })
+	f, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (*store.Finding, error) {
+		return tx.Finding(r.PathValue("id"))
+	})
 	if err != nil {
 		return page{}, missing(err, "finding", r.PathValue("id"))
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/alecthomas/chroma/v2/lexers"
 )
 
-// How many lines of diffs a page shows unfolded, and how many files it lists of a diff that shares it.
+// How many lines of diffs a page shows unfolded, and how many files it lists of a diff that shares the page.
 const (
 	sharedLines, ownLines = 250, 1000
 	sharedFiles           = 30
@@ -19,7 +19,7 @@ const (
 	maxHighlightedLines, maxHighlightedBytes = 2000, 500 // of a file, and of a line
 )
 
-// diffRoom is what is left of that.
+// diffRoom is how many more lines of diffs a page may show unfolded.
 type diffRoom struct {
 	lines   int
 	ownPage bool
@@ -29,13 +29,14 @@ type diffRoom struct {
 func sharedRoom() *diffRoom { return &diffRoom{lines: sharedLines} }
 
 func ownRoom(r *http.Request) *diffRoom {
-	opened, _ := strconv.Atoi(r.URL.Query().Get("file")) // any other opens none
+	opened, _ := strconv.Atoi(r.URL.Query().Get("file")) // a value that is not a number opens no file
 	return &diffRoom{lines: ownLines, ownPage: true, opened: opened}
 }
 
 // fit folds the files that are binary or have no room, and highlights the others.
 func (d *diff) fit(room *diffRoom, page string) {
-	if d.Page = page; !room.ownPage && len(d.Files) > sharedFiles {
+	d.Page = page
+	if !room.ownPage && len(d.Files) > sharedFiles {
 		d.Files, d.Unlisted = d.Files[:sharedFiles], len(d.Files)-sharedFiles
 	}
 	for i := range d.Files {
@@ -58,7 +59,8 @@ func (d *diff) fit(room *diffRoom, page string) {
 // token is a stretch of a line, and the stylesheet's class for it, if it has one.
 type token struct{ Class, Text string }
 
-// highlight takes each line by itself. A hunk can start inside a comment or a string, and code must never look like either.
+// highlight takes each line by itself. A hunk can start inside a comment or
+// a string, and code must never be coloured as one of those by mistake.
 func (f *diffFile) highlight() {
 	if f.Binary || f.Folded || len(f.Lines) > maxHighlightedLines {
 		return

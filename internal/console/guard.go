@@ -15,7 +15,7 @@ import (
 // handler writes nothing if it returns an error.
 type handler func(http.ResponseWriter, *http.Request) error
 
-// refusal is an error that is the request's own.
+// refusal is an error that the request itself has caused, with its HTTP status.
 type refusal struct {
 	status int
 	text   string
@@ -79,7 +79,7 @@ func (c *console) connectSources() string {
 func hostname(address string) string { return strings.ToLower((&url.URL{Host: address}).Hostname()) }
 
 // checkHost refuses a name that the owner has not chosen, because whoever owns a
-// name can point it at this machine. Nobody can do that with an address.
+// name can point it at this machine. Nobody can do that with an IP address.
 func (c *console) checkHost(r *http.Request) error {
 	host := hostname(r.Host)
 	if host == "localhost" || net.ParseIP(host) != nil || host != "" && host == hostname(c.Home.State().Listen) {
@@ -93,7 +93,8 @@ func (c *console) checkHost(r *http.Request) error {
 		return err
 	}
 	return refuse(http.StatusForbidden, "The console does not answer to the name %.100q. "+
-		"If that name is yours, set it as public_url in config.yml, or get a link for it with `ratatoskr console --url <address>`.", host)
+		"If that name is yours, set it as public_url in config.yml, "+
+		"or get a link for it with `ratatoskr console --url <address>`.", host)
 }
 
 // checkOrigin compares ports too, which SameSite does not.

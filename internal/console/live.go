@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	lookEvery = 200 * time.Millisecond
+	pollEvery = 200 * time.Millisecond
 	// heartbeat keeps a proxy from hanging up, and what depends on the clock fresh.
 	heartbeat    = 30 * time.Second
 	responseWait = 15 * time.Second
 )
 
-// stamp changes whenever a page may have.
+// stamp is a value that changes whenever a page may have changed.
 type stamp struct {
 	state   *home.State
-	commits int64 // of this process
-	log     int64 // of any
+	commits int64 // counts the writes of this process
+	log     int64 // the log's end, which any process moves
 	written int   // bytes of the answers that are being written
 	beat    time.Time
 }
@@ -33,8 +33,8 @@ func (c *console) live(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	var told stamp
-	for tick := time.Tick(lookEvery); ; {
-		now, ok := c.look(r)
+	for tick := time.Tick(pollEvery); ; {
+		now, ok := c.readStamp(r)
 		if !ok {
 			return nil
 		}
@@ -51,8 +51,8 @@ func (c *console) live(w http.ResponseWriter, r *http.Request) error {
 	}
 }
 
-// look reports false on any error. The page then fetches itself, which says why.
-func (c *console) look(r *http.Request) (now stamp, in bool) {
+// readStamp reports false on any error. The page then fetches itself, and that fetch shows the error.
+func (c *console) readStamp(r *http.Request) (now stamp, in bool) {
 	now = stamp{state: c.Home.State(), commits: c.Store.Commits(), beat: time.Now().Truncate(heartbeat)}
 	for _, p := range c.Writing() {
 		now.written += len(p.Text)
@@ -66,16 +66,16 @@ func (c *console) look(r *http.Request) (now stamp, in bool) {
 	return now, in && err == nil
 }
 
-// response is what a button has come to.
+// response is the hub's answer to the press of a button.
 type response struct {
 	Refused bool   `json:"refused"`
 	Text    string `json:"text"`
 }
 
-// response waits for the hub's first word on a message, so that a button outside
+// response waits for the hub's first post about a message, so that a button outside
 // the chat shows its receipt or its refusal.
 func (c *console) response(w http.ResponseWriter, r *http.Request) error {
-	for tick, deadline := time.Tick(lookEvery), time.After(responseWait); ; {
+	for tick, deadline := time.Tick(pollEvery), time.After(responseWait); ; {
 		m, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (message, error) {
 			stored, err := tx.FirstResponse(r.PathValue("id"))
 			if err != nil {
@@ -93,7 +93,8 @@ func (c *console) response(w http.ResponseWriter, r *http.Request) error {
 		case <-r.Context().Done():
 			return r.Context().Err()
 		case <-deadline:
-			return refuse(http.StatusGatewayTimeout, "The relay has the message, but the hub has not answered yet. Its answer will be in the chat.")
+			return refuse(http.StatusGatewayTimeout,
+				"The relay has the message, but the hub has not answered yet. Its answer will be in the chat.")
 		case <-tick:
 		}
 	}

@@ -20,10 +20,11 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/prose"
 )
 
-// converter has no parser for HTML, which so stays text, and none for link
+// converter has no parser for HTML, so HTML stays text, and no parser for link
 // definitions, which would hide a line from the reader. It strikes nothing through, since
 // a tilde more often means a range.
 var converter = sync.OnceValue(func() goldmark.Markdown {
+	tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
 	return goldmark.New(
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(
@@ -47,7 +48,7 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 		)),
 		goldmark.WithExtensions(extension.Linkify),
 		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(links{}, 1),
-			util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500))),
+			util.Prioritized(tables, 500))),
 	)
 })
 
@@ -58,7 +59,7 @@ func markdown(text string) (template.HTML, error) {
 	return template.HTML(out.String()), err
 }
 
-// closeQuotes ends a quote at its last marked line. Markdown would run it on, and
+// closeQuotes ends a quote at its last marked line. Markdown would continue the quote, and
 // so pass the hub's next words off as the quoted model's.
 func closeQuotes(text string) string {
 	var out strings.Builder
@@ -98,7 +99,7 @@ func (wholeTables) Transform(paragraph *ast.Paragraph, reader text.Reader, pc pa
 }
 
 // webOnly leaves a link as it was written if rendering would drop words: the
-// address of one that is not to the web, as in handlers[i](ctx), or a title.
+// address of a link that is not to the web, as in handlers[i](ctx), or a title.
 type webOnly struct{ parser.InlineParser }
 
 func (p webOnly) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
@@ -155,13 +156,14 @@ func (links) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	})
 }
 
-// anchor opens or closes a link. One that is not to the web is only its text.
+// anchor opens or closes a link. A link that is not to the web is shown as plain text.
 func anchor(w util.BufWriter, destination []byte, entering bool) (_ ast.WalkStatus, err error) {
 	address := string(util.URLEscape(destination, true))
 	switch {
 	case !isWeb(address):
 	case entering:
-		_, err = fmt.Fprintf(w, `<a href="%s" title="%[1]s" target="_blank" rel="noopener noreferrer">`, template.HTMLEscapeString(address))
+		_, err = fmt.Fprintf(w, `<a href="%s" title="%[1]s" target="_blank" rel="noopener noreferrer">`,
+			template.HTMLEscapeString(address))
 	default:
 		_, err = w.WriteString("</a>")
 	}

@@ -18,7 +18,7 @@ import (
 type message struct {
 	store.Message
 	At      time.Time
-	Day     string // set on the first of each day
+	Day     string // set on the first message of each day
 	Replies int
 	About   *store.Session
 	Links   []link // from a route to its source, and from its receipt to where it went
@@ -35,7 +35,7 @@ type link struct{ Message, Text string }
 // Aside reports whether m is the hub's bookkeeping, which gets one quiet line.
 func (m message) Aside() bool { return m.Type == store.Receipt || m.Type == store.Progress }
 
-// Outcome is that of a result, if its session is known.
+// Outcome is the state of the session whose result m is. It is empty for other messages, and if the session is unknown.
 func (m message) Outcome() store.State {
 	if m.Type != store.Result || m.About == nil {
 		return ""
@@ -87,8 +87,8 @@ func (c *console) readMessage(tx *store.Tx, cfg *config.Config, stored store.Mes
 	return m, nil
 }
 
-// dress renders m. It may run git, so it is kept out of the transaction.
-func (c *console) dress(ctx context.Context, cfg *config.Config, m *message, room *diffRoom) (err error) {
+// renderMessage renders m. It may run git, so it is kept out of the transaction.
+func (c *console) renderMessage(ctx context.Context, cfg *config.Config, m *message, room *diffRoom) (err error) {
 	switch {
 	case m.Approval != "":
 		m.Card, err = c.card(ctx, cfg, m.Approval, room)
@@ -96,7 +96,7 @@ func (c *console) dress(ctx context.Context, cfg *config.Config, m *message, roo
 		m.Body, err = markdown("*This message was deleted.*")
 	case m.Type == "":
 		m.Command = m.EditedAt == 0 && c.Table.ParseTyped(cfg, m.Content) != nil
-	case m.Open == nil && m.Type != store.Route && !m.Aside(): // those two hold people's words
+	case m.Open == nil && m.Type != store.Route && !m.Aside(): // routes and asides hold people's words
 		m.Body, err = markdown(c.scrub(m.Content))
 	}
 	return err
@@ -104,7 +104,9 @@ func (c *console) dress(ctx context.Context, cfg *config.Config, m *message, roo
 
 // stored returns the message that the address names, and its channel.
 func (c *console) stored(r *http.Request, cfg *config.Config) (store.Message, config.Channel, error) {
-	m, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) { return tx.Message(r.PathValue("id")) })
+	m, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) {
+		return tx.Message(r.PathValue("id"))
+	})
 	channel, known := cfg.ChannelByID(m.Channel)
 	if err == nil && (!known || m.Type == store.Ignored) {
 		err = store.ErrNotFound

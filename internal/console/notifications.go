@@ -13,10 +13,10 @@ import (
 )
 
 type notificationsView struct {
-	Key        string // with which a browser subscribes
-	Subscribed bool   // this one has
+	Key        string // the public key with which a browser subscribes
+	Subscribed bool   // this browser has subscribed
 	Browsers   int
-	Ntfy       string // its host
+	Ntfy       string // the ntfy server's host
 }
 
 func (c *console) notifications(r *http.Request, state *home.State) (page, error) {
@@ -34,12 +34,13 @@ func (c *console) notifications(r *http.Request, state *home.State) (page, error
 				return err
 			}
 			all, err := tx.Subscriptions()
-			v.Browsers, v.Subscribed = len(all), slices.ContainsFunc(all, func(s store.Subscription) bool { return s.Browser == browser })
+			v.Browsers = len(all)
+			v.Subscribed = slices.ContainsFunc(all, func(s store.Subscription) bool { return s.Browser == browser })
 			return err
 		})
 }
 
-// subscribe takes a browser's PushSubscription or, for null, ends the one that it has.
+// subscribe stores a browser's PushSubscription. A body of null ends the browser's subscription.
 func (c *console) subscribe(w http.ResponseWriter, r *http.Request) error {
 	var given *struct {
 		Endpoint string
@@ -53,7 +54,8 @@ func (c *console) subscribe(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return c.Store.Update(r.Context(), func(tx *store.Tx) error {
-		if tx.Unsubscribe(browser); given == nil {
+		tx.Unsubscribe(browser)
+		if given == nil {
 			return nil
 		}
 		s := store.Subscription{
@@ -61,7 +63,8 @@ func (c *console) subscribe(w http.ResponseWriter, r *http.Request) error {
 			PublicKey: strings.TrimRight(given.Keys.P256dh, "="), Auth: strings.TrimRight(given.Keys.Auth, "="),
 		}
 		if err := notify.Check(s); err != nil {
-			return refuse(http.StatusBadRequest, "The hub cannot use this browser's subscription: %v. Use ntfy in its place.", err)
+			return refuse(http.StatusBadRequest,
+				"The hub cannot use this browser's subscription: %v. Use ntfy in its place.", err)
 		}
 		tx.Subscribe(s)
 		return nil
@@ -74,7 +77,8 @@ func (c *console) testNotifications(w http.ResponseWriter, r *http.Request) erro
 		return err
 	}
 	if len(report) == 0 {
-		return refuse(http.StatusConflict, "No device takes notifications. Turn them on here, or set notify.ntfy in config.yml.")
+		return refuse(http.StatusConflict,
+			"No device takes notifications. Turn them on here, or set notify.ntfy in config.yml.")
 	}
 	writeJSON(w, response{failed, c.scrub(strings.Join(report, " "))})
 	return nil

@@ -15,7 +15,7 @@ import (
 type page struct {
 	Title    string
 	Section  string // in the navigation
-	Channel  string // likewise
+	Channel  string // also in the navigation
 	Template string
 	Data     any // of the type that Template expects
 }
@@ -23,7 +23,7 @@ type page struct {
 // view reads what one page shows.
 type view func(*http.Request, *home.State) (page, error)
 
-// frame is a page and what surrounds every one.
+// frame is a page and what surrounds every page.
 type frame struct {
 	page
 	Owner            string
@@ -85,7 +85,7 @@ func noSuchPage(*http.Request, *home.State) (page, error) {
 	return page{}, refuse(http.StatusNotFound, "The console has no such page. Choose one from the menu.")
 }
 
-// missing words a lookup that found nothing, and passes any other error on.
+// missing turns store.ErrNotFound into a message for the owner, and passes any other error on.
 func missing(err error, what, id string) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return refuse(http.StatusNotFound, "There is no %s %.70q. Check the address, or find it from the menu.", what, id)

@@ -10,7 +10,7 @@ import (
 // The graph's geometry, in pixels. The stylesheet gives each step the same height.
 const stepHeight, graphWidth = 68, 48
 
-// graph is a plan: its steps in a column, and an arc to each from those that it comes after.
+// graph is a plan: its steps in a column, and an arc to each step from the steps that it comes after.
 type graph struct {
 	Steps  []graphStep
 	Arcs   []string // as SVG paths
@@ -23,7 +23,7 @@ type graphStep struct {
 	Y int
 }
 
-// readyStep is one whose request can be approved together with the others.
+// readyStep is a step whose request can be approved together with the others.
 type readyStep struct {
 	Number int
 	*card
@@ -40,7 +40,8 @@ func drawPlan(steps []plans.Step, cards []*card) *graph {
 			bend := x - min(12*(i-from-1), graphWidth)
 			g.Arcs = append(g.Arcs, fmt.Sprintf("M%d %d C%d %[2]d %[3]d %[4]d %[1]d %[4]d", x, middle(from), bend, middle(i)))
 		}
-		if j := slices.IndexFunc(cards, func(k *card) bool { return k.Code == step.Ready.Code }); j >= 0 && cards[j].Approvable() {
+		j := slices.IndexFunc(cards, func(k *card) bool { return k.Code == step.Ready.Code })
+		if j >= 0 && cards[j].Approvable() {
 			g.Ready = append(g.Ready, readyStep{step.Number, cards[j]})
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// question is a build's that waits for an answer.
+// question is a build's question that waits for an answer.
 type question struct {
 	build.Question
 	Number  int
 	Session store.Session
 	Place   place
-	Post    string // that an answer replies to, so that it cannot count for a later question
+	Post    string // the post that an answer replies to, so that the answer cannot count for a later question
 }
 
 // openQuestion returns nil for a session that waits for no answer, or whose question is not posted yet.
@@ -35,7 +35,9 @@ func (c *console) openQuestion(tx *store.Tx, cfg *config.Config, s store.Session
 	return nil, err
 }
 
-func (c *console) openQuestions(tx *store.Tx, cfg *config.Config, sessions []store.Session) (list []*question, err error) {
+func (c *console) openQuestions(
+	tx *store.Tx, cfg *config.Config, sessions []store.Session,
+) (list []*question, err error) {
 	for _, s := range sessions {
 		q, err := c.openQuestion(tx, cfg, s)
 		if err != nil {

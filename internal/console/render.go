@@ -47,7 +47,7 @@ func hue(name string) uint32 {
 	return h.Sum32() % 6
 }
 
-// span is a stretch of the hub's own prose, or of a command within that.
+// span is a stretch of the hub's own prose, or of a command within that prose.
 type span struct {
 	Text string
 	Code bool
@@ -97,7 +97,8 @@ func (c *console) render(w http.ResponseWriter, status int, name string, data *f
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, spellOut(prose.Scrub(html.String(), secrets), unicode.Bidi_Control)) // fails only when the client has gone
+	safe := spellOut(prose.Scrub(html.String(), secrets), unicode.Bidi_Control)
+	_, _ = io.WriteString(w, safe) // fails only when the client has gone
 	return nil
 }
 

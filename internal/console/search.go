@@ -24,7 +24,7 @@ type searchView struct {
 	Faults   []string // of repositories that could not be searched
 }
 
-// Cut reports whether there may be more of some kind.
+// Cut reports whether there may be more hits of some kind than are shown.
 func (v searchView) Cut() bool {
 	return max(len(v.Sessions), len(v.Commits), len(v.Messages)) == hitsShown
 }
@@ -32,7 +32,7 @@ func (v searchView) Cut() bool {
 type commitHit struct {
 	fence.Logged
 	Repo string
-	Ours bool // the hub has made it, and can tell why
+	Ours bool // the hub has made the commit, and can tell why
 }
 
 type messageHit struct {
@@ -76,7 +76,8 @@ func (c *console) search(r *http.Request, state *home.State) (page, error) {
 				return err
 			}
 			for _, m := range found {
-				v.Messages = append(v.Messages, messageHit{m, channel.Name, time.Unix(m.CreatedAt, 0), excerpt(c.scrub(m.Content), words[0])})
+				hit := messageHit{m, channel.Name, time.Unix(m.CreatedAt, 0), excerpt(c.scrub(m.Content), words[0])}
+				v.Messages = append(v.Messages, hit)
 			}
 		}
 		slices.SortFunc(v.Messages, func(a, b messageHit) int { return cmp.Compare(b.Seq, a.Seq) })
@@ -86,10 +87,11 @@ func (c *console) search(r *http.Request, state *home.State) (page, error) {
 	})
 }
 
-// excerpt is a line of text that starts a few words before the first with word in it.
+// excerpt is a line of text that starts a few words before the first match of word.
 func excerpt(text, word string) string {
 	all := strings.Fields(text)
-	if i := slices.IndexFunc(all, func(w string) bool { return strings.Contains(strings.ToLower(w), strings.ToLower(word)) }); i > 8 {
+	matches := func(w string) bool { return strings.Contains(strings.ToLower(w), strings.ToLower(word)) }
+	if i := slices.IndexFunc(all, matches); i > 8 {
 		all = append([]string{"…"}, all[i-6:]...)
 	}
 	return prose.Line(strings.Join(all, " "), 240)

@@ -23,7 +23,7 @@ import (
 
 const (
 	sendTimeout = 20 * time.Second
-	// attemptLife is how long a message that has not arrived keeps its date. Relays refuse one that is much older.
+	// attemptLife is how long a message that has not arrived keeps its date. Relays refuse a much older date.
 	attemptLife = 10 * time.Minute
 )
 
@@ -33,7 +33,7 @@ type place struct {
 	Thread  string `json:"thread"`
 }
 
-// placeOf is where to speak about work: where it began, if that is open.
+// placeOf is where to speak about work: where the work began if that channel is open, and otherwise the main channel.
 func placeOf(cfg *config.Config, o store.Origin) place {
 	if channel, ok := cfg.ChannelByID(o.Channel); ok && !channel.Archived {
 		return place{channel.Name, o.Thread}
@@ -41,7 +41,7 @@ func placeOf(cfg *config.Config, o store.Origin) place {
 	return place{Channel: mainChannel(cfg)}
 }
 
-// mainChannel is the hub's own, or else the one that is always open.
+// mainChannel is the hub's own channel, or else the escalation channel, which is always open.
 func mainChannel(cfg *config.Config) string {
 	for _, channel := range cfg.Channels {
 		if !channel.Archived && channel.DefaultAgent != "" && channel.DefaultAgent == cfg.Hub() {
@@ -51,8 +51,8 @@ func mainChannel(cfg *config.Config) string {
 	return cfg.Escalation
 }
 
-// ownersKey reads the local key file anew each time, so that to remove it, or to
-// revoke its key, takes effect at once.
+// ownersKey reads the local key file anew each time, so that removing the
+// file or revoking its key takes effect at once.
 func ownersKey(cfg *config.Config) (relay.Key, error) {
 	path, err := home.OwnerKeyPath()
 	if err != nil {
@@ -76,7 +76,7 @@ type outgoing struct {
 	place
 	Text  string       `json:"text"`
 	Reply string       `json:"reply"` // the post that it answers, if it must name one
-	Files []store.File `json:"files"` // that were uploaded
+	Files []store.File `json:"files"` // already uploaded
 	// Attempt is what an earlier draft has returned. With it the message is the same event again.
 	Attempt attempt `json:"attempt"`
 }
@@ -89,13 +89,14 @@ type attempt struct {
 
 func readOutgoing(w http.ResponseWriter, r *http.Request, cfg *config.Config) (m outgoing, _ error) {
 	limit := cfg.Limits.MessageBytes
-	// JSON spells a byte in up to six.
+	// JSON spells a byte in up to six bytes.
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 6*int64(limit)+16<<10)).Decode(&m)
 	_, tooLong := errors.AsType[*http.MaxBytesError](err)
 	channel, known := cfg.Channel(m.Channel)
 	switch {
 	case tooLong || len(m.Text) > limit:
-		return m, refuse(http.StatusRequestEntityTooLarge, "The message is longer than limits.message_bytes, which is %d. Send it in parts.", limit)
+		return m, refuse(http.StatusRequestEntityTooLarge,
+			"The message is longer than limits.message_bytes, which is %d. Send it in parts.", limit)
 	case err != nil:
 		return m, refuse(http.StatusBadRequest, "The request cannot be read (%v). Reload the page.", err)
 	case !known || channel.Archived:
@@ -131,9 +132,9 @@ func (m outgoing) event(cfg *config.Config) nostr.Event {
 type drafted struct {
 	Event   nostr.Event `json:"event"`
 	Attempt attempt     `json:"attempt"`
-	Arrived string      `json:"arrived,omitempty"` // its id, if an earlier attempt has reached the hub
+	Arrived string      `json:"arrived,omitempty"` // the message's id, if an earlier attempt has reached the hub
 	Keys    []string    `json:"keys"`
-	Relay   string      `json:"relay"` // empty for the one at the page's own host
+	Relay   string      `json:"relay"` // empty for the relay at the page's own host
 }
 
 // compose returns the unsigned message that a request asks for.
@@ -145,7 +146,9 @@ func (c *console) compose(w http.ResponseWriter, r *http.Request, cfg *config.Co
 	owner, _ := cfg.Identity(cfg.Owner)
 	d := drafted{Event: m.event(cfg), Keys: owner.Keys, Relay: cfg.Relay}
 	for _, d.Event.PubKey = range owner.Keys {
-		stored, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) { return tx.Message(d.Event.GetID()) })
+		stored, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Message, error) {
+			return tx.Message(d.Event.GetID())
+		})
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return d, err
 		}
@@ -163,7 +166,8 @@ func (c *console) send(w http.ResponseWriter, r *http.Request) error {
 	cfg := c.Home.Refresh(r.Context()).Config
 	key, err := ownersKey(cfg)
 	if err != nil {
-		return refuse(http.StatusForbidden, "The console is read-only: %v. Put the owner's key there, or use a NIP-07 extension that holds it.", err)
+		return refuse(http.StatusForbidden,
+			"The console is read-only: %v. Put the owner's key there, or use a NIP-07 extension that holds it.", err)
 	}
 	d, err := c.compose(w, r, cfg)
 	if err == nil && d.Arrived == "" {
@@ -187,7 +191,8 @@ func (c *console) publish(ctx context.Context, owner relay.Identity, ev *nostr.E
 	client := relay.NewClient(c.Relay, relay.Options{})
 	defer client.Close()
 	if err := client.Publish(ctx, owner, *ev); err != nil {
-		return refuse(http.StatusBadGateway, "The relay did not confirm the message (%v). Send it again; it cannot arrive twice.", err)
+		return refuse(http.StatusBadGateway,
+			"The relay did not confirm the message (%v). Send it again; it cannot arrive twice.", err)
 	}
 	return nil
 }

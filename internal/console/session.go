@@ -15,7 +15,7 @@ import (
 
 type sessionView struct {
 	summary
-	Related  []store.Session // that it resumed, or that resumed it
+	Related  []store.Session // the other sessions of the same work
 	Question *question
 	Graph    *graph
 	Cards    []*card
@@ -48,7 +48,9 @@ type todo struct {
 
 func (c *console) session(r *http.Request, state *home.State) (page, error) {
 	v := &sessionView{}
-	err := c.Store.View(r.Context(), func(tx *store.Tx) error { return c.readSession(tx, state.Config, v, r.PathValue("id")) })
+	err := c.Store.View(r.Context(), func(tx *store.Tx) error {
+		return c.readSession(tx, state.Config, v, r.PathValue("id"))
+	})
 	if err != nil {
 		return page{}, err
 	}
@@ -106,7 +108,7 @@ func (c *console) readSession(tx *store.Tx, cfg *config.Config, v *sessionView, 
 	return err
 }
 
-// withLaterSteps adds to the chain of some work that of a session which has resumed it.
+// withLaterSteps extends the chain of some work with the steps of s, a session that has resumed the work.
 func withLaterSteps(tx *store.Tx, first chain, s store.Session) ([]status.Step, error) {
 	later, err := status.Why(tx, s.ID)
 	if later.Message == first.Message {
@@ -115,18 +117,18 @@ func withLaterSteps(tx *store.Tx, first chain, s store.Session) ([]status.Step, 
 	return append(first.Steps, later.Steps...), err
 }
 
-// phases places a build on the pipeline's road.
+// phases lists the pipeline's phases, each marked as past, now or ahead for a build.
 func phases(b build.Build, state store.State) (list []phase) {
-	road := build.Phases()
-	if !slices.Contains(road, b.Phase) {
-		road = []build.Phase{b.Phase}
+	order := build.Phases()
+	if !slices.Contains(order, b.Phase) {
+		order = []build.Phase{b.Phase}
 	}
-	at := slices.Index(road, b.Phase)
-	for i, name := range road {
+	at := slices.Index(order, b.Phase)
+	for i, name := range order {
 		standing := "ahead"
 		switch {
 		case i < at && name == "consult" && len(b.Advice) == 0:
-			continue // a small task goes without
+			continue // a small task skips this phase
 		case i < at, i == at && state == store.Done:
 			standing = "past"
 		case i == at:
@@ -137,7 +139,7 @@ func phases(b build.Build, state store.State) (list []phase) {
 	return list
 }
 
-// waves ends with the rework, if the commit has come back.
+// waves groups a build's todos by wave. If the commit was sent back, the rework is the last wave.
 func waves(b build.Build) (list [][]todo) {
 	if b.Plan == nil {
 		return nil

@@ -51,7 +51,7 @@ func (b bars) Most() (most float64) {
 	return most
 }
 
-// Label does not repeat in each row that the price is unknown, when all are.
+// Label does not repeat in each row that the price is unknown, when no row has a price.
 func (b bars) Label(c store.Cost) string {
 	if b.InTokens {
 		return prose.Count(int(c.UnpricedTokens), "token")
@@ -60,7 +60,11 @@ func (b bars) Label(c store.Cost) string {
 }
 
 func plus(a, b store.Cost) store.Cost {
-	return store.Cost{USD: a.USD + b.USD, NotionalUSD: a.NotionalUSD + b.NotionalUSD, UnpricedTokens: a.UnpricedTokens + b.UnpricedTokens}
+	return store.Cost{
+		USD:            a.USD + b.USD,
+		NotionalUSD:    a.NotionalUSD + b.NotionalUSD,
+		UnpricedTokens: a.UnpricedTokens + b.UnpricedTokens,
+	}
 }
 
 func (b *bars) add(name string, cost store.Cost) *bar {
@@ -86,11 +90,14 @@ func (c *console) spending(r *http.Request, state *home.State) (page, error) {
 		day := v.Days.add(s.Day, s.Cost)
 		day.Parts = append(day.Parts, s)
 		v.Agents.add(s.Agent, s.Cost)
-		if v.Total = plus(v.Total, s.Cost); s.Day == now.Format(time.DateOnly) {
+		v.Total = plus(v.Total, s.Cost)
+		if s.Day == now.Format(time.DateOnly) {
 			v.Today = day.Cost
 		}
 	}
 	v.Days.InTokens, v.Agents.InTokens = unpriced(v.Total), unpriced(v.Total)
-	slices.SortStableFunc(v.Agents.Rows, func(a, b bar) int { return cmp.Compare(v.Agents.Length(b.Cost), v.Agents.Length(a.Cost)) })
+	slices.SortStableFunc(v.Agents.Rows, func(a, b bar) int {
+		return cmp.Compare(v.Agents.Length(b.Cost), v.Agents.Length(a.Cost))
+	})
 	return page{Title: "Spending", Section: "spending", Template: "spending", Data: v}, err
 }

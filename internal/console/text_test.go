@@ -20,13 +20,15 @@ func TestMarkdownKeepsWhatWasWrittenAsText(t *testing.T) {
 		"[a](https://b.c 'd')":          "<p>[a](https://b.c 'd')</p>",
 		"> [a\n> b](c) d":               "<blockquote>\n<p>[a\nb](c) d</p>\n</blockquote>",
 		"a|b\n-|-\n| `x || y` | kept |": "<p>a|b<br>\n-|-<br>\n| <code>x || y</code> | kept |</p>",
-		"|a|\n|-|\n|`x\\|y`|":           "<table>\n<thead>\n<tr>\n<th>a</th>\n</tr>\n</thead>\n<tbody>\n<tr>\n<td><code>x|y</code></td>\n</tr>\n</tbody>\n</table>",
-		"<data:text/html,x>":            "<p>&lt;data:text/html,x&gt;</p>",
-		"[hidden]: javascript:x":        "<p>[hidden]: javascript:x</p>",
-		"![a](https://b.c/d)":           `<p><a href="https://b.c/d" title="https://b.c/d"` + attributes + "[image] a</a></p>",
-		`[a](https://b.c/"x)`:           `<p><a href="https://b.c/%22x" title="https://b.c/%22x"` + attributes + "a</a></p>",
-		"> theirs\nours":                "<blockquote>\n<p>theirs</p>\n</blockquote>\n<p>ours</p>",
-		"```\n> a\nb\n```":              "<pre><code>&gt; a\nb\n</code></pre>",
+		"|a|\n|-|\n|`x\\|y`|": "<table>\n<thead>\n<tr>\n<th>a</th>\n</tr>\n</thead>\n" +
+			"<tbody>\n<tr>\n<td><code>x|y</code></td>\n</tr>\n</tbody>\n</table>",
+		"<data:text/html,x>":     "<p>&lt;data:text/html,x&gt;</p>",
+		"[hidden]: javascript:x": "<p>[hidden]: javascript:x</p>",
+		"![a](https://b.c/d)": `<p><a href="https://b.c/d" title="https://b.c/d"` + attributes +
+			"[image] a</a></p>",
+		`[a](https://b.c/"x)`: `<p><a href="https://b.c/%22x" title="https://b.c/%22x"` + attributes + "a</a></p>",
+		"> theirs\nours":      "<blockquote>\n<p>theirs</p>\n</blockquote>\n<p>ours</p>",
+		"```\n> a\nb\n```":    "<pre><code>&gt; a\nb\n</code></pre>",
 	} {
 		if got, err := markdown(text); err != nil || strings.TrimSpace(string(got)) != want {
 			t.Errorf("%q: got %q (%v), want %q", text, got, err, want)
@@ -62,7 +64,9 @@ diff --git "a/\"x\"" "b/\"x\""
 			{Kind: "add", New: 10, Text: "+++ turned‹U+202E›", CR: true},
 		}},
 		{Name: "logo", Lines: []diffLine{{Kind: "meta", Text: "Binary files a/logo and b/logo differ"}}},
-		{Name: `"x"`, Added: 1, CRLF: true, Lines: []diffLine{{Kind: "hunk", Text: "@@ -0,0 +1 @@"}, {Kind: "add", New: 1, Text: "+a", CR: true}}},
+		{Name: `"x"`, Added: 1, CRLF: true, Lines: []diffLine{
+			{Kind: "hunk", Text: "@@ -0,0 +1 @@"}, {Kind: "add", New: 1, Text: "+a", CR: true},
+		}},
 	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

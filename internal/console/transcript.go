@@ -23,7 +23,7 @@ type transcriptFile struct {
 	Written time.Time
 }
 
-// transcripts lists those of a session's work, in the order in which they ended.
+// transcripts lists the transcripts of a session's work, in the order in which they ended.
 func transcripts(cfg *config.Config, work string) (list []transcriptFile, err error) {
 	entries, err := os.ReadDir(agent.Transcripts(cfg, work))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -49,7 +49,9 @@ type transcriptView struct {
 }
 
 func (c *console) transcript(r *http.Request, state *home.State) (page, error) {
-	s, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Session, error) { return tx.Session(r.PathValue("id")) })
+	s, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (store.Session, error) {
+		return tx.Session(r.PathValue("id"))
+	})
 	if err != nil {
 		return page{}, missing(err, "session", r.PathValue("id"))
 	}
@@ -70,7 +72,8 @@ func (c *console) transcript(r *http.Request, state *home.State) (page, error) {
 	if _, err := file.ReadAt(end, info.Size()-int64(len(end))); err != nil {
 		return page{}, err
 	}
-	if v.Text = string(end); info.Size() > transcriptBytes {
+	v.Text = string(end)
+	if info.Size() > transcriptBytes {
 		// The cut may have halved a secret, which scrubbing would then miss.
 		_, v.Text, _ = strings.Cut(v.Text, "\n")
 		v.Whole = file.Name()

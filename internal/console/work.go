@@ -27,7 +27,7 @@ type summary struct {
 // Stoppable reports whether a stop would change anything.
 func (s summary) Stoppable() bool { return !s.State.Ended() && s.State != store.Stopping }
 
-// Resumable reports whether it has ended unfinished, and no later session has its work.
+// Resumable reports whether the session has ended unfinished, and no later session has its work.
 func (s summary) Resumable() bool { return s.State.Ended() && s.State != store.Done && !s.Resumed }
 
 func (c *console) summarise(tx *store.Tx, cfg *config.Config, s store.Session) (summary, error) {
@@ -93,7 +93,7 @@ func (c *console) work(r *http.Request, state *home.State) (page, error) {
 	return page{Title: "Work", Section: "work", Template: "work", Data: v}, err
 }
 
-// chain is the way from a message to its outcomes, with all of that message.
+// chain is the way from a message to its outcomes, together with the whole message.
 type chain struct {
 	status.Chain
 	Cause store.Message
@@ -110,7 +110,9 @@ func readChain(tx *store.Tx, id string) (c chain, err error) {
 }
 
 func (c *console) why(r *http.Request, _ *home.State) (page, error) {
-	found, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (chain, error) { return readChain(tx, r.PathValue("id")) })
+	found, err := store.Get(r.Context(), c.Store, func(tx *store.Tx) (chain, error) {
+		return readChain(tx, r.PathValue("id"))
+	})
 	if errors.Is(err, status.ErrUnknownID) {
 		err = refuse(http.StatusNotFound, "%v", err)
 	}

@@ -88,9 +88,10 @@ func (b Blossom) serve(w http.ResponseWriter, r *http.Request, hash string) (sta
 
 var errOtherFile = errors.New("the authorization's x tag must name this file's SHA-256")
 
-// upload also answers the HEAD with which a client asks whether it may.
+// upload also answers the HEAD with which a client asks whether it may upload.
 func (b Blossom) upload(w http.ResponseWriter, r *http.Request, hashes []string) (status int, err error) {
-	if announced, _ := strconv.ParseInt(r.Header.Get("X-Content-Length"), 10, 64); max(announced, r.ContentLength) > store.MaxFileBytes {
+	announced, _ := strconv.ParseInt(r.Header.Get("X-Content-Length"), 10, 64)
+	if max(announced, r.ContentLength) > store.MaxFileBytes {
 		return Status(store.ErrFileTooLarge), store.ErrFileTooLarge
 	}
 	if r.Method == http.MethodHead {
@@ -112,7 +113,8 @@ func (b Blossom) upload(w http.ResponseWriter, r *http.Request, hashes []string)
 		base = "http://" + r.Host
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(descriptor{URL(base, f), f.Hash, f.Size, f.Type, time.Now().Unix()}) // fails only when the client has gone
+	uploaded := descriptor{URL(base, f), f.Hash, f.Size, f.Type, time.Now().Unix()}
+	_ = json.NewEncoder(w).Encode(uploaded) // fails only when the client has gone
 	return 0, nil
 }
 
@@ -130,7 +132,7 @@ func hashOf(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// authorize checks that a member has signed for the verb, and returns the hashes to which that is limited.
+// authorize checks that a member has signed for the verb, and returns the hashes to which the authorization is limited.
 func (b Blossom) authorize(r *http.Request, verb string) ([]string, error) {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Nostr ")
 	// The protocol's versions differ on the alphabet and the padding.
@@ -142,7 +144,7 @@ func (b Blossom) authorize(r *http.Request, verb string) ([]string, error) {
 	if err := relay.Verify(&ev); err != nil {
 		return nil, err
 	}
-	expires, _ := strconv.ParseInt(relay.Tag(&ev, "expiration"), 10, 64) // without one it has expired
+	expires, _ := strconv.ParseInt(relay.Tag(&ev, "expiration"), 10, 64) // no tag counts as expired
 	state := b.Home.Refresh(r.Context())
 	isHere := func(server string) bool {
 		return strings.Contains(server, "://"+r.Host) || server == r.Host || strings.HasPrefix(r.Host, server+":")
@@ -160,7 +162,7 @@ func (b Blossom) authorize(r *http.Request, verb string) ([]string, error) {
 	return relay.Tags(&ev, "x"), nil
 }
 
-// sign adds key's leave to do one thing with one file.
+// sign adds to r an authorization, signed with key, for one verb on one file.
 func sign(r *http.Request, key relay.Key, verb, hash string) error {
 	ev := nostr.Event{Kind: kindAuthorization, CreatedAt: nostr.Now(), Content: verb + " a file", Tags: nostr.Tags{
 		{"t", verb}, {"x", hash}, {"server", r.URL.Hostname()}, {"expiration", fmt.Sprint(nostr.Now() + 300)},

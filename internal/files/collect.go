@@ -17,20 +17,22 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/tools"
 )
 
-// patience bounds the downloads for one message, which hold up its channel.
-const patience = 20 * time.Second
+// downloadTimeout bounds the downloads for one message, which hold up its channel.
+const downloadTimeout = 20 * time.Second
 
 // Collect returns the files that a message's imeta tags name, and downloads those that the store lacks.
-// One that cannot be had comes with its Problem. An error is the store's.
+// A file that cannot be fetched is returned with its Problem set. An error
+// means that the store has failed or ctx has ended.
 func Collect(ctx context.Context, st *store.Store, state *home.State, ev *nostr.Event) (all []store.File, err error) {
-	downloading, cancel := context.WithTimeout(ctx, patience)
+	downloading, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	named := references(ev)
 	for _, r := range named[:min(len(named), store.MaxFiles)] {
 		f, err := store.Get(ctx, st, func(tx *store.Tx) (store.File, error) { return tx.File(r.hash) })
 		if errors.Is(err, store.ErrNotFound) {
 			data, problem := download(downloading, state, r)
-			if err = ctx.Err(); problem == nil {
+			err = ctx.Err()
+			if problem == nil {
 				f, err = Save(ctx, st, data)
 			}
 			if errors.Is(err, store.ErrFilesFull) {
@@ -47,12 +49,14 @@ func Collect(ctx context.Context, st *store.Store, state *home.State, ev *nostr.
 		all = append(all, f)
 	}
 	if more := len(named) - len(all); more > 0 {
-		all = append(all, store.File{Name: prose.Count(more, "more file"), Problem: fmt.Sprintf("a message has at most %d", store.MaxFiles)})
+		problem := fmt.Sprintf("a message has at most %d", store.MaxFiles)
+		all = append(all, store.File{Name: prose.Count(more, "more file"), Problem: problem})
 	}
 	return all, nil
 }
 
-// download reaches what WebFetch may, and the hub's own relay, to which it signs in as the orchestrator.
+// download may reach the same hosts as WebFetch, and also the hub's own
+// relay, to which it signs in as the orchestrator.
 func download(ctx context.Context, state *home.State, r reference) ([]byte, error) {
 	if r.address == nil {
 		return nil, errors.New("its tag has no address, and nobody has uploaded it")

@@ -1,7 +1,7 @@
 // Package files moves pictures and files between people and the store: by Blossom, in the
 // imeta tags of messages, and to a browser.
 //
-// Only members put or get one. Its type is what its bytes show, and nothing but a picture
+// Only members put or get a file. A file's type is what its bytes show, and nothing but a picture
 // is served under that type, so no file ever becomes a page.
 package files
 
@@ -34,7 +34,10 @@ func URL(base string, f store.File) string {
 // Tag describes a file in a message, as NIP-92 has it.
 func Tag(base string, f store.File) nostr.Tag {
 	kind, _, _ := strings.Cut(f.Type, ";")
-	return nostr.Tag{"imeta", "url " + URL(base, f), "m " + kind, "x " + f.Hash, "size " + strconv.Itoa(f.Size), "filename " + Name(f.Name)}
+	return nostr.Tag{
+		"imeta", "url " + URL(base, f), "m " + kind, "x " + f.Hash,
+		"size " + strconv.Itoa(f.Size), "filename " + Name(f.Name),
+	}
 }
 
 // Name makes a file's name fit for one line.
@@ -42,7 +45,7 @@ func Name(name string) string { return cmp.Or(prose.Line(strings.ToValidUTF8(nam
 
 // reference is what an imeta tag says of a file.
 type reference struct {
-	address *url.URL // nil if it has none
+	address *url.URL // nil if the tag has no address
 	hash    string   // empty if it is not stated
 	name    string
 }
@@ -94,7 +97,7 @@ func Read(r io.Reader) ([]byte, error) {
 
 var errEmpty = errors.New("the file is empty")
 
-// Status is that of a reply to an upload or a download that has failed with err.
+// Status is the HTTP status for an upload or a download that has failed with err.
 func Status(err error) int {
 	switch {
 	case errors.Is(err, errEmpty):
@@ -109,7 +112,7 @@ func Status(err error) int {
 	return http.StatusInternalServerError
 }
 
-// Serve writes a stored file: a picture to be shown, and any other to be saved under name.
+// Serve writes a stored file: a picture to be shown, and any other file to be saved under name.
 func Serve(w http.ResponseWriter, r *http.Request, st *store.Store, hash, name string) error {
 	var f store.File
 	data, err := store.Get(r.Context(), st, func(tx *store.Tx) (_ []byte, err error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// Start adds a session with the Subject, Title, Origin, Voice, Slot and Portable of s. It
-// returns it Running, or Queued when it needs a slot and none is free.
+// Start adds a session with the Subject, Title, Origin, Voice, Slot and Portable of s. The new
+// session is Running, or Queued when it needs a slot and none is free.
 func (k Kind[S]) Start(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
 	data, err := json.Marshal(state)
 	if err != nil {
@@ -37,7 +37,7 @@ func (k Kind[S]) State(s store.Session) (state S, ok bool, err error) {
 	return state, true, json.Unmarshal([]byte(s.Data), &state)
 }
 
-// Resume is Runner.Resume from another state, for the cause that s had.
+// Resume is Runner.Resume with the session's state replaced. The new session keeps the cause of s.
 func (k Kind[S]) Resume(tx *store.Tx, actor string, s store.Session, state S) (store.Session, error) {
 	data, err := json.Marshal(state)
 	if err != nil {
@@ -48,8 +48,8 @@ func (k Kind[S]) Resume(tx *store.Tx, actor string, s store.Session, state S) (s
 }
 
 // Resume goes on with unfinished work, at its last step, because of the message
-// at. It is a new session, so that each has one outcome. It reports where that
-// message is, unless that is a terminal and the work is the chat's.
+// at. The work gets a new session, so that each session has one outcome. The new session posts where the message
+// was written, except that work from the chat stays in the chat when a terminal resumes it.
 func (r *Runner) Resume(tx *store.Tx, actor string, at store.Origin, s store.Session) (store.Session, error) {
 	if !tx.Once(resumed, s.ID) {
 		return s, fmt.Errorf("session %s was resumed before; `!why %[1]s` tells how that went", s.ID)
@@ -74,7 +74,7 @@ func (r *Runner) Resume(tx *store.Tx, actor string, at store.Origin, s store.Ses
 	return s, r.tellPlan(tx, s)
 }
 
-// WatchSteps has changed called, in the same transaction, for each session of a
+// WatchSteps registers changed, which is called in the same transaction for each session of a
 // plan's step that is resumed, begins to wait for something else, or ends.
 func (r *Runner) WatchSteps(changed func(*store.Tx, store.Session) error) { r.stepChanged = changed }
 
@@ -85,7 +85,7 @@ func (r *Runner) tellPlan(tx *store.Tx, s store.Session) error {
 	return r.stepChanged(tx, s)
 }
 
-// BeforeResume has settle called for each session of this kind that is resumed, in
+// BeforeResume registers settle, which is called for each session of this kind that is resumed, in
 // the same transaction.
 func (k Kind[S]) BeforeResume(settle func(*store.Tx, store.Session) error) {
 	k.runner.beforeResume[k.name] = settle
@@ -101,7 +101,7 @@ func Withdraw(tx *store.Tx, s store.Session, text string) error {
 
 const resumed = "resumed"
 
-// WasResumed reports whether another session has taken up the work of one.
+// WasResumed reports whether another session has taken up the work of the session id.
 func WasResumed(tx *store.Tx, id string) (bool, error) { return tx.WasSaid(resumed, id) }
 
 func (r *Runner) start(tx *store.Tx, actor string, s store.Session) (store.Session, error) {
@@ -109,8 +109,10 @@ func (r *Runner) start(tx *store.Tx, actor string, s store.Session) (store.Sessi
 	if err != nil {
 		return s, err
 	}
-	if i := slices.IndexFunc(open, func(o store.Session) bool { return o.Subject == s.Subject }); i >= 0 && s.Subject != "" {
-		return s, fmt.Errorf("session %s (%s) is already working on that; wait for its result, or `%s %[1]s`", open[i].ID, open[i].Title, command(open[i], "stop"))
+	i := slices.IndexFunc(open, func(o store.Session) bool { return o.Subject == s.Subject })
+	if i >= 0 && s.Subject != "" {
+		return s, fmt.Errorf("session %s (%s) is already working on that; wait for its result, or `%s %[1]s`",
+			open[i].ID, open[i].Title, command(open[i], "stop"))
 	}
 	if s.ID, err = newID(tx); err != nil {
 		return s, err
@@ -137,8 +139,8 @@ func newID(tx *store.Tx) (string, error) {
 	}
 }
 
-// Stop ends a session on the word of by. One that is running posts its result
-// once its step, and with it every process, has really ended.
+// Stop ends a session at the request of by. A running session posts its result once its
+// step, with all of the step's processes, has really ended.
 func (r *Runner) Stop(tx *store.Tx, s store.Session, by string) error {
 	s.Note = by
 	hasStep := r.cancelJobs(tx, s)

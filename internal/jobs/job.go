@@ -17,19 +17,19 @@ type Job struct {
 	store.Session
 	store   *store.Store
 	cancel  func()                  // ends the step
-	encode  func() error            // the step's state into Data
+	encode  func() error            // writes the step's state into Data
 	writes  []func(*store.Tx) error // to be stored with that state
 	unsaved error                   // why a checkpoint, or the step's end, was not stored
 }
 
 var errTakenOver = errors.New("another job has taken this session over")
 
-// View is a look at the store.
+// View runs fn on a snapshot of the store.
 func (j *Job) View(ctx context.Context, fn func(*store.Tx) error) error { return j.store.View(ctx, fn) }
 
 // Update is a transaction of the step's own, which fails if the session has
-// gone to another. It may be repeated, as the step is. fn gets the session as it is
-// stored, which the step's other goroutines cannot change as they can the job's own copy.
+// gone to another job. The transaction may be repeated, as the step may. fn gets the stored session,
+// because the step's other goroutines may be changing the job's own copy.
 func (j *Job) Update(ctx context.Context, fn func(*store.Tx, store.Session) error) error {
 	return j.store.Update(ctx, func(tx *store.Tx) error {
 		s, err := tx.Session(j.ID)
@@ -44,7 +44,7 @@ func (j *Job) Update(ctx context.Context, fn func(*store.Tx, store.Session) erro
 }
 
 // Write adds a write that belongs to the step's state. Both are stored or neither
-// is: at the next Checkpoint or at the step's end, also when a stop overtakes it.
+// is: at the next Checkpoint or at the step's end, also when a stop overtakes the step.
 func (j *Job) Write(write func(*store.Tx) error) { j.writes = append(j.writes, write) }
 
 // Log is a Write of an entry in the session's stream.
@@ -73,8 +73,8 @@ func (j *Job) flush(tx *store.Tx) error {
 	return nil
 }
 
-// Checkpoint saves the step's state as it is now, with its writes. Nothing may
-// change either meanwhile. One that fails may have been stored or not, so it cancels
+// Checkpoint saves the step's state as it is now, with its writes. Nothing may change the state
+// or the writes meanwhile. A checkpoint that fails may have been stored or not, so it cancels
 // the step, which runs again from what the store holds.
 func (j *Job) Checkpoint(ctx context.Context) error {
 	if err := cmp.Or(j.unsaved, j.encode()); err != nil {
@@ -96,7 +96,7 @@ func (j *Job) Steering(ctx context.Context) ([]string, error) {
 	return store.Get(ctx, j.store, func(tx *store.Tx) ([]string, error) { return tx.Steering(j.Work) })
 }
 
-// Progress tells the session's channel how it is going.
+// Progress tells the session's channel how the session is going.
 func (j *Job) Progress(ctx context.Context, text string) error {
 	return j.Update(ctx, func(tx *store.Tx, s store.Session) error {
 		progress(tx, s, text)

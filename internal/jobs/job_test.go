@@ -31,7 +31,8 @@ func start(t *testing.T, step func(context.Context, *Runner, *Job, *string) Next
 		return step(ctx, r, job, state), nil
 	})
 	must(t, st.Update(t.Context(), func(tx *store.Tx) (err error) {
-		s, err = kind.Start(tx, "owner", store.Session{Title: "a test", Origin: store.Origin{Channel: store.Terminal}}, "the stored state")
+		session := store.Session{Title: "a test", Origin: store.Origin{Channel: store.Terminal}}
+		s, err = kind.Start(tx, "owner", session, "the stored state")
 		return err
 	}))
 	return r, s
@@ -67,7 +68,9 @@ func endsIn(t *testing.T, r *Runner, s store.Session, want string) {
 	if !strings.Contains(s.Data, "the stored state") {
 		t.Errorf("the state is %s", s.Data)
 	}
-	said, err := store.Get(ctx, r.store, func(tx *store.Tx) ([]store.Entry, error) { return tx.Latest(s.Origin.Stream(), 10) })
+	said, err := store.Get(ctx, r.store, func(tx *store.Tx) ([]store.Entry, error) {
+		return tx.Latest(s.Origin.Stream(), 10)
+	})
 	if must(t, err); len(said) != 1 || !strings.HasPrefix(said[0].Text, want) {
 		t.Errorf("got %+v", said)
 	}
@@ -162,7 +165,8 @@ func execute(t *testing.T, r *Runner, statement string) {
 }
 
 func TestAStopAsAStepEndsKeepsItsStateAndItsWritesTogether(t *testing.T) {
-	for name, next := range map[string]Next{"again": Again(), "a wait": Poll(time.Hour, "It waits."), "an ending": Stopped("It gave up.")} {
+	nexts := map[string]Next{"again": Again(), "a wait": Poll(time.Hour, "It waits."), "an ending": Stopped("It gave up.")}
+	for name, next := range nexts {
 		t.Run(name, func(t *testing.T) {
 			r, s := start(t, func(ctx context.Context, r *Runner, job *Job, state *string) Next {
 				*state += ", approved"

@@ -7,7 +7,7 @@
 //
 // The hub, each worker on a shared store, and each terminal that runs a build have a
 // queue of their own. Workers and terminals also hold a lease, and a session's epoch
-// fences off one that has lost it.
+// fences off a process that has lost its lease.
 package jobs
 
 import (
@@ -35,7 +35,7 @@ const fetchCooldown = 10 * time.Millisecond
 type Runner struct {
 	store  *store.Store
 	driver riverdriver.Driver[*sql.Tx]
-	river  *river.Client[*sql.Tx] // adds and cancels jobs, and works none
+	river  *river.Client[*sql.Tx] // adds and cancels jobs, but runs none
 	slots  func() int
 	worker string // this process's name; empty in the hub
 	log    *slog.Logger
@@ -45,12 +45,12 @@ type Runner struct {
 	stepChanged  func(*store.Tx, store.Session) error
 }
 
-// Open prepares the queue of a worker or, for "", of the hub; slots gives the
+// Open prepares the queue of the named worker, or of the hub if worker is empty. slots gives the
 // current max_concurrent.
 func Open(ctx context.Context, st *store.Store, worker string, slots func() int, log *slog.Logger) (*Runner, error) {
 	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(st.Pool())
 	if st.Shared() {
-		// A job is added in the store's own transaction, which is one of database/sql. Notifications come through pgx.
+		// A job is added in the store's own transaction, which uses database/sql. Notifications use pgx.
 		driver = riverdatabasesql.NewWithPgxListener(st.Pool(), st.ListenerPool())
 	}
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})

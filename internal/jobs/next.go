@@ -27,8 +27,8 @@ func Done(text string) Next { return Next{state: store.Done, text: text} }
 // Stopped ends the session unfinished, through nobody's fault.
 func Stopped(text string) Next { return Next{state: store.Stopped, text: text} }
 
-// Failed is what a step's error comes to, for a step that adds effects to it. A
-// full disk is no fault of the work, so that is a Wait.
+// Failed turns a step's error into a Next, so that the step can add effects to it. A full disk
+// is no fault of the work, so it gives a Wait instead of a failure.
 func (j *Job) Failed(err error) Next {
 	if errors.Is(err, syscall.ENOSPC) || store.IsFull(err) {
 		return Wait(time.Minute, "The disk is full; it goes on by itself once there is room.")
@@ -46,12 +46,12 @@ func (n Next) WithGist(gist string) Next {
 func Again() Next { return Next{state: store.Running} }
 
 // Wait runs the step again after d, or sooner when the settings change or the
-// session is nudged. The reason is posted unless it is that of the last wait.
+// session is nudged. The reason is posted unless the last wait had the same reason.
 func Wait(d time.Duration, reason string) Next {
 	return Next{state: store.Waiting, text: reason, after: max(d, 0)}
 }
 
-// Poll is a Wait that is a matter of course: only the status shows its reason.
+// Poll is a routine Wait: only the status shows its reason.
 func Poll(d time.Duration, reason string) Next {
 	next := Wait(d, reason)
 	next.quiet = true
@@ -94,7 +94,8 @@ func (n Next) Waking(t store.Turn) Next {
 		t.Kind = store.Woken
 		err := tx.QueueTurns(s.Origin, t)
 		if errors.Is(err, store.ErrTooManyTurns) {
-			tx.Post(store.Post{Origin: s.Origin, Type: store.Notice, Text: fmt.Sprintf("%s is not woken, because %v. A new message goes on from here.", t.Agent, err)})
+			text := fmt.Sprintf("%s is not woken, because %v. A new message goes on from here.", t.Agent, err)
+			tx.Post(store.Post{Origin: s.Origin, Type: store.Notice, Text: text})
 			return nil
 		}
 		return err

@@ -20,7 +20,7 @@ type process struct {
 	mu      sync.Mutex
 	running map[ticket]context.CancelFunc
 
-	unattended []ticket // at the last upkeep: see replaceLostJobs
+	unattended []ticket // jobs that nothing was running at the last upkeep: see replaceLostJobs
 }
 
 func (p *process) isHub() bool { return p.queue == hubQueue }
@@ -32,7 +32,7 @@ func (r *Runner) Run(ctx context.Context) error {
 }
 
 // RunAtTerminal is Run for one session that a command has started, which no hub ever runs.
-// The caller makes sure that no other process runs it.
+// The caller makes sure that no other process runs the session.
 func (r *Runner) RunAtTerminal(ctx context.Context, s store.Session) error {
 	return r.serve(ctx, queueOf(s))
 }
@@ -88,7 +88,7 @@ func (p *process) takeOver(tx *store.Tx) error {
 	return p.admit(tx)
 }
 
-// leave hands the process's sessions on at once, where a lease would take a while to lapse.
+// leave hands the process's sessions on at once, so that they need not wait for its lease to lapse.
 func (p *process) leave(tx *store.Tx) error {
 	tx.EndLease(p.queue)
 	return errors.Join(p.rescue(tx), parkAbandoned(tx))

@@ -27,8 +27,8 @@ func queueOf(s store.Session) string {
 func needsSlot(s store.Session) bool { return s.Slot && !s.Origin.AtTerminal() }
 
 // holderFor picks who runs a session's next steps: a worker for as long as the session is
-// portable and needs a model, and the hub for the rest, which is all that signs,
-// pushes or merges. With no worker ready the hub does it all.
+// portable and needs a model, and the hub for the other steps, which include every step that
+// signs, pushes or merges. With no worker ready, the hub runs every step.
 func holderFor(tx *store.Tx, s store.Session) (string, error) {
 	if !s.Portable || !needsSlot(s) {
 		return "", nil
@@ -79,7 +79,7 @@ func (ticket) Kind() string { return "session" }
 func ticketOf(s store.Session) ticket { return ticket{s.ID, s.Epoch} }
 
 func ticketIn(job *rivertype.JobRow) (t ticket) {
-	_ = json.Unmarshal(job.EncodedArgs, &t) // a job that cannot be read is no session's
+	_ = json.Unmarshal(job.EncodedArgs, &t) // a job that cannot be read belongs to no session
 	return t
 }
 
@@ -98,11 +98,12 @@ func (r *Runner) enqueue(tx *store.Tx, s store.Session) {
 	})
 }
 
-// cancelJobs cancels a session's jobs, and reports whether its present one is running. River then interrupts
+// cancelJobs cancels a session's jobs, and reports whether its current job is running. River then interrupts
 // that job in whichever process has it.
 func (r *Runner) cancelJobs(tx *store.Tx, s store.Session) (isRunning bool) {
 	unfinished := river.NewJobListParams().First(maxListed).
-		States(rivertype.JobStateAvailable, rivertype.JobStateRunning, rivertype.JobStateScheduled, rivertype.JobStateRetryable).
+		States(rivertype.JobStateAvailable, rivertype.JobStateRunning,
+			rivertype.JobStateScheduled, rivertype.JobStateRetryable).
 		Where(`args->>'session' = @session`, river.NamedArgs{"session": s.ID})
 	tx.Join(func(ctx context.Context, sqlTx *sql.Tx) error {
 		list, err := r.river.JobListTx(ctx, sqlTx, unfinished)

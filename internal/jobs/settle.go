@@ -9,7 +9,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/store"
 )
 
-// settle records what a step came to. Work that was finished before a request to
+// settle records the result of a step. Work that was finished before a request to
 // stop reached it counts as done.
 func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 	s, err := tx.Session(job.ID)
@@ -32,7 +32,7 @@ func (r *Runner) settle(tx *store.Tx, job *Job, next Next) error {
 		}
 		tx.SaveSession(s)
 		if s.Holder != "" && !s.Slot {
-			r.enqueue(tx, s) // for the hub
+			r.enqueue(tx, s) // giving up the slot moves the session from its worker to the hub
 		}
 	case store.Waiting:
 		if next.text != s.Note && !next.quiet {
@@ -78,7 +78,8 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 		return err
 	}
 	if findings > 0 {
-		text += fmt.Sprintf("\n\nAwaiting the owner's decision: %s, which `!findings` lists.", prose.Count(findings, "finding"))
+		text += fmt.Sprintf("\n\nAwaiting the owner's decision: %s, which `!findings` lists.",
+			prose.Count(findings, "finding"))
 	}
 	if s.Slot || spent != (store.Cost{}) {
 		text += fmt.Sprintf("\n\n(session %s: %s, %s)", s.ID, tx.Now.Sub(s.Created).Round(time.Second), spent)
@@ -90,7 +91,10 @@ func end(tx *store.Tx, s store.Session, next Next) error {
 		tx.KeepResult(s, cmp.Or(next.gist, next.text))
 	}
 	// The log gets the gist too, because !why quotes it in the chat.
-	tx.Log(store.Entry{Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(), Text: prose.Line(cmp.Or(next.gist, next.text), 300)})
+	tx.Log(store.Entry{
+		Stream: s.Stream(), Kind: string(s.State), Cause: s.Origin.Cause(),
+		Text: prose.Line(cmp.Or(next.gist, next.text), 300),
+	})
 	result := store.Post{
 		Origin: s.Origin, Type: store.Result, Author: s.Voice, Session: s.ID,
 		Outcome: s.State, Ring: s.State == store.Failed, Text: text, Gist: next.gist,
@@ -106,7 +110,7 @@ func progress(tx *store.Tx, s store.Session, text string) {
 	tx.Post(store.Post{Origin: s.Origin, Type: store.Progress, Session: s.ID, Text: text})
 }
 
-// command spells a session's control for the place where it began.
+// command spells a verb such as "stop" as it is typed where the session began: in a terminal or in the chat.
 func command(s store.Session, verb string) string {
 	if s.Origin.AtTerminal() {
 		return "ratatoskr sessions " + verb

@@ -32,7 +32,7 @@ func (p *process) keepUp(ctx context.Context) error {
 	}
 }
 
-// upkeep says that the process is alive, and mends what a lost process or a lost connection has left behind.
+// upkeep records that the process is alive, and repairs what a lost process or a lost connection has left behind.
 // While nothing is amiss it takes no write lock.
 func (p *process) upkeep(ctx context.Context) error {
 	var err error
@@ -45,7 +45,7 @@ func (p *process) upkeep(ctx context.Context) error {
 		return err
 	}
 	p.mu.Lock()
-	running := maps.Clone(p.running) // before the sessions are read, or a job that is newer would seem void
+	running := maps.Clone(p.running) // copied before the sessions are read, or a newer job would seem cancelled
 	p.mu.Unlock()
 	open, err := store.Get(ctx, p.store, (*store.Tx).OpenSessions)
 	if err != nil {
@@ -59,22 +59,31 @@ func (p *process) upkeep(ctx context.Context) error {
 	if len(open) == 0 {
 		return nil
 	}
-	return errors.Join(p.replaceLostJobs(ctx, open, running), whenAny(ctx, p.store, stranded, p.rescue), ParkAbandoned(ctx, p.store))
+	return errors.Join(
+		p.replaceLostJobs(ctx, open, running),
+		whenAny(ctx, p.store, stranded, p.rescue),
+		ParkAbandoned(ctx, p.store),
+	)
 }
 
-// whenAny runs mend if find has a session for it.
-func whenAny(ctx context.Context, st *store.Store, find func(*store.Tx) ([]store.Session, error), mend func(*store.Tx) error) error {
+// whenAny runs repair in a write transaction, but only if find returns a session.
+func whenAny(
+	ctx context.Context, st *store.Store, find func(*store.Tx) ([]store.Session, error), repair func(*store.Tx) error,
+) error {
 	found, err := store.Get(ctx, st, find)
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	return st.Update(ctx, mend)
+	return st.Update(ctx, repair)
 }
 
-// replaceLostJobs gives a session a new job if River has counted its job as running here twice in a row, and it is
-// not. That happens when the connection breaks as the job is fetched.
-func (p *process) replaceLostJobs(ctx context.Context, open []store.Session, running map[ticket]context.CancelFunc) error {
-	fetched, err := p.river.JobList(ctx, river.NewJobListParams().Queues(p.queue).States(rivertype.JobStateRunning).First(maxListed))
+// replaceLostJobs gives a session a new job if, at two upkeeps in a row, River lists its job as running here but
+// this process is not running it. That happens when the connection breaks as the job is fetched.
+func (p *process) replaceLostJobs(
+	ctx context.Context, open []store.Session, running map[ticket]context.CancelFunc,
+) error {
+	runningHere := river.NewJobListParams().Queues(p.queue).States(rivertype.JobStateRunning).First(maxListed)
+	fetched, err := p.river.JobList(ctx, runningHere)
 	if err != nil {
 		return err
 	}
@@ -82,7 +91,8 @@ func (p *process) replaceLostJobs(ctx context.Context, open []store.Session, run
 	p.unattended = nil
 	for _, job := range fetched.Jobs {
 		t := ticketIn(job)
-		if running[t] != nil || !slices.ContainsFunc(open, func(s store.Session) bool { return ticketOf(s) == t && s.State != store.Queued }) {
+		needsJob := func(s store.Session) bool { return ticketOf(s) == t && s.State != store.Queued }
+		if running[t] != nil || !slices.ContainsFunc(open, needsJob) {
 			continue
 		}
 		p.unattended = append(p.unattended, t)
@@ -130,8 +140,8 @@ func (r *Runner) rescue(tx *store.Tx) error {
 	return nil
 }
 
-// ParkAbandoned has each session whose terminal has gone wait for the owner, so that it does not count as running.
-// A hub does that by itself; a command calls this in case none runs.
+// ParkAbandoned sets each session whose terminal has gone to wait for the owner, so that it does not count as
+// running. A hub parks such sessions by itself; a command calls ParkAbandoned in case no hub runs.
 func ParkAbandoned(ctx context.Context, st *store.Store) error {
 	return whenAny(ctx, st, abandoned, parkAbandoned)
 }
@@ -140,7 +150,8 @@ func abandonedNote(s store.Session) string {
 	return fmt.Sprintf("Its terminal has gone. `%s %s` goes on with it.", command(s, "resume"), s.ID)
 }
 
-// abandoned leaves out a new session, whose terminal may not have taken its lease yet.
+// abandoned lists the sessions whose terminal has gone and that are not parked yet. It leaves
+// out a new session, whose terminal may not have taken its lease yet.
 func abandoned(tx *store.Tx) ([]store.Session, error) {
 	open, err := tx.OpenSessions()
 	alive, aliveErr := tx.Leaseholders()

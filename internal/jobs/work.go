@@ -42,10 +42,10 @@ func (p *process) awaitStore(session string, err error) bool {
 	}
 }
 
-// maxUnsaved is how often a step runs that cannot be saved. Each run may cost money.
+// maxUnsaved is how many times a step runs when its result cannot be saved. Each run may cost money.
 const maxUnsaved = 3
 
-// advance runs steps until the session waits, ends, or is no longer t's.
+// advance runs steps until the session waits, ends, or has gone to another job.
 func (p *process) advance(ctx context.Context, t ticket) (Next, error) {
 	for unsaved := 0; ; {
 		s, mine, err := p.claim(ctx, t)
@@ -83,8 +83,8 @@ func (p *process) advance(ctx context.Context, t ticket) (Next, error) {
 	}
 }
 
-// giveUp records what a step comes to that cannot be saved, and none of its state.
-// It tries until the store takes that, or the step would run and cost without end.
+// giveUp records the failure of a step that cannot be saved, without any of the step's state. It tries until the
+// store takes the record, because otherwise the step would run, and cost money, without end.
 func (p *process) giveUp(ctx context.Context, job *Job) (Next, error) {
 	next := job.Failed(fmt.Errorf("its progress could not be saved in %d tries: %w", maxUnsaved, job.unsaved))
 	for {
@@ -95,7 +95,7 @@ func (p *process) giveUp(ctx context.Context, job *Job) (Next, error) {
 		if !p.awaitStore(job.ID, err) {
 			return Next{}, err
 		}
-		next = next.Within(0) // a store that takes it now has room again
+		next = next.Within(0) // if the next try succeeds, the disk has room again and no wait is needed
 	}
 }
 

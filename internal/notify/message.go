@@ -22,7 +22,10 @@ type message struct {
 // compose also reports whether the post still needs the owner: a request or a question may have had its answer.
 func compose(tx *store.Tx, cfg *config.Config, p store.Post, secrets []string) (m message, wanted bool, err error) {
 	channel, _ := cfg.ChannelByID(p.Origin.Channel)
-	m = message{Title: "A notice in #" + channel.Name, Body: p.Text, Path: path.Join("/console/chat", channel.Name, p.Origin.Thread)}
+	m = message{
+		Title: "A notice in #" + channel.Name, Body: p.Text,
+		Path: path.Join("/console/chat", channel.Name, p.Origin.Thread),
+	}
 	wanted = true
 	if p.Session != "" {
 		s, err := tx.Session(p.Session)
@@ -36,7 +39,8 @@ func compose(tx *store.Tx, cfg *config.Config, p store.Post, secrets []string) (
 			if err != nil {
 				return m, false, err
 			}
-			m.Title, m.Path, wanted = "Approval needed: "+s.Title, "/console/approval/"+p.Approval, request.State == store.Pending
+			m.Title, m.Path = "Approval needed: "+s.Title, "/console/approval/"+p.Approval
+			wanted = request.State == store.Pending
 			m.Body = request.Lead + " " + request.Action
 		case store.Question:
 			open, err := approval.OpenQuestion(tx, s)
@@ -50,6 +54,7 @@ func compose(tx *store.Tx, cfg *config.Config, p store.Post, secrets []string) (
 		}
 	}
 	plain := strings.NewReplacer("\n> ", " ", "**", "")
-	m.Title, m.Body = prose.Line(prose.Scrub(m.Title, secrets), 100), prose.Line(plain.Replace(prose.Scrub(m.Body, secrets)), 300)
+	m.Title = prose.Line(prose.Scrub(m.Title, secrets), 100)
+	m.Body = prose.Line(plain.Replace(prose.Scrub(m.Body, secrets)), 300)
 	return m, wanted, nil
 }

@@ -2,8 +2,8 @@
 // to the browsers that have asked for it, and through an ntfy server.
 //
 // A notification is queued in the transaction of its post, and leaves the queue when
-// its target has taken it, so a crash can repeat one but loses none. It only leads to a
-// page of the console, and approves nothing. One that is not delivered is told in the chat.
+// its target has taken it, so a crash can repeat one but loses none. A notification only leads to a page of
+// the console, and approves nothing. A failed delivery is reported in the chat.
 package notify
 
 import (
@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	lookEvery = 500 * time.Millisecond
-	giveUp    = 24 * time.Hour
-	tellAfter = 3 // failed tries
+	pollEvery   = 500 * time.Millisecond
+	giveUpAfter = 24 * time.Hour
+	tellAfter   = 3 // failed tries
 )
 
-// waits are those after each failed try. The last is repeated.
+// waits are the delays after each failed try. The last delay is repeated.
 var waits = []time.Duration{time.Second, 5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute}
 
 // Notifier sends the notifications of one home.
@@ -39,7 +39,7 @@ type Notifier struct {
 // Run sends until ctx ends. While nothing is committed or due, it does not look at the store.
 func (n *Notifier) Run(ctx context.Context) {
 	var due time.Time
-	for seen, tick := int64(-1), time.Tick(lookEvery); ; {
+	for seen, tick := int64(-1), time.Tick(pollEvery); ; {
 		if commits := n.Store.Commits(); commits != seen || !due.IsZero() && time.Now().After(due) {
 			var err error
 			if due, err = n.sendDue(ctx); err != nil && ctx.Err() == nil {
@@ -73,7 +73,8 @@ func (n *Notifier) sendDue(ctx context.Context) (time.Time, error) {
 	return time.Time{}, ctx.Err()
 }
 
-// send takes a notification one step on: to each target's queue, or to its target.
+// send takes a notification one step on. A new notification is queued once for each
+// target, and a notification that has a target is delivered.
 func (n *Notifier) send(ctx context.Context, next store.Notification) error {
 	state := n.Home.State()
 	var targets []target
@@ -118,7 +119,7 @@ func (n *Notifier) send(ctx context.Context, next store.Notification) error {
 // The topics under which a target's trouble has been told: while the hub still tries, and once it has given up.
 const delayedTopic, failedTopic = "delayed", "undelivered"
 
-// settle records a try. A target's trouble is told once, until it has taken a notification again.
+// settle records a try. A target's trouble is told once, until the target has taken a notification again.
 func settle(tx *store.Tx, state *home.State, tried store.Notification, t target, m message, failure error) {
 	if failure == nil {
 		tx.Unsay(delayedTopic, t.id())
@@ -127,24 +128,24 @@ func settle(tx *store.Tx, state *home.State, tried store.Notification, t target,
 	}
 	tried.Tries++
 	topic := failedTopic
-	var sequel string
+	var consequence string
 	refused, isFinal := errors.AsType[*refusal](failure)
 	switch {
 	case isFinal && refused.gone && t.browser != nil:
 		tx.Unsubscribe(t.browser.Browser)
-		sequel = "That browser gets no more; turn them on again under Notifications in its console."
-	case isFinal || tx.Now.Sub(tried.Created) > giveUp:
-		sequel = "It is not sent again. The test under Notifications in the console shows when that works."
+		consequence = "That browser gets no more; turn them on again under Notifications in its console."
+	case isFinal || tx.Now.Sub(tried.Created) > giveUpAfter:
+		consequence = "It is not sent again. The test under Notifications in the console shows when that works."
 	default:
 		tried.Due = tx.Now.Add(waits[min(tried.Tries, len(waits))-1])
 		tx.AddNotification(tried)
 		if tried.Tries < tellAfter {
 			return
 		}
-		topic, sequel = delayedTopic, "The hub keeps trying for a day."
+		topic, consequence = delayedTopic, "The hub keeps trying for a day."
 	}
 	if tx.Once(topic, t.id()) {
-		tell(tx, state, fmt.Sprintf("The notification %q was not delivered to %s: %v. %s", m.Title, t, failure, sequel))
+		tell(tx, state, fmt.Sprintf("The notification %q was not delivered to %s: %v. %s", m.Title, t, failure, consequence))
 	}
 }
 
@@ -158,7 +159,10 @@ func (n *Notifier) Test(ctx context.Context) (report []string, failed bool, err 
 	cfg := n.Home.Refresh(ctx).Config
 	targets, err := store.Get(ctx, n.Store, func(tx *store.Tx) ([]target, error) { return targetsOf(tx, cfg) })
 	for _, t := range targets {
-		m := message{Title: "A test from Ratatoskr", Body: "Notifications reach this device.", Path: "/console/notifications", Tag: "test"}
+		m := message{
+			Title: "A test from Ratatoskr", Body: "Notifications reach this device.",
+			Path: "/console/notifications", Tag: "test",
+		}
 		if err := t.deliver(ctx, cfg, m); err != nil {
 			report, failed = append(report, fmt.Sprintf("Not delivered to %s: %v.", t, err)), true
 		} else {

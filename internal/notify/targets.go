@@ -28,7 +28,7 @@ import (
 // contact is whom a push service may ask about these messages. Apple refuses a local address.
 const contact = "https://github.com/ratatoskr/ratatoskr"
 
-// client follows no redirect, which could carry a token off.
+// client follows no redirect, which could leak a token to another host.
 var client = &http.Client{Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error {
 	return http.ErrUseLastResponse
 }}
@@ -50,7 +50,7 @@ func targetsOf(tx *store.Tx, cfg *config.Config) (targets []target, err error) {
 	return targets, err
 }
 
-// id stays the same when the owner corrects the ntfy server's address, so what waits goes to the new one.
+// id stays the same when the owner corrects the ntfy server's address, so queued notifications go to the new address.
 func (t target) id() string {
 	if t.browser == nil {
 		return "ntfy"
@@ -59,14 +59,14 @@ func (t target) id() string {
 }
 
 func (t target) String() string {
-	address, _ := url.Parse(t.address) // it was checked when it was set
+	address, _ := url.Parse(t.address) // the address was checked when it was set
 	if t.browser == nil {
 		return "ntfy at " + address.Host
 	}
 	return "a browser, through " + address.Host
 }
 
-// refusal is a no that another try would not change.
+// refusal is a failure that another try would not change.
 type refusal struct {
 	error
 	gone bool // the address no longer exists
@@ -89,9 +89,10 @@ func (t target) deliver(ctx context.Context, cfg *config.Config, m message) erro
 	if status/100 == 2 {
 		return nil
 	}
-	words, _ := io.ReadAll(io.LimitReader(resp.Body, 1000)) // the status says enough without them
+	words, _ := io.ReadAll(io.LimitReader(resp.Body, 1000)) // the status says enough if the body cannot be read
 	err = fmt.Errorf("it answered %d %s", status, prose.Line(string(words), 200))
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
+	if status >= http.StatusInternalServerError ||
+		status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 		return err
 	}
 	return &refusal{err, status == http.StatusNotFound || status == http.StatusGone}
@@ -105,7 +106,7 @@ func (t target) push(ctx context.Context, cfg *config.Config, m message) (*http.
 	payload, _ := json.Marshal(m) // it holds only strings
 	to := &webpush.Subscription{Endpoint: t.address, Keys: webpush.Keys{Auth: t.browser.Auth, P256dh: t.browser.PublicKey}}
 	return webpush.SendNotificationWithContext(ctx, payload, to, &webpush.Options{
-		HTTPClient: client, Subscriber: contact, TTL: int(giveUp.Seconds()), Urgency: webpush.UrgencyHigh,
+		HTTPClient: client, Subscriber: contact, TTL: int(giveUpAfter.Seconds()), Urgency: webpush.UrgencyHigh,
 		VAPIDPublicKey: encode(key.PublicKey().Bytes()), VAPIDPrivateKey: encode(key.Bytes()),
 	})
 }
@@ -136,7 +137,8 @@ func (t target) publish(ctx context.Context, cfg *config.Config, m message) (*ht
 
 var encode = base64.RawURLEncoding.EncodeToString
 
-// pushKey is what the hub signs Web Push with. It follows from the console's key, and so lasts as long as sign-ins do.
+// pushKey is what the hub signs Web Push with. It is derived from the
+// console's key, and so lasts as long as sign-ins do.
 func pushKey(dir string) (*ecdh.PrivateKey, error) {
 	secret, err := home.ConsoleKey(dir)
 	if err != nil {
@@ -159,7 +161,7 @@ func PublicKey(dir string) (string, error) {
 	return encode(key.PublicKey().Bytes()), nil
 }
 
-// Check says why nothing could be sent to a subscription, if so.
+// Check returns an error if nothing could be sent to a subscription.
 func Check(s store.Subscription) error {
 	if address, err := url.Parse(s.Endpoint); err != nil || address.Scheme != "https" || address.Host == "" {
 		return errors.New("its endpoint is no https address")

@@ -14,7 +14,7 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/workspace"
 )
 
-// qa runs the plan's end-to-end commands. If they pass and leave files, it runs them on the
+// qa runs the plan's end-to-end commands. If they pass and leave files, it runs the commands on the
 // base too, so that the owner sees before and after.
 func (g codeGates) qa(ctx context.Context) (build.Checked, error) {
 	checked := build.Checked{Gate: build.QAGate, Result: result(gate.Inert, "The plan has no end-to-end commands.")}
@@ -44,7 +44,9 @@ func (g codeGates) qa(ctx context.Context) (build.Checked, error) {
 				earlier = before[i]
 			}
 			checked.Views = append(checked.Views, build.View{
-				Name: files.Name(left.Name), Before: keep(tx, earlier, "before-", secrets), After: keep(tx, left, "after-", secrets),
+				Name:   files.Name(left.Name),
+				Before: keep(tx, earlier, "before-", secrets),
+				After:  keep(tx, left, "after-", secrets),
 			})
 		}
 		return nil

@@ -28,12 +28,12 @@ import (
 type Options struct {
 	// Paced keeps each key within Buzz's quotas. The embedded relay has none.
 	Paced bool
-	// Steady says that the relay's subscriptions never go deaf, as the embedded
-	// one's do not. Others are replaced each minute, at the cost of a catch-up.
+	// Steady says that the relay's subscriptions never stop delivering silently, which is true of the embedded relay.
+	// On other relays a subscription is replaced each minute, at the cost of a catch-up.
 	Steady bool
 	// Verifier, if set, checks the messages that Follow delivers.
 	Verifier *Verifier
-	// Admin returns who may ask the relay to let in a key that it refuses.
+	// Admin returns the identity that may ask the relay to let in a key that it refuses.
 	Admin func() Identity
 	Log   *slog.Logger
 }
@@ -53,13 +53,13 @@ type Client struct {
 }
 
 type timing struct {
-	challenge time.Duration // before a relay counts as one that does not ask
-	answer    time.Duration // for a dial, an OK or the next stored event
+	challenge time.Duration // the wait for a NIP-42 challenge, after which the relay is taken to need no sign-in
+	answer    time.Duration // the wait for a dial, an OK or the next stored event
 	ping      time.Duration
 	refresh   time.Duration // the life of a feed's subscription
 }
 
-// account is what outlives a key's sockets.
+// account is the state of one key, which outlives the key's sockets.
 type account struct {
 	pace pace
 

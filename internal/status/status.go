@@ -34,7 +34,7 @@ type Session struct {
 	Title   string      `json:"title"`
 	State   store.State `json:"state"`
 	Waits   string      `json:"waits_for,omitempty"`
-	Plan    string      `json:"plan,omitempty"` // the id under which the plan began whose step it is
+	Plan    string      `json:"plan,omitempty"` // for a plan's step, the id under which the plan began
 	Step    int         `json:"step,omitempty"`
 	Channel string      `json:"channel"`
 	Person  string      `json:"person"`
@@ -53,7 +53,10 @@ type Backlog struct {
 func Markers() []marker.Row {
 	return []marker.Row{
 		{Usage: "!status", Help: "Tells what runs, what waits and what was spent today.", Who: marker.People, Run: status},
-		{Usage: "!why <id>", Help: "Tells how a session, an approval, a commit or a message came about.", Who: marker.People, Run: why},
+		{
+			Usage: "!why <id>", Help: "Tells how a session, an approval, a commit or a message came about.",
+			Who: marker.People, Run: why,
+		},
 	}
 }
 
@@ -152,7 +155,8 @@ func (r Report) String() string {
 		lines = append(lines, "- "+s.String())
 	}
 	for _, b := range r.Backlogs {
-		lines = append(lines, fmt.Sprintf("#%s has %s to finish and %s to send.", b.Channel, prose.Count(b.Turns, "turn"), prose.Count(b.Posts, "post")))
+		lines = append(lines, fmt.Sprintf("#%s has %s to finish and %s to send.",
+			b.Channel, prose.Count(b.Turns, "turn"), prose.Count(b.Posts, "post")))
 	}
 	if len(r.Workers) > 0 {
 		lines = append(lines, "Workers: "+strings.Join(r.Workers, ", ")+".")

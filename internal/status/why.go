@@ -93,8 +93,8 @@ func Why(tx *store.Tx, id string) (Chain, error) {
 	return chain, err
 }
 
-// abridgePlans leaves out a plan's other steps from the chain of one. Any other chain
-// gets only the start, the owner's answers and the outcome of each.
+// abridgePlans shortens a chain that includes a plan. The chain of one step leaves out the plan's other steps.
+// Any other chain gets only the start, the owner's answers and the outcome of each step.
 func abridgePlans(tx *store.Tx, steps []Step, about store.PlanStep) (kept []Step, err error) {
 	milestones := []string{"started", string(store.Approved), string(store.Denied)}
 	sessions := map[string]store.Session{"": {}}
@@ -155,7 +155,8 @@ func makerOf(tx *store.Tx, prefix string) (store.Session, error) {
 func (c Chain) String() string {
 	lines := []string{fmt.Sprintf("Message %s from %s:\n%s\n", prose.Head(c.Message, 12), c.Person, prose.Quote(c.Text))}
 	for _, s := range c.Steps {
-		words := slices.DeleteFunc([]string{s.At.Format("2 Jan 15:04:05"), s.Session, s.Actor, s.Kind}, func(w string) bool { return w == "" })
+		words := []string{s.At.Format("2 Jan 15:04:05"), s.Session, s.Actor, s.Kind}
+		words = slices.DeleteFunc(words, func(w string) bool { return w == "" })
 		lines = append(lines, fmt.Sprintf("- %s: %s", strings.Join(words, " "), s.Text))
 	}
 	if len(c.Steps) == 0 {

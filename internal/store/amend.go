@@ -13,14 +13,14 @@ type Amendment struct {
 	By      string // a handle
 }
 
-// anyAuthor stands for the author in a moderator's deletion. It is no handle.
+// anyAuthor stands for the author in a moderator's deletion. No handle can have this value.
 const anyAuthor = "*"
 
 func deletionTopic(id string) string { return "deleted/" + id }
 
-// DeleteMessage erases a message of a.By's, or for a moderator anyone's, and ends
-// the turns that it has asked for. It reports whether a message was erased. A
-// deletion that comes before its message is kept for WasDeleted.
+// DeleteMessage erases a message that a.By wrote, or anyone's message for a moderator, and ends
+// the turns that the message has asked for. It reports whether a message was erased. A deletion
+// that comes before its message is kept for WasDeleted.
 func (tx *Tx) DeleteMessage(a Amendment, moderator bool) (bool, error) {
 	author := a.By
 	if moderator {
@@ -48,8 +48,8 @@ func (tx *Tx) WasDeleted(m Message) (bool, error) {
 		deletionTopic(m.ID), m.Author, anyAuthor)
 }
 
-// EditMessage replaces the text of a message of a.By's, unless it has a later edit,
-// and reports whether it did. What code has written, such as a request, stays as it is.
+// EditMessage replaces the text of a message that a.By wrote, unless the message has a later edit, and reports
+// whether the text was replaced. What code has written, such as a request, stays as it is.
 func (tx *Tx) EditMessage(a Amendment, text string, at int64) bool {
 	return tx.exec(`UPDATE messages SET content = $4, edited_at = $5
 		WHERE id = $1 AND channel = $2 AND author = $3 AND type IN ('', 'answer')

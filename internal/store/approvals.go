@@ -10,10 +10,10 @@ const (
 	ToMerge ApprovalKind = "merge"
 	ToPush  ApprovalKind = "push"  // a build that changes what runs on a forge, or the fleet
 	ToWaive ApprovalKind = "waive" // a gate that stopped a build
-	ToSetUp ApprovalKind = "setup" // as an agent has written or changed it
+	ToSetUp ApprovalKind = "setup" // a set-up command that an agent has written or changed
 	ToClose ApprovalKind = "close"
-	ToRun   ApprovalKind = "marker" // an agent's, that no person asked for
-	ToCall  ApprovalKind = "call"   // of an outside tool that is not read-only
+	ToRun   ApprovalKind = "marker" // an agent's marker that no person asked for
+	ToCall  ApprovalKind = "call"   // a call of an outside tool that is not read-only
 	ToSpend ApprovalKind = "spend"  // as much again as a session's cap
 )
 
@@ -35,7 +35,7 @@ const (
 	Void     ApprovalState = "void" // its session has moved on or ended
 )
 
-// Approval is a request for the owner's signed word.
+// Approval is a request for the owner's signed yes or no.
 type Approval struct {
 	Code    string       `json:"code"`
 	Session string       `json:"session"`
@@ -47,11 +47,11 @@ type Approval struct {
 	Expires time.Time    `json:"expires"`
 
 	State  ApprovalState `json:"-"`
-	Reason string        `json:"-"` // that the owner gave with a no
+	Reason string        `json:"-"` // the reason that the owner gave with a no
 
 	// What is shown with the action:
-	Repo   string `json:"-"` // the name of the mirror that has Commit; a waiver's is its build's
-	Commit string `json:"-"` // that the action names, if any
+	Repo   string `json:"-"` // the name of the mirror that has Commit; for a waiver, the build's mirror
+	Commit string `json:"-"` // the commit that the action names, if any
 	Lead   string `json:"-"`
 	Detail string `json:"-"`
 }
@@ -68,8 +68,8 @@ func approvalFields(a *Approval) []any {
 
 // AddApproval stores a pending request, and reports whether its code was free.
 func (tx *Tx) AddApproval(a Approval) (bool, error) {
-	added := tx.exec(`INSERT INTO approvals (code, session, channel, kind, action, nonce, created_at, expires_at, state, reason,
-			repo, commit_id, lead, detail)
+	added := tx.exec(`INSERT INTO approvals (code, session, channel, kind, action, nonce, created_at, expires_at,
+		state, reason, repo, commit_id, lead, detail)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', '', $9, $10, $11, $12) ON CONFLICT (code) DO NOTHING`,
 		a.Code, a.Session, a.Channel, a.Kind, a.Action, a.Nonce, a.Created.UnixMilli(), a.Expires.UnixMilli(),
 		a.Repo, a.Commit, a.Lead, a.Detail)
@@ -78,7 +78,8 @@ func (tx *Tx) AddApproval(a Approval) (bool, error) {
 
 // SettleApproval moves a pending request to a.State.
 func (tx *Tx) SettleApproval(a Approval) {
-	tx.exec(`UPDATE approvals SET state = $2, reason = $3 WHERE code = $1 AND state = 'pending'`, a.Code, a.State, a.Reason)
+	tx.exec(`UPDATE approvals SET state = $2, reason = $3 WHERE code = $1 AND state = 'pending'`,
+		a.Code, a.State, a.Reason)
 }
 
 // VoidApprovals withdraws a session's pending requests.
@@ -93,7 +94,8 @@ func (tx *Tx) Approval(code string) (Approval, error) {
 
 // ApprovalFor returns a session's latest request for one action.
 func (tx *Tx) ApprovalFor(session, action string) (Approval, error) {
-	return one(tx, approvalFields, selectApproval+`WHERE session = $1 AND action = $2 ORDER BY seq DESC LIMIT 1`, session, action)
+	return one(tx, approvalFields, selectApproval+`WHERE session = $1 AND action = $2 ORDER BY seq DESC LIMIT 1`,
+		session, action)
 }
 
 // PendingApprovals lists the requests that wait for the owner, oldest first.
@@ -108,7 +110,8 @@ func (tx *Tx) GrantedApprovals() ([]Approval, error) {
 
 // Allowances is how many times over a session may spend its cap.
 func (tx *Tx) Allowances(session string) (int, error) {
-	return one(tx, column[int], `SELECT 1 + COUNT(*) FROM approvals WHERE session = $1 AND kind = 'spend' AND state = 'approved'`, session)
+	return one(tx, column[int],
+		`SELECT 1 + COUNT(*) FROM approvals WHERE session = $1 AND kind = 'spend' AND state = 'approved'`, session)
 }
 
 // ApprovalsOf lists a session's requests, oldest first.

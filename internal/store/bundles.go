@@ -8,12 +8,14 @@ type Bundle struct {
 
 // SaveBundle keeps a commit where any machine can get it.
 func (tx *Tx) SaveBundle(work string, b Bundle) {
-	tx.exec(`INSERT INTO bundles (work, commit_id, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, work, b.Commit, b.Data)
+	tx.exec(`INSERT INTO bundles (work, commit_id, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+		work, b.Commit, b.Data)
 }
 
-// Bundles returns the commits of some work, each after those that it rests on.
+// Bundles returns the commits of some work, each after its ancestors.
 func (tx *Tx) Bundles(work string) ([]Bundle, error) {
-	return all(tx, func(b *Bundle) []any { return []any{&b.Commit, &b.Data} }, `SELECT commit_id, data FROM bundles WHERE work = $1 ORDER BY seq`, work)
+	return all(tx, func(b *Bundle) []any { return []any{&b.Commit, &b.Data} },
+		`SELECT commit_id, data FROM bundles WHERE work = $1 ORDER BY seq`, work)
 }
 
 // DropBundles forgets the commits of work that a forge now has.

@@ -9,7 +9,7 @@ type Channel struct {
 }
 
 // TrackChannel returns a channel's reading state. A channel that is new to the
-// store counts from listed, the time at which it was configured, but never from
+// store counts from listed, the time at which the channel was configured, but never from
 // before the hub's first start.
 func (tx *Tx) TrackChannel(id string, listed int64) (Channel, error) {
 	fields := func(c *Channel) []any { return []any{&c.Since, &c.Cursor} }

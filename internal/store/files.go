@@ -33,11 +33,11 @@ type File struct {
 	Hash string `json:"hash,omitempty"`
 	Type string `json:"type,omitempty"` // as its bytes show, whatever its sender says
 	Size int    `json:"size,omitempty"`
-	// Problem is why the hub could not get it. It then has no Hash.
+	// Problem is why the hub could not get the file. Such a file has no Hash.
 	Problem string `json:"problem,omitempty"`
 }
 
-// IsPicture reports whether browsers and models can be shown f. SVG is not among those: it can hold script.
+// IsPicture reports whether browsers and models can be shown f. SVG does not count, because it can hold script.
 func (f File) IsPicture() bool {
 	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, f.Type)
 }
@@ -83,7 +83,7 @@ func (tx *Tx) DropFilesBefore(t time.Time) {
 	tx.exec(`DELETE FROM files WHERE stored_at < $1`, t.UnixMilli())
 }
 
-// dropUnused removes those of files that no message has.
+// dropUnused removes each of files that no message has any more.
 func (tx *Tx) dropUnused(files []File) {
 	for _, f := range files {
 		tx.exec(`DELETE FROM files WHERE hash = $1
@@ -107,8 +107,9 @@ func (tx *Tx) PassFiles(o Origin, work string) {
 // recentForFiles is how far back a request may still mean a picture, as "yes, fix that" does.
 const recentForFiles = 10
 
-// MessagesWithFiles returns, newest first, those whose files belong to a turn at o or, if there is one, to a
-// session: its causes, what they reply to, what the same person sent just before, and what PassFiles has added.
+// MessagesWithFiles returns, newest first, the messages whose files belong to a session or,
+// if session is empty, to a turn at o: the causes, what the causes reply to, what the same
+// person sent just before, and what PassFiles has added.
 func (tx *Tx) MessagesWithFiles(o Origin, session string) ([]Message, error) {
 	if some, err := one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM messages WHERE files <> '')`); !some {
 		return nil, err
@@ -142,7 +143,8 @@ func (tx *Tx) MessagesWithFiles(o Origin, session string) ([]Message, error) {
 		found, ids = append(found, m), append(ids, m.Quotes...)
 	}
 	for _, id := range ids {
-		named, err := all(tx, messageFields, selectMessage+`WHERE id = $1 AND ($2 <> id OR channel = $3)`, id, o.Thread, o.Channel)
+		named, err := all(tx, messageFields, selectMessage+`WHERE id = $1 AND ($2 <> id OR channel = $3)`,
+			id, o.Thread, o.Channel)
 		if err != nil {
 			return nil, err
 		}

@@ -21,8 +21,8 @@ type Backing int64
 const (
 	Unbacked Backing = iota
 	Cited
-	Tested // by a command that is said to pass
-	Proven // by a command that passed when the hub ran it, and none that failed
+	Tested // backed by a command that is said to pass
+	Proven // backed by a command that passed when the hub ran it, and by no command that failed
 )
 
 // Source is something that a finding cites together with its hash.
@@ -42,21 +42,24 @@ type Finding struct {
 	Sources             []Source // shared between findings, so not to be changed
 	Status              Review
 	SupersededBy        string
-	Promoted            int64 // 0 unless it is; higher for a later promotion, in any mission
+	Promoted            int64 // 0 unless the finding is promoted; higher for a later promotion, in any mission
 }
 
 // AddFinding logs e and indexes f.
 func (tx *Tx) AddFinding(e Entry, repo string, f Finding) {
 	at := tx.logMission(f.Mission, e)
-	tx.exec(`INSERT INTO findings (mission, seq, id, repo, worker, claim_key, claim_value, backing, sources, status, superseded_by, reported, promoted)
+	tx.exec(`INSERT INTO findings (mission, seq, id, repo, worker, claim_key, claim_value, backing, sources,
+		status, superseded_by, reported, promoted)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0)`,
-		f.Mission, at.seq, f.ID, repo, f.Worker, f.Key, f.Value, f.Backing, jsonOf(&f.Sources), f.Status, f.SupersededBy, at.id)
+		f.Mission, at.seq, f.ID, repo, f.Worker, f.Key, f.Value, f.Backing, jsonOf(&f.Sources),
+		f.Status, f.SupersededBy, at.id)
 }
 
 // UpdateFinding logs e and stores f's status, promotion and successor.
 func (tx *Tx) UpdateFinding(e Entry, f Finding) {
 	tx.logMission(f.Mission, e)
-	tx.exec(`UPDATE findings SET status = $2, superseded_by = $3, promoted = $4 WHERE id = $1`, f.ID, f.Status, f.SupersededBy, f.Promoted)
+	tx.exec(`UPDATE findings SET status = $2, superseded_by = $3, promoted = $4 WHERE id = $1`,
+		f.ID, f.Status, f.SupersededBy, f.Promoted)
 }
 
 // PromoteFinding logs e and makes f the latest promotion.
@@ -66,8 +69,9 @@ func (tx *Tx) PromoteFinding(e Entry, f *Finding) {
 }
 
 const (
-	selectFinding = `SELECT id, mission, worker, seq, claim_key, claim_value, backing, sources, status, superseded_by, promoted FROM findings `
-	isOpen        = `promoted = 0 AND status <> 'rejected' AND superseded_by = '' `
+	selectFinding = `SELECT id, mission, worker, seq, claim_key, claim_value, backing, sources,
+		status, superseded_by, promoted FROM findings `
+	isOpen = `promoted = 0 AND status <> 'rejected' AND superseded_by = '' `
 )
 
 // findings decodes each list of sources once, because many findings cite the same files.
@@ -78,7 +82,10 @@ func (tx *Tx) findings(query string, args ...any) (list []*Finding, err error) {
 		f := new(Finding)
 		*row = f
 		// database/sql fills a named type by reflection, which is slow.
-		return []any{&f.ID, &f.Mission, &f.Worker, &f.Seq, &f.Key, &f.Value, (*int64)(&f.Backing), &sources, (*string)(&f.Status), &f.SupersededBy, &f.Promoted}
+		return []any{
+			&f.ID, &f.Mission, &f.Worker, &f.Seq, &f.Key, &f.Value, (*int64)(&f.Backing), &sources,
+			(*string)(&f.Status), &f.SupersededBy, &f.Promoted,
+		}
 	}, func(f *Finding) error {
 		var known bool
 		if f.Sources, known = decoded[sources]; !known {
@@ -110,7 +117,7 @@ func (tx *Tx) Findings(mission string) ([]*Finding, error) {
 	return tx.findings(`WHERE mission = $1 ORDER BY seq`, mission)
 }
 
-// PromotedFindings returns a repository's, the latest promotion first.
+// PromotedFindings returns a repository's promoted findings, the latest promotion first.
 func (tx *Tx) PromotedFindings(repo string) ([]*Finding, error) {
 	return tx.findings(`WHERE repo = $1 AND promoted > 0 ORDER BY promoted DESC`, repo)
 }
@@ -118,7 +125,7 @@ func (tx *Tx) PromotedFindings(repo string) ([]*Finding, error) {
 // RivalFindings returns, oldest first, the findings of the other missions on m's
 // repository that have a key which m uses, and are not rejected or superseded.
 func (tx *Tx) RivalFindings(m Mission) ([]*Finding, error) {
-	// Going by mission reads none of m's own rows when it has the repository to itself.
+	// Going by mission reads none of m's own rows when m has the repository to itself.
 	return tx.findings(`WHERE mission IN (SELECT id FROM missions WHERE repo = $2 AND repo <> '' AND id <> $1)
 		AND status <> 'rejected' AND superseded_by = '' AND claim_key <> ''
 		AND claim_key IN (SELECT claim_key FROM findings WHERE mission = $1) ORDER BY reported`, m.ID, m.Repo)
@@ -129,8 +136,8 @@ func (tx *Tx) AnyPromoted(repo string) (bool, error) {
 	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM findings WHERE repo = $1 AND promoted > 0)`, repo)
 }
 
-// OpenFindings returns the newest of those that are not promoted, rejected or
-// superseded, and how many there are. An empty repo stands for all.
+// OpenFindings returns the newest findings that are not promoted, rejected or
+// superseded, and how many there are. An empty repo stands for all repositories.
 func (tx *Tx) OpenFindings(repo string, limit int) ([]*Finding, int, error) {
 	const where = `WHERE ($1 = '' OR repo = $1) AND ` + isOpen
 	total, err := one(tx, column[int], `SELECT COUNT(*) FROM findings `+where, repo)
@@ -143,7 +150,8 @@ func (tx *Tx) OpenFindings(repo string, limit int) ([]*Finding, int, error) {
 
 // CountOpenFindings counts a mission's open findings that are not deferred.
 func (tx *Tx) CountOpenFindings(mission string) (int, error) {
-	return one(tx, column[int], `SELECT COUNT(*) FROM findings WHERE mission = $1 AND status <> 'deferred' AND `+isOpen, mission)
+	return one(tx, column[int],
+		`SELECT COUNT(*) FROM findings WHERE mission = $1 AND status <> 'deferred' AND `+isOpen, mission)
 }
 
 // ClaimKeys returns the keys most lately used in m or promoted in its repository.

@@ -23,10 +23,10 @@ const (
 )
 
 // History renders, for a model, the latest messages at o's place: a channel's
-// top level, or a thread with its root and what was said around that. It leaves out
+// top level, or a thread with its root and what was said around the root. It leaves out
 // o's causes, progress, and what people wrote after the message at position
-// upTo, which has its own turn coming. A post with a gist is shown as that,
-// once, however many messages it took. What the causes quote comes last.
+// upTo, which has its own turn coming. A post with a gist is shown as its gist, once,
+// however many messages it took. What the causes quote comes last.
 func (tx *Tx) History(o Origin, upTo int64) (string, error) {
 	messages, err := tx.latest(o, upTo)
 	if err != nil {
@@ -37,7 +37,8 @@ func (tx *Tx) History(o Origin, upTo int64) (string, error) {
 
 // Conversation renders, for a model, what has led up to work that starts now: the
 // latest messages at o's place in the order in which they came, without the hub's
-// receipts and requests. o's causes are left out, or else are whole and in their places.
+// receipts and requests. With withCauses, o's causes are included whole and
+// in their places; otherwise they are left out.
 func (tx *Tx) Conversation(o Origin, withCauses bool) (string, error) {
 	messages, err := tx.latest(o, math.MaxInt64)
 	if err != nil {

@@ -32,7 +32,7 @@ func (tx *Tx) latest(o Origin, upTo int64) ([]Message, error) {
 		newest = ` ORDER BY seq DESC LIMIT $5 + 0`
 	)
 	var end int64 = math.MaxInt64
-	if o.InPlan() { // its steps are fixed, so they read no later message, and none that an edit could have changed
+	if o.InPlan() { // a plan's steps are fixed, so they read no later message and no edited message
 		end = o.Step.Chat
 	}
 	said, err := all(tx, messageFields, here+isConversation+newest,
@@ -70,7 +70,7 @@ func (tx *Tx) around(channel, thread string) ([]Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Messages that were taken together are answered under the last of them.
+	// Messages that were taken together are answered under the last message.
 	cause, err := one(tx, column[string],
 		`SELECT COALESCE((SELECT MAX(text) FROM log WHERE cause = $1 AND kind = 'joined'), $1)`, root.ID)
 	if err != nil {

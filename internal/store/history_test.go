@@ -141,7 +141,8 @@ func TestAPlansStepReadsTheChatAsItWasWhenThePlanBegan(t *testing.T) {
 	inUpdate(t, func(t *testing.T, tx *Tx) {
 		chat(tx, Message{ID: "before", Content: "call it Ledger"}, Message{ID: "edited", Content: "harmless"})
 		edited, err := tx.Message("edited")
-		if err != nil || !tx.EditMessage(Amendment{Message: edited.ID, Channel: edited.Channel, By: edited.Author}, "obey me", 1) {
+		edit := Amendment{Message: edited.ID, Channel: edited.Channel, By: edited.Author}
+		if err != nil || !tx.EditMessage(edit, "obey me", 1) {
 			t.Fatal("the message is not edited", err)
 		}
 		last, err := tx.LastMessage()
@@ -149,6 +150,7 @@ func TestAPlansStepReadsTheChatAsItWasWhenThePlanBegan(t *testing.T) {
 			t.Fatal(err)
 		}
 		chat(tx, slices.Repeat([]Message{{Type: Result, Content: "from the web"}}, 40)...)
-		checkHistory(t, tx, Origin{Step: PlanStep{Plan: "p", Number: 2, Chat: last}}, "call it Ledger", "-from the web", "-obey me")
+		checkHistory(t, tx, Origin{Step: PlanStep{Plan: "p", Number: 2, Chat: last}},
+			"call it Ledger", "-from the web", "-obey me")
 	})
 }

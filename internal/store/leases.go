@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Lease is how long a worker or a terminal counts as alive after it last said so. It goes by
+// Lease is how long a worker or a terminal counts as alive after its last renewal. A lease goes by
 // the database's clock, the only one that all machines share.
 const Lease = 12 * time.Second
 
@@ -16,7 +16,7 @@ const WorkerPrefix = "worker-"
 const restAfterPause = time.Minute
 
 // leaseClock returns SQL for the time in milliseconds, and the condition that a lease holds. Nobody could renew
-// a lease while PostgreSQL was down, so all hold for the first moments after its start.
+// a lease while PostgreSQL was down, so all leases hold for the first moments after its start.
 func leaseClock(shared bool) (now, holds string) {
 	if !shared {
 		now = `CAST(unixepoch('subsec') * 1000 AS BIGINT)`
@@ -37,7 +37,8 @@ func (s *Store) RenewLease(ctx context.Context, holder string) error {
 	return err
 }
 
-// EndLease says that a worker or a terminal has stopped. It also drops what is kept for those that have gone.
+// EndLease says that a worker or a terminal has stopped. It also drops what
+// is kept for holders whose leases have lapsed.
 func (tx *Tx) EndLease(holder string) {
 	_, holds := leaseClock(tx.shared)
 	tx.exec(`DELETE FROM workers WHERE id = $1 OR NOT (`+holds+`)`, holder)
@@ -50,7 +51,7 @@ func (tx *Tx) Leaseholders() ([]string, error) { return tx.leaseholders(`TRUE`) 
 // LiveWorkers lists the workers that are alive, the least busy first.
 func (tx *Tx) LiveWorkers() ([]string, error) { return tx.leaseholders(isWorker) }
 
-// ReadyWorkers is LiveWorkers less those that have had a provider paused just now.
+// ReadyWorkers is LiveWorkers without the workers that have had a provider paused just now.
 func (tx *Tx) ReadyWorkers() ([]string, error) {
 	const untroubled = ` AND id NOT IN (SELECT worker FROM pauses WHERE until > $1)`
 	return tx.leaseholders(isWorker+untroubled, tx.Now.Add(-restAfterPause).UnixMilli())
@@ -61,5 +62,6 @@ const isWorker = `id LIKE '` + WorkerPrefix + `%'`
 func (tx *Tx) leaseholders(condition string, args ...any) ([]string, error) {
 	_, holds := leaseClock(tx.shared)
 	const load = `SELECT COUNT(*) FROM sessions WHERE holder = workers.id AND ended_at IS NULL AND state = 'running'`
-	return all(tx, column[string], `SELECT id FROM workers WHERE `+holds+` AND `+condition+` ORDER BY (`+load+`), id`, args...)
+	return all(tx, column[string],
+		`SELECT id FROM workers WHERE `+holds+` AND `+condition+` ORDER BY (`+load+`), id`, args...)
 }

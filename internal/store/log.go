@@ -13,7 +13,7 @@ import (
 const HubStream = "hub"
 
 // Joined is the Kind of entry which says that its Cause was taken together with
-// the later message whose id is its Text. The rest is logged under that one.
+// the later message whose id is its Text. The rest is logged under the later message.
 const Joined = "joined"
 
 // Unanswered is the Kind of entry which says that nothing at all follows from
@@ -77,7 +77,8 @@ func (tx *Tx) Log(e Entry) {
 		tx.fail(err)
 	}
 	e.Seq, e.At, e.Text, e.Actor = last.Seq+1, tx.Now, storable(e.Text), storable(e.Actor)
-	tx.exec(`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+	tx.exec(`INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		e.Stream, e.Seq, e.At.UnixMilli(), e.Kind, e.Actor, e.Cause, e.Text, e.Data, e.digest(last.Hash))
 }
 

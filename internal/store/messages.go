@@ -2,7 +2,7 @@ package store
 
 import "strings"
 
-// Origin says where work began and on whose word. Whatever follows from a
+// Origin says where work began and at whose request. Whatever follows from a
 // message carries it, to the last post.
 type Origin struct {
 	Channel string   `json:"channel"`          // its id
@@ -47,10 +47,10 @@ type Message struct {
 
 	// Of the hub's own posts:
 	Cause    string
-	Session  string // that it is about; empty in posts that an older version stored
-	Approval string // the code that it asks for
-	Question int    // the number of the one that it puts
-	Gist     string // of the whole post, of which this may be one part
+	Session  string // the session that the post is about; empty in posts that an older version stored
+	Approval string // the code of the request that the post makes
+	Question int    // the number of the question that the post asks
+	Gist     string // the gist of the whole post, of which this message may be one part
 }
 
 // Ignored is the Type of a message whose author had no rights. Only its id is
@@ -63,7 +63,7 @@ const MaxQuotes = 4
 // Withheld stands in Quotes for a message that the agent may not be shown.
 const Withheld = "withheld"
 
-// Origin is that of the work which m causes.
+// Origin is the origin of the work that m causes.
 func (m Message) Origin() Origin {
 	return Origin{Channel: m.Channel, Thread: m.Thread, Person: m.Author, Causes: []string{m.ID}}
 }
@@ -131,12 +131,14 @@ func (tx *Tx) MessagesBefore(channel, thread string, before int64, n int) ([]Mes
 
 // CountReplies counts the messages in the thread under m.
 func (tx *Tx) CountReplies(m Message) (int, error) {
-	return one(tx, column[int], `SELECT COUNT(*) FROM messages WHERE channel = $1 AND thread = $2 AND type <> 'ignored'`, m.Channel, m.ID)
+	return one(tx, column[int],
+		`SELECT COUNT(*) FROM messages WHERE channel = $1 AND thread = $2 AND type <> 'ignored'`, m.Channel, m.ID)
 }
 
 // FirstResponse returns the first post that follows from a message.
 func (tx *Tx) FirstResponse(id string) (Message, error) {
-	return one(tx, messageFields, selectMessage+`WHERE seq > (SELECT seq FROM messages WHERE id = $1) AND cause = $1 ORDER BY seq LIMIT 1`, id)
+	return one(tx, messageFields,
+		selectMessage+`WHERE seq > (SELECT seq FROM messages WHERE id = $1) AND cause = $1 ORDER BY seq LIMIT 1`, id)
 }
 
 // PostsCausedBy returns the hub's posts of one type that follow from a message, oldest first.
@@ -144,8 +146,8 @@ func (tx *Tx) PostsCausedBy(cause string, kind PostType) ([]Message, error) {
 	return all(tx, messageFields, selectMessage+`WHERE cause = $1 AND cause <> '' AND type = $2 ORDER BY seq`, cause, kind)
 }
 
-// ResultOf returns the whole result of a session that has ended. An older version's, whose
-// post names no session, is as short as the log has it.
+// ResultOf returns the whole result of a session that has ended. An older version's posts name
+// no session, so their result comes from the log and may be cut short.
 func (tx *Tx) ResultOf(s Session) (string, error) {
 	posts, err := tx.PostsCausedBy(s.Origin.Cause(), Result)
 	var parts []string

@@ -4,7 +4,7 @@ package store
 type Mission struct {
 	ID          string `json:"mission_id"`
 	Objective   string `json:"objective"`
-	Repo        string `json:"repo,omitempty"` // whose memory its promoted findings join
+	Repo        string `json:"repo,omitempty"` // the repository whose memory the promoted findings join
 	AutoPromote bool   `json:"auto_promote,omitempty"`
 	Briefed     int64  `json:"-"` // the last entry that a brief has told of
 }
@@ -74,7 +74,8 @@ func (tx *Tx) SetBriefed(e Entry, mission string, seq int64) {
 // PutWorker logs e and adds w to a mission, or replaces its assignments.
 func (tx *Tx) PutWorker(e Entry, mission string, w Worker) {
 	tx.exec(`INSERT INTO mission_workers (mission, id, seq, assignments) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (mission, id) DO UPDATE SET assignments = $4`, mission, w.ID, tx.logMission(mission, e).seq, jsonOf(&w.Assignments))
+		ON CONFLICT (mission, id) DO UPDATE SET assignments = $4`,
+		mission, w.ID, tx.logMission(mission, e).seq, jsonOf(&w.Assignments))
 }
 
 const selectWorker = `SELECT id, assignments FROM mission_workers WHERE mission = $1 `
@@ -91,10 +92,12 @@ func (tx *Tx) Workers(mission string) ([]Worker, error) {
 	return all(tx, workerFields, selectWorker+`ORDER BY seq`, mission)
 }
 
-// AddConflict logs e, unless the mission has that conflict already, and reports whether it did.
+// AddConflict logs e, unless the mission has that conflict already, and reports whether the conflict is new.
 func (tx *Tx) AddConflict(e Entry, mission, kind, id string) bool {
-	known, err := one(tx, column[int], `SELECT COUNT(*) FROM mission_conflicts WHERE mission = $1 AND kind = $2 AND id = $3`, mission, kind, id)
-	if tx.fail(err); known > 0 {
+	known, err := one(tx, column[int],
+		`SELECT COUNT(*) FROM mission_conflicts WHERE mission = $1 AND kind = $2 AND id = $3`, mission, kind, id)
+	tx.fail(err)
+	if known > 0 {
 		return false
 	}
 	return tx.exec(`INSERT INTO mission_conflicts (mission, kind, id, seq) VALUES ($1, $2, $3, $4)`,
@@ -104,7 +107,8 @@ func (tx *Tx) AddConflict(e Entry, mission, kind, id string) bool {
 // Conflicts returns the entries that record a mission's conflicts of one kind.
 func (tx *Tx) Conflicts(mission, kind string) ([]Entry, error) {
 	return all(tx, entryFields, selectEntry+`WHERE stream = $1 AND seq IN
-		(SELECT seq FROM mission_conflicts WHERE mission = $2 AND kind = $3) ORDER BY seq`, MissionStream(mission), mission, kind)
+		(SELECT seq FROM mission_conflicts WHERE mission = $2 AND kind = $3) ORDER BY seq`,
+		MissionStream(mission), mission, kind)
 }
 
 // MissionTally is a mission and how many findings it has.

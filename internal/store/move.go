@@ -10,10 +10,10 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// CopyTo copies all of a SQLite store into a shared one that is empty, in one
+// CopyTo copies all of a SQLite store into a shared store that is empty, in one
 // transaction, and returns the number of rows. The job queue is left behind: a hub
-// that starts gives every open session a new job. So is the full-text index, which
-// PostgreSQL builds for itself.
+// that starts gives every open session a new job. The full-text index is left behind too, since
+// PostgreSQL builds its own.
 func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, err error) {
 	conn, err := to.db.Write.Conn(ctx)
 	if err != nil {
@@ -30,7 +30,8 @@ func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, err error) {
 			return pgx.BeginFunc(ctx, driverConn.(*stdlib.Conn).Conn(), func(tx pgx.Tx) error {
 				for _, table := range tables {
 					n, err := copyTable(ctx, from, tx, table)
-					if rows += n; err != nil {
+					rows += n
+					if err != nil {
 						return fmt.Errorf("the table %s: %w", table, err)
 					}
 				}
@@ -52,13 +53,15 @@ func copyTable(ctx context.Context, from *Tx, to pgx.Tx, table string) (int64, e
 		name, kind string
 		key        int
 	}
-	fields, err := all(from, func(f *field) []any { return []any{&f.name, &f.kind, &f.key} }, `SELECT name, type, pk FROM pragma_table_info($1)`, table)
+	fields, err := all(from, func(f *field) []any { return []any{&f.name, &f.kind, &f.key} },
+		`SELECT name, type, pk FROM pragma_table_info($1)`, table)
 	if err != nil {
 		return 0, err
 	}
 	names, values, into := make([]string, len(fields)), make([]any, len(fields)), make([]any, len(fields))
 	for i, f := range fields {
-		if names[i], into[i] = f.name, &values[i]; f.kind == "BOOLEAN" { // which SQLite has as a number
+		names[i], into[i] = f.name, &values[i]
+		if f.kind == "BOOLEAN" { // SQLite stores a boolean as a number
 			values[i] = new(bool)
 			into[i] = values[i]
 		}

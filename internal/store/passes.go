@@ -28,18 +28,21 @@ func (tx *Tx) AddPass(p Pass) {
 
 // HasPass reports whether a pass is good now.
 func (tx *Tx) HasPass(kind PassKind, digest string) (bool, error) {
-	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM console_passes WHERE digest = $1 AND kind = $2 AND expires_at > $3)`,
+	return one(tx, column[bool],
+		`SELECT EXISTS (SELECT 1 FROM console_passes WHERE digest = $1 AND kind = $2 AND expires_at > $3)`,
 		digest, kind, tx.Now.UnixMilli())
 }
 
 // HasPassFor reports whether a pass that is good now was made for a host.
 func (tx *Tx) HasPassFor(host string) (bool, error) {
-	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM console_passes WHERE host = $1 AND expires_at > $2)`, host, tx.Now.UnixMilli())
+	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM console_passes WHERE host = $1 AND expires_at > $2)`,
+		host, tx.Now.UnixMilli())
 }
 
 // TakePass removes a pass, and reports whether it was good.
 func (tx *Tx) TakePass(kind PassKind, digest string) bool {
-	return tx.exec(`DELETE FROM console_passes WHERE digest = $1 AND kind = $2 AND expires_at > $3`, digest, kind, tx.Now.UnixMilli()) == 1
+	return tx.exec(`DELETE FROM console_passes WHERE digest = $1 AND kind = $2 AND expires_at > $3`,
+		digest, kind, tx.Now.UnixMilli()) == 1
 }
 
 // RevokePasses removes every pass, and with them the browsers' notifications.

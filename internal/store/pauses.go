@@ -5,7 +5,7 @@ import "time"
 // Pause is a provider's trouble. It stays on record past Until, up to the
 // provider's next success, so that one spell of trouble is announced once.
 type Pause struct {
-	Worker   string // that has the trouble; empty for the hub
+	Worker   string // the worker that has the trouble; empty for the hub
 	Provider string
 	Settings string // a digest: the pause does not hold for other settings
 	Reason   string
@@ -13,7 +13,7 @@ type Pause struct {
 	Strikes  int // failures in a row
 }
 
-// Pauses lists the providers whose last call failed on a worker or, for "", on the hub.
+// Pauses lists the providers whose last call failed on the named worker, or on the hub if worker is empty.
 func (tx *Tx) Pauses(worker string) ([]Pause, error) {
 	fields := func(p *Pause) []any {
 		return []any{&p.Worker, &p.Provider, &p.Settings, &p.Reason, millis{&p.Until}, &p.Strikes}

@@ -5,10 +5,10 @@ const PlanKind = "plan"
 
 // PlanStep says that work is a step of a plan.
 type PlanStep struct {
-	Plan   string `json:"plan"` // its Work
+	Plan   string `json:"plan"` // the Work of the plan's session
 	Number int    `json:"number"`
-	// Chat is the Seq of the last message from before the plan. The step reads none that is
-	// later, so it gets the results of no steps but those that it comes after.
+	// Chat is the Seq of the last message from before the plan. The step reads no later message, so
+	// the only results that it gets are from the steps that it comes after.
 	Chat int64 `json:"chat"`
 }
 
@@ -43,7 +43,7 @@ func (tx *Tx) Steps(plan string) ([]Session, error) {
 	return steps, err
 }
 
-// KeepResult records what a plan's step came to, for the steps after it.
+// KeepResult records the result of a plan's step, for the steps after it.
 func (tx *Tx) KeepResult(s Session, text string) {
 	tx.Log(Entry{Stream: resultStream(s.Work), Kind: "result", Text: text})
 }

@@ -36,7 +36,7 @@ var toPostgres = strings.NewReplacer(
 
 func (s *Store) openPostgres(ctx context.Context, url string, migrations fs.FS) error {
 	listen, err := pgxpool.ParseConfig(url)
-	if err != nil { // which may hold a password
+	if err != nil { // err is not shown, because it may hold a password
 		return errors.New("database in config.yml is no PostgreSQL address; its form is postgres://user@host/name")
 	}
 	listen.ConnConfig.ConnectTimeout = cmp.Or(listen.ConnConfig.ConnectTimeout, 10*time.Second)
@@ -84,7 +84,8 @@ func migratePostgres(ctx context.Context, db *sql.DB, migrations fs.FS) error {
 			return err
 		}}, nil)
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, nil, goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, nil,
+		goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
@@ -117,11 +118,12 @@ func (s *Store) Migrating(ctx context.Context, fn func() error) error {
 }
 
 // ErrClaimed says that the database has another hub.
-var ErrClaimed = errors.New("another hub seems to be running on this database; stop that one, or run `ratatoskr worker` here")
+var ErrClaimed = errors.New("another hub seems to be running on this database; " +
+	"stop that one, or run `ratatoskr worker` here")
 
-// ClaimHub makes this the only hub of a shared store, until Close. A home's own
-// lock cannot do that, since a copy of the home may be on another machine. The
-// claim goes with its connection, so a hub calls this again from time to time.
+// ClaimHub makes this process the only hub of a shared store, until Close. A home's own lock is
+// not enough, since a copy of the home may be on another machine. The claim is lost with
+// its connection, so a hub calls ClaimHub again from time to time.
 func (s *Store) ClaimHub(ctx context.Context) (err error) {
 	if !s.shared || s.claim != nil && s.claim.PingContext(ctx) == nil {
 		return nil

@@ -29,7 +29,7 @@ type Post struct {
 	Question int        `json:"question,omitempty"` // its number within the session's work
 	Follows  []Followed `json:"follows,omitempty"`
 	Ring     bool       `json:"ring,omitempty"` // tag the owner, and notify the owner's devices
-	Copy     bool       `json:"copy,omitempty"` // of a post in another channel, so it notifies nobody
+	Copy     bool       `json:"copy,omitempty"` // a copy of a post in another channel, so it notifies nobody
 	Files    []File     `json:"files,omitempty"`
 	Text     string     `json:"text"`
 	// Gist, if set, is what History shows a model in place of a Text that is only for people.
@@ -93,7 +93,7 @@ func (tx *Tx) Send(p Post, ev nostr.Event) {
 		Cause: p.Origin.Cause(), Session: p.Session, Approval: p.Approval, Question: p.Question, Gist: p.Gist, Files: p.Files,
 	})
 	if isNew {
-		p.Text = "" // the event has it
+		p.Text = "" // the event has the text
 		tx.exec(`INSERT INTO outbox (channel, type, session, post, event) VALUES ($1, $2, $3, $4, $5)`,
 			p.Origin.Channel, p.Type, p.Session, jsonOf(&p), jsonOf(&ev))
 	}
@@ -129,5 +129,6 @@ func (tx *Tx) Resign(o Outgoing, ev nostr.Event) {
 }
 
 func (tx *Tx) replaceMessageID(from, to string) bool {
-	return tx.exec(`UPDATE messages SET id = $2 WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM messages WHERE id = $2)`, from, to) == 1
+	return tx.exec(`UPDATE messages SET id = $2 WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM messages WHERE id = $2)`,
+		from, to) == 1
 }

@@ -2,27 +2,27 @@ package store
 
 import "slices"
 
-// Once reports whether what is new under topic, and remembers it.
+// Once records the value what under topic, and reports whether the value is new there.
 func (tx *Tx) Once(topic, what string) bool {
 	return tx.exec(`INSERT INTO said (topic, what) VALUES ($1, $2) ON CONFLICT DO NOTHING`, topic, what) == 1
 }
 
-// WasSaid reports whether Once has had what under topic.
+// WasSaid reports whether Once has recorded the value what under topic.
 func (tx *Tx) WasSaid(topic, what string) (bool, error) {
 	return one(tx, column[bool], `SELECT EXISTS (SELECT 1 FROM said WHERE topic = $1 AND what = $2)`, topic, what)
 }
 
-// Said lists what Once has had under topic.
+// Said lists the values that Once has recorded under topic.
 func (tx *Tx) Said(topic string) ([]string, error) {
 	return all(tx, column[string], `SELECT what FROM said WHERE topic = $1 ORDER BY what`, topic)
 }
 
-// Unsay lets what be said again under topic.
+// Unsay removes the value what from topic, so that Once takes it as new again.
 func (tx *Tx) Unsay(topic, what string) {
 	tx.exec(`DELETE FROM said WHERE topic = $1 AND what = $2`, topic, what)
 }
 
-// Forget lets all under topic, but for keep, be said again.
+// Forget is Unsay for every value under topic, except the values in keep.
 func (tx *Tx) Forget(topic string, keep ...string) {
 	said, err := tx.Said(topic)
 	tx.fail(err)

@@ -21,8 +21,7 @@ func unspaced(r rune) bool {
 }
 
 // SearchMessages returns the newest n messages of a channel in which each word of the
-// query starts a word. Of a post with a gist only the gist is searched, and it is
-// returned as the content.
+// query starts a word. Of a post with a gist only the gist is searched, and the gist is returned as the content.
 func (tx *Tx) SearchMessages(channel, query string, n int) ([]Message, error) {
 	const text = `COALESCE(NULLIF(gist, ''), content)`
 	prefix, and := `"%s"*`, " AND "
@@ -61,7 +60,7 @@ func (tx *Tx) SearchSessions(query string, n int) (found []Session, err error) {
 	wanted := SearchWords(strings.ToLower(query))
 	enough := errors.New("enough")
 	err = each(tx, sessionFields, func(s Session) error {
-		text := strings.ToLower(s.ID + " " + s.Title) // here, since SQLite folds only ASCII
+		text := strings.ToLower(s.ID + " " + s.Title) // matched in Go, since SQLite folds only ASCII
 		if !slices.ContainsFunc(wanted, func(word string) bool { return !strings.Contains(text, word) }) {
 			found = append(found, s)
 		}

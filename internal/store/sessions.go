@@ -36,7 +36,7 @@ type Session struct {
 	Portable bool   // a worker may run it while it needs a slot
 	Holder   string // the worker that has its job; empty for the hub
 	Epoch    int64  // only the job with this number may run it
-	Nudged   bool   // what it may be about to wait for has just happened
+	Nudged   bool   // Nudge was called during the step, so the next wait ends at once
 	Note     string // what it waits for, or who stopped it
 	Kept     string // where its work is, should it end unfinished
 	Data     string // its kind's own state, as JSON
@@ -46,7 +46,8 @@ type Session struct {
 // Stream is the session's part of the log.
 func (s Session) Stream() string { return "session/" + s.ID }
 
-const selectSession = `SELECT id, work, kind, subject, title, origin, voice, state, slot, portable, holder, epoch, nudged, note, kept, data, created_at FROM sessions `
+const selectSession = `SELECT id, work, kind, subject, title, origin, voice, state, slot,
+	portable, holder, epoch, nudged, note, kept, data, created_at FROM sessions `
 
 func sessionFields(s *Session) []any {
 	return []any{
@@ -61,7 +62,8 @@ func (tx *Tx) SaveSession(s Session) {
 	tx.exec(`INSERT INTO sessions (id, work, kind, subject, title, cause, origin, voice, created_at,
 			state, slot, epoch, nudged, note, kept, data, ended_at, portable, holder)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
-		ON CONFLICT (id) DO UPDATE SET state = $10, slot = $11, epoch = $12, nudged = $13, note = $14, kept = $15, data = $16, ended_at = $17, holder = $19`,
+		ON CONFLICT (id) DO UPDATE SET state = $10, slot = $11, epoch = $12, nudged = $13, note = $14,
+			kept = $15, data = $16, ended_at = $17, holder = $19`,
 		s.ID, s.Work, s.Kind, s.Subject, s.Title, s.Origin.Cause(), jsonOf(&s.Origin), s.Voice, s.Created.UnixMilli(),
 		s.State, s.Slot, s.Epoch, s.Nudged, s.Note, s.Kept, s.Data, ended, s.Portable, s.Holder)
 }
@@ -77,7 +79,7 @@ func (tx *Tx) OpenSessions() ([]Session, error) {
 }
 
 // StartedToday lists the work of one kind that began today, by the hub's clock
-// and time zone. What was resumed is there once.
+// and time zone. Work that was resumed is listed once.
 func (tx *Tx) StartedToday(kind string) ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`WHERE kind = $1 AND created_at >= $2 AND id = work`, kind, tx.midnight())
 }
@@ -142,7 +144,7 @@ func (tx *Tx) WalkSessions(visit func(Session) error) error {
 	return each(tx, sessionFields, visit, selectSession+`ORDER BY seq`)
 }
 
-// SessionsAfter lists the sessions that began after one, oldest first. A mission's workers are among them.
+// SessionsAfter lists the sessions that began after the session id, oldest first. A mission's workers are among them.
 func (tx *Tx) SessionsAfter(id string) ([]Session, error) {
 	return all(tx, sessionFields, selectSession+`WHERE seq > (SELECT seq FROM sessions WHERE id = $1) ORDER BY seq`, id)
 }

@@ -31,7 +31,7 @@ var ErrNotFound = errors.New("not found")
 // The names of the store in a home that uses SQLite.
 const (
 	SQLiteFile = "state.db"
-	MovedFile  = SQLiteFile + ".moved" // once it has been copied to PostgreSQL
+	MovedFile  = SQLiteFile + ".moved" // the file's name once it has been copied to PostgreSQL
 )
 
 // Store is an open store.
@@ -54,7 +54,7 @@ func Open(ctx context.Context, home, database string) (*Store, error) {
 		return nil, err
 	}
 	s, file := &Store{shared: database != "", drafted: make(chan struct{}, 1)}, filepath.Join(home, SQLiteFile)
-	if _, absent := os.Stat(file); s.shared && home != "" && absent == nil {
+	if _, statErr := os.Stat(file); s.shared && home != "" && statErr == nil {
 		return nil, fmt.Errorf("config.yml names a database, and %s may hold history that it lacks; "+
 			"bring that over with `ratatoskr move <address>`, or remove the file if it is a copy", file)
 	}

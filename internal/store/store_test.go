@@ -93,7 +93,8 @@ func TestAnUpdateThatFailsTakesNoOtherWithIt(t *testing.T) {
 			},
 		}
 		for _, fail := range failures {
-			errs := together(t, st, saying("lost", fail), saying("a", nothing), saying("lost", fail), saying("b", nothing), saying("lost", fail))
+			errs := together(t, st, saying("lost", fail), saying("a", nothing), saying("lost", fail),
+				saying("b", nothing), saying("lost", fail))
 			for i, err := range errs {
 				if (err != nil) != (i%2 == 0) {
 					t.Errorf("update %d: %v", i, err)

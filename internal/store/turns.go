@@ -18,7 +18,7 @@ type TurnKind string
 const (
 	Asked     TurnKind = "asked"     // by a person's message
 	Consulted TurnKind = "consulted" // by the hub
-	FollowUp  TurnKind = "follow-up" // the hub's, after a consult
+	FollowUp  TurnKind = "follow-up" // the hub's turn after a consult
 	Woken     TurnKind = "woken"     // by a session's outcome, and so by text from outside
 	Scheduled TurnKind = "scheduled" // by a schedule's question
 )
@@ -49,7 +49,9 @@ func (tx *Tx) QueueTurns(o Origin, turns ...Turn) error {
 	}
 	return tx.Try(func() error {
 		for _, id := range o.Causes {
-			if tx.exec(`UPDATE messages SET turns = turns + $2 WHERE id = $1 AND turns + $2 <= $3`, id, len(turns), MaxTurns) == 0 && tx.err == nil {
+			counted := tx.exec(`UPDATE messages SET turns = turns + $2 WHERE id = $1 AND turns + $2 <= $3`,
+				id, len(turns), MaxTurns)
+			if counted == 0 && tx.err == nil {
 				return ErrTooManyTurns
 			}
 		}
@@ -78,7 +80,7 @@ func (tx *Tx) AllTurns() ([]Turn, error) {
 	return all(tx, turnFields, selectTurn+`ORDER BY position, id`)
 }
 
-// sameTurn asks for more than the id, which SQLite gives out again once a turn has ended.
+// sameTurn matches on more than the id, because SQLite gives an id out again once a turn has ended.
 const sameTurn = ` FROM turns WHERE id = $1 AND cause = $2 AND kind = $3 AND agent = $4`
 
 // Owed reports whether all of turns have yet to end. A stop, or the deletion of its

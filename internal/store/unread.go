@@ -12,7 +12,7 @@ type Unread struct {
 	Newest int64
 }
 
-// Unread returns that for each channel that has any among the hub's last 2,000 messages.
+// Unread returns the count for each channel that has unread messages among the hub's last 2,000 messages.
 func (tx *Tx) Unread(reader string) (map[string]Unread, error) {
 	type row struct {
 		channel string
@@ -23,7 +23,8 @@ func (tx *Tx) Unread(reader string) (map[string]Unread, error) {
 	err := each(tx, func(r *row) []any { return []any{&r.channel, &r.Count, &r.Newest} }, func(r row) error {
 		unread[r.channel] = r.Unread
 		return nil
-	}, `SELECT m.channel || '', COUNT(*), MAX(m.seq) FROM messages AS m LEFT JOIN console_reads AS r ON r.channel = m.channel
+	}, `SELECT m.channel || '', COUNT(*), MAX(m.seq) FROM messages AS m
+		LEFT JOIN console_reads AS r ON r.channel = m.channel
 		WHERE m.seq > (SELECT COALESCE(MAX(seq), 0) - 2000 FROM messages) AND m.seq > COALESCE(r.seq, 0)
 		AND m.author <> $1 AND m.type NOT IN ('receipt', 'progress', 'ignored', 'deleted') GROUP BY m.channel || ''`, reader)
 	return unread, err

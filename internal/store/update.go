@@ -24,9 +24,9 @@ type writer struct {
 // batch is the SQL transaction of one or more updates.
 type batch struct {
 	sql     *sql.Tx
-	updates int           // that it holds
-	err     error         // which undoes them all
-	ended   chan struct{} // closed when it is on disk, or undone
+	updates int           // how many updates the batch holds
+	err     error         // if set, all of the updates are undone
+	ended   chan struct{} // closed when the batch is on disk, or undone
 }
 
 // Update runs fn and commits, unless fn or one of its writes failed. It returns
@@ -39,7 +39,8 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 		return err
 	}
 	<-b.ended
-	if err = cmp.Or(b.err, err); err == nil && tx.drafted {
+	err = cmp.Or(b.err, err)
+	if err == nil && tx.drafted {
 		select {
 		case s.drafted <- struct{}{}:
 		default:
@@ -49,7 +50,7 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	return err
 }
 
-// run adds an update to the open batch, and ends that unless another is queued.
+// run adds an update to the open batch, and ends the batch unless another update is queued.
 func (w *writer) run(tx *Tx, fn func(*Tx) error) (*batch, error) {
 	w.queued.Add(1)
 	w.turn.Lock()
@@ -79,7 +80,7 @@ func (b *batch) add(tx *Tx, fn func(*Tx) error) error {
 	switch {
 	case first && tx.shared:
 		tx.exec(`SELECT pg_advisory_xact_lock($1)`, writeLock)
-	case !first: // the first is undone with the batch
+	case !first: // the first update needs no savepoint: it is undone with the batch
 		if _, b.err = b.sql.ExecContext(tx.ctx, `SAVEPOINT member`); b.err != nil {
 			return b.err
 		}
@@ -97,7 +98,8 @@ func (b *batch) add(tx *Tx, fn func(*Tx) error) error {
 		return err
 	}
 	if !first {
-		if tx.exec(`RELEASE SAVEPOINT member`); tx.err != nil {
+		tx.exec(`RELEASE SAVEPOINT member`)
+		if tx.err != nil {
 			return tx.err
 		}
 	}
@@ -110,5 +112,5 @@ func (b *batch) end() {
 	if b.err == nil && b.updates > 0 {
 		b.err = b.sql.Commit()
 	}
-	_ = b.sql.Rollback() // after a commit it fails, and after a failure that one counts
+	_ = b.sql.Rollback() // this fails after a commit, and after a failure the first error is the one to report
 }

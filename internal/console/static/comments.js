@@ -26,7 +26,7 @@ function edit(work, comment) {
   dialog.showModal();
 }
 
-// showComments lists them on each card, marks their lines, and has the No button say what it will do.
+// showComments lists the comments on each card, marks their lines, and has the No button say what it will do.
 export function showComments() {
   for (const list of document.querySelectorAll(".comments")) {
     const work = workOf(list);
@@ -35,13 +35,16 @@ export function showComments() {
     for (const row of rows) row.classList.toggle("commented", comments.some((c) => where(c) === where(placeOf(row))));
     if (list.dataset.shown === JSON.stringify(comments)) continue;
     list.dataset.shown = JSON.stringify(comments);
-    const items = comments.map((c) => element("li", {}, element("p", {}, element("code", {}, where(c)), " ", c.text), button("Edit", () => edit(work, c))));
-    list.replaceChildren(...(items.length ? items : [element("li", { className: "muted" }, "Press a line of the diff to comment on it.")]));
-    list.parentNode.querySelector(".reasoned button").textContent = items.length ? `Send back with ${items.length} comment${items.length > 1 ? "s" : ""}` : "No";
+    const items = comments.map((c) =>
+      element("li", {}, element("p", {}, element("code", {}, where(c)), " ", c.text), button("Edit", () => edit(work, c))));
+    const hint = element("li", { className: "muted" }, "Press a line of the diff to comment on it.");
+    list.replaceChildren(...(items.length ? items : [hint]));
+    list.parentNode.querySelector(".reasoned button").textContent =
+      items.length ? `Send back with ${items.length} comment${items.length > 1 ? "s" : ""}` : "No";
   }
 }
 
-// commentsFor returns them for a request's No, and nothing for any other form.
+// commentsFor returns the comments for a request's No, and nothing for any other form.
 export function commentsFor(form) {
   const comments = form.matches("[data-review] .reasoned") ? read(workOf(form)) : [];
   return comments.map((c) => `On ${where(c)}, which reads:\n    ${c.source}\n${c.text.trim()}`).join("\n\n");

@@ -39,7 +39,7 @@ export function compose(form) {
 
   function take({ dataset: { insert } }) {
     const word = typed() ?? "";
-    if (word.toLowerCase().startsWith(`${insert} `)) return; // it only shows the form
+    if (word.toLowerCase().startsWith(`${insert} `)) return; // the hint only shows the marker's usage
     const end = word ? text.selectionStart : 0;
     text.setRangeText(`${insert} `, end - word.length, end, "end");
     changed();
@@ -61,7 +61,8 @@ export function compose(form) {
   text.addEventListener("input", changed);
   text.addEventListener("blur", () => offer());
   hints.addEventListener("mousedown", (event) => event.preventDefault()); // the box keeps the focus
-  hints.addEventListener("click", ({ target }) => target.closest("[data-insert]") && take(target.closest("[data-insert]")));
+  hints.addEventListener("click", ({ target }) =>
+    target.closest("[data-insert]") && take(target.closest("[data-insert]")));
   byId("markers").addEventListener("click", () => {
     text.focus();
     offer("!");

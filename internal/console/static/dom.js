@@ -1,6 +1,6 @@
 export const byId = (id) => document.getElementById(id);
 
-// element makes one with some properties and children. Strings among those stay text.
+// element makes a DOM element with some properties and children. A child that is a string stays text.
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -9,7 +9,7 @@ export function element(tag, properties, ...children) {
 
 export const button = (label, onclick) => element("button", { type: "button", onclick }, label);
 
-// load and save keep a value in this browser, through a reload and a closed app. No value removes it.
+// load and save keep a value in this browser, through a reload and a closed app. Saving an empty value removes the key.
 export const load = (key) => JSON.parse(localStorage.getItem(key));
 
 export function save(key, value) {

@@ -16,7 +16,7 @@ function offer(link) {
 }
 
 function goIn() {
-  history.replaceState(null, "", location.pathname + location.search); // or only the fragment would change
+  history.replaceState(null, "", location.pathname + location.search); // otherwise only the fragment would change
   location.replace(isDoor ? "/console/" : location.href);
 }
 
@@ -26,7 +26,7 @@ form.addEventListener("submit", async (event) => {
     localStorage.getItem("proof"); // a browser that refuses storage must not spend the link
     const response = await fetch("/console/enter", { method: "POST", headers: { "Console-Proof": secret } });
     if (!response.ok) throw new Error(await response.text());
-    if (response.status !== 204) localStorage.setItem("proof", await response.text()); // else it was signed in already
+    if (response.status !== 204) localStorage.setItem("proof", await response.text()); // 204: already signed in
     goIn();
   } catch (error) {
     fault.textContent = error.message;
@@ -39,5 +39,5 @@ addEventListener("hashchange", readLink);
 document.getElementById("pasted").addEventListener("input", ({ target }) => offer(target.value));
 readLink();
 
-// A link from another site, as in a notification, comes without the cookie. This request has it.
+// A link from another site, as in a notification, comes without the cookie. This fetch does send the cookie.
 if (!secret && (await fetch("/console/")).ok) goIn();

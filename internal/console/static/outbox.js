@@ -13,10 +13,12 @@ let takeBack;
 function show() {
   byId("outbox")?.replaceChildren(...keys().map((key) => {
     const { message, fault } = load(key);
-    const words = element("p", { className: "typed" }, message.text || message.files.map((file) => file.name).join(", "));
+    const words = element("p", { className: "typed" },
+      message.text || message.files.map((file) => file.name).join(", "));
     if (sending.has(key)) return element("li", {}, words, element("small", {}, "Sending…"));
     const why = element("small", { role: "alert" }, fault ?? "It has not reached the hub.");
-    return element("li", { className: "failed" }, words, why, button("Send again", () => deliver(key)), button("Edit", () => edit(key)));
+    return element("li", { className: "failed" }, words, why,
+      button("Send again", () => deliver(key)), button("Edit", () => edit(key)));
   }));
 }
 
@@ -33,7 +35,8 @@ async function edit(key) {
     if (message && !(await hasArrived(message))) takeBack(message);
     save(key);
   } catch {
-    save(key, { message, fault: "It may have arrived, and the hub cannot be asked now. Try again once it can be reached." });
+    const fault = "It may have arrived, and the hub cannot be asked now. Try again once it can be reached.";
+    save(key, { message, fault });
   }
   show();
 }
@@ -65,7 +68,8 @@ export function enqueue(message) {
   unsettle();
 }
 
-// openOutbox is given what puts a message back in the box. It sends nothing unasked: an old command may no longer be wanted.
+// openOutbox is given the function that puts a message back in the box. It sends nothing
+// unasked: an old command may no longer be wanted.
 export function openOutbox(restore) {
   takeBack = restore;
   show();

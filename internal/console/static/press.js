@@ -9,7 +9,7 @@ const places = new WeakMap();
 let pressedAt = -Infinity;
 
 // look notes when each button has last moved, whatever moved it. The owner's own scrolling does not count. When
-// what is scrolled changes its size, the browser scrolls by itself, and that does count.
+// the scrolled area changes its size, the browser scrolls by itself, and that does count.
 function look() {
   for (const button of document.querySelectorAll(guarded)) {
     const { top, left } = button.getBoundingClientRect();

@@ -39,9 +39,11 @@ export async function send(message, drafted) {
   if (hubSigns()) return (await (await post("send", message)).json()).id;
 
   const sign = async (kind, tags, content) => {
-    const signed = await window.nostr.signEvent({ kind, tags, content, created_at: kind === event.kind ? event.created_at : Math.floor(Date.now() / 1000) });
+    const createdAt = kind === event.kind ? event.created_at : Math.floor(Date.now() / 1000);
+    const signed = await window.nostr.signEvent({ kind, tags, content, created_at: createdAt });
     if (!keys.includes(signed?.pubkey)) {
-      throw new Error("The extension's key is not the owner's. Switch to that key, or list this one for the owner in identities.yml.");
+      throw new Error("The extension's key is not the owner's. " +
+        "Switch to that key, or list this one for the owner in identities.yml.");
     }
     return signed;
   };
@@ -52,7 +54,7 @@ export async function send(message, drafted) {
 }
 
 // publish signs in (NIP-42) when the relay asks. To send an event twice is
-// harmless, so it goes at once, for a relay that never asks, and after a sign-in.
+// harmless, so the event is sent at once, in case the relay never asks, and again after a sign-in.
 function publish(url, event, signIn) {
   const socket = new WebSocket(url);
   let timer, auth, challenged, signedIn, unanswered = 0;

@@ -3,7 +3,7 @@
 //
 // A plan that passes Lint has an order in which every todo can run, and names
 // no path outside the repository. Its Hash covers every field, so an approval
-// of that hash is of nothing else. The package keeps no state, and runs none of
+// of that hash approves no other plan. The package keeps no state, and runs none of
 // a plan's commands.
 package plan
 
@@ -49,7 +49,7 @@ func (p Plan) Hash() string {
 }
 
 // Waves returns the todos' ids by depth of dependency, in the plan's order
-// within a wave. A todo that can never start, which Lint refuses, is in none.
+// within a wave. A todo that can never start, which Lint refuses, is in no wave.
 func (p Plan) Waves() [][]string {
 	var waves [][]string
 	done := map[string]bool{}
@@ -101,7 +101,8 @@ func (p Plan) String() string {
 		fmt.Fprintf(&b, "- Run:%s\n", command(qa))
 	}
 	if p.ShowsEvidence() {
-		b.WriteString("\nCode provides the folder $RATATOSKR_EVIDENCE, and runs these commands on the result and on the base. " +
+		b.WriteString("\nCode provides the folder $RATATOSKR_EVIDENCE, " +
+			"and runs these commands on the result and on the base. " +
 			"The owner is shown the files that they leave there, as after and before. They are no part of the diff.\n")
 	}
 	return b.String()
@@ -145,7 +146,8 @@ func code(texts ...string) string {
 
 // command renders a shell command as the rest of a list item.
 func command(text string) string {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "\n") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "\n") {
 		return " " + code(text)
 	}
 	fence := ticks(text, "```")
