@@ -47,7 +47,8 @@ func conclude(tx *store.Tx, c marker.Caller, t turn, answer marker.Answer, err e
 		answer.Command.Run(tx, c)
 	}
 	if answer.Stray != "" {
-		text := fmt.Sprintf("`%s` in %s's answer did not run: only a first line does.", answer.Stray, t.Agent)
+		text := fmt.Sprintf("`%s` in %s's answer did not run: a marker runs only on the first line.",
+			answer.Stray, t.Agent)
 		tx.Post(c.Say(store.Notice, text))
 	}
 }

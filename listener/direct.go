@@ -92,7 +92,7 @@ func (l *Listener) reportEncrypted(ctx context.Context, state *home.State, agent
 		}
 		if anyNew && tx.Once(topic, seen[0]) {
 			text := fmt.Sprintf("Someone has sent %s an encrypted direct message. "+
-				"Agents read none; write in a channel, and mention @%[1]s.", agent.Name)
+				"Agents read no direct messages; write in a channel, and mention @%[1]s.", agent.Name)
 			tx.Post(store.Post{Type: store.Notice, Ring: true, Text: text}.In(escalation.ID))
 		}
 		tx.Forget(topic, seen...)

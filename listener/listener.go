@@ -51,7 +51,7 @@ type Listener struct {
 	turns, outbox *lanes
 	pace          *pace
 	rosters       rosters
-	profileTried  sync.Map // the public keys for which publishProfiles has tried
+	profileTried  sync.Map // the public keys that publishProfiles has already tried
 	drafts        sync.Map // from each *agent.Draft to the post that it will be
 	reloaded      chan struct{}
 	feeds         atomic.Pointer[[]*feed] // written only by Run

@@ -13,7 +13,8 @@ import (
 func (l *Listener) Writing() (posts []store.Post) {
 	l.drafts.Range(func(draft, about any) bool {
 		p := about.(store.Post)
-		if p.Text = draft.(*agent.Draft).String(); strings.HasPrefix(p.Text, "!") {
+		p.Text = draft.(*agent.Draft).String()
+		if strings.HasPrefix(p.Text, "!") {
 			p.Text = l.parts.Table.Read(p.Text).Text
 		}
 		if p.Text != "" {

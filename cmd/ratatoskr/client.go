@@ -67,7 +67,8 @@ func (f clientFlags) open(dir homeDir) (*client, error) {
 
 // signingKey reads the file that --key names, or else the owner's key file.
 func signingKey(flag string) (key relay.Key, path string, err error) {
-	if path = flag; path == "" {
+	path = flag
+	if path == "" {
 		if path, err = home.OwnerKeyPath(); err != nil {
 			return key, path, err
 		}

@@ -102,7 +102,7 @@ func (t *terminal) ownersKey() (relay.Key, error) {
 	}
 	state := t.home.State()
 	if signer, _ := state.Author(key.Public()); signer.Handle != state.Owner {
-		return key, fmt.Errorf("the key in %s is not the owner's; use --key to name the file that holds the owner's key", path)
+		return key, fmt.Errorf("the key in %s is not the owner's; name the owner's key file with --key", path)
 	}
 	return key, nil
 }

@@ -146,12 +146,12 @@ func (r *Runner) runWithPictures(
 	}
 	why := "The refusal:\n" + prose.Quote(refusal.Error())
 	if tooLarge {
-		why = "With pictures the request is too large for it."
+		why = "With pictures the request is too large for the model."
 	}
 	err := r.store.Update(ctx, func(tx *store.Tx) error {
 		if tx.Once("unseen/"+name, fmt.Sprintf("%.16x", sha256.Sum256(t.pictures[0].Data))) {
 			tx.Post(store.Post{Origin: t.Origin, Type: store.Notice, Text: fmt.Sprintf(
-				"The model of %s on %s does not take the picture, so it goes on without. Say in words what that shows. %s",
+				"The model of %s on %s does not take the picture, so it goes on without it. Describe the picture in words. %s",
 				t.Agent, name, why)})
 		}
 		return nil

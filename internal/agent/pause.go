@@ -122,7 +122,8 @@ func (r *Runner) pause(
 			case r.Worker != "":
 				consequence = " Sessions that wait there move to another worker or the hub."
 			case faulty:
-				consequence = " Messages and sessions wait until it is back. Only one that keeps drawing this error is given up."
+				consequence = " Messages and sessions wait until it is back. " +
+					"A message or session is given up only if it keeps causing this error."
 			}
 			paused.Unheard(tx, o.Channel)
 			tx.Log(store.Entry{Stream: store.HubStream, Kind: "paused", Actor: p.Name, Cause: o.Cause(), Text: pause.Reason})

@@ -43,7 +43,8 @@ func (r *Runner) Work(
 			return result, err
 		}
 		told := len(steering)
-		if steering, err = job.Steering(ctx); len(steering) == told {
+		steering, err = job.Steering(ctx)
+		if len(steering) == told {
 			return result, err
 		}
 	}

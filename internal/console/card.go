@@ -56,7 +56,8 @@ func (c *console) card(ctx context.Context, cfg *config.Config, code string, roo
 	}
 	k.Place, k.Reworks = placeOf(cfg, session.Origin), k.Pending() && k.Kind.JudgesWork() && c.Conductor.Reworks(session)
 	if isBuild && k.Commit != "" && b.IsAbout(k.Approval) {
-		if k.Views = b.Views(); b.Proof != nil {
+		k.Views = b.Views()
+		if b.Proof != nil {
 			k.Proof = *b.Proof
 		}
 	}

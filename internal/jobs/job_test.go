@@ -71,7 +71,8 @@ func endsIn(t *testing.T, r *Runner, s store.Session, want string) {
 	said, err := store.Get(ctx, r.store, func(tx *store.Tx) ([]store.Entry, error) {
 		return tx.Latest(s.Origin.Stream(), 10)
 	})
-	if must(t, err); len(said) != 1 || !strings.HasPrefix(said[0].Text, want) {
+	must(t, err)
+	if len(said) != 1 || !strings.HasPrefix(said[0].Text, want) {
 		t.Errorf("got %+v", said)
 	}
 }

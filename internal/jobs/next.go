@@ -94,7 +94,7 @@ func (n Next) Waking(t store.Turn) Next {
 		t.Kind = store.Woken
 		err := tx.QueueTurns(s.Origin, t)
 		if errors.Is(err, store.ErrTooManyTurns) {
-			text := fmt.Sprintf("%s is not woken, because %v. A new message goes on from here.", t.Agent, err)
+			text := fmt.Sprintf("%s is not woken, because %v. Send a new message to continue.", t.Agent, err)
 			tx.Post(store.Post{Origin: s.Origin, Type: store.Notice, Text: text})
 			return nil
 		}

@@ -73,7 +73,8 @@ func TestASessionWhoseTerminalHasGoneWaitsAndCanGoOn(t *testing.T) {
 	} {
 		execute(t, r, step.statement)
 		must(t, ParkAbandoned(t.Context(), r.store))
-		if s = reread(t, r, s); s.State != step.want {
+		s = reread(t, r, s)
+		if s.State != step.want {
 			t.Fatalf("after %s it is %s", step.statement, s.State)
 		}
 	}

@@ -92,13 +92,15 @@ func (n *Notifier) send(ctx context.Context, next store.Notification) error {
 	i := slices.IndexFunc(targets, func(t target) bool { return t.id() == next.Target })
 	var failure error
 	if wanted && i >= 0 {
-		if failure = targets[i].deliver(ctx, state.Config, m); ctx.Err() != nil {
+		failure = targets[i].deliver(ctx, state.Config, m)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
 	return n.Store.Update(ctx, func(tx *store.Tx) error {
 		tx.EndNotification(next)
-		if lapsed := tx.DropLapsedSubscriptions(); lapsed > 0 {
+		lapsed := tx.DropLapsedSubscriptions()
+		if lapsed > 0 {
 			tell(tx, state, fmt.Sprintf("The sign-in of %s has expired, so no notification goes there any more. "+
 				"Run `ratatoskr console`, sign in again and turn them on.", prose.Count(lapsed, "browser")))
 		}
@@ -133,9 +135,9 @@ func settle(tx *store.Tx, state *home.State, tried store.Notification, t target,
 	switch {
 	case isFinal && refused.gone && t.browser != nil:
 		tx.Unsubscribe(t.browser.Browser)
-		consequence = "That browser gets no more; turn them on again under Notifications in its console."
+		consequence = "That browser gets no more notifications; turn them on again under Notifications in its console."
 	case isFinal || tx.Now.Sub(tried.Created) > giveUpAfter:
-		consequence = "It is not sent again. The test under Notifications in the console shows when that works."
+		consequence = "It is not sent again. To check delivery, use the test under Notifications in the console."
 	default:
 		tried.Due = tx.Now.Add(waits[min(tried.Tries, len(waits))-1])
 		tx.AddNotification(tried)

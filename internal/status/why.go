@@ -55,7 +55,7 @@ func why(tx *store.Tx, c marker.Call) error {
 func Why(tx *store.Tx, id string) (Chain, error) {
 	cause, named, err := firstCause(tx, strings.ToLower(id))
 	if errors.Is(err, store.ErrNotFound) {
-		return Chain{}, fmt.Errorf("%w %q; give that of a session, an approval's code, %d or more digits of a commit "+
+		return Chain{}, fmt.Errorf("%w %q; give a session's id, an approval's code, %d or more digits of a commit "+
 			"that the hub made, or %d or more of a message's id", ErrUnknownID, prose.Line(id, 70), shortestHash, shortestID)
 	}
 	if err != nil {

@@ -88,7 +88,8 @@ func (tx *Tx) findings(query string, args ...any) (list []*Finding, err error) {
 		}
 	}, func(f *Finding) error {
 		var known bool
-		if f.Sources, known = decoded[sources]; !known {
+		f.Sources, known = decoded[sources]
+		if !known {
 			if err := json.Unmarshal([]byte(sources), &f.Sources); err != nil {
 				return err
 			}

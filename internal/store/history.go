@@ -144,7 +144,8 @@ func (tx *Tx) abridge(messages []Message, o Origin) ([]Message, error) {
 // outcomeOf is a build's result up to the list of its gates' reports.
 func outcomeOf(result Message) string {
 	outcome, _, _ := strings.Cut(result.Content, "\n- ")
-	if outcome = prose.Head(outcome, outcomeBytes); outcome == result.Content {
+	outcome = prose.Head(outcome, outcomeBytes)
+	if outcome == result.Content {
 		return outcome
 	}
 	return outcome + "\n[the rest of the report of session " + result.Session + " is left out]"

@@ -21,7 +21,8 @@ func finds(t *testing.T, st *Store, query, want string) {
 	found, err := Get(t.Context(), st, func(tx *Tx) ([]Message, error) { return tx.SearchMessages("a", query, 3) })
 	var ids []string
 	for _, m := range found {
-		if ids = append(ids, m.ID); m.Gist != "" && m.Content != m.Gist {
+		ids = append(ids, m.ID)
+		if m.Gist != "" && m.Content != m.Gist {
 			t.Errorf("%q returns the text behind a gist", query)
 		}
 	}

@@ -43,7 +43,8 @@ func (tx *Tx) AddSpend(e Entry, session string, c Cost) {
 		tx.Now.Format(time.DateOnly), e.Actor, session, c.USD, c.NotionalUSD, c.UnpricedTokens)
 }
 
-const selectCost = `SELECT COALESCE(SUM(usd), 0), COALESCE(SUM(notional_usd), 0), COALESCE(SUM(unpriced_tokens), 0) FROM spend `
+const selectCost = `SELECT COALESCE(SUM(usd), 0), COALESCE(SUM(notional_usd), 0),
+	COALESCE(SUM(unpriced_tokens), 0) FROM spend `
 
 func costFields(c *Cost) []any { return []any{&c.USD, &c.NotionalUSD, &c.UnpricedTokens} }
 

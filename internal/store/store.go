@@ -55,8 +55,8 @@ func Open(ctx context.Context, home, database string) (*Store, error) {
 	}
 	s, file := &Store{shared: database != "", drafted: make(chan struct{}, 1)}, filepath.Join(home, SQLiteFile)
 	if _, statErr := os.Stat(file); s.shared && home != "" && statErr == nil {
-		return nil, fmt.Errorf("config.yml names a database, and %s may hold history that it lacks; "+
-			"bring that over with `ratatoskr move <address>`, or remove the file if it is a copy", file)
+		return nil, fmt.Errorf("config.yml names a database, and %s may hold history that the database lacks; "+
+			"copy the history with `ratatoskr move <address>`, or remove the file if it is a copy", file)
 	}
 	if s.shared {
 		err = s.openPostgres(ctx, database, dir)

@@ -4,7 +4,8 @@ import { button, byId, element } from "./dom.js";
 import { call, proof } from "./send.js";
 import { tellError } from "./toast.js";
 
-// A picture past these is more than a model takes, as a phone's photos are. It is scaled down to side.
+// A model takes no picture past maxBytes or maxSide, which a phone's photos often are. Such a
+// picture is scaled down so that its longest edge is `side` pixels.
 const [maxBytes, maxSide, side] = [3_750_000, 8000, 2560];
 
 async function fitted(file) {
@@ -28,11 +29,14 @@ export function attachments(changed) {
   function set(all) {
     files = all;
     const done = files.map((file) => {
-      const remove = Object.assign(button("×", () => set(files.filter((other) => other !== file))), { ariaLabel: `Remove ${file.name}` });
-      const preview = file.type.startsWith("image/") ? [element("img", { src: `/console/files/${file.hash}`, alt: "" })] : [];
+      const remove = Object.assign(button("×", () => set(files.filter((other) => other !== file))),
+        { ariaLabel: `Remove ${file.name}` });
+      const preview = file.type.startsWith("image/")
+        ? [element("img", { src: `/console/files/${file.hash}`, alt: "" })] : [];
       return element("li", {}, ...preview, element("span", {}, file.name), remove);
     });
-    byId("attached").replaceChildren(...done, ...[...uploads.values()].map((name) => element("li", { className: "muted" }, `Uploading ${name}…`)));
+    byId("attached").replaceChildren(...done,
+      ...[...uploads.values()].map((name) => element("li", { className: "muted" }, `Uploading ${name}…`)));
     changed();
   }
 
@@ -65,6 +69,7 @@ export function attachments(changed) {
     add([...event.dataTransfer.files]);
   });
 
-  // uploaded waits for those under way, and reports whether all have arrived.
-  return { set, list: () => files, uploading: () => uploads.size > 0, uploaded: async () => (await Promise.all(uploads.keys())).every(Boolean) };
+  // uploaded waits for the uploads under way, and reports whether all have arrived.
+  const uploaded = async () => (await Promise.all(uploads.keys())).every(Boolean);
+  return { set, list: () => files, uploading: () => uploads.size > 0, uploaded };
 }

@@ -36,7 +36,8 @@ export function showComments() {
     if (list.dataset.shown === JSON.stringify(comments)) continue;
     list.dataset.shown = JSON.stringify(comments);
     const items = comments.map((c) =>
-      element("li", {}, element("p", {}, element("code", {}, where(c)), " ", c.text), button("Edit", () => edit(work, c))));
+      element("li", {}, element("p", {}, element("code", {}, where(c)), " ", c.text),
+        button("Edit", () => edit(work, c))));
     const hint = element("li", { className: "muted" }, "Press a line of the diff to comment on it.");
     list.replaceChildren(...(items.length ? items : [hint]));
     list.parentNode.querySelector(".reasoned button").textContent =

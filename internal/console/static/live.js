@@ -26,8 +26,10 @@ function morph(node, fresh) {
   }
   const pairs = [...fresh.childNodes].map((child) => [spare.get(key(child))?.shift(), child]);
   for (const child of [...spare.values()].flat()) child.remove();
-  // Text makes way for elements, because one that is moved loses the focus.
-  for (const child of [...node.childNodes]) if (child.nodeType !== Node.ELEMENT_NODE && pairs.length > 1) child.remove();
+  // Text makes way for elements, because an element that is moved loses the focus.
+  for (const child of [...node.childNodes]) {
+    if (child.nodeType !== Node.ELEMENT_NODE && pairs.length > 1) child.remove();
+  }
   let next = node.firstChild;
   for (const [old, child] of pairs) {
     if (old && old === next) next = next.nextSibling;

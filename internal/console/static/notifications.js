@@ -8,7 +8,8 @@ navigator.serviceWorker?.register("/console/worker.js").catch(() => {}); // subs
 
 async function pushManager() {
   if (!navigator.serviceWorker || !window.PushManager) {
-    throw new Error("This browser has no Web Push here. Open the console over https; on an iPhone, add it to the Home Screen first.");
+    throw new Error("This browser has no Web Push here. " +
+      "Open the console over https; on an iPhone, add it to the Home Screen first.");
   }
   await navigator.serviceWorker.register("/console/worker.js");
   return (await navigator.serviceWorker.ready).pushManager;
@@ -18,8 +19,10 @@ const actions = {
   async subscribe({ dataset: { key } }) {
     const asked = window.Notification?.requestPermission(); // Safari asks only during the press itself
     const manager = await pushManager();
-    if ((await asked) !== "granted") throw new Error("The browser blocks this site's notifications. Allow them in its settings, and press again.");
-    await (await manager.getSubscription())?.unsubscribe(); // it may be for another key
+    if ((await asked) !== "granted") {
+      throw new Error("The browser blocks this site's notifications. Allow them in its settings, and press again.");
+    }
+    await (await manager.getSubscription())?.unsubscribe(); // an old subscription may be for another key
     await post("notifications", await manager.subscribe({ userVisibleOnly: true, applicationServerKey: key }));
     tell("Notifications are on for this device.", "taken");
   },

@@ -23,7 +23,8 @@ function look() {
   }
 }
 
-// unsettle is for whatever scrolls the page without the owner, or brings it back into view.
+// unsettle restarts every button's wait. It is called by whatever scrolls the
+// page without the owner, or brings it back into view.
 export function unsettle() {
   for (const button of document.querySelectorAll(guarded)) places.delete(button);
 }
