@@ -135,9 +135,8 @@ func (b *browser) press(keys string) {
 // focus puts the keyboard on an element, once that is shown.
 func (b *browser) focus(selector string) {
 	b.t.Helper()
-	eventually(b.t, selector+" to take the focus", func() bool {
-		return b.eval(fmt.Sprintf(`(document.querySelector(%q)?.focus(), document.activeElement.matches(%[1]q))`, selector)) == "true"
-	})
+	b.until(selector+" to take the focus", fmt.Sprintf(`document.readyState === "complete" &&
+		(document.querySelector(%q)?.focus(), document.activeElement.matches(%[1]q))`, selector))
 }
 
 // use works a button or a link by keyboard.

@@ -36,7 +36,7 @@ func (j *Job) Update(ctx context.Context, fn func(*store.Tx, store.Session) erro
 		if err != nil {
 			return err
 		}
-		if s.Epoch != j.Epoch {
+		if s.Epoch != j.Epoch || s.State.Ended() {
 			return errTakenOver
 		}
 		return fn(tx, s)

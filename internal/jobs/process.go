@@ -54,6 +54,11 @@ func (r *Runner) serve(ctx context.Context, queue string) error {
 	if err != nil {
 		return err
 	}
+	if !p.isHub() { // before the session runs, or a terminal's could be taken for abandoned
+		if err := r.store.RenewLease(ctx, queue); err != nil {
+			return err
+		}
+	}
 	if err := r.store.Update(ctx, p.takeOver); err != nil {
 		return err
 	}
@@ -76,7 +81,7 @@ func (p *process) takeOver(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	tx.EndLease(p.queue)
+	tx.DropLapsedLeases()
 	for _, s := range open {
 		if queueOf(s) == p.queue && s.State != store.Queued {
 			p.enqueue(tx, s)

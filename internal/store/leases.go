@@ -37,11 +37,13 @@ func (s *Store) RenewLease(ctx context.Context, holder string) error {
 	return err
 }
 
-// EndLease says that a worker or a terminal has stopped. It also drops what
-// is kept for holders whose leases have lapsed.
-func (tx *Tx) EndLease(holder string) {
+// EndLease says that a worker or a terminal has stopped.
+func (tx *Tx) EndLease(holder string) { tx.exec(`DELETE FROM workers WHERE id = $1`, holder) }
+
+// DropLapsedLeases removes what is kept for the workers and terminals that have gone.
+func (tx *Tx) DropLapsedLeases() {
 	_, holds := leaseClock(tx.shared)
-	tx.exec(`DELETE FROM workers WHERE id = $1 OR NOT (`+holds+`)`, holder)
+	tx.exec(`DELETE FROM workers WHERE NOT (` + holds + `)`)
 	tx.exec(`DELETE FROM pauses WHERE worker <> '' AND worker NOT IN (SELECT id FROM workers)`)
 }
 

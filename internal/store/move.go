@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, err error) {
 func copyTable(ctx context.Context, from *Tx, to pgx.Tx, table string) (int64, error) {
 	var used bool
 	if err := to.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM `+table+`)`).Scan(&used); err != nil || used {
-		return 0, errors.Join(err, errors.New("it must be empty; name a new database"))
+		return 0, cmp.Or(err, errors.New("it must be empty; name a new database"))
 	}
 	type field struct {
 		name, kind string
