@@ -9,6 +9,7 @@ linters:
     - errorlint
     - exhaustive
     - gocritic
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -28,6 +29,11 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [lll]
+        source: '\s`[a-z]+:"' # a struct tag cannot be broken
+      - linters: [lll]
+        path: _test\.go
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -77,7 +77,8 @@ func inWord(r rune) bool {
 
 // list runs from a colon that ends a line through the paragraph after it, and
 // on through each paragraph that is indented or starts as an item does.
-var list = regexp.MustCompile(`[:：][*_ \t\r]*\n\s*.+(?:\n[ \t]*\S.*|\n\s*\n(?:[ \t]+\S|[-*+•–]|(?:\d+|\pL)[.)]).*)*`)
+var list = regexp.MustCompile(`[:：][*_ \t\r]*\n\s*.+` +
+	`(?:\n[ \t]*\S.*|\n\s*\n(?:[ \t]+\S|[-*+•–]|(?:\d+|\pL)[.)]).*)*`)
 
 // sentences returns the sentences of text that overlap start to end. A list is
 // one sentence with the words that lead it, since they may forbid every item.

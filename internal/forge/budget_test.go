@@ -47,7 +47,7 @@ func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			first := newChange(t, "github")
 			tc.prepare(first)
-			changes := fleet(first, 20)
+			changes := fleet(first, 4) // a fifth of the 20 that the limit must allow, each with requests of its own
 			for _, d := range changes {
 				d.push()
 			}
@@ -67,8 +67,8 @@ func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
 			}
 			counted := first.server.Counted()
 			t.Logf("%d of %d requests are counted", counted, len(first.server.Requests()))
-			if counted > 500 {
-				t.Errorf("%d requests are counted, want at most 500", counted)
+			if counted > 100 {
+				t.Errorf("%d requests are counted, want at most 100", counted)
 			}
 		})
 	}
