@@ -84,12 +84,13 @@ func (r *Runner) pause(
 		faulty := trouble.Trouble == model.Faulty
 		if !pause.Until.After(tx.Now) { // calls that fail together count once
 			if faulty {
-				if own, err := ownFault(tx, o, p, pause.Provider == ""); own || err != nil {
+				actor := path.Join(r.Worker, p.Name) // each machine judges by the faults that it has seen itself
+				if own, err := ownFault(tx, o, actor, pause.Provider == ""); own || err != nil {
 					verdict = trouble
 					return err
 				}
 				tx.Log(store.Entry{
-					Stream: o.Stream(), Kind: faultEntry, Actor: p.Name, Cause: o.Cause(), Text: "an internal error",
+					Stream: o.Stream(), Kind: faultEntry, Actor: actor, Cause: o.Cause(), Text: "an internal error",
 				})
 			}
 			pause.Strikes++
@@ -97,6 +98,7 @@ func (r *Runner) pause(
 		}
 		reason := strings.TrimSuffix(trouble.Reason, ".")
 		pause.Worker, pause.Provider, pause.Settings = r.Worker, p.Name, settings(p)
+		pause.Stalls = !hasNext
 		name := p.Name
 		if r.Worker != "" {
 			name += " on " + r.Worker
@@ -139,12 +141,12 @@ func (r *Runner) pause(
 
 // ownFault reports whether o's request looks like the cause of its internal
 // errors. The provider is well if its last call succeeded.
-func ownFault(tx *store.Tx, o store.Origin, p config.Provider, well bool) (bool, error) {
+func ownFault(tx *store.Tx, o store.Origin, actor string, well bool) (bool, error) {
 	entries, err := tx.Entries(o.Cause())
 	faults, inARow := 0, 0
 	for _, e := range entries {
 		switch {
-		case e.Kind == faultEntry && e.Actor == p.Name:
+		case e.Kind == faultEntry && e.Actor == actor:
 			faults, inARow = faults+1, inARow+1
 		case e.Kind == "spend": // the request has been served since
 			inARow = 0

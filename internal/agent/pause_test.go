@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/ratatoskr/ratatoskr/config"
 	"github.com/ratatoskr/ratatoskr/internal/agent/model"
@@ -13,6 +14,7 @@ import (
 
 // In a history, F is the request's own 500, f another request's, and d a 503. S is
 // a success of its own, and s another's. Each comes once the pause is over.
+// A digit moves the request to the worker of that number.
 func TestWhenARequestIsGivenUp(t *testing.T) {
 	for history, want := range map[string]bool{
 		"dddF":                        false,
@@ -20,6 +22,7 @@ func TestWhenARequestIsGivenUp(t *testing.T) {
 		strings.Repeat("f", 10) + "F": false,
 		"FsF":                         false,
 		"FFFSF":                       false,
+		"1F2F3F4F":                    false,
 		"FFFsF":                       true,
 		strings.Repeat("F", 11):       true,
 	} {
@@ -31,6 +34,10 @@ func TestWhenARequestIsGivenUp(t *testing.T) {
 			defer st.Close()
 			r, p := NewRunner(st, nil), config.Provider{Name: "main"}
 			for i, event := range history {
+				if unicode.IsDigit(event) {
+					r.Worker = store.WorkerPrefix + string(event)
+					continue
+				}
 				o := store.Origin{Channel: "general", Causes: []string{"another"}}
 				if event != 'f' && event != 's' {
 					o.Causes = []string{"ours"}

@@ -28,10 +28,13 @@ func Done(text string) Next { return Next{state: store.Done, text: text} }
 func Stopped(text string) Next { return Next{state: store.Stopped, text: text} }
 
 // Failed turns a step's error into a Next, so that the step can add effects to it. A full disk
-// is no fault of the work, so it gives a Wait instead of a failure.
+// or a lost database is no fault of the work, so it gives a wait instead of a failure.
 func (j *Job) Failed(err error) Next {
 	if errors.Is(err, syscall.ENOSPC) || store.IsFull(err) {
 		return Wait(time.Minute, "The disk is full; it goes on by itself once there is room.")
+	}
+	if errors.Is(err, store.ErrUnreachable) {
+		return Poll(2*time.Second, "The database could not be reached; it goes on by itself.")
 	}
 	return Next{state: store.Failed, text: fmt.Sprintf("Failed (%s): %s", j.Title, prose.Sentence(err.Error()))}
 }

@@ -53,9 +53,9 @@ func (tx *Tx) Leaseholders() ([]string, error) { return tx.leaseholders(`TRUE`) 
 // LiveWorkers lists the workers that are alive, the least busy first.
 func (tx *Tx) LiveWorkers() ([]string, error) { return tx.leaseholders(isWorker) }
 
-// ReadyWorkers is LiveWorkers without the workers that have had a provider paused just now.
+// ReadyWorkers is LiveWorkers without the workers whose last provider has just been paused.
 func (tx *Tx) ReadyWorkers() ([]string, error) {
-	const untroubled = ` AND id NOT IN (SELECT worker FROM pauses WHERE until > $1)`
+	const untroubled = ` AND id NOT IN (SELECT worker FROM pauses WHERE stalls AND until > $1)`
 	return tx.leaseholders(isWorker+untroubled, tx.Now.Add(-restAfterPause).UnixMilli())
 }
 

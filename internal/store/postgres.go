@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"strings"
 	"time"
 
@@ -141,6 +144,24 @@ func (s *Store) ClaimHub(ctx context.Context) (err error) {
 	}
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == "55P03" { // lock_not_available
 		return ErrClaimed
+	}
+	return err
+}
+
+// ErrUnreachable is in the error of a transaction that had no connection to PostgreSQL, or lost it.
+var ErrUnreachable = errors.New("the database cannot be reached")
+
+// markUnreachable takes a transaction's error. No transaction uses the network for anything but the database.
+func markUnreachable(err error) error {
+	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	_, broken := errors.AsType[*net.OpError](err)
+	server, said := errors.AsType[*pgconn.PgError](err)
+	// Class 08 is about connections, 57P about a shutdown, and 25P03 is the timeout for an idle transaction.
+	hungUp := said && (strings.HasPrefix(server.Code, "08") || strings.HasPrefix(server.Code, "57P") ||
+		server.Code == "25P03")
+	closed := errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
+	if refused || broken || hungUp || closed {
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return err
 }

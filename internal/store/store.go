@@ -95,11 +95,11 @@ func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
 	tx := s.newTx(ctx, &s.read)
 	var err error
 	if tx.sql, err = s.read.db.BeginTx(tx.ctx, nil); err != nil {
-		return err
+		return markUnreachable(err)
 	}
 	defer tx.prepare()
 	defer tx.sql.Rollback() //nolint:errcheck // it has written nothing
-	return tx.run(fn)
+	return markUnreachable(tx.run(fn))
 }
 
 // Get is View for a single result.

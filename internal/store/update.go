@@ -36,7 +36,7 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	tx := s.newTx(ctx, &s.write.pool)
 	b, err := s.write.run(tx, fn)
 	if b == nil {
-		return err
+		return markUnreachable(err)
 	}
 	<-b.ended
 	err = cmp.Or(b.err, err)
@@ -47,7 +47,7 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 		}
 	}
 	tx.prepare()
-	return err
+	return markUnreachable(err)
 }
 
 // run adds an update to the open batch, and ends the batch unless another update is queued.

@@ -8,8 +8,9 @@ CREATE TABLE machine_pauses (
     reason   TEXT NOT NULL,
     until    BIGINT NOT NULL,
     strikes  INTEGER NOT NULL,
+    stalls   BOOLEAN NOT NULL,
     PRIMARY KEY (worker, provider)
 );
-INSERT INTO machine_pauses SELECT '', provider, settings, reason, until, strikes FROM pauses;
+INSERT INTO machine_pauses SELECT '', provider, settings, reason, until, strikes, TRUE FROM pauses;
 DROP TABLE pauses;
 ALTER TABLE machine_pauses RENAME TO pauses;
