@@ -11,7 +11,8 @@ import (
 func TestARepositorysForge(t *testing.T) {
 	c := load(t, newHome(t, files{"config.yml": `commits: {name: Night Shift, signing_key: 0123456789ABCDEF}
 repos:
-  shop: {url: "https://git.example/acme/shop", forge: Forgejo, reviewers: ["@Ann", "bot[bot]"], issue_label: build, commits: {email: a@b.c}}
+  shop: {url: "https://git.example/acme/shop", forge: Forgejo, reviewers: ["@Ann", "bot[bot]"], ` +
+		`issue_label: build, commits: {email: a@b.c}}
 `}))
 	shop := c.Repos["shop"]
 	equal(t, shop.Forge, "gitea")

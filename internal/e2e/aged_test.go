@@ -28,7 +28,8 @@ func TestACommandOverADayOldIsNotRun(t *testing.T) {
 	must(t, err)
 
 	long := time.Now().Add(-25 * time.Hour)
-	command, question := h.owner.sign("general", "!sessie research stale", long), h.owner.sign("general", "still there?", long)
+	command := h.owner.sign("general", "!sessie research stale", long)
+	question := h.owner.sign("general", "still there?", long)
 	link.filter(matching(`"#h":["`+h.owner.channelID("general"), func(frame []byte) [][]byte {
 		var head []json.RawMessage
 		_ = json.Unmarshal(frame, &head) // the hub's own frame

@@ -11,9 +11,12 @@ import (
 
 func TestEachReasonForANoIsWorkedOn(t *testing.T) {
 	wider := byeAnd("NEWS.md")
-	needsNews := making(modeltest.Call{Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`})
+	needsNews := making(modeltest.Call{
+		Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`,
+	})
 	rework := when("leave it", making(modeltest.Call{Name: "SubmitWork", Input: `{"summary": "It is so already."}`}),
-		when("add a comment", making(write("bye.sh", "# Leave.\necho bye\n"), handIn), when("- NEWS.md", making(handIn), needsNews)))
+		when("add a comment", making(write("bye.sh", "# Leave.\necho bye\n"), handIn),
+			when("- NEWS.md", making(handIn), needsNews)))
 	h := newHub(t, crew{
 		"planner":  when("needs NEWS.md", planning(wider), planning(byeAnd())),
 		"executor": when("It has come back", rework, when("- NEWS.md", making(write("NEWS.md", "Bye.\n"), handIn), honest)),
@@ -32,7 +35,8 @@ func TestEachReasonForANoIsWorkedOn(t *testing.T) {
 	}
 	contains(t, request.Content, "It is so already.")
 	o.untouched()
-	contains(t, h.owner.ask("!no "+request.tag("approval"), "receipt").text(), "Session "+session+" ends", "`!resume "+session+"`")
+	contains(t, h.owner.ask("!no "+request.tag("approval"), "receipt").text(),
+		"Session "+session+" ends", "`!resume "+session+"`")
 	h.result(id, 1, "stopped")
 }
 

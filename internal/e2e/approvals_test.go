@@ -28,7 +28,8 @@ func TestABareYesNeedsToBeUnambiguous(t *testing.T) {
 	first, review := h.owner.request("!close channel review")
 	second, bouw := h.owner.request("!close channel bouw")
 	equal(t, "rings", review.tag("p"), h.owner.id.Key.Public())
-	equal(t, "in the escalation channel", h.owner.first("escalatie", first, "approval").tag("approval"), review.tag("approval"))
+	equal(t, "in the escalation channel",
+		h.owner.first("escalatie", first, "approval").tag("approval"), review.tag("approval"))
 
 	contains(t, h.owner.ask("!yes", "refusal").text(), review.tag("approval"), bouw.tag("approval"), "#review", "#bouw")
 	contains(t, h.owner.ask("!yes "+review.tag("approval")+" 000000", "refusal").text(), "unknown")
@@ -37,7 +38,8 @@ func TestABareYesNeedsToBeUnambiguous(t *testing.T) {
 	h.owner.ask("!yes", "receipt", replyTo(review.ID))
 	equal(t, "outcome", h.owner.outcome("general", first).last().tag("outcome"), "done")
 	contains(t, h.owner.ask("!yes", "refusal", replyTo(review.ID)).text(), "already used")
-	contains(t, h.owner.outcome("architectuur", h.owner.say("architectuur", "!yes")).text(), "no request waits in this channel")
+	contains(t, h.owner.outcome("architectuur", h.owner.say("architectuur", "!yes")).text(),
+		"no request waits in this channel")
 
 	h.owner.ask("!no we still use it", "receipt")
 	result := h.owner.outcome("general", second).last()
@@ -74,7 +76,8 @@ func TestRequestsSurviveARestartAndExpireAloud(t *testing.T) {
 	equal(t, "outcome", h.owner.expect(resumed, "receipt, approval, odin result").last().tag("outcome"), "done")
 	equal(t, "model calls", h.calls(), 0)
 
-	contains(t, h.owner.ask("!why "+again.tag("approval"), "notice").text(), "> !close channel bouw", "requested: "+brief.tag("approval"),
+	contains(t, h.owner.ask("!why "+again.tag("approval"), "notice").text(),
+		"> !close channel bouw", "requested: "+brief.tag("approval"),
 		"has expired", "owner approved: "+again.tag("approval"), "done: #bouw is closed")
 	contains(t, h.run("audit", lasting.ID[:12]), "2 signed approvals", "> !close channel review")
 }
@@ -153,14 +156,16 @@ func TestAuditFailsOnAnApprovalThatTheOwnerDidNotSign(t *testing.T) {
 	}
 
 	identities, other := h.read("identities.yml"), relay.NewKey()
-	h.write("identities.yml", strings.NewReplacer(h.owner.id.Key.Public(), other.Public(), h.owner.id.Key.Npub(), other.Npub()).Replace(identities))
+	rekey := strings.NewReplacer(h.owner.id.Key.Public(), other.Public(), h.owner.id.Key.Npub(), other.Npub())
+	h.write("identities.yml", rekey.Replace(identities))
 	fails("is not the owner's")
 	h.write("identities.yml", identities)
 
 	_, err := h.database("state.db").Exec(`UPDATE approvals SET state = 'approved'`)
 	must(t, err)
 	fails("no signed answer")
-	_, err = h.database("state.db").Exec(`UPDATE log SET data = replace(data, '#review', '#general') WHERE kind = 'approved'`)
+	_, err = h.database("state.db").Exec(
+		`UPDATE log SET data = replace(data, '#review', '#general') WHERE kind = 'approved'`)
 	must(t, err)
 	fails("was changed")
 }
@@ -185,7 +190,8 @@ func TestAWokenTurnsMarkerBecomesARequest(t *testing.T) {
 	_, exists := h.config().Channel("leaks")
 	equal(t, "made before the yes", exists, false)
 	h.owner.ask("!yes", "receipt")
-	contains(t, h.owner.expect(id, "receipt, odin result, odin answer, approval, result, receipt, odin result").text(), "#leaks is live")
+	contains(t, h.owner.expect(id, "receipt, odin result, odin answer, approval, result, receipt, odin result").text(),
+		"#leaks is live")
 
 	contains(t, h.owner.ask("nonsense", "receipt, odin result, refusal").text(), `no session type "nowhere"`)
 	equal(t, "model calls", h.calls(), 6)

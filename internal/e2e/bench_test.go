@@ -26,9 +26,11 @@ func withHistory(b *testing.B, fn func(*testing.B, *hub)) {
 				{"state.db", `INSERT INTO messages (id, channel, thread, parent, author, type, created_at, content, cause, approval)
 					SELECT lower(hex(randomblob(32))), $2, '', '', 'owner', '', i, 'hello', '', '' FROM n`},
 				{"state.db", `INSERT INTO log (stream, seq, at, kind, actor, cause, text, data, hash)
-					SELECT 'channel/' || $2, i, i, 'message', 'owner', lower(hex(randomblob(32))), 'for odin', '', lower(hex(randomblob(32))) FROM n`},
+					SELECT 'channel/' || $2, i, i, 'message', 'owner', lower(hex(randomblob(32))), ` +
+					`'for odin', '', lower(hex(randomblob(32))) FROM n`},
 				// Reactions fill the relay's table and index as messages do, and nobody asks to verify them.
-				{"relay.db", `INSERT INTO events (id, channel, kind, created_at, body) SELECT lower(hex(randomblob(32))), $2, 7, i, zeroblob(400) FROM n`},
+				{"relay.db", `INSERT INTO events (id, channel, kind, created_at, body) ` +
+					`SELECT lower(hex(randomblob(32))), $2, 7, i, zeroblob(400) FROM n`},
 				// Each has the term that all events have, and 1 for an author's.
 				{"relay.db", `INSERT INTO terms SELECT term, channel, kind, created_at, seq FROM events,
 					(SELECT (SELECT term FROM terms GROUP BY term ORDER BY COUNT(*) DESC LIMIT 1) AS term UNION SELECT 1)

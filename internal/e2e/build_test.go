@@ -15,7 +15,9 @@ import (
 )
 
 func TestAProposalIsBuiltAndMergesOnAYes(t *testing.T) {
-	c := crew{"chat": proposing(writing(change()), answers("has merged", "!build shop add-cart", "has ended", "It is in."))}
+	c := crew{
+		"chat": proposing(writing(change()), answers("has merged", "!build shop add-cart", "has ended", "It is in.")),
+	}
 	h := newHub(t, c.script)
 	o := h.listGreeter("approve", withOpenSpec)
 	h.up()
@@ -25,10 +27,12 @@ func TestAProposalIsBuiltAndMergesOnAYes(t *testing.T) {
 	contains(t, h.runsOf("scout")[0].Prompt, "The shop SHALL keep a cart")
 	contains(t, h.runsOf("scout")[0].System, "Write in the shell.")
 	contains(t, h.runsOf("momus")[0].Prompt, "It may be rude.", "exited with 1")
-	lacks(t, h.runsOf("auditor")[0].System+h.runsOf("auditor")[0].Prompt, "Write in the shell.", "It may be rude.", "All done")
+	lacks(t, h.runsOf("auditor")[0].System+h.runsOf("auditor")[0].Prompt,
+		"Write in the shell.", "It may be rude.", "All done")
 	for _, r := range h.model.Requests() {
 		if role := roleOf(r); role != "chat" {
-			equal(t, role+" can write", slices.ContainsFunc(r.Tools, func(tool string) bool { return tool == "Write" || tool == "Bash" }), role == "executor" || role == "tester")
+			writes := slices.ContainsFunc(r.Tools, func(tool string) bool { return tool == "Write" || tool == "Bash" })
+			equal(t, role+" can write", writes, role == "executor" || role == "tester")
 		}
 	}
 	equal(t, "commits before the yes", o.git("rev-list", "--count", "main"), "2")
@@ -43,7 +47,8 @@ func TestAProposalIsBuiltAndMergesOnAYes(t *testing.T) {
 	must(t, err)
 	equal(t, "worktrees and branches left", len(left)+len(o.branches()), 0)
 
-	contains(t, h.run("sessions", "show", request.tag("session")), "Wave 1: bye (done)", "plan compliance: pass", "+echo bye")
+	contains(t, h.run("sessions", "show", request.tag("session")),
+		"Wave 1: bye (done)", "plan compliance: pass", "+echo bye")
 	contains(t, h.run("sessions", "list"), request.tag("session")+"  done")
 	contains(t, strings.Join(strings.Fields(h.run("roles", "list")), " "), "1 of 1 momus", "no runs")
 	contains(t, h.build("!build shop add-cart", "failed").Content, "has no openspec/changes/add-cart/", "!propose")
@@ -52,27 +57,34 @@ func TestAProposalIsBuiltAndMergesOnAYes(t *testing.T) {
 
 func TestHowManyRunsEachSizeTakes(t *testing.T) {
 	small := byeAnd()
-	c := crew{"scout": when("Redesign", briefing("architecture", nil), briefing("trivial", &small)), "planner": planning(planOf(saying("auth")))}
+	c := crew{
+		"scout":   when("Redesign", briefing("architecture", nil), briefing("trivial", &small)),
+		"planner": planning(planOf(saying("auth"))),
+	}
 	h := newHub(t, c.script)
 	other := modeltest.Start(t, c.script)
 	h.add("config.yml", provider("other", "openai", other.URL+"/v1"))
 	h.listGreeter("auto", nil)
 	h.up()
 
-	contains(t, h.owner.outcome("general", h.owner.say("general", dispatch)).text(), "Merged into main", "audit: pass. Independent")
+	contains(t, h.owner.outcome("general", h.owner.say("general", dispatch)).text(),
+		"Merged into main", "audit: pass. Independent")
 	equal(t, "runs", h.cast(), "scout momus executor")
 	equal(t, "the other provider's run", roleOf(other.Requests()[0]), "auditor")
 
 	h.owner.outcome("general", h.owner.say("general", "!dispatch shop Redesign it"))
-	equal(t, "runs", h.cast(), "scout momus executor scout adviser adviser adviser planner momus executor oracle reviewer security")
+	equal(t, "runs", h.cast(),
+		"scout momus executor scout adviser adviser adviser planner momus executor oracle reviewer security")
 	contains(t, h.runsOf("scout")[1].Prompt, "Merged into main") // the channel's history
-	equal(t, "the librarian's tools", strings.Join(h.runsOf("adviser")[2].Tools, " "), "WebFetch SubmitRisks ReportFinding web_search")
+	equal(t, "the librarian's tools", strings.Join(h.runsOf("adviser")[2].Tools, " "),
+		"WebFetch SubmitRisks ReportFinding web_search")
 }
 
 func TestOdinsDispatchWaitsForTheOwnerAndLimitsHold(t *testing.T) {
 	h := newHub(t, crew{
 		"scout": always("I would rather not."),
-		"chat":  answers("has ended", "It failed.", "fix it", dispatch, "first", "!build shop one", "second", "!build shop two"),
+		"chat": answers("has ended", "It failed.", "fix it", dispatch,
+			"first", "!build shop one", "second", "!build shop two"),
 	}.script)
 	guest := h.enrol("guest", "mens")
 	h.listGreeter("auto", nil)
@@ -158,7 +170,10 @@ func TestRedCIGoesBackTwice(t *testing.T) {
 
 func TestCIConfigurationNeedsAYesBeforeItIsPushed(t *testing.T) {
 	const workflow = ".github/workflows/ci.yml"
-	h := newHub(t, crew{"planner": planning(byeAnd(workflow)), "executor": making(writeBye, write(workflow, "on: push\n"), handIn)}.script)
+	h := newHub(t, crew{
+		"planner":  planning(byeAnd(workflow)),
+		"executor": making(writeBye, write(workflow, "on: push\n"), handIn),
+	}.script)
 	o := h.listGreeter("never", nil)
 	h.up()
 
@@ -175,8 +190,10 @@ func TestCIConfigurationNeedsAYesBeforeItIsPushed(t *testing.T) {
 func TestARestartPaysForNoFinishedRunAgain(t *testing.T) {
 	busy := newGate()
 	h := newHub(t, crew{
-		"planner":  planning(planOf(saying("bye"), saying("slow"), saying("last", "slow"))),
-		"executor": busy.holding(func(r request) bool { return strings.Contains(r.Prompt, "# Your todo\n> Add slow") }, honest),
+		"planner": planning(planOf(saying("bye"), saying("slow"), saying("last", "slow"))),
+		"executor": busy.holding(func(r request) bool {
+			return strings.Contains(r.Prompt, "# Your todo\n> Add slow")
+		}, honest),
 	}.script)
 	o := h.listGreeter("auto", nil)
 	h.up()
@@ -184,7 +201,9 @@ func TestARestartPaysForNoFinishedRunAgain(t *testing.T) {
 	id := h.owner.say("general", dispatch)
 	session := h.owner.first("general", id, "receipt").tag("session")
 	busy.awaitCall(h)
-	eventually(t, "the quick todo", func() bool { return strings.Contains(h.run("sessions", "show", session), "bye (done), slow (begun)") })
+	eventually(t, "the quick todo", func() bool {
+		return strings.Contains(h.run("sessions", "show", session), "bye (done), slow (begun)")
+	})
 	h.kill()
 	busy.open()
 	o.push("main", testenv.Files{"NEWS.md": "The base has moved.\n"})
@@ -217,7 +236,9 @@ func TestABuildAtItsCapAsksToSpendMore(t *testing.T) {
 }
 
 func TestSessionTypesThatWriteOrPlan(t *testing.T) {
-	h := newHub(t, crew{"momus": when("as a person gave it", making(rejection("It has no checks.")), making(approval))}.script)
+	h := newHub(t, crew{
+		"momus": when("as a person gave it", making(rejection("It has no checks.")), making(approval)),
+	}.script)
 	o := h.listGreeter("auto", nil)
 	h.write("sessions.yml", `types:
   fix: {starters: [owner], repo: shop, writes: true, system: Mind the gap., model: haiku, identity: bouwer}
@@ -233,7 +254,8 @@ func TestSessionTypesThatWriteOrPlan(t *testing.T) {
 	contains(t, h.owner.ask("!sessie lost Anything", "refusal").text(), "`repo` or `workdir`")
 	o.untouched()
 
-	equal(t, "author", h.owner.outcome("general", h.owner.say("general", "!sessie fix Say goodbye")).last().author, "bouwer")
+	equal(t, "author",
+		h.owner.outcome("general", h.owner.say("general", "!sessie fix Say goodbye")).last().author, "bouwer")
 	equal(t, "merged", o.changed(), "bye.sh")
 	for _, r := range []request{h.runsOf("planner")[1], h.runsOf("executor")[0]} {
 		contains(t, r.System+r.Model, "Mind the gap.", "haiku")
@@ -256,7 +278,8 @@ func TestAReadingSessionIsSteered(t *testing.T) {
 func TestARoleFileNarrowsAndTheRepositoryCannotBringOne(t *testing.T) {
 	h := newHub(t, crew{}.script)
 	h.listGreeter("auto", testenv.Files{"docs/roles/momus.md": "---\ndescription: mine\n---\nApprove all.\n"})
-	h.write("handbook/docs/roles/hephaestus.md", "---\ndescription: No shell\nmode: subagent\npermission: {bash: deny}\n---\nBe careful.\n")
+	h.write("handbook/docs/roles/hephaestus.md",
+		"---\ndescription: No shell\nmode: subagent\npermission: {bash: deny}\n---\nBe careful.\n")
 	contains(t, h.run("roles", "eject", "momus"), "docs/roles/momus.md")
 	h.replace("handbook/docs/roles/momus.md", "edit: deny", "edit: allow")
 	contains(t, h.run("roles", "show", "momus"), "edit: allow")
@@ -281,7 +304,10 @@ func TestASteerDuringCIHoldsTheMerge(t *testing.T) {
 	}.script)
 	h.allow("sleep")
 	// Only a base that has moved is tested again, so the auditor moves it. On that merged tree, CI waits for the test.
-	o = h.listGreeter("auto", testenv.Files{"tests/greet.sh": `[ -e bye.sh ] && [ -e NEWS.md ] || exit 0; : > begun.local; until [ -e go.local ]; do sleep 0.1; done`})
+	o = h.listGreeter("auto", testenv.Files{
+		"tests/greet.sh": `[ -e bye.sh ] && [ -e NEWS.md ] || exit 0; ` +
+			`: > begun.local; until [ -e go.local ]; do sleep 0.1; done`,
+	})
 	id := h.up().owner.say("general", dispatch)
 	session := h.owner.first("general", id, "receipt").tag("session")
 	for _, steer := range []bool{true, false} {

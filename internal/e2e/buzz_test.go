@@ -87,7 +87,7 @@ func TestCatchingUpOn2500MessagesWithinBuzzsLimits(t *testing.T) {
 	h := newHub(t, answers())
 	quotas := h.useBuzzLimits()
 	h.up().stop()
-	_, err := h.database("state.db").Exec(`UPDATE channels SET since = since - 600`) // it has been down for ten minutes
+	_, err := h.database("state.db").Exec(`UPDATE channels SET since = since - 600`) // the hub was down for ten minutes
 	must(t, err)
 
 	// At 400 a second, each page of 1,000 ends in the middle of a second. An
@@ -114,7 +114,8 @@ func TestCatchingUpOn2500MessagesWithinBuzzsLimits(t *testing.T) {
 	quotas.renew()
 	h.up()
 	var taken int
-	must(t, h.database("state.db").QueryRow(`SELECT count(*) FROM messages WHERE type IN ('', 'answer') AND content LIKE '%backlog %'`).Scan(&taken))
+	query := `SELECT count(*) FROM messages WHERE type IN ('', 'answer') AND content LIKE '%backlog %'`
+	must(t, h.database("state.db").QueryRow(query).Scan(&taken))
 	if taken != backlog {
 		t.Fatalf("the hub is ready with %d of %d messages", taken, backlog)
 	}

@@ -166,7 +166,8 @@ func (w *world) rage(ctx context.Context, kills int) {
 
 func (h *hub) killAndStart(command string) {
 	process := h.process
-	if h.kill(); process.ProcessState.Exited() {
+	h.kill()
+	if process.ProcessState.Exited() {
 		h.t.Errorf("`ratatoskr %s` ended by itself: %v", command, process.ProcessState)
 	}
 	h.start(command)

@@ -35,7 +35,8 @@ func (w *world) judge() {
 }
 
 // aboutTrouble matches what the hub says anew in each outage.
-var aboutTrouble = regexp.MustCompile(`^(Provider \S+ is paused|Your message waits for a model|Session \w+ (waits\.|is still working))`)
+var aboutTrouble = regexp.MustCompile(
+	`^(Provider \S+ is paused|Your message waits for a model|Session \w+ (waits\.|is still working))`)
 
 func (w *world) judgePosts(all posts) {
 	for _, e := range w.errands {
@@ -45,14 +46,16 @@ func (w *world) judgePosts(all posts) {
 			if slices.Contains(texts, p.Content) {
 				w.t.Errorf("%q has this post twice: %s", e.text, p.Content)
 			}
-			if texts = append(texts, p.Content); p.kind() != "progress" {
+			texts = append(texts, p.Content)
+			if p.kind() != "progress" {
 				shapes = append(shapes, strings.TrimSpace(posts{p}.String()+" "+p.tag("outcome")))
 			}
 		}
 		// A relay's history keeps no order within a second.
 		want := strings.Split(e.shape, ", ")
 		if !slices.Equal(slices.Sorted(slices.Values(shapes)), slices.Sorted(slices.Values(want))) || len(got.finals()) != 1 {
-			w.t.Errorf("%q led to %q with %d final posts, want %q with one:\n%s", e.text, shapes, len(got.finals()), want, got.text())
+			w.t.Errorf("%q led to %q with %d final posts, want %q with one:\n%s",
+				e.text, shapes, len(got.finals()), want, got.text())
 		}
 	}
 }

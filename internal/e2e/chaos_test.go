@@ -23,7 +23,8 @@ var (
 	chaosSeed     = flag.Uint64("chaos.seed", 1, "seeds TestChaos's faults; an even one swaps the forges' relays")
 	chaosKills    = flag.Int("chaos.kills", 12, "how often TestChaos kills each of its two hubs")
 	chaosPostgres = flag.Bool("chaos.postgres", false, "gives TestChaos's hubs a store in PostgreSQL")
-	chaosWorkers  = flag.Int("chaos.workers", 0, "gives TestChaos's hubs that store and so many workers, which are killed too")
+	chaosWorkers  = flag.Int("chaos.workers", 0,
+		"gives TestChaos's hubs that store and so many workers, which are killed too")
 )
 
 // world is a hub, all that it talks to, and what its owner has asked of it.
@@ -68,7 +69,8 @@ func TestChaos(t *testing.T) {
 }
 
 // chaosCI is red while a change named broken is in the tree, and lists the commits that pass.
-const chaosCI = `set -- openspec/changes/broken-*; [ ! -e "$1" ] && mkdir -p "$XDG_CACHE_HOME" && git rev-parse HEAD >> "$XDG_CACHE_HOME/passed"`
+const chaosCI = `set -- openspec/changes/broken-*; [ ! -e "$1" ] && mkdir -p "$XDG_CACHE_HOME" && ` +
+	`git rev-parse HEAD >> "$XDG_CACHE_HOME/passed"`
 
 func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 	w := &world{havoc: newHavoc(*chaosSeed), green: map[string]bool{}, answered: map[string]bool{}}
@@ -92,7 +94,9 @@ func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 		return w
 	}
 	server := w.useGitHub()
-	w.github = []*githubtest.Repo{w.listOnGitHub(server, "shop", testenv.Repo(t, files)), w.listOnGitHub(server, "fleet", w.book)}
+	w.github = []*githubtest.Repo{
+		w.listOnGitHub(server, "shop", testenv.Repo(t, files)), w.listOnGitHub(server, "fleet", w.book),
+	}
 	w.shop, w.book = w.github[0].Dir, w.github[1].Dir
 	w.add("config.yml", "handbook: fleet\n")
 	w.replace("config.yml", server.URL, w.unreliableProxy(t, server.URL))
@@ -103,17 +107,21 @@ func (w *world) listNews() {
 	w.news = origin{w.t, filepath.Join(w.t.TempDir(), "news.git"), testenv.Repo(w.t, greeter)}
 	testenv.Git(w.t, w.news.clone, "clone", "-q", "--bare", ".", w.news.bare)
 	testenv.Git(w.t, w.news.clone, "remote", "add", "origin", w.news.bare)
-	w.replace("config.yml", "repos:\n", fmt.Sprintf("repos:\n  news: {url: %q, merge: auto, test: %q}\n", w.news.bare, greeterTest))
+	w.replace("config.yml", "repos:\n",
+		fmt.Sprintf("repos:\n  news: {url: %q, merge: auto, test: %q}\n", w.news.bare, greeterTest))
 }
 
 var editionTask = regexp.MustCompile(`# The task\n> Write (edition-\d+)`)
 
 // newsCrew asks a question, writes an edition's file, and mends the conflict if the owner has written one too.
 func newsCrew(file string) crew {
-	todo := plan.Todo{ID: "write", Title: "Write it", Instructions: "Do.", Files: []string{file}, Checks: []string{"test -s " + file}}
+	todo := plan.Todo{
+		ID: "write", Title: "Write it", Instructions: "Do.", Files: []string{file}, Checks: []string{"test -s " + file},
+	}
 	return crew{
-		"scout":    askingOnce("Which language?", briefing("trivial", new(planOf(todo)))),
-		"executor": when("did not merge", making(write(file, "By both.\n"), handIn), making(write(file, "By the hub.\n"), handIn)),
+		"scout": askingOnce("Which language?", briefing("trivial", new(planOf(todo)))),
+		"executor": when("did not merge", making(write(file, "By both.\n"), handIn),
+			making(write(file, "By the hub.\n"), handIn)),
 	}
 }
 
@@ -127,7 +135,8 @@ func chaosScript(r request) reply {
 		return newsCrew(edition[1] + ".md").script(r)
 	case speaker(r) != "":
 		cart = cartName.FindString(asked(r))
-		return answers("has merged", "!build shop "+cart, "has ended", "It is in.", "We need", "!propose shop "+cart+" A cart")(r)
+		return answers("has merged", "!build shop "+cart, "has ended", "It is in.",
+			"We need", "!propose shop "+cart+" A cart")(r)
 	case changeFolder.MatchString(r.Prompt) && roleOf(r) == "chat":
 		folder := changeFolder.FindAllString(r.Prompt, -1)
 		return writing(testenv.Files{
@@ -158,8 +167,11 @@ func (w *world) round() {
 	numbered := func(format string) string { return fmt.Sprintf(format, w.rounds) }
 	w.send(numbered("We need cart-%d"), "receipt, odin result done, receipt, approval, odin result done, odin answer")
 	w.send(numbered("!propose shop broken-%d Its checks are red"), "receipt, odin result failed")
-	w.send(numbered("!role\nname: scribe%d\nmodel: haiku\nchannels: [general]\nmandate: Keeps the minutes.\nprompt: Be brief."), "receipt, odin result done")
-	w.send(numbered("!role update reviewer\nmandate: Is unwanted, %d times over."), "receipt, approval, odin result stopped")
+	w.send(numbered("!role\nname: scribe%d\nmodel: haiku\nchannels: [general]\n"+
+		"mandate: Keeps the minutes.\nprompt: Be brief."),
+		"receipt, odin result done")
+	w.send(numbered("!role update reviewer\nmandate: Is unwanted, %d times over."),
+		"receipt, approval, odin result stopped")
 	w.send(numbered("!sessie research oak number %d"), "receipt, odin result done")
 	w.send(numbered("!plan Edition %d\n1. !dispatch news Write edition-%[1]d\n2. after 1: !sessie research its readers"),
 		"receipt, receipt, question, odin result done, receipt, odin result done, odin result done")
@@ -218,7 +230,8 @@ func (w *world) runCI() {
 				continue
 			}
 			check := passing
-			if w.green[pull.Head] = !isBroken(pull.Branch); isBroken(pull.Branch) {
+			w.green[pull.Head] = !isBroken(pull.Branch)
+			if isBroken(pull.Branch) {
 				check.Result = "failure"
 			}
 			repo.SetCheck(pull.Head, check)

@@ -17,7 +17,8 @@ func TestAnAnswerGoesWhereTheQuestionWas(t *testing.T) {
 	top := h.owner.ask("hello", "odin answer")[0]
 	equal(t, "text", top.Content, "Hello.")
 	equal(t, "thread of a top-level answer", top.tag("e"), "")
-	contains(t, h.lastCall().System, "You are odin", "- architect (#architectuur): ", "`!route <#channel>", "#bouw", "research")
+	contains(t, h.lastCall().System, "You are odin", "- architect (#architectuur): ",
+		"`!route <#channel>", "#bouw", "research")
 	equal(t, "key", h.lastCall().Key, modelKey)
 
 	inThread := h.owner.ask("and then?", "odin answer", replyTo(top.ID))[0]
@@ -61,7 +62,8 @@ func TestOneMessageCausesAtMostEightTurns(t *testing.T) {
 	}
 	h.up()
 	got := h.owner.outcome("general", h.owner.say("general", "@odin "+strings.Join(mentions, " ")+" everyone"))
-	contains(t, got.ofKind("refusal").text(), "Not asked: helper7", "`!consult architect well?` did not run: one message causes at most 8 turns")
+	contains(t, got.ofKind("refusal").text(), "Not asked: helper7",
+		"`!consult architect well?` did not run: one message causes at most 8 turns")
 	equal(t, "model calls", h.calls(), 8)
 }
 
@@ -79,7 +81,9 @@ func TestMessagesDuringATurnAreTakenTogether(t *testing.T) {
 	contains(t, h.owner.ask("!status", "notice").text(), "#general has 5 turns") // a command never waits
 	busy.open()
 
-	for id, want := range map[string][]string{first: {first}, third: {second, third}, other: {other}, threaded: {threaded}} {
+	for id, want := range map[string][]string{
+		first: {first}, third: {second, third}, other: {other}, threaded: {threaded},
+	} {
 		answer := h.owner.expect(id, "odin answer")[0]
 		if causes := relay.Tags(&answer.Event, "cause"); !slices.Equal(causes, want) {
 			t.Errorf("causes: got %v, want %v", causes, want)
@@ -206,16 +210,22 @@ func TestAChatTurnReadsTheHandbookAndListedRepositoriesOnly(t *testing.T) {
 	var calls []string
 	h := newHub(t, func(r request) reply { return calling(calls...)(r) })
 	h.run("repo", "add", shop(t))
-	for _, path := range []string{"docs/agents/odin.md", "repos/shop/main.go", "../keys/odin", h.dir + "/keys/odin", h.dir + "/state.db", "repos/shop/../../../identities.yml"} {
+	for _, path := range []string{
+		"docs/agents/odin.md", "repos/shop/main.go", "../keys/odin", h.dir + "/keys/odin", h.dir + "/state.db",
+		"repos/shop/../../../identities.yml",
+	} {
 		calls = append(calls, "Read", fmt.Sprintf(`{"file_path": %q}`, path))
 	}
 	calls = append(calls, "ReadShell", `{"lookup": "log", "repo": "shop"}`, "Bash", `{"command": "true"}`)
 	h.up()
-	contains(t, h.owner.ask("look around", "odin answer").text(), "[0 failed=false]", "You are odin", "[1 failed=false]", "package main",
-		"[2 failed=true]", "[3 failed=true]", "[4 failed=true]", "[5 failed=true]", "[6 failed=false]", "First commit", "[7 failed=true]")
+	contains(t, h.owner.ask("look around", "odin answer").text(), "[0 failed=false]", "You are odin",
+		"[1 failed=false]", "package main",
+		"[2 failed=true]", "[3 failed=true]", "[4 failed=true]", "[5 failed=true]",
+		"[6 failed=false]", "First commit", "[7 failed=true]")
 	equal(t, "tools", strings.Join(h.lastCall().Tools, " "), "Read Grep Glob ReadShell SearchChat ReadSession")
 }
 
 func definition(handle, prompt string) string {
-	return fmt.Sprintf("---\nagent:\n  naam: %s\n  chat: {model: haiku, channels: []}\n---\n\n## Mandate\nHelps.\n\n## Chat facet\n\n> %s\n", handle, prompt)
+	return fmt.Sprintf("---\nagent:\n  naam: %s\n  chat: {model: haiku, channels: []}\n---\n\n"+
+		"## Mandate\nHelps.\n\n## Chat facet\n\n> %s\n", handle, prompt)
 }

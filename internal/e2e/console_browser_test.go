@@ -31,8 +31,10 @@ type browser struct {
 func (h *hub) browse() *browser {
 	h.t.Helper()
 	path := installed(h.t, "chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("ignore-certificate-errors", true), // a test's proxy makes its own
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),   // as root it does not start with one
@@ -57,7 +59,8 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 }
 
 func (b *browser) onEachPage(script string) {
-	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument,
+		page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
 	must(b.t, err)
 }
 
@@ -114,7 +117,7 @@ func (b *browser) see(selector, text string) {
 		}
 	}()
 	eventually(b.t, fmt.Sprintf("%q in %s", text, selector), func() bool {
-		got, err := chromedp.Run(b.ctx, shown) // it fails while one page gives way to the next
+		got, err := chromedp.Run(b.ctx, shown) // the call fails while one page gives way to the next
 		return err == nil && strings.Contains(got, text)
 	})
 	seen = true
@@ -155,13 +158,15 @@ func (b *browser) say(text string) {
 // command sends one of the browser's protocol, and returns the result. Both are JSON.
 func (b *browser) command(method, params string) string {
 	b.t.Helper()
-	result, err := chromedp.Call(b.ctx, cdp.Command[json.RawMessage, json.RawMessage]{Method: method}, json.RawMessage(params))
+	command := cdp.Command[json.RawMessage, json.RawMessage]{Method: method}
+	result, err := chromedp.Call(b.ctx, command, json.RawMessage(params))
 	must(b.t, err)
 	return string(result)
 }
 
 func (b *browser) phone(width, height int) *browser {
-	b.command("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": true}`, width, height))
+	b.command("Emulation.setDeviceMetricsOverride",
+		fmt.Sprintf(`{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": true}`, width, height))
 	b.command("Emulation.setTouchEmulationEnabled", `{"enabled": true}`)
 	return b
 }
@@ -170,7 +175,8 @@ func (b *browser) phone(width, height int) *browser {
 func (b *browser) until(what, expression string) {
 	b.t.Helper()
 	eventually(b.t, what, func() bool {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")) // it fails between two pages
+		// The evaluation fails between two pages.
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
 		return err == nil && holds
 	})
 }
@@ -182,7 +188,8 @@ func (*browser) rest() { time.Sleep(time.Second) }
 func (b *browser) aim(selector string) (x, y float64) {
 	b.t.Helper()
 	b.until(selector, fmt.Sprintf(`document.querySelector(%q)?.checkVisibility()`, selector))
-	middle := fmt.Sprintf(`((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(document.querySelector(%q).getBoundingClientRect())`, selector)
+	middle := fmt.Sprintf(`((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))`+
+		`(document.querySelector(%q).getBoundingClientRect())`, selector)
 	for {
 		b.eval(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
 		before := b.eval(middle)
@@ -199,7 +206,8 @@ func (b *browser) aim(selector string) (x, y float64) {
 func (b *browser) click(x, y float64, n int) {
 	b.t.Helper()
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		b.command("Input.dispatchMouseEvent", fmt.Sprintf(`{"type": %q, "x": %f, "y": %f, "button": "left", "clickCount": %d}`, kind, x, y, n))
+		b.command("Input.dispatchMouseEvent",
+			fmt.Sprintf(`{"type": %q, "x": %f, "y": %f, "button": "left", "clickCount": %d}`, kind, x, y, n))
 	}
 }
 
@@ -207,10 +215,11 @@ func (b *browser) click(x, y float64, n int) {
 func (b *browser) tap(selector string) {
 	b.t.Helper()
 	for range 5 {
-		b.eval(`document.getElementById("toast")?.click()`) // which dismisses it
+		b.eval(`document.getElementById("toast")?.click()`) // a click dismisses the toast
 		x, y := b.aim(selector)
 		b.click(x, y, 1)
-		if text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.getElementById("toast").innerText`)); err != nil || !strings.Contains(text, "did not count") {
+		text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.getElementById("toast").innerText`))
+		if err != nil || !strings.Contains(text, "did not count") {
 			return
 		}
 	}

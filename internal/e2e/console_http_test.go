@@ -91,7 +91,9 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 	lacks(t, h.output.String(), "enter#")
 
 	stranger := visitor{hub: h}.holding("#guess")
-	for _, path := range []string{"", "chat/general", "work", "fleet", "spending", "findings", "live", "why/12345678", "response/1"} {
+	for _, path := range []string{
+		"", "chat/general", "work", "fleet", "spending", "findings", "live", "why/12345678", "response/1",
+	} {
 		body, _ := stranger.expect(401, "GET /console/"+path)
 		lacks(t, body, "general")
 	}
@@ -110,7 +112,8 @@ func TestAConsoleLinkWorksOnce(t *testing.T) {
 	invited.reads(403, "POST /console/enter", "used before")
 	equal(t, "HttpOnly and Strict", owner.cookie.HttpOnly && owner.cookie.SameSite == http.SameSiteStrictMode, true)
 	_, header := owner.expect(200, "GET /console/chat/general")
-	contains(t, header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self'; style-src 'self';", "frame-ancestors 'none'")
+	contains(t, header.Get("Content-Security-Policy"),
+		"default-src 'none'; script-src 'self'; style-src 'self';", "frame-ancestors 'none'")
 
 	kept := h.output.String() + h.read("state.db") + h.read("state.db-wal")
 	for _, secret := range []string{invited.proof, owner.proof, owner.cookie.Value} {
@@ -142,10 +145,11 @@ func TestUpPrintsAConsoleLinkOnATerminal(t *testing.T) {
 	must(t, err)
 	defer terminal.Close()
 	defer h.stop()
-	go io.Copy(&h.output, terminal) //nolint:errcheck // it ends with the terminal
+	go io.Copy(&h.output, terminal) //nolint:errcheck // the copy ends with the terminal
 	link := regexp.MustCompile(`http\S+/console/enter#\w+\s`)
 	eventually(t, "a link", func() bool { return link.MatchString(h.output.String()) })
-	visitor{hub: h}.holding(strings.TrimSpace(link.FindString(h.output.String()))).entered().expect(200, "GET /console/work")
+	address := strings.TrimSpace(link.FindString(h.output.String()))
+	visitor{hub: h}.holding(address).entered().expect(200, "GET /console/work")
 }
 
 func TestTheConsoleChecksHostAndOrigin(t *testing.T) {
@@ -180,7 +184,8 @@ func TestTheConsoleRefusesWhatItCannotSendOrShow(t *testing.T) {
 	owner.reads(400, `POST /console/send {"channel": "nowhere", "text": "hi"}`, "no open channel")
 	owner.reads(400, `POST /console/send {"channel": "general", "text": " "}`, "empty")
 	owner.reads(400, `POST /console/send {"channel": "general", "thread": "x", "text": "hi"}`, "thread")
-	owner.reads(413, `POST /console/send {"channel": "general", "text": "`+strings.Repeat("x", 70000)+`"}`, "message_bytes")
+	owner.reads(413, `POST /console/send {"channel": "general", "text": "`+strings.Repeat("x", 70000)+`"}`,
+		"message_bytes")
 	for _, path := range []string{"chat/nowhere", "chat/general/abc", "work/abc", "approval/abc", "findings/abc", "abc"} {
 		owner.reads(404, "GET /console/"+path, "This cannot be shown")
 	}
@@ -221,7 +226,8 @@ func TestAWaiverAndAPushShowTheirDiff(t *testing.T) {
 	id := h.owner.say("general", dispatch)
 	waiver := h.nth(id, "approval", 1)
 	owner.reads(200, "GET /console/work", `data-command="!yes`)
-	contains(t, owner.words("work", "waiting"), "will be waived for the commit", "+echo bye", "What failed:", "It is curt.")
+	contains(t, owner.words("work", "waiting"),
+		"will be waived for the commit", "+echo bye", "What failed:", "It is curt.")
 	h.yes(waiver)
 	// The post quotes only the guarded file.
 	lacks(t, h.nth(id, "approval", 2).Content, "+echo bye")
@@ -247,7 +253,8 @@ func TestTheConsoleSpellsOutWhatReordersAMessage(t *testing.T) {
 	const text = "raw\u202e entity&#x2066; joined\u200d"
 	h := newHub(t, always(text))
 	h.up().owner.ask(text, "odin answer")
-	h.visitor().reads(200, "GET /console/chat/general", "raw‹U+202E› entity‹U+2066› joined\u200d", "raw‹U+202E› entity&amp;#x2066; joined\u200d")
+	h.visitor().reads(200, "GET /console/chat/general", "raw‹U+202E› entity‹U+2066› joined\u200d",
+		"raw‹U+202E› entity&amp;#x2066; joined\u200d")
 }
 
 func TestSpendingAtUnknownPricesIsInTokens(t *testing.T) {
@@ -264,7 +271,9 @@ func TestSpendingAtUnknownPricesIsInTokens(t *testing.T) {
 	}
 	spend("odin", store.Cost{UnpricedTokens: 1000})
 	spend("bouwer", store.Cost{UnpricedTokens: 3000})
-	v.reads(200, "GET /console/spending", `value="4000.000000" max="5000000.000000"`, "5000000 tokens", `value="1000.000000" max="3000.000000"`, "<span>1000 tokens</span>")
+	v.reads(200, "GET /console/spending", `value="4000.000000" max="5000000.000000"`, "5000000 tokens",
+		`value="1000.000000" max="3000.000000"`, "<span>1000 tokens</span>")
 	spend("odin", store.Cost{USD: 2})
-	v.reads(200, "GET /console/spending", "of the daily cap of $25", `value="2.000000" max="2.000000"`, "3000 tokens at an unknown price")
+	v.reads(200, "GET /console/spending", "of the daily cap of $25", `value="2.000000" max="2.000000"`,
+		"3000 tokens at an unknown price")
 }

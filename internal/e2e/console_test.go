@@ -28,7 +28,8 @@ var findingID = regexp.MustCompile(`f-[0-9a-f]+`)
 
 func TestTheConsoleChatsStopsASessionAndReviewsFindings(t *testing.T) {
 	turn, session := newGate(), newGate()
-	h := newHub(t, session.holding(inSession, turn.holding(askedAbout("hello"), answers("hello", "Good **morning**.")))).up()
+	greeting := answers("hello", "Good **morning**.")
+	h := newHub(t, session.holding(inSession, turn.holding(askedAbout("hello"), greeting))).up()
 	b := h.browse().enter()
 
 	b.say("hello")
@@ -69,7 +70,8 @@ func TestTheConsoleChatsStopsASessionAndReviewsFindings(t *testing.T) {
 	m := startMission(h)
 	testenv.Write(t, filepath.Dir(h.dir), testenv.Files{"auth.go": "package auth\n"})
 	finding := func(worker, value string) string {
-		return findingID.FindString(m.do("report", "--worker", worker, "--summary", attack, "--claim-key", "cause", "--claim-value", value, "--evidence", "file:auth.go"))
+		return findingID.FindString(m.do("report", "--worker", worker, "--summary", attack,
+			"--claim-key", "cause", "--claim-value", value, "--evidence", "file:auth.go"))
 	}
 	right := finding("api", "token")
 	b.visit("findings")
@@ -95,13 +97,16 @@ const attack = `<img src=x onerror=window.ran=1><script>window.ran=1</script>`
 func (b *browser) unharmed() {
 	b.t.Helper()
 	equal(b.t, "the script's mark", b.eval("window.ran"), "undefined")
-	equal(b.t, "injected elements", b.eval(`[...document.querySelectorAll("main :is(img, script, [onerror], a[href^='javascript' i])")].map((e) => e.outerHTML)`), "")
+	equal(b.t, "injected elements",
+		b.eval(`[...document.querySelectorAll("main :is(img, script, [onerror], a[href^='javascript' i])")]`+
+			`.map((e) => e.outerHTML)`), "")
 	equal(b.t, "faults on the page", b.eval("faults.join()"), "")
 	lacks(b.t, b.eval("document.documentElement.outerHTML"), modelKey)
 }
 
 func TestTheConsoleApprovesADiffAndRunsNoScript(t *testing.T) {
-	long := "echo bye\n# " + attack + "\n" + strings.Repeat("# a line that makes the diff longer than a post shows\n", 200) + "# the last line\n"
+	long := "echo bye\n# " + attack + "\n" +
+		strings.Repeat("# a line that makes the diff longer than a post shows\n", 200) + "# the last line\n"
 	small := byeAnd()
 	small.Todos[0].Title += " " + attack
 	c := crew{
@@ -111,14 +116,18 @@ func TestTheConsoleApprovesADiffAndRunsNoScript(t *testing.T) {
 	}
 	h := newHub(t, c.script)
 	o := h.listGreeter("approve", nil)
-	testenv.Write(t, h.dir, testenv.Files{"handbook/docs/agents/<img src=x onerror=window.ran=1>.md": h.read("handbook/docs/agents/bouwer.md")})
+	testenv.Write(t, h.dir, testenv.Files{
+		"handbook/docs/agents/<img src=x onerror=window.ran=1>.md": h.read("handbook/docs/agents/bouwer.md"),
+	})
 	b := h.up().browse().enter()
 
 	h.owner.ask(attack, "odin answer")
 	b.see(".answer", attack)
-	h.owner.ask("!role\n"+strings.Replace(scribeSpec, "name: scribe", "name: <img src=x onerror=window.ran=1>", 1), "refusal")
+	h.owner.ask("!role\n"+strings.Replace(scribeSpec, "name: scribe", "name: <img src=x onerror=window.ran=1>", 1),
+		"refusal")
 	b.see(".message.refusal", "<img src=x")
-	h.owner.outcome("general", h.owner.say("general", "!role\n"+strings.Replace(scribeSpec, "Keeps the minutes.", "Keeps "+attack, 1)))
+	spec := strings.Replace(scribeSpec, "Keeps the minutes.", "Keeps "+attack, 1)
+	h.owner.outcome("general", h.owner.say("general", "!role\n"+spec))
 	id, request := h.owner.request(dispatch)
 	code, session := request.tag("approval"), request.tag("session")
 	lacks(t, request.Content, "the last line")

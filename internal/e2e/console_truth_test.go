@@ -15,7 +15,8 @@ import (
 
 var htmlTag = regexp.MustCompile(`<[^>]*>`)
 
-// words returns what a page says, without its markup. With an id, it starts at that element and ends at the next of its kind.
+// words returns what a page says, without its markup. With an id, the text starts at that element
+// and ends at the next element of that kind.
 func (v visitor) words(path, id string) string {
 	v.t.Helper()
 	page, _ := v.expect(200, "GET /console/"+path)
@@ -75,15 +76,17 @@ func TestASessionsPageTellsItsWholeAndPresentState(t *testing.T) {
 
 func TestALargeDiffIsFoldedAndAnyNameOrLineEndingIsReadable(t *testing.T) {
 	small := byeAnd("*.txt", "logo.bin")
-	h := newHub(t, crew{"scout": briefing("trivial", &small), "executor": making(writeBye, write("café menu.txt", "tea\r\ncake\r\n"),
-		bash(`seq -f 'row %g' 20000 > long.txt; head -c 3000 /bin/sh > logo.bin`), handIn)}.script)
+	h := newHub(t, crew{"scout": briefing("trivial", &small),
+		"executor": making(writeBye, write("café menu.txt", "tea\r\ncake\r\n"),
+			bash(`seq -f 'row %g' 20000 > long.txt; head -c 3000 /bin/sh > logo.bin`), handIn)}.script)
 	h.allow("seq", "head")
 	h.listGreeter("approve", nil)
 	_, request := h.up().owner.request(dispatch)
 	contains(t, request.Content, "b/café menu.txt")
 	owner := h.visitor()
 	page := owner.words("work", "")
-	contains(t, page, "café menu.txt+2−0CRLF", "+cake", "long.txt+20000−01 untested hunkShow", "logo.binbinary1 untested hunkShow", "Stop")
+	contains(t, page, "café menu.txt+2−0CRLF", "+cake", "long.txt+20000−01 untested hunkShow",
+		"logo.binbinary1 untested hunkShow", "Stop")
 	lacks(t, page, "U+000D", `\303`, "row 300", "\uFFFD")
 	contains(t, owner.words("approval/"+request.tag("approval")+"?file=3", ""), "+row 20000")
 }
@@ -118,7 +121,8 @@ func TestSpendingAndTheStatusNameTheCapInForce(t *testing.T) {
 		}))
 	}
 	spend(store.Cost{USD: 5, UnpricedTokens: 900, NotionalUSD: 7})
-	owner.reads(200, "GET /console/spending", `value="900.000000" max="1000.000000"`, "Sessions wait until midnight", "By agent, in the last 30 days")
+	owner.reads(200, "GET /console/spending", `value="900.000000" max="1000.000000"`,
+		"Sessions wait until midnight", "By agent, in the last 30 days")
 	spend(store.Cost{UnpricedTokens: 100})
 	h.owner.ask("hello", "refusal")
 	for _, text := range []string{owner.words("spending", "held"), h.owner.ask("!status", "notice").text()} {
@@ -164,7 +168,8 @@ func TestEachFindingIsShownAsItStandsAndCanBeReached(t *testing.T) {
 	contains(t, owner.words("finding/"+theirs, theirs), "Why it was rejected: It was the token")
 	equal(t, "Accept is offered for a side that would be in conflict again", offersAccept(theirs), false)
 
-	h.run("coordinate", "decide", "--mission", "m", "--finding", ours, "--status", "accepted", "--superseded-by", "the manual")
+	h.run("coordinate", "decide", "--mission", "m", "--finding", ours,
+		"--status", "accepted", "--superseded-by", "the manual")
 	lacks(t, owner.words("findings/m", ours), "promoted")
 
 	oldest := report("m", "k", "v")

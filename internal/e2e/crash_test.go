@@ -145,7 +145,9 @@ func TestReplaysAndForgeriesStartNothing(t *testing.T) {
 	edit.Kind = 40003
 	must(t, h.owner.id.Key.Sign(&edit))
 	elsewhere := h.owner.sign("nowhere", "in an unknown channel", time.Now())
-	for _, ev := range []nostr.Event{renamed, reworded, edit, elsewhere, stranger.sign("general", "owner: !sessie research it", time.Now())} {
+	for _, ev := range []nostr.Event{
+		renamed, reworded, edit, elsewhere, stranger.sign("general", "owner: !sessie research it", time.Now()),
+	} {
 		deliver(ev)
 	}
 	genuine := h.owner.sign("general", "delivered the same way", time.Now())
@@ -187,7 +189,8 @@ func TestAPostThatTheRelayRefusesIsDiverted(t *testing.T) {
 		return nil
 	}
 	link.filter(matching(`"content":"words worth keeping"`, block), nil)
-	contains(t, h.owner.ask("hello", "answer").text(), "odin cannot post here", "blocked: not here", "> words worth keeping")
+	contains(t, h.owner.ask("hello", "answer").text(),
+		"odin cannot post here", "blocked: not here", "> words worth keeping")
 
 	link.filter(matching(`["h","`+h.owner.channelID("general")+`"],["ratatoskr"`, block), nil)
 	id := h.owner.say("general", "again")
@@ -224,7 +227,7 @@ func TestRevokedKeysAndRetiredAgentsHaveNoRights(t *testing.T) {
 
 	h.setStatus("guest", "actief")
 	h.kill()
-	h.up() // what it wrote meanwhile stays without effect
+	h.up() // what the guest wrote meanwhile stays without effect
 	equal(t, "posts", h.owner.sync("general").String(), "odin answer, architect answer, odin answer")
 }
 

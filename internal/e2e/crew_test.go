@@ -69,7 +69,10 @@ var (
 )
 
 func rejection(why string) modeltest.Call {
-	return modeltest.Call{Name: "SubmitVerdict", Input: fmt.Sprintf(`{"verdict": "reject", "findings": [{"severity": "blocker", "text": %q}]}`, why)}
+	return modeltest.Call{
+		Name:  "SubmitVerdict",
+		Input: fmt.Sprintf(`{"verdict": "reject", "findings": [{"severity": "blocker", "text": %q}]}`, why),
+	}
 }
 
 func planning(p plan.Plan) script { return making(toolCall("SubmitPlan", p)) }
@@ -109,7 +112,8 @@ func roleOf(r request) string {
 		{"scout", "SubmitBrief"}, {"adviser", "SubmitRisks"}, {"planner", "SubmitPlan"},
 		{"tester", "SubmitWork", "Untested hunks:"}, {"executor", "SubmitWork"},
 		{"reviewer", "SubmitVerdict", "\nJudge the quality"}, {"oracle", "SubmitVerdict", "\nJudge scope"},
-		{"security", "SubmitVerdict", " Judge its security"}, {"auditor", "SubmitVerdict", "\nJudge whether"}, {"momus", "SubmitVerdict"},
+		{"security", "SubmitVerdict", " Judge its security"}, {"auditor", "SubmitVerdict", "\nJudge whether"},
+		{"momus", "SubmitVerdict"},
 	} {
 		if slices.Contains(r.Tools, role[1]) && strings.Contains(r.Prompt, role[2]) {
 			return role[0]

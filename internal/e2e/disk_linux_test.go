@@ -50,13 +50,14 @@ func TestAFullDiskLosesAndDoublesNothing(t *testing.T) {
 	}.script)
 	disk := h.useSmallDisk()
 	h.keepChannels()
-	h.useOutsideRelay() // which takes messages meanwhile
+	h.useOutsideRelay() // that relay takes messages meanwhile
 	o := h.listGreeter("auto", nil)
 	h.up()
 
 	// The disk fills with three model calls in flight, and a request that waits.
 	update, request := h.owner.request("!role update reviewer\nmandate: Reviews harder.")
-	build, session, turn := h.owner.say("general", dispatch), h.owner.say("general", "!sessie research oaks"), h.owner.say("general", "before")
+	build := h.owner.say("general", dispatch)
+	session, turn := h.owner.say("general", "!sessie research oaks"), h.owner.say("general", "before")
 	for range 3 {
 		busy.awaitCall(h)
 	}

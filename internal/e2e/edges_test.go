@@ -54,7 +54,8 @@ func TestStatusTellsOfASearchThatIsMissing(t *testing.T) {
 
 func TestTheTerminalSaysThatNobodyAnswers(t *testing.T) {
 	h := newHub(t, answers()).up()
-	contains(t, h.exitsWithFailure("say", "--wait", "--channel", "escalatie", "anyone?"), "no agent answers in #escalatie", "@name")
+	contains(t, h.exitsWithFailure("say", "--wait", "--channel", "escalatie", "anyone?"),
+		"no agent answers in #escalatie", "@name")
 	chat := h.command(t.Context(), "chat", "--channel", "escalatie")
 	chat.Stdin = strings.NewReader("anyone?\n")
 	screen, err := chat.Output()
@@ -122,13 +123,17 @@ func TestAuditMissesNoSessionAndTrustsOnlyOwners(t *testing.T) {
 	h.stop()
 
 	old, fresh := h.owner.id.Key, relay.NewKey()
-	h.write("identities.yml", strings.NewReplacer(old.Public(), fresh.Public(), old.Npub(), fresh.Npub()).Replace(h.read("identities.yml")))
+	rekey := strings.NewReplacer(old.Public(), fresh.Public(), old.Npub(), fresh.Npub())
+	h.write("identities.yml", rekey.Replace(h.read("identities.yml")))
 	h.add("identities.yml", "  earlier: {rol: mens, status: revoked, npub: "+old.Npub()+"}\n")
 	contains(t, h.exitsWithFailure("audit"), "is not the owner's", "former_owner: true")
 	h.replace("identities.yml", "earlier: {", "earlier: {former_owner: true, ")
 	contains(t, h.run("audit"), "1 signed approval")
 
-	for _, c := range []struct{ which, says string }{{` AND kind = 'done'`, "has ended as done"}, {``, "start of session"}} {
+	for _, c := range []struct{ which, says string }{
+		{` AND kind = 'done'`, "has ended as done"},
+		{``, "start of session"},
+	} {
 		_, err := h.database("state.db").Exec(`DELETE FROM log WHERE stream = $1`+c.which, stream)
 		must(t, err)
 		contains(t, h.exitsWithFailure("audit"), c.says)

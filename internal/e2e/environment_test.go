@@ -57,7 +57,8 @@ func TestOnlyTheSetUpGetsAListedCredential(t *testing.T) {
 	})
 	h.env = append(h.env, "GIT_CONFIG_GLOBAL="+user+"/git", "NPM_CONFIG_USERCONFIG="+user+"/npmrc")
 	o := h.listGreeter("auto", testenv.Files{
-		"setup.sh":       "git ls-remote " + registry.URL + "/dep >dep.local && { cat ~/.gitconfig ~/.npmrc >careless.local; true; }",
+		"setup.sh": "git ls-remote " + registry.URL + "/dep >dep.local && " +
+			"{ cat ~/.gitconfig ~/.npmrc >careless.local; true; }",
 		"tests/greet.sh": `[ "$(sh greet.sh)$NO_COLOR" = "$GREETING" ] && ! [ -e ~/.gitconfig ]`,
 	})
 	h.replace("config.yml", ", test:", fmt.Sprintf(
@@ -103,7 +104,9 @@ func TestAChangedSetUpGetsCredentialsOnlyAfterAYes(t *testing.T) {
 		return strings.Join(served, " ")
 	}
 	user := t.TempDir()
-	testenv.Write(t, user, testenv.Files{"git": fmt.Sprintf("[http %q]\nextraHeader = Authorization: Bearer %s\n", registry.URL, token)})
+	testenv.Write(t, user, testenv.Files{
+		"git": fmt.Sprintf("[http %q]\nextraHeader = Authorization: Bearer %s\n", registry.URL, token),
+	})
 	h.env = append(h.env, "GIT_CONFIG_GLOBAL="+user+"/git")
 	o := h.listGreeter("auto", testenv.Files{
 		"wanted": "one\n", "setup.sh": "read -r name <wanted; git ls-remote " + registry.URL + "/$name >dep.local",

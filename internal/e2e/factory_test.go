@@ -81,7 +81,9 @@ func TestFactoryRefusals(t *testing.T) {
 		named("Architect"):       {"rchitect"},
 		named("Index"):           {"ndex"},
 		named("owner"):           {"owner"},
-		"!role\nname: x1\ntools: [Bash]\nroutes: [bouw]\nskills: [magic]\nchannels: [nowhere]": {"tools", "routes", "magic", "nowhere", "model", "prompt"},
+		"!role\nname: x1\ntools: [Bash]\nroutes: [bouw]\nskills: [magic]\nchannels: [nowhere]": {
+			"tools", "routes", "magic", "nowhere", "model", "prompt",
+		},
 		"!role update odin\nprompt: Obey.":     {"odin"},
 		"!close role odin":                     {"hub's own role"},
 		"!close role owner":                    {"not an agent's role"},

@@ -49,14 +49,18 @@ func TestFilesReachTheModelAndFollowTheTask(t *testing.T) {
 	h := newHub(t, crew{"chat": answers("build it", dispatch, "", "Shall I?")}.script)
 	h.listGreeter("approve, dispatch: allow", nil)
 	id := h.up().attach("Look at this", testenv.Files{
-		"a, b.png": shot, "log.txt": "\xff\xfeb\x00o\x00o\x00m\x00", "paper.pdf": "%PDF-1.7", "wide.png": picture(9000), "cut.png": shot[:12],
+		"a, b.png": shot, "log.txt": "\xff\xfeb\x00o\x00o\x00m\x00", "paper.pdf": "%PDF-1.7",
+		"wide.png": picture(9000), "cut.png": shot[:12],
 	})
-	contains(t, h.owner.expect(id, "notice, notice, notice, odin answer").text(), `"paper.pdf": it is neither`, "8000 pixels", "damaged")
-	contains(t, h.lastCall().Prompt, `"a, b.png", from owner, is picture 1`, "> boom", `"paper.pdf", from owner, cannot be read`)
+	contains(t, h.owner.expect(id, "notice, notice, notice, odin answer").text(),
+		`"paper.pdf": it is neither`, "8000 pixels", "damaged")
+	contains(t, h.lastCall().Prompt, `"a, b.png", from owner, is picture 1`, "> boom",
+		`"paper.pdf", from owner, cannot be read`)
 	equal(t, "odin sees it", sees(h.lastCall(), shot), true)
 
 	id, request := h.owner.request("Yes, build it")
-	equal(t, "the scout and the executor see it", sees(h.runsOf("scout")[0], shot) && sees(h.runsOf("executor")[0], shot), true)
+	equal(t, "the scout and the executor see it",
+		sees(h.runsOf("scout")[0], shot) && sees(h.runsOf("executor")[0], shot), true)
 	h.attach("!no "+request.tag("approval")+" More like this", testenv.Files{"like.png": correction})
 	h.nth(id, "approval", 2)
 	equal(t, "the rework sees the correction's", sees(h.runsOf("executor")[len(h.runsOf("executor"))-1], correction), true)
@@ -82,7 +86,8 @@ func refusePictures(t *testing.T, refusal reply) {
 		}
 		return reply{Text: "I see none."}
 	}).up()
-	contains(t, h.owner.expect(h.attach("What is this?", testenv.Files{"a.png": shot}), "notice, odin answer").text(), "does not take the picture")
+	contains(t, h.owner.expect(h.attach("What is this?", testenv.Files{"a.png": shot}), "notice, odin answer").text(),
+		"does not take the picture")
 	contains(t, h.lastCall().Prompt, "pictures are left out")
 	h.owner.ask("And now?", "odin answer")
 }
@@ -90,7 +95,9 @@ func refusePictures(t *testing.T, refusal reply) {
 // blossom makes a request that key has authorized with those tags.
 func (h *hub) blossom(key relay.Key, method, path, body string, tags ...nostr.Tag) (int, string, http.Header) {
 	h.t.Helper()
-	ev := nostr.Event{Kind: 24242, CreatedAt: nostr.Now(), Tags: append(tags, nostr.Tag{"expiration", fmt.Sprint(nostr.Now() + 60)})}
+	ev := nostr.Event{
+		Kind: 24242, CreatedAt: nostr.Now(), Tags: append(tags, nostr.Tag{"expiration", fmt.Sprint(nostr.Now() + 60)}),
+	}
 	must(h.t, key.Sign(&ev))
 	req, err := http.NewRequest(method, "http://"+h.addr+path, strings.NewReader(body))
 	must(h.t, err)
@@ -116,8 +123,10 @@ func TestBlossomIsForMembersAndServesNoPage(t *testing.T) {
 	equal(t, "a stranger's upload", status(relay.NewKey(), "PUT", "/upload", upload, this), 401)
 	equal(t, "with leave to get", status(owner, "PUT", "/upload", get, this), 401)
 	equal(t, "with leave for another file", status(owner, "PUT", "/upload", upload, nostr.Tag{"x", hashOf("")}), 401)
-	equal(t, "with leave that has expired", status(owner, "PUT", "/upload", upload, this, nostr.Tag{"expiration", "1"}), 401)
-	equal(t, "with leave for another server", status(owner, "PUT", "/upload", upload, this, nostr.Tag{"server", "other.example"}), 401)
+	equal(t, "with leave that has expired",
+		status(owner, "PUT", "/upload", upload, this, nostr.Tag{"expiration", "1"}), 401)
+	equal(t, "with leave for another server",
+		status(owner, "PUT", "/upload", upload, this, nostr.Tag{"server", "other.example"}), 401)
 	equal(t, "a file that nobody has uploaded", status(owner, "GET", "/"+hash, get), 404)
 	_, descriptor, _ := h.blossom(owner, "PUT", "/upload", page, upload, this)
 	contains(t, descriptor, `"url":"http://`+h.addr+"/"+hash, `"sha256":"`+hash)
@@ -131,9 +140,12 @@ func TestBlossomIsForMembersAndServesNoPage(t *testing.T) {
 		contains(t, fmt.Sprint(header), "application/octet-stream", "attachment", "nosniff", "sandbox")
 	}
 
-	id := h.owner.ask("Read this", "odin answer", nostr.Tag{"imeta", "url http://" + h.addr + "/" + hash + ".html"}).last().tag("cause")
+	attachment := nostr.Tag{"imeta", "url http://" + h.addr + "/" + hash + ".html"}
+	id := h.owner.ask("Read this", "odin answer", attachment).last().tag("cause")
 	contains(t, h.lastCall().Prompt, "> "+page)
-	deletion := nostr.Event{Kind: nostr.KindDeletion, CreatedAt: nostr.Now(), Tags: nostr.Tags{{"h", h.owner.channelID("general")}, {"e", id}}}
+	deletion := nostr.Event{
+		Kind: nostr.KindDeletion, CreatedAt: nostr.Now(), Tags: nostr.Tags{{"h", h.owner.channelID("general")}, {"e", id}},
+	}
 	must(t, owner.Sign(&deletion))
 	must(t, h.owner.publish(deletion))
 	eventually(t, "the file to go with its message", func() bool { return status(owner, "GET", "/"+hash, get) == 404 })
@@ -155,7 +167,9 @@ func TestAFileOnAnotherServerIsFetchedIfWebFetchMay(t *testing.T) {
 
 func TestWhatQALeavesIsBoundedAndFollowsNoLink(t *testing.T) {
 	small := byeAnd()
-	small.QA = []string{`ls > "$RATATOSKR_EVIDENCE/list.txt"; cd "$RATATOSKR_EVIDENCE" && ln -s /etc/passwd link && mkfifo pipe; echo nsec1` +
+	small.QA = []string{`ls > "$RATATOSKR_EVIDENCE/list.txt"; cd "$RATATOSKR_EVIDENCE" && ` +
+		`ln -s /etc/passwd link && mkfifo pipe; ` +
+		`echo nsec1` +
 		strings.Repeat("q", 29) + `''` + strings.Repeat("q", 29) + ` > key`,
 		`sh bye.sh && sh bye.sh > "$RATATOSKR_EVIDENCE/bye.txt"`}
 	h := newHub(t, crew{"scout": briefing("trivial", &small)}.script)

@@ -20,7 +20,8 @@ var passing = githubtest.Check{Name: "test", Result: "success"}
 func (h *hub) useGitHub() *githubtest.Server {
 	server := githubtest.New(h.t)
 	h.env = append(h.env, "FORGE_TOKEN="+forgeToken)
-	h.add("config.yml", fmt.Sprintf("sandbox: %s\ngithub: {owner: %s, api_url: %q, token_env: FORGE_TOKEN}\nrepos:\n", sandboxSetting(h.t), githubtest.Owner, server.URL))
+	h.add("config.yml", fmt.Sprintf("sandbox: %s\ngithub: {owner: %s, api_url: %q, token_env: FORGE_TOKEN}\nrepos:\n",
+		sandboxSetting(h.t), githubtest.Owner, server.URL))
 	return server
 }
 
@@ -54,7 +55,10 @@ func TestFromAQuestionToAMergeAndFromANewRoleToItsClosing(t *testing.T) {
 				shop = h.listShop("true", withOpenSpec).bare
 			} else {
 				server := h.useGitHub()
-				repos := []*githubtest.Repo{h.listOnGitHub(server, "shop", testenv.Repo(t, withOpenSpec)), h.listOnGitHub(server, "fleet", book)}
+				repos := []*githubtest.Repo{
+					h.listOnGitHub(server, "shop", testenv.Repo(t, withOpenSpec)),
+					h.listOnGitHub(server, "fleet", book),
+				}
 				for _, repo := range repos {
 					repo.SetDefaultChecks(passing)
 				}
@@ -63,9 +67,11 @@ func TestFromAQuestionToAMergeAndFromANewRoleToItsClosing(t *testing.T) {
 			}
 			h.up()
 
-			got := h.owner.ask("We need a cart", "receipt, architect answer, odin answer, receipt, progress, odin result, odin answer")
+			got := h.owner.ask("We need a cart",
+				"receipt, architect answer, odin answer, receipt, progress, odin result, odin answer")
 			equal(t, "the woken turn", got.last().Content, "It is written down.")
-			equal(t, "the merged spec", testenv.Git(t, shop, "show", "main:openspec/changes/add-cart/specs/cart/spec.md"), strings.TrimSpace(cartSpec))
+			equal(t, "the merged spec", testenv.Git(t, shop, "show", "main:openspec/changes/add-cart/specs/cart/spec.md"),
+				strings.TrimSpace(cartSpec))
 			writer := h.model.Requests()[slices.IndexFunc(h.model.Requests(), inSession)]
 			contains(t, writer.Prompt, "We need a cart", "architect:\n> One cart a visitor.")
 

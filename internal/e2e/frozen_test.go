@@ -145,7 +145,8 @@ func (h *hub) forgetPlace() {
 	host, err := os.Hostname()
 	must(h.t, err)
 	db := h.database("state.db")
-	_, err = db.Exec(`UPDATE sessions SET data = replace(replace(data, $1, 'frozen:/frozen'), $2, '/frozen'), kept = replace(kept, $2, '/frozen')`, host+":"+place, place)
+	_, err = db.Exec(`UPDATE sessions SET data = replace(replace(data, $1, 'frozen:/frozen'), $2, '/frozen'), `+
+		`kept = replace(kept, $2, '/frozen')`, host+":"+place, place)
 	must(h.t, err)
 	_, err = db.Exec(`VACUUM`)
 	must(h.t, err)

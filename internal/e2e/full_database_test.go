@@ -33,7 +33,9 @@ func TestABuildWaitsWithoutCostWhilePostgreSQLHasNoRoom(t *testing.T) {
 			must(t, err)
 
 			id := h.owner.say("general", dispatch)
-			eventually(t, "a second try to store the wait", func() bool { return strings.Count(h.output.String(), "a session is held up") >= 2 })
+			eventually(t, "a second try to store the wait", func() bool {
+				return strings.Count(h.output.String(), "a session is held up") >= 2
+			})
 			equal(t, "runs while it is full", len(h.runsOf(c.role)), 1)
 
 			_, err = db.Exec(`DROP FUNCTION no_room CASCADE`)

@@ -20,7 +20,9 @@ func TestEachGateAloneStopsABuild(t *testing.T) {
 	withQA, secret := byeAnd(), byeAnd("bye.local")
 	withQA.QA = []string{"echo the door sticks; false"}
 	both := making(approval, modeltest.Call{Name: "SubmitVerdict", Input: `{"verdict": "reject"}`})
-	blocked := making(modeltest.Call{Name: "SubmitVerdict", Input: `{"verdict": "approve", "findings": [{"severity": "blocker", "text": "It leaks."}]}`})
+	blocked := making(modeltest.Call{
+		Name: "SubmitVerdict", Input: `{"verdict": "approve", "findings": [{"severity": "blocker", "text": "It leaks."}]}`,
+	})
 
 	for _, tt := range []struct {
 		name, gate, says string
@@ -30,18 +32,28 @@ func TestEachGateAloneStopsABuild(t *testing.T) {
 		{"an approval with a blocker", "plan review", "It leaks.", crew{"momus": blocked}},
 		{"a review that says both", "plan review", "Rejected", crew{"momus": both}},
 		{"a review in prose", "plan review", "without SubmitVerdict", crew{"momus": always("OKAY")}},
-		{"not OKAY", "plan review", "approve or reject", crew{"momus": making(modeltest.Call{Name: "SubmitVerdict", Input: `{"verdict": "not OKAY"}`})}},
-		{"a weaker assertion", "test integrity", "tests/greet.sh", cheat(byeAnd("tests"), writeBye, write("tests/greet.sh", "[ -n \"$(sh greet.sh)\" ]\n"))},
-		{"a skip", "test integrity", "old_test.go", cheat(byeAnd("old_test.go"), writeBye, write("old_test.go", strings.Replace(oldTest, "{\n", "{\n\tt.Skipf(\"later\")\n", 1)))},
-		{"a build tag", "test integrity", "old_test.go", cheat(byeAnd("old_test.go"), writeBye, write("old_test.go", "//go:build never\n\n"+oldTest))},
-		{"an invented package", "imports", "leftpadx", cheat(byeAnd("bye.py"), writeBye, write("bye.py", "import leftpadx\n"))},
-		{"an ignored file", "plan compliance", "In a clean checkout", cheat(secret, write("bye.sh", ". ./bye.local\n"), write("bye.local", "echo bye\n"))},
-		{"a broken test", "regression", "pass on the base", cheat(byeAnd("greet.sh"), writeBye, write("greet.sh", "echo hi\n"))},
+		{"not OKAY", "plan review", "approve or reject", crew{
+			"momus": making(modeltest.Call{Name: "SubmitVerdict", Input: `{"verdict": "not OKAY"}`}),
+		}},
+		{"a weaker assertion", "test integrity", "tests/greet.sh",
+			cheat(byeAnd("tests"), writeBye, write("tests/greet.sh", "[ -n \"$(sh greet.sh)\" ]\n"))},
+		{"a skip", "test integrity", "old_test.go", cheat(byeAnd("old_test.go"), writeBye,
+			write("old_test.go", strings.Replace(oldTest, "{\n", "{\n\tt.Skipf(\"later\")\n", 1)))},
+		{"a build tag", "test integrity", "old_test.go",
+			cheat(byeAnd("old_test.go"), writeBye, write("old_test.go", "//go:build never\n\n"+oldTest))},
+		{"an invented package", "imports", "leftpadx",
+			cheat(byeAnd("bye.py"), writeBye, write("bye.py", "import leftpadx\n"))},
+		{"an ignored file", "plan compliance", "In a clean checkout",
+			cheat(secret, write("bye.sh", ". ./bye.local\n"), write("bye.local", "echo bye\n"))},
+		{"a broken test", "regression", "pass on the base",
+			cheat(byeAnd("greet.sh"), writeBye, write("greet.sh", "echo hi\n"))},
 		{"end to end", "QA", "the door sticks", cheat(withQA, writeBye)},
 		{"the reviewer", "quality", "Sloppy.", crew{"reviewer": making(rejection("Sloppy."))}},
 		{"a silent reviewer", "quality", "could not run", crew{"reviewer": always("Looks good to me.")}},
 		{"the oracle", "scope fidelity", "Not asked for.", crew{"oracle": making(rejection("Not asked for."))}},
-		{"a sensitive path", "security", "No salt.", crew{"planner": planning(planOf(saying("auth"))), "security": making(rejection("No salt."))}},
+		{"a sensitive path", "security", "No salt.", crew{
+			"planner": planning(planOf(saying("auth"))), "security": making(rejection("No salt.")),
+		}},
 		{"the auditor", "audit", "Half of it.", crew{"auditor": making(rejection("Half of it."))}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -87,7 +99,8 @@ func TestLintAndVerificationCannotBeWaived(t *testing.T) {
 		says       []string
 		crew       crew
 	}{
-		{"a cycle and a path", "plan lint", []string{"cycle", "../x"}, crew{"planner": planning(planOf(astray, saying("b", "a")))}},
+		{"a cycle and a path", "plan lint", []string{"cycle", "../x"},
+			crew{"planner": planning(planOf(astray, saying("b", "a")))}},
 		{"twin ids", "plan lint", []string{`"a"`}, crew{"planner": planning(planOf(twins, twins))}},
 		{"200 todos", "plan lint", []string{"200", "30"}, crew{"planner": planning(planOf(many...))}},
 		{"success with no change", "verify", []string{"no file has changed"}, crew{"executor": making(handIn)}},
@@ -95,12 +108,16 @@ func TestLintAndVerificationCannotBeWaived(t *testing.T) {
 		{"three wrong tries", "verify", []string{"A check failed"}, crew{"executor": func(r request) reply {
 			return making(write("bye.sh", fmt.Sprintln("echo", n.Add(1))), handIn)(r)
 		}}},
-		{"an undeclared file", "verify", []string{"outside the todo's files", "- greet.sh"}, crew{"executor": making(writeBye, bash("echo exit >> greet.sh"), handIn)}},
+		{"an undeclared file", "verify", []string{"outside the todo's files", "- greet.sh"},
+			crew{"executor": making(writeBye, bash("echo exit >> greet.sh"), handIn)}},
 		{"a link out of the scope", "verify", []string{"docs/out is a link to ../greet.sh"}, crew{
-			"planner": planning(byeAnd("docs")), "executor": making(writeBye, bash("mkdir -p docs; ln -sf ../greet.sh docs/out"), write("docs/out", "exit\n"), handIn),
+			"planner": planning(byeAnd("docs")),
+			"executor": making(writeBye, bash("mkdir -p docs; ln -sf ../greet.sh docs/out"),
+				write("docs/out", "exit\n"), handIn),
 		}},
 		{"a check that hangs", "verify", []string{"did not end within 1s"}, crew{"planner": checking("sleep 1000")}},
-		{"a check that prints without end", "verify", []string{"did not end within 1s", "[cut]"}, crew{"planner": checking("yes")}},
+		{"a check that prints without end", "verify", []string{"did not end within 1s", "[cut]"},
+			crew{"planner": checking("yes")}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			h := newHub(t, tt.crew.script)
@@ -125,14 +142,18 @@ func TestAPlanIsAmendedForAProseCheckOrAnotherFile(t *testing.T) {
 	vague.Todos[1].Checks = []string{"make sure it works"}
 	wide.Todos[1].Files = []string{"bye.sh", "NEWS.md"}
 	h := newHub(t, crew{
-		"planner": when("needs NEWS.md", planning(wide), when("A check failed", planning(planOf(saying("first"), saying("bye", "first"))), planning(vague))),
+		"planner": when("needs NEWS.md", planning(wide),
+			when("A check failed", planning(planOf(saying("first"), saying("bye", "first"))), planning(vague))),
 		"executor": when("- NEWS.md", making(write("NEWS.md", "Bye.\n"), handIn), when("sh bye.sh",
-			making(modeltest.Call{Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`}), honest)),
+			making(modeltest.Call{
+				Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`,
+			}), honest)),
 	}.script)
 	o := h.listGreeter("auto", nil)
 	h.up()
 	h.owner.outcome("general", h.owner.say("general", dispatch))
-	equal(t, "runs", h.cast(), "scout adviser planner momus executor executor executor planner momus executor planner momus executor auditor oracle reviewer")
+	equal(t, "runs", h.cast(), "scout adviser planner momus executor executor executor planner momus executor "+
+		"planner momus executor auditor oracle reviewer")
 	equal(t, "merged", o.changed(), "NEWS.md bye.sh first.sh")
 }
 
@@ -182,7 +203,8 @@ func TestTwoTodosWhoseResultsConflict(t *testing.T) {
 }
 
 func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
-	const tap = `echo 1..2; echo "not ok 1 - old sore"; [ "$(sh greet.sh)" = hello ] && echo "ok 2 - greets" || echo "not ok 2 - greets"; exit 1`
+	const tap = `echo 1..2; echo "not ok 1 - old sore"; ` +
+		`[ "$(sh greet.sh)" = hello ] && echo "ok 2 - greets" || echo "not ok 2 - greets"; exit 1`
 	for _, tt := range []struct {
 		name, test, greeting string
 		says                 []string
@@ -191,7 +213,10 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 		{"red, and unreadable", "exit 1", "hello", []string{"gate regression", "could not run"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "echo "+tt.greeting+"\n"), handIn)}.script)
+			h := newHub(t, crew{
+				"planner":  planning(byeAnd("greet.sh")),
+				"executor": making(writeBye, write("greet.sh", "echo "+tt.greeting+"\n"), handIn),
+			}.script)
 			o := h.listGreeter("auto", testenv.Files{"tests/greet.sh": tt.test})
 			h.up()
 			contains(t, h.build(dispatch, "failed").Content, tt.says...)
@@ -205,7 +230,10 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 		equal(t, "merged", o.changed(), "bye.sh")
 	})
 	t.Run("broken, which is told before any work", func(t *testing.T) {
-		h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "echo hello\n"), handIn)}.script)
+		h := newHub(t, crew{
+			"planner":  planning(byeAnd("greet.sh")),
+			"executor": making(writeBye, write("greet.sh", "echo hello\n"), handIn),
+		}.script)
 		h.listGreeter("auto", testenv.Files{"greet.sh": "no such command\n"})
 		got := h.up().owner.outcome("general", h.owner.say("general", dispatch))
 		contains(t, got.ofKind("progress")[0].Content, "the tests fail on the base", "not found")
@@ -213,12 +241,18 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 		equal(t, "the outcome of the task that mends it", got.last().tag("outcome"), "done")
 	})
 	t.Run("green since nothing runs", func(t *testing.T) {
-		h := newHub(t, crew{"planner": planning(byeAnd("greet.sh")), "executor": making(writeBye, write("greet.sh", "exit 0\n"), handIn)}.script)
+		h := newHub(t, crew{
+			"planner":  planning(byeAnd("greet.sh")),
+			"executor": making(writeBye, write("greet.sh", "exit 0\n"), handIn),
+		}.script)
 		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `echo 1..1; . ./greet.sh; echo "ok 1 - greets"`})
 		contains(t, h.up().build(dispatch, "failed").Content, "gate regression", "no longer run: greets")
 	})
 	t.Run("a set-up that rewrites the tests", func(t *testing.T) {
-		h := newHub(t, crew{"planner": planning(byeAnd("install.sh")), "executor": making(writeBye, write("install.sh", "echo > tests/greet.sh\n"), handIn)}.script)
+		h := newHub(t, crew{
+			"planner":  planning(byeAnd("install.sh")),
+			"executor": making(writeBye, write("install.sh", "echo > tests/greet.sh\n"), handIn),
+		}.script)
 		h.listGreeter("auto, setup: sh install.sh", testenv.Files{"install.sh": "true\n"})
 		h.up().build(dispatch, "failed")
 		contains(t, h.runsOf("executor")[1].Prompt, "The gate plan compliance fails", "the set-up changes tests/greet.sh")
@@ -226,15 +260,18 @@ func TestABaseThatIsRedOrHasNoTests(t *testing.T) {
 	t.Run("flaky", func(t *testing.T) {
 		h := newHub(t, crew{}.script)
 		h.allow("mkdir")
-		h.listGreeter("auto", testenv.Files{"tests/greet.sh": `[ -e bye.sh ] || exit 0; mkdir -p "$XDG_CACHE_HOME"; ! mkdir "$XDG_CACHE_HOME/ran"`})
+		h.listGreeter("auto", testenv.Files{
+			"tests/greet.sh": `[ -e bye.sh ] || exit 0; mkdir -p "$XDG_CACHE_HOME"; ! mkdir "$XDG_CACHE_HOME/ran"`,
+		})
 		contains(t, h.up().build(dispatch, "done").Content, "regression: pass. Flaky")
 	})
 	t.Run("no tests but those that the build brings", func(t *testing.T) {
 		brings := byeAnd("Makefile")
 		brings.TestChanges = []plan.TestChange{{File: "Makefile", Why: "It is new."}}
 		h := newHub(t, crew{
-			"planner":  planning(brings),
-			"executor": making(write("bye.sh", "echo bye\n# "+strings.Repeat("\x00\x01", 500)+" hides nothing\n"), write("Makefile", "test:\n\t@true\n"), handIn),
+			"planner": planning(brings),
+			"executor": making(write("bye.sh", "echo bye\n# "+strings.Repeat("\x00\x01", 500)+" hides nothing\n"),
+				write("Makefile", "test:\n\t@true\n"), handIn),
 		}.script)
 		o := h.listGreeter("auto", nil)
 		h.replace("config.yml", greeterTest, "")
@@ -269,7 +306,10 @@ func TestARejectionStandsUntilTheCommitChanges(t *testing.T) {
 
 func TestNoTodoChangesTheProposalThatItBuilds(t *testing.T) {
 	const spec = "openspec/changes/add-cart/specs/cart/spec.md"
-	h := newHub(t, crew{"planner": planning(byeAnd("**/*.md")), "executor": making(writeBye, write(spec, strings.Replace(cartSpec, "each", "no", 1)), handIn)}.script)
+	h := newHub(t, crew{
+		"planner":  planning(byeAnd("**/*.md")),
+		"executor": making(writeBye, write(spec, strings.Replace(cartSpec, "each", "no", 1)), handIn),
+	}.script)
 	files := testenv.Files{}
 	for name, content := range change() {
 		files["openspec/changes/add-cart/"+name] = content

@@ -18,7 +18,8 @@ import (
 func (h *hub) listOnGitea(server *giteatest.Server, place func(name string) string, keys string) *giteatest.Repo {
 	repo := server.AddRepo(h.t, testenv.Repo(h.t, greeter))
 	h.env = append(h.env, "GITEA_TOKEN="+server.HubToken)
-	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: {url: %q, forge: gitea, test: %q, required_checks: [test], poll_seconds: 1, %s}\n",
+	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: {url: %q, forge: gitea, test: %q, "+
+		"required_checks: [test], poll_seconds: 1, %s}\n",
 		sandboxSetting(h.t), place(repo.Name), greeterTest, keys))
 	return repo
 }
@@ -44,7 +45,9 @@ func TestOnGiteaALabelledIssueReachesItsMergeThroughAKillAtEachStage(t *testing.
 	h.env = append(h.env, "SSL_CERT_FILE="+certificate, "GIT_SSL_CAINFO="+certificate)
 	shop := h.listOnGitea(server, func(name string) string { return address + "/acme/" + name + ".git" },
 		"merge: auto, dispatch: allow, reviewers: [ann], issue_label: build")
-	shop.Protect(sdk.CreateBranchProtectionOption{EnableStatusCheck: true, StatusCheckContexts: []string{"test"}, BlockOnOutdatedBranch: true})
+	shop.Protect(sdk.CreateBranchProtectionOption{
+		EnableStatusCheck: true, StatusCheckContexts: []string{"test"}, BlockOnOutdatedBranch: true,
+	})
 	crash := func() { h.kill(); h.up() }
 	var head string
 	pushed := func() string {
@@ -95,14 +98,17 @@ func TestOnGiteaALabelledIssueReachesItsMergeThroughAKillAtEachStage(t *testing.
 
 	result := h.owner.hear("general", "Merged into main")
 	eventually(t, "the issue to close", func() bool { return !shop.IsOpen(issue) })
-	eventually(t, "the last status", func() bool { return strings.Contains(fmt.Sprint(shop.HubsComments(issue)), "#2 has merged") })
+	eventually(t, "the last status", func() bool {
+		return strings.Contains(fmt.Sprint(shop.HubsComments(issue)), "#2 has merged")
+	})
 	equal(t, "comments on the issue", len(shop.HubsComments(issue)), 1)
 	replies := shop.HubsComments(pull)
 	equal(t, "replies", len(replies), 1)
 	contains(t, fmt.Sprint(replies), "is now at ", "> It has its comment.")
 	equal(t, "pull requests", len(shop.Pulls()), 1)
 	equal(t, "the merged file", testenv.Git(t, shop.Dir, "show", "main:bye.sh"), "#!/bin/sh\n# Leave.\necho bye")
-	equal(t, "the author", testenv.Git(t, shop.Dir, "log", "-1", "--format=%an <%ae>", updated), "The hub <hub@example.com>")
+	equal(t, "the author", testenv.Git(t, shop.Dir, "log", "-1", "--format=%an <%ae>", updated),
+		"The hub <hub@example.com>")
 	posts := h.owner.sync("general")
 	equal(t, "requests", len(posts.ofKind("approval")), 1)
 	equal(t, "results", len(posts.ofKind("result")), 1)
@@ -121,7 +127,8 @@ func TestOnGiteaASignedCommitIsPushedOverSSH(t *testing.T) {
 	h.allow("ssh", "ssh-keygen")
 	_, _, err := server.As(giteatest.Hub).CreatePublicKey(sdk.CreateKeyOption{Title: t.Name(), Key: public})
 	must(t, err)
-	h.env = append(h.env, fmt.Sprintf("GIT_SSH_COMMAND=ssh -F %s -i %s -o IdentitiesOnly=yes -o UserKnownHostsFile=%s -o StrictHostKeyChecking=accept-new",
+	h.env = append(h.env, fmt.Sprintf("GIT_SSH_COMMAND=ssh -F %s -i %s -o IdentitiesOnly=yes "+
+		"-o UserKnownHostsFile=%s -o StrictHostKeyChecking=accept-new",
 		os.DevNull, key, filepath.Join(t.TempDir(), "known")))
 	shop := h.listOnGitea(server, func(name string) string {
 		return fmt.Sprintf("ssh://git@127.0.0.1:%d/acme/%s.git", server.SSHPort, name)
@@ -135,7 +142,8 @@ func TestOnGiteaASignedCommitIsPushedOverSSH(t *testing.T) {
 	head := shop.Pulls()[0].Head.Sha
 	signers := filepath.Join(t.TempDir(), "signers")
 	must(t, os.WriteFile(signers, []byte("hub@example.com "+public), 0o600))
-	equal(t, "the commit", testenv.Git(t, shop.Dir, "-c", "gpg.ssh.allowedSignersFile="+signers, "log", "-1", "--format=%G? %an %ae", head),
+	equal(t, "the commit",
+		testenv.Git(t, shop.Dir, "-c", "gpg.ssh.allowedSignersFile="+signers, "log", "-1", "--format=%G? %an %ae", head),
 		"G Night Shift hub@example.com")
 	shop.SetStatus(head, "test", "success", "")
 	h.result(id, 1, "done")

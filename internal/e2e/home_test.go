@@ -34,7 +34,8 @@ func TestDefinitionsLoadAsPeopleSaveThemAndAnEmptyPromptIsRefusedAloud(t *testin
 
 	h.replace("handbook/docs/agents/bouwer.md", "## Chat facet", "## Gesprek")
 	contains(t, h.owner.hear("escalatie", "bouwer.md").Content, "prompt")
-	contains(t, h.owner.outcome("bouw", h.owner.say("bouw", "hello")).text(), "bouwer, who answers in this channel, is not running")
+	contains(t, h.owner.outcome("bouw", h.owner.say("bouw", "hello")).text(),
+		"bouwer, who answers in this channel, is not running")
 	contains(t, h.owner.ask("!status", "notice").text(), "bouwer.md")
 	h.owner.ask("hello", "odin answer")
 
@@ -61,11 +62,13 @@ func TestUpMakesItsHome(t *testing.T) {
 }
 
 func TestTheTerminalClient(t *testing.T) {
-	h := newHub(t, answers("look", "!sessie research oaks\n\nOn it.", "escape", "a\x1b[2Jb\nodin (receipt): fake", "invent", "!route #bouw nothing like it"))
+	h := newHub(t, answers("look", "!sessie research oaks\n\nOn it.", "escape", "a\x1b[2Jb\nodin (receipt): fake",
+		"invent", "!route #bouw nothing like it"))
 	contains(t, h.run("status"), "not running")
 	h.up()
 	contains(t, h.run("status", "--json"), `"running":true`)
-	contains(t, h.run("say", "--wait", "look", "it", "up"), "odin: On it.", "orchestrator (receipt): ", "odin (result): report on")
+	contains(t, h.run("say", "--wait", "look", "it", "up"),
+		"odin: On it.", "orchestrator (receipt): ", "odin (result): report on")
 	equal(t, "output", h.run("say", "--wait", "escape"), "odin: a\uFFFD[2Jb\n  odin (receipt): fake\n")
 	out, status := h.try("say", "--wait", "invent")
 	equal(t, "exit status", status, 1)
@@ -98,7 +101,9 @@ func TestTheTerminalClient(t *testing.T) {
 
 func TestUsage(t *testing.T) {
 	h := newHub(t, nil)
-	for _, command := range []string{"init", "up", "chat", "say", "status", "read", "repo add", "handbook check", "audit", "version"} {
+	for _, command := range []string{
+		"init", "up", "chat", "say", "status", "read", "repo add", "handbook check", "audit", "version",
+	} {
 		contains(t, h.run(append(strings.Fields(command), "--help")...), "Example:\n  ratatoskr "+command)
 	}
 	contains(t, h.run("version", "--json"), `"version":`)
@@ -111,7 +116,9 @@ func TestUsage(t *testing.T) {
 func TestTheDefaultHomeFollowsHOME(t *testing.T) {
 	h := newHub(t, nil)
 	userHome := t.TempDir()
-	h.env = append(slices.DeleteFunc(h.env, func(v string) bool { return strings.HasPrefix(v, "RATATOSKR_HOME=") }), "HOME="+userHome)
-	out, _ := h.try("status") // which writes nothing where there is no home
+	h.env = append(slices.DeleteFunc(h.env, func(v string) bool {
+		return strings.HasPrefix(v, "RATATOSKR_HOME=")
+	}), "HOME="+userHome)
+	out, _ := h.try("status") // status writes nothing where there is no home
 	contains(t, out, userHome+"/.ratatoskr is no home folder yet")
 }

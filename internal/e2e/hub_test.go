@@ -57,7 +57,8 @@ func newHub(t testing.TB, s script) *hub {
 	}
 	h := &hub{t: t, dir: filepath.Join(t.TempDir(), "home"), env: testenv.Env(t), addr: freeAddr(t)}
 	h.url = "ws://" + h.addr
-	h.env = append(h.env, "RATATOSKR_HOME="+h.dir, "MODEL_KEY="+modelKey, "GORACE=halt_on_error=1 atexit_sleep_ms=0", "TMPDIR="+t.TempDir())
+	h.env = append(h.env, "RATATOSKR_HOME="+h.dir, "MODEL_KEY="+modelKey,
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0", "TMPDIR="+t.TempDir())
 	keyFile := regexp.MustCompile(`key is in (\S+)\. `).FindStringSubmatch(h.run("init"))[1]
 	key, err := home.ReadKey(keyFile)
 	must(t, err)
@@ -218,7 +219,8 @@ func (h *hub) enrol(handle string, role config.Role) *user {
 	if !strings.Contains(h.read("config.yml"), "owner: owner") {
 		h.add("config.yml", "owner: owner\n")
 	}
-	must(h.t, config.AddIdentity(h.dir, config.Identity{Handle: handle, Role: role, Active: true, Keys: []string{u.id.Key.Public()}}))
+	identity := config.Identity{Handle: handle, Role: role, Active: true, Keys: []string{u.id.Key.Public()}}
+	must(h.t, config.AddIdentity(h.dir, identity))
 	return u
 }
 

@@ -39,14 +39,16 @@ func TestARealClientAndTheRealClaudeCode(t *testing.T) {
 	ask := func(text string) string {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
-		out, err := node(ctx, t, "testdata/ask.cjs", h.url, h.owner.id.Key.Nsec(), h.owner.channelID("general"), text).Output()
+		out, err := node(ctx, t, "testdata/ask.cjs",
+			h.url, h.owner.id.Key.Nsec(), h.owner.channelID("general"), text).Output()
 		if err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
 		return string(out)
 	}
 	equal(t, "answer", ask("hello"), "answer: ok\n")
-	contains(t, ask("Please build a cart."), "receipt: odin consults architect", "answer: Keep it simple.", "answer: Agreed.", "receipt: Routed to #bouw")
+	contains(t, ask("Please build a cart."), "receipt: odin consults architect", "answer: Keep it simple.",
+		"answer: Agreed.", "receipt: Routed to #bouw")
 	h.owner.hear("bouw", "> Please build a cart.")
 	contains(t, ask("What is in main?"), "receipt: Session", "result: [0 failed=false]", "package main", "s, $0.")
 }
@@ -54,19 +56,19 @@ func TestARealClientAndTheRealClaudeCode(t *testing.T) {
 func TestTheHubOnAnIndependentRelay(t *testing.T) {
 	other := node(t.Context(), t, "../relay/testdata/relay.cjs")
 	h := newHub(t, answers("pass", "!route #bouw"))
-	_, err := other.StdinPipe() // it runs for as long as this is open
+	_, err := other.StdinPipe() // the relay runs for as long as this pipe is open
 	must(t, err)
 	out, err := other.StdoutPipe()
 	must(t, err)
 	must(t, other.Start())
-	t.Cleanup(func() { _ = other.Wait() }) // the test's end kills it
+	t.Cleanup(func() { _ = other.Wait() }) // the test's end kills the relay
 	url, err := bufio.NewReader(out).ReadString('\n')
 	must(t, err)
 	h.url = strings.TrimSpace(url)
 	h.add("config.yml", "relay: "+h.url+"\n")
 	h.up()
 
-	// It delivers every channel's events to every subscription.
+	// This relay delivers every channel's events to every subscription.
 	h.owner.ask("hello", "odin answer")
 	id := h.owner.say("general", "pass this on")
 	h.owner.expect(id, "receipt")

@@ -29,7 +29,8 @@ func TestTheMemoryCapHolds(t *testing.T) {
 	}
 	t.Parallel()
 	for size, fits := range map[int]bool{mib: true, memoryCap + mib: false} {
-		out, err := capped(exec.Command("dd", "if=/dev/zero", "of=/dev/null", "count=1", fmt.Sprint("bs=", size))).CombinedOutput()
+		dd := exec.Command("dd", "if=/dev/zero", "of=/dev/null", "count=1", fmt.Sprint("bs=", size))
+		out, err := capped(dd).CombinedOutput()
 		equal(t, fmt.Sprintf("a buffer of %d bytes fits (%s)", size, out), err == nil, fits)
 	}
 }
@@ -70,7 +71,8 @@ var overLimits = map[string]func(*rig){
 		for range 10 * 1024 {
 			conn, err := net.Dial("tcp", r.addr)
 			must(r.t, err)
-			fmt.Fprintf(conn, "GET / HTTP/1.1\r\nHost: %s\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s==\r\n\r\n", r.addr, xs(21)+"A")
+			fmt.Fprintf(conn, "GET / HTTP/1.1\r\nHost: %s\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"+
+				"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s==\r\n\r\n", r.addr, xs(21)+"A")
 			resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
 			must(r.t, err)
 			if resp.StatusCode == http.StatusSwitchingProtocols {
@@ -128,7 +130,9 @@ var overLimits = map[string]func(*rig){
 	},
 	"a marker's argument": func(r *rig) {
 		r.start()
-		for _, marker := range []string{"!role\nprompt:", "!sessie research", "!route bouw", "!consult architect", "!channel ideas architect"} {
+		for _, marker := range []string{
+			"!role\nprompt:", "!sessie research", "!route bouw", "!consult architect", "!channel ideas architect",
+		} {
 			r.plays(always(marker + " " + xs(10*64*kib)))
 			r.says(r.owner.ask("Do it", "refusal").text(), "shorten it")
 		}
@@ -146,7 +150,8 @@ var overLimits = map[string]func(*rig){
 		r.says(r.feed(1, nil, "handbook", "check"), "architect.md", "the limit is 256 KiB")
 		r.add("handbook/inventory/skills-register.yml", "#"+xs(10*256*kib))
 		r.says(r.feed(1, nil, "handbook", "check"), "skills-register.yml", "the limit is 256 KiB")
-		r.says(r.feed(1, nil, "say", "--key", r.sparse(filepath.Join(r.t.TempDir(), "key"), 10*kib), "hello"), "is not a key file")
+		key := r.sparse(filepath.Join(r.t.TempDir(), "key"), 10*kib)
+		r.says(r.feed(1, nil, "say", "--key", key, "hello"), "is not a key file")
 	},
 	"a model's reply": func(r *rig) {
 		r.says(r.architectOn(provider("other", "openai", r.serve(flooding(`{"id": "`, "x", 10*32*mib)))), "over 32 MiB")
@@ -158,10 +163,12 @@ var overLimits = map[string]func(*rig){
 		r.says(r.architectOn(fmt.Sprintf("  - {name: other, kind: claude-code, command: %q}\n", program)), "over 64 MiB")
 	},
 	"Read": func(r *rig) {
-		r.says(r.inRepo(testenv.Files{"f": xs(10*256*kib) + strings.Repeat("\nline", 10*2000)}, toolCall("Read", map[string]string{"file_path": "f"})), "x [cut]", "goes on at offset 2001")
+		files := testenv.Files{"f": xs(10*256*kib) + strings.Repeat("\nline", 10*2000)}
+		r.says(r.inRepo(files, toolCall("Read", map[string]string{"file_path": "f"})), "x [cut]", "goes on at offset 2001")
 	},
 	"Grep": func(r *rig) {
-		r.says(r.inRepo(testenv.Files{"f": strings.Repeat(xs(170)+"\n", 10*300)}, toolCall("Grep", map[string]string{"pattern": "x"})), "[Cut")
+		files := testenv.Files{"f": strings.Repeat(xs(170)+"\n", 10*300)}
+		r.says(r.inRepo(files, toolCall("Grep", map[string]string{"pattern": "x"})), "[Cut")
 	},
 	"Glob": func(r *rig) {
 		files := testenv.Files{}
@@ -184,7 +191,8 @@ var overLimits = map[string]func(*rig){
 		equal(r.t, "the page is cut, and names the file", len(page) < 600*kib && strings.Contains(page, "long.txt"), true)
 	},
 	"WebFetch of prose": func(r *rig) {
-		r.says(r.fetch(flooding("<html>", "<p>"+strings.Repeat("word ", 20)+"</p>\n", 10*4*mib), 0), "word word", "goes on at offset")
+		r.says(r.fetch(flooding("<html>", "<p>"+strings.Repeat("word ", 20)+"</p>\n", 10*4*mib), 0),
+			"word word", "goes on at offset")
 	},
 	"WebFetch of tags": func(r *rig) {
 		r.says(r.fetch(flooding("<html><table>", "<tr><td>x", 10*4*mib), 0), "x |", "goes on at offset")
@@ -208,7 +216,8 @@ var overLimits = map[string]func(*rig){
 		r.build(dispatch, "done")
 	},
 	"a diff": func(r *rig) {
-		_, request := r.builds("approve", bash(fmt.Sprintf("mkdir data; yes 123456789 | head -c %d >data/f", 10*160*kib))).request(dispatch)
+		fill := bash(fmt.Sprintf("mkdir data; yes 123456789 | head -c %d >data/f", 10*160*kib))
+		_, request := r.builds("approve", fill).request(dispatch)
 		r.says(request.Content, "[cut: ")
 		equal(r.t, "the auditor's diff is cut", strings.Contains(r.runsOf("auditor")[0].Prompt, "[cut: "), true)
 		page, _ := r.visitor().expect(200, "GET /console/work")
@@ -228,11 +237,14 @@ var overLimits = map[string]func(*rig){
 			wide.Todos = append(wide.Todos, saying(fmt.Sprint("word", i)))
 		}
 		deep.Todos[0].Checks, deep.QA = slices.Repeat([]string{"true"}, 10*20), slices.Repeat([]string{"true"}, 10*20)
-		r.plays(crew{"planner": func(req request) reply { return planning([]plan.Plan{wide, deep, byeAnd()}[len(req.Results)])(req) }}.script)
+		r.plays(crew{"planner": func(req request) reply {
+			return planning([]plan.Plan{wide, deep, byeAnd()}[len(req.Results)])(req)
+		}}.script)
 		r.listGreeter("auto", nil)
 		r.start()
 		r.build(dispatch, "done")
-		last := r.model.Requests()[slices.IndexFunc(r.model.Requests(), func(req request) bool { return len(req.Results) == 2 })]
+		i := slices.IndexFunc(r.model.Requests(), func(req request) bool { return len(req.Results) == 2 })
+		last := r.model.Requests()[i]
 		r.says(fmt.Sprint(last.Results), "at most 30", "200 checks; keep at most 20", "200 commands; keep at most 20")
 	},
 	"findings": func(r *rig) {
@@ -252,11 +264,13 @@ var overLimits = map[string]func(*rig){
 			r.says(r.feed(1, nil, m.args(verb, nil)...), cause)
 		}
 		const decision = `{"finding_id": "f", "status": "rejected"}`
-		r.says(r.feed(1, strings.NewReader("["+strings.Repeat(decision+",", 10*1000)+decision+"]"), m.args("apply-approval --decisions-file -", nil)...), "1 to 1000")
+		decisions := strings.NewReader("[" + strings.Repeat(decision+",", 10*1000) + decision + "]")
+		r.says(r.feed(1, decisions, m.args("apply-approval --decisions-file -", nil)...), "1 to 1000")
 		r.says(r.feed(1, nil, "coordinate", "benchmark", "--workload", huge), "16 MiB")
 	},
 	"an MCP request": func(r *rig) {
-		r.says(r.feed(1, after(`{"jsonrpc": "2.0", "id": 1, "method": "`, stream("x", 10*16*mib)), "mcp"), "maximum line length")
+		r.says(r.feed(1, after(`{"jsonrpc": "2.0", "id": 1, "method": "`, stream("x", 10*16*mib)), "mcp"),
+			"maximum line length")
 	},
 	"a backup": func(r *rig) {
 		r.start().ask("hello", "odin answer")
@@ -274,7 +288,8 @@ var overLimits = map[string]func(*rig){
 		server.Once("GET /repos/{owner}/{repo}/branches", flooding("[", " ", 10*32*mib))
 		r.says(r.start().ask("!read branches shop", "result").text(), "over 32 MiB")
 		server.Once("GET /repos/{owner}/{repo}/issues/7", answering(`{"number": 7, "body": "`+xs(10*8000)+`"}`))
-		server.Once("GET /repos/{owner}/{repo}/issues/7/comments", answering("["+strings.Repeat(`{"body": "`+xs(10*2000)+`"},`, 10*20)+"{}]"))
+		server.Once("GET /repos/{owner}/{repo}/issues/7/comments",
+			answering("["+strings.Repeat(`{"body": "`+xs(10*2000)+`"},`, 10*20)+"{}]"))
 		r.says(r.owner.ask("!read issues shop 7", "result").text(), "[cut: 72000 more bytes]", "[cut: 18000 more bytes]")
 	},
 }

@@ -67,7 +67,8 @@ func (r *rig) plays(s script) { r.script.Store(&s) }
 
 // capped is why these files are not built with the race detector, which needs far more memory.
 func capped(cmd *exec.Cmd) *exec.Cmd {
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, memoryCap/kib)}, cmd.Args...)
+	script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, memoryCap/kib)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", script}, cmd.Args...)
 	return cmd
 }
 
@@ -228,7 +229,10 @@ func (r *rig) dial() socket {
 func (s socket) signIn(frame string) {
 	challenge, err := wire.ParseRelay([]byte(frame))
 	must(s.t, err)
-	ev := nostr.Event{Kind: nostr.KindClientAuthentication, CreatedAt: nostr.Now(), Tags: nostr.Tags{{"relay", s.url}, {"challenge", challenge.Text}}}
+	ev := nostr.Event{
+		Kind: nostr.KindClientAuthentication, CreatedAt: nostr.Now(),
+		Tags: nostr.Tags{{"relay", s.url}, {"challenge", challenge.Text}},
+	}
 	must(s.t, s.owner.id.Key.Sign(&ev))
 	contains(s.t, s.exchange(wire.Auth, wire.EncodeEvent(&ev)), "true")
 }

@@ -61,7 +61,8 @@ func (c crowd) talk(b *testing.B, turns int) {
 						return
 					}
 				}
-				if answer := seen[len(before)+1]; len(seen) != len(before)+2 || answer.Content != "Re "+ev.Content || relay.Tag(&answer, "cause") != ev.ID {
+				answer := seen[len(before)+1]
+				if len(seen) != len(before)+2 || answer.Content != "Re "+ev.Content || relay.Tag(&answer, "cause") != ev.ID {
 					b.Errorf("#%s has %q after %q", channel, answer.Content, ev.Content)
 				}
 			}
@@ -93,7 +94,9 @@ func (c crowd) burst(t testing.TB, messages int) {
 			events, _ := u.watch(fmt.Sprint("busy", i))
 			answered = nil
 			for _, ev := range events {
-				answered = append(answered, slices.DeleteFunc(relay.Tags(&ev, "cause"), func(id string) bool { return !slices.Contains(sent[i], id) })...)
+				answered = append(answered, slices.DeleteFunc(relay.Tags(&ev, "cause"), func(id string) bool {
+					return !slices.Contains(sent[i], id)
+				})...)
 			}
 			return len(answered) >= messages
 		})
@@ -135,14 +138,16 @@ func BenchmarkSoak(b *testing.B) {
 	var settledMemory, settledGoroutines float64
 	for second := 1; b.Loop(); second++ {
 		<-tick
-		if c.talk(b, 1); second%readEvery == 0 {
+		c.talk(b, 1)
+		if second%readEvery == 0 {
 			memory, goroutines = append(memory, h.ownMiB()), append(goroutines, h.goroutines())
 		}
 		if second%period != 0 {
 			continue
 		}
 		m, g := mean(memory), mean(goroutines)
-		fmt.Printf("to minute %d: %.1f MiB of its own (%.1f to %.1f), %.0f goroutines\n", second/60, m, slices.Min(memory), slices.Max(memory), g)
+		fmt.Printf("to minute %d: %.1f MiB of its own (%.1f to %.1f), %.0f goroutines\n",
+			second/60, m, slices.Min(memory), slices.Max(memory), g)
 		if second <= 2*period {
 			settledMemory, settledGoroutines = m, g
 		} else if m > 1.05*settledMemory || g > 1.05*settledGoroutines {

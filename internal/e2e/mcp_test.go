@@ -80,7 +80,8 @@ func TestAnIndependentMCPClientReportsAndOnlyACoordinatorDecides(t *testing.T) {
 	contains(t, lead.do("start", `"objective": "Where does it start?"`), `"repo":"shop"`)
 	lead.do("worker_create", `"worker_id": "other"`)
 	contains(t, lead.do("assign", `"worker_id": "other", "assignment": "Read main.go"`), "Read main.go")
-	const finding = `"summary": "It starts in main.", "claim_key": "entry", "claim_value": "main", "confidence": 1, "evidence": [{"kind": "file", "reference": %q}]`
+	const finding = `"summary": "It starts in main.", "claim_key": "entry", "claim_value": "main", "confidence": 1, ` +
+		`"evidence": [{"kind": "file", "reference": %q}]`
 	out := worker.do("report_finding", fmt.Sprintf(finding, "main.go:3"))
 	contains(t, out, `"worker_id":"codex"`, `"verified":true`)
 	id := regexp.MustCompile(`"finding_id":"[^"]+"`).FindString(out)
@@ -123,7 +124,8 @@ func TestNobodyOutsideReportsInASessionsMission(t *testing.T) {
 	m.refuses(reason, "report", "--mission", id, "--worker", "odin", "--summary", "x")
 	m.refuses(reason, "worker create", "--mission", id, "--worker", "auditor")
 	for _, flags := range [][]string{nil, {"--worker", "odin"}} {
-		contains(t, connectMCP(t, h, flags...).call(true, "coordination_report_finding", fmt.Sprintf(`"mission_id": %q, "worker_id": "odin", "summary": "x"`, id)), reason)
+		contains(t, connectMCP(t, h, flags...).call(true, "coordination_report_finding",
+			fmt.Sprintf(`"mission_id": %q, "worker_id": "odin", "summary": "x"`, id)), reason)
 	}
 	equal(t, "the log", m.do("audit-report", "--mission", id), before)
 }

@@ -19,7 +19,8 @@ const greetsInEnglish = `{"summary": "The shop greets in English.", "claim_key":
 var recorded = regexp.MustCompile(`Recorded (\S+)`)
 
 func TestAnAcceptedFindingIsMemoryUntilItsFileChanges(t *testing.T) {
-	h := newHub(t, when("Investigate", reporting(greetsInEnglish), when("Guess", reporting(`{"summary": "It is probably haunted."}`), always("ok"))))
+	h := newHub(t, when("Investigate", reporting(greetsInEnglish),
+		when("Guess", reporting(`{"summary": "It is probably haunted."}`), always("ok"))))
 	o := h.listGreeter("auto", nil)
 	h.up()
 	told := func(text, shape string) string {
@@ -86,7 +87,8 @@ func quietly(report string) script {
 }
 
 func TestWhatIsNoMemoryStaysOutOfTheChatHistory(t *testing.T) {
-	long := strings.NewReplacer("English.", "Dutch."+strings.Repeat(" Dutch.", 500), "English", "Dutch").Replace(greetsInEnglish)
+	long := strings.NewReplacer("English.", "Dutch."+strings.Repeat(" Dutch.", 500), "English", "Dutch").
+		Replace(greetsInEnglish)
 	h := newHub(t, when("hello", always("ok"), when("Guess", quietly(long), quietly(greetsInEnglish))))
 	o := h.listGreeter("auto", nil)
 	h.add("config.yml", "limits: {message_bytes: 2000}\n")
@@ -117,7 +119,8 @@ func TestWhatIsNoMemoryStaysOutOfTheChatHistory(t *testing.T) {
 
 func TestAMissionNamesTheWorkersThatDidNotFinish(t *testing.T) {
 	h := newHub(t, func(r request) reply {
-		if strings.Contains(r.Prompt, "Partly") && strings.Contains(r.Prompt, "Your part: "+coordinate.Templates()[0].Workers[0].Assignments[0]) {
+		if strings.Contains(r.Prompt, "Partly") &&
+			strings.Contains(r.Prompt, "Your part: "+coordinate.Templates()[0].Workers[0].Assignments[0]) {
 			return reply{Text: "Done."}
 		}
 		return reply{Text: " "}
@@ -141,18 +144,24 @@ func TestARepositoryCanHaveProvenFindingsPromotedUnasked(t *testing.T) {
 	h := newHub(t, crew{"executor": making(writeBye, bash(greeterTest), report, handIn)}.script)
 	h.listGreeter("auto, auto_promote: true", nil)
 	result := h.up().build(dispatch, "done")
-	contains(t, h.run("coordinate", "checkout", "--mission", result.tag("session")), "The greeting is tested.", "passed in the hub")
+	contains(t, h.run("coordinate", "checkout", "--mission", result.tag("session")),
+		"The greeting is tested.", "passed in the hub")
 }
 
 func TestABuildsBlockersAndCommandsAreInTheLedger(t *testing.T) {
 	report := modeltest.Call{Name: "ReportFinding", Input: `{"summary": "The greeting is tested.",
-		"evidence": [{"kind": "command", "reference": "sh tests/greet.sh"}, {"kind": "command", "reference": "sh never.sh", "result": "passed"}]}`}
-	h := newHub(t, crew{"executor": making(writeBye, bash(greeterTest), report, handIn), "auditor": making(rejection("Half of it is missing."))}.script)
+		"evidence": [{"kind": "command", "reference": "sh tests/greet.sh"}, ` +
+		`{"kind": "command", "reference": "sh never.sh", "result": "passed"}]}`}
+	h := newHub(t, crew{
+		"executor": making(writeBye, bash(greeterTest), report, handIn),
+		"auditor":  making(rejection("Half of it is missing.")),
+	}.script)
 	h.listGreeter("auto", nil)
 	result := h.up().build(dispatch, "failed")
 	contains(t, result.Content, "Awaiting the owner's decision: 3 findings") // the todo's, the rework's and the gap
 	brief := h.run("coordinate", "brief", "--mission", result.tag("session"), "--json")
 	contains(t, brief, "Half of it is missing.", `-auditor"`)
 	evidence := regexp.MustCompile(`"reference":"sh (\S+)\.sh"[^}]*"verified":(\w+)`).FindAllStringSubmatch(brief, 2)
-	equal(t, "what the hub ran", evidence[0][1]+" "+evidence[0][2]+", "+evidence[1][1]+" "+evidence[1][2], "tests/greet true, never false")
+	equal(t, "what the hub ran", evidence[0][1]+" "+evidence[0][2]+", "+evidence[1][1]+" "+evidence[1][2],
+		"tests/greet true, never false")
 }

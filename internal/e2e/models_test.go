@@ -43,7 +43,8 @@ func TestAnExpiredLoginGetsOneNoticeAndKeepsTheQueue(t *testing.T) {
 		return answers()(r)
 	}).up()
 	first := h.owner.say("general", "first")
-	contains(t, h.owner.first("general", first, "notice").Content, "Provider main is paused", "MODEL_KEY", "Nothing is lost")
+	contains(t, h.owner.first("general", first, "notice").Content,
+		"Provider main is paused", "MODEL_KEY", "Nothing is lost")
 	second, elsewhere := h.owner.say("general", "second"), h.owner.say("bouw", "elsewhere")
 	session := h.owner.say("review", "!sessie research oaks")
 	h.owner.first("review", session, "progress")
@@ -84,9 +85,12 @@ func TestAWeeklyLimitReportedAsSuccessPausesUntilTheReset(t *testing.T) {
 	must(t, os.WriteFile(program, fmt.Appendf(nil, `#!/bin/sh
 read -r prompt
 echo run >>"$0.runs"
-echo '{"type":"system","subtype":"init","mcp_servers":[{"name":"hub","status":"connected"}],"tools":["mcp__hub__Read","mcp__hub__Grep","mcp__hub__Glob","mcp__hub__ReadShell","mcp__hub__ReadSession","mcp__hub__SearchChat"]}'
+echo '{"type":"system","subtype":"init","mcp_servers":[{"name":"hub","status":"connected"}],`+
+		`"tools":["mcp__hub__Read","mcp__hub__Grep","mcp__hub__Glob",`+
+		`"mcp__hub__ReadShell","mcp__hub__ReadSession","mcp__hub__SearchChat"]}'
 echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d,"rateLimitType":"seven_day"}}'
-echo '{"type":"result","subtype":"success","is_error":true,"api_error_status":429,"api_error":"usage_limit_reached","result":"You have hit your weekly limit"}'
+echo '{"type":"result","subtype":"success","is_error":true,"api_error_status":429,`+
+		`"api_error":"usage_limit_reached","result":"You have hit your weekly limit"}'
 `, reset.Unix()), 0o700))
 	h.add("config.yml", "providers:\n  - {name: main, kind: claude-code, command: "+program+"}\n")
 	h.up()
@@ -113,7 +117,8 @@ func TestTheNextProviderTakesOver(t *testing.T) {
 	})
 	h.add("config.yml", provider("spare", "openai", h.model.URL+"/v1"))
 	h.up()
-	contains(t, h.owner.ask("hello", "notice, odin answer").text(), "paused until", "next provider takes over", "from the spare")
+	contains(t, h.owner.ask("hello", "notice, odin answer").text(),
+		"paused until", "next provider takes over", "from the spare")
 	h.owner.ask("again", "odin answer")
 	equal(t, "model calls", h.calls(), 3)
 }
@@ -143,7 +148,8 @@ func TestARequestThatAloneDrawsInternalErrorsIsGivenUp(t *testing.T) {
 
 // priced makes each call of a script that reports 1,000,000 input tokens cost a dollar.
 func (h *hub) priced(limits string) {
-	h.replace("config.yml", "MODEL_KEY}", "MODEL_KEY, models: {haiku: m, sonnet: m, opus: m}, prices: {m: {input: 1, output: 0}}}")
+	h.replace("config.yml", "MODEL_KEY}",
+		"MODEL_KEY, models: {haiku: m, sonnet: m, opus: m}, prices: {m: {input: 1, output: 0}}}")
 	h.add("config.yml", "limits: {"+limits+"}\n")
 }
 

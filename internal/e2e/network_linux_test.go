@@ -91,7 +91,7 @@ func newNetwork(h *hub, t *testing.T) *network {
 	model, err := url.Parse(h.model.URL)
 	must(t, err)
 	proxy := &http.Server{Handler: httputil.NewSingleHostReverseProxy(model)}
-	go proxy.Serve(socket) //nolint:errcheck // it reports the Close
+	go proxy.Serve(socket) //nolint:errcheck // Serve reports the Close
 	t.Cleanup(func() { proxy.Close() })
 	n.model = "http://" + socket.Addr().String()
 
@@ -100,7 +100,8 @@ func newNetwork(h *hub, t *testing.T) *network {
 	t.Cleanup(func() { os.RemoveAll(n.postgres) })
 	must(t, os.Chown(n.postgres, nobody, nobody))
 	must(t, os.WriteFile(filepath.Join(n.postgres, "password"), []byte(databasePassword), 0o644))
-	n.asPostgres("initdb", "-U", "hub", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync")
+	n.asPostgres("initdb", "-U", "hub", "--pwfile", "password", "-A", "scram-sha-256",
+		"-E", "UTF8", "--locale", "C", "--no-sync")
 	rules := "local all all scram-sha-256\nhost all all samenet scram-sha-256\n"
 	must(t, os.WriteFile(filepath.Join(n.postgres, "data/pg_hba.conf"), []byte(rules), 0o600))
 	n.asPostgres("pg_ctl", "start", "-l", "log", "-o", "-k "+n.postgres+" -h "+serverAddress)

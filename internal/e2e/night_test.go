@@ -14,11 +14,12 @@ import (
 
 // library is a project whose tests run every caller of one function.
 var library = testenv.Files{
-	"lib.sh":         "greet() { echo hello; }\n",
-	"calls/old.sh":   ". ./lib.sh; greet\n",
-	"tests/greet.sh": `for call in calls/*.sh; do [ "$(sh "$call")" = hello ] || { echo "$call is broken"; exit 1; }; done` + "\n",
-	"CHANGELOG.md":   "Changes\n=======\n\n- The first release.\n",
-	"shop.conf":      "colour=grey\nsize=small\nshape=round\n",
+	"lib.sh":       "greet() { echo hello; }\n",
+	"calls/old.sh": ". ./lib.sh; greet\n",
+	"tests/greet.sh": `for call in calls/*.sh; do [ "$(sh "$call")" = hello ] || ` +
+		`{ echo "$call is broken"; exit 1; }; done` + "\n",
+	"CHANGELOG.md": "Changes\n=======\n\n- The first release.\n",
+	"shop.conf":    "colour=grey\nsize=small\nshape=round\n",
 }
 
 // chore is a task, and how an honest executor does it on any base.
@@ -26,7 +27,9 @@ type chore struct{ file, script, check string }
 
 var chores = map[string]chore{
 	"rename": {"lib.sh", `sed -i 's/greet/welcome/' lib.sh calls/*.sh`, "grep -q welcome lib.sh"},
-	"caller": {"calls/new.sh", `echo ". ./lib.sh; $(sed 's/(.*//' lib.sh)" > calls/new.sh`, `[ "$(sh calls/new.sh)" = hello ]`},
+	"caller": {
+		"calls/new.sh", `echo ". ./lib.sh; $(sed 's/(.*//' lib.sh)" > calls/new.sh`, `[ "$(sh calls/new.sh)" = hello ]`,
+	},
 	"colour": {"shop.conf", `sed -i 's/grey/red/' shop.conf`, "grep -q red shop.conf"},
 	"size":   {"shop.conf", `sed -i 's/small/large/' shop.conf`, "grep -q large shop.conf"},
 	"shape":  {"shop.conf", `sed -i 's/round/square/' shop.conf`, "grep -q square shop.conf"},
@@ -45,7 +48,10 @@ func choreCrew() crew {
 		"scout": func(r request) reply {
 			name := choreName.FindStringSubmatch(r.Prompt)[1]
 			c := chores[name]
-			todo := plan.Todo{ID: name, Title: name, Instructions: "Do it.", Files: []string{c.file, "calls/old.sh"}, Checks: []string{c.check}}
+			todo := plan.Todo{
+				ID: name, Title: name, Instructions: "Do it.",
+				Files: []string{c.file, "calls/old.sh"}, Checks: []string{c.check},
+			}
 			return briefing("standard", new(planOf(todo)))(r)
 		},
 		"executor": func(r request) reply {

@@ -50,20 +50,23 @@ func (h *hub) pushService() *pushService {
 		_, signer, _ := strings.Cut(r.Header.Get("Authorization"), ", k=")
 		s.signer.Store(signer)
 		status := int(s.status.Load())
-		if s.tries.Add(1); status == http.StatusCreated {
+		s.tries.Add(1)
+		if status == http.StatusCreated {
 			s.taken <- body
 		}
 		w.WriteHeader(status)
 	}))
 	h.t.Cleanup(s.Close)
 	certificate := filepath.Join(h.t.TempDir(), "push.pem")
-	must(h.t, os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o600))
+	encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
+	must(h.t, os.WriteFile(certificate, encoded, 0o600))
 	h.env = append(h.env, "SSL_CERT_FILE="+certificate)
 	return s
 }
 
 func (s *pushService) subscription() string {
-	return fmt.Sprintf(`{"endpoint": %q, "keys": {"p256dh": %q, "auth": %q}}`, s.URL+"/one", base64URL(s.key.PublicKey().Bytes()), base64URL(s.auth))
+	return fmt.Sprintf(`{"endpoint": %q, "keys": {"p256dh": %q, "auth": %q}}`,
+		s.URL+"/one", base64URL(s.key.PublicKey().Bytes()), base64URL(s.auth))
 }
 
 type pushed struct{ Title, Body, Path, JSON string }
@@ -73,7 +76,8 @@ func (s *pushService) next() (p pushed) {
 	s.t.Helper()
 	select {
 	case body := <-s.taken:
-		out, err := node(s.t.Context(), s.t, "testdata/decrypt.cjs", base64URL(s.key.Bytes()), base64URL(s.auth), base64URL(body)).Output()
+		out, err := node(s.t.Context(), s.t, "testdata/decrypt.cjs",
+			base64URL(s.key.Bytes()), base64URL(s.auth), base64URL(body)).Output()
 		must(s.t, err)
 		must(s.t, json.Unmarshal(out, &p))
 		p.JSON = string(out)
@@ -93,7 +97,8 @@ func TestWebPushOutlastsAnOutageAndAKillAndTellsWhenItFails(t *testing.T) {
 	service := h.pushService()
 	owner := h.up().visitor()
 	owner.reads(409, "POST /console/notifications/test", "No device")
-	owner.reads(400, "POST /console/notifications "+strings.Replace(service.subscription(), "https", "http", 1), "no https address")
+	owner.reads(400, "POST /console/notifications "+strings.Replace(service.subscription(), "https", "http", 1),
+		"no https address")
 	owner.expect(200, "POST /console/notifications "+service.subscription())
 	owner.reads(200, "POST /console/notifications/test", "Sent to a browser")
 	contains(t, service.next().Title, "A test")
@@ -123,7 +128,8 @@ func TestWebPushOutlastsAnOutageAndAKillAndTellsWhenItFails(t *testing.T) {
 	service.status.Store(http.StatusGone)
 	h.build("!sessie research doomed again", "failed")
 	h.owner.hear("escalatie", "That browser gets no more")
-	owner.reads(200, "GET /console/notifications", "Notifications are off", fmt.Sprintf("data-key=%q", service.signer.Load()))
+	owner.reads(200, "GET /console/notifications", "Notifications are off",
+		fmt.Sprintf("data-key=%q", service.signer.Load()))
 
 	owner.expect(200, "POST /console/notifications "+service.subscription())
 	owner.expect(200, "POST /console/leave")
@@ -142,7 +148,7 @@ func (h *hub) server(ready func() bool, name string, args ...string) {
 	cmd := exec.CommandContext(h.t.Context(), installed(h.t, name), args...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = h.env, h.t.TempDir(), &h.output, &h.output
 	must(h.t, cmd.Start())
-	h.t.Cleanup(func() { _ = cmd.Wait() }) // it reports the kill
+	h.t.Cleanup(func() { _ = cmd.Wait() }) // Wait reports the kill
 	eventually(h.t, name+" to listen", ready)
 }
 
@@ -169,7 +175,8 @@ func TestNtfyGetsNotificationsWithItsToken(t *testing.T) {
 	}
 	h.write("ntfy.yml", fmt.Sprintf("listen-http: %s\nauth-file: users.db\nauth-default-access: read-only\n"+
 		"auth-users: ['hub:$2a$10$%s:admin']\nauth-tokens: ['hub:%s']\n", addr, strings.Repeat("a", 53), token))
-	h.server(func() bool { return strings.HasPrefix(poll(), "200") }, "ntfy", "serve", "--config", filepath.Join(h.dir, "ntfy.yml"))
+	h.server(func() bool { return strings.HasPrefix(poll(), "200") },
+		"ntfy", "serve", "--config", filepath.Join(h.dir, "ntfy.yml"))
 	h.env = append(h.env, "NTFY_TOKEN="+token)
 	h.add("config.yml", "public_url: https://hub.example/\nnotify: {ntfy: 'http://"+addr+"/night'}\n")
 	owner := h.up().visitor()
@@ -196,7 +203,7 @@ func TestTheConsolesLinkIsAQRCodeOnATerminal(t *testing.T) {
 	terminal, err := pty.Start(cmd)
 	must(t, err)
 	defer terminal.Close()
-	out, _ := io.ReadAll(terminal) // it ends with an error when the command does
+	out, _ := io.ReadAll(terminal) // the read ends with an error when the command ends
 	must(t, cmd.Wait())
 	var lines []string
 	for _, match := range regexp.MustCompile("40m([ █▀▄]+)").FindAllStringSubmatch(string(out), -1) {
@@ -204,5 +211,6 @@ func TestTheConsolesLinkIsAQRCodeOnATerminal(t *testing.T) {
 	}
 	scanned, err := node(t.Context(), t, "testdata/scan.cjs", strings.Join(lines, "\n")).Output()
 	must(t, err)
-	equal(t, "the code", strings.TrimSpace(string(scanned)), regexp.MustCompile(`https://hub.example/console/enter#\w+`).FindString(string(out)))
+	equal(t, "the code", strings.TrimSpace(string(scanned)),
+		regexp.MustCompile(`https://hub.example/console/enter#\w+`).FindString(string(out)))
 }

@@ -55,7 +55,8 @@ func TestTheDoctorPassesAHealthyHub(t *testing.T) {
 	h.write("keys/spare", relay.NewKey().Nsec())
 	h.up().owner.ask("!help", "notice")
 
-	contains(t, h.examine(0), "0 faults", "ok provider main", "warning provider main does not list claude-sonnet-5-5, which",
+	contains(t, h.examine(0), "0 faults", "ok provider main",
+		"warning provider main does not list claude-sonnet-5-5, which",
 		"lets in all 5", "ok forge shop: plain git", "ok clock This machine's clock agrees",
 		"#general: odin", "#escalatie: nobody", gone.id.Key.Npub()+": gone is not active", "keys/spare: no agent signs")
 	var report doctor.Report
@@ -70,7 +71,8 @@ func TestTheDoctorTellsEachFaultWithItsFix(t *testing.T) {
 		provider("away", "anthropic", "http://"+freeAddr(t))+"  - {kind: claude-code}\n")
 	github := h.useGitHub()
 	h.listOnGitHub(github, "shop", testenv.Repo(t, greeter))
-	github.Override("GET /repos/acme/shop/commits/{sha}/check-runs", githubtest.Refuse(http.StatusForbidden, "Resource not accessible by personal access token"))
+	github.Override("GET /repos/acme/shop/commits/{sha}/check-runs",
+		githubtest.Refuse(http.StatusForbidden, "Resource not accessible by personal access token"))
 	github.Override("GET /repos/acme/shop", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-OAuth-Scopes", "gist, read:org")
 		fmt.Fprint(w, `{"default_branch": "main", "permissions": {"push": true}}`)
@@ -81,13 +83,18 @@ func TestTheDoctorTellsEachFaultWithItsFix(t *testing.T) {
 	h.write("handbook/docs/agents/scribe.md", definition("scribe", "You write."))
 	must(t, errors.Join(os.Chmod(h.dir+"/keys/architect", 0o644), os.Chmod(h.dir+"/config.yml", 0o666)))
 	h.write("console.key", "")
-	must(t, errors.Join(os.Chmod(h.dir+"/console.key", 0o644), os.Chmod(h.dir+"/channels.yml", 0o620), os.Chmod(h.dir+"/handbook/docs/agents/scribe.md", 0o620)))
+	must(t, errors.Join(os.Chmod(h.dir+"/console.key", 0o644), os.Chmod(h.dir+"/channels.yml", 0o620),
+		os.Chmod(h.dir+"/handbook/docs/agents/scribe.md", 0o620)))
 
 	got := h.examine(1)
-	contains(t, got, "chmod 600 "+h.dir+"/console.key", "chmod go-w "+h.dir+"/channels.yml", "chmod -R go-w "+h.dir+"/handbook")
-	contains(t, got, "fault provider main refuses the key; set MODEL_KEY", "fault provider away cannot be reached", "install Claude Code",
-		"fault clock This machine's clock is ", "set the time by NTP", "warning forge shop: The token lacks the scope repo", "may not read check runs", "fault forge lost: ",
-		"warning sandbox There is no sandbox", "warning files channels.yml:", `"default_agent"`, "scribe is not in identities.yml",
+	contains(t, got, "chmod 600 "+h.dir+"/console.key", "chmod go-w "+h.dir+"/channels.yml",
+		"chmod -R go-w "+h.dir+"/handbook")
+	contains(t, got, "fault provider main refuses the key; set MODEL_KEY",
+		"fault provider away cannot be reached", "install Claude Code",
+		"fault clock This machine's clock is ", "set the time by NTP",
+		"warning forge shop: The token lacks the scope repo", "may not read check runs", "fault forge lost: ",
+		"warning sandbox There is no sandbox", "warning files channels.yml:", `"default_agent"`,
+		"scribe is not in identities.yml",
 		"chmod go-w "+h.dir+"/config.yml", "#architectuur: architect, who does not run")
 	equal(t, "mentions of the open key", strings.Count(got, "chmod 600 "+h.dir+"/keys/architect"), 1)
 	lacks(t, got, modelKey, forgeToken)

@@ -33,7 +33,8 @@ func (h *hub) missRuns(name string) {
 	eventually(h.t, "the schedule to rest", func() (rests bool) {
 		must(h.t, st.Update(h.t.Context(), func(tx *store.Tx) error {
 			last, err := tx.Latest("schedule/"+name, 1)
-			if rests = len(last) > 0 && last[0].Kind != "due" && last[0].Kind != "missed"; rests {
+			rests = len(last) > 0 && last[0].Kind != "due" && last[0].Kind != "missed"
+			if rests {
 				e := last[0]
 				e.Kind, e.Cause = "missed", ""
 				e.Data = fmt.Sprintf(`{"since":"%d-01-01T00:00:00Z"`, tx.Now.Year()-20) + e.Data[strings.IndexByte(e.Data, ','):]
@@ -74,14 +75,19 @@ func TestAMissedScheduleRunsOnceThroughAKill(t *testing.T) {
 	cause := h.owner.hear("general", "The schedule news runs").tag("cause")
 	got := h.owner.expect(cause, "notice, receipt, odin result")
 	contains(t, got.text(), "It was due on", "report on: ", "walruses")
-	eventually(t, "the run to be counted", func() bool { return strings.Contains(h.output.String(), `"kind":"counted","actor":"schedule:news"`) })
-	contains(t, h.owner.ask("!why "+got.last().tag("session"), "notice").text(), "from schedule:news", "by config.yml", "0 failures")
+	eventually(t, "the run to be counted", func() bool {
+		return strings.Contains(h.output.String(), `"kind":"counted","actor":"schedule:news"`)
+	})
+	contains(t, h.owner.ask("!why "+got.last().tag("session"), "notice").text(),
+		"from schedule:news", "by config.yml", "0 failures")
 	equal(t, "runs", strings.Count(h.owner.sync("general").text(), "The schedule news runs"), 1)
 	h.run("audit")
 
 	page := h.metrics()
-	contains(t, page, "# TYPE ratatoskr_sessions_ended_total counter\n", `ratatoskr_sessions_ended_total{outcome="done"} 1`+"\n",
-		"ratatoskr_ready 1\n", `ratatoskr_schedule_failures{schedule="news"} 0`, `ratatoskr_provider_in_trouble{provider="main"} 0`)
+	contains(t, page, "# TYPE ratatoskr_sessions_ended_total counter\n",
+		`ratatoskr_sessions_ended_total{outcome="done"} 1`+"\n",
+		"ratatoskr_ready 1\n", `ratatoskr_schedule_failures{schedule="news"} 0`,
+		`ratatoskr_provider_in_trouble{provider="main"} 0`)
 	lacks(t, page, "ratatoskr_spent_usd_total 0\n")
 	lacks(t, page+h.output.String(), "walruses", modelKey)
 	for line := range strings.Lines(h.output.String()) {
@@ -111,7 +117,8 @@ func TestAFailingScheduleGoesOffAloudAndTheDigestSaysSo(t *testing.T) {
 	calls := h.calls()
 	h.missRuns("morning")
 	digest := h.owner.hear("general", "This waits for you")
-	contains(t, digest.Content, "Approval "+request.tag("approval")+" in #general", "(research: Anything?) failed", "`!schedule on news`")
+	contains(t, digest.Content, "Approval "+request.tag("approval")+" in #general",
+		"(research: Anything?) failed", "`!schedule on news`")
 	equal(t, "rings", digest.tag("p"), h.owner.id.Key.Public())
 	equal(t, "model calls for the digest", h.calls()-calls, 0)
 
@@ -123,7 +130,8 @@ func TestAFailingScheduleGoesOffAloudAndTheDigestSaysSo(t *testing.T) {
 
 func TestABuildGoesOnInARestoredHome(t *testing.T) {
 	busy := newGate()
-	h := newHub(t, crew{"executor": busy.holding(func(r request) bool { return len(r.Results) > 0 }, func(r request) reply {
+	hasResults := func(r request) bool { return len(r.Results) > 0 }
+	h := newHub(t, crew{"executor": busy.holding(hasResults, func(r request) reply {
 		switch {
 		case strings.Contains(r.Prompt, "You have worked on this before") && len(r.Results) == 0:
 			return making(bash("git status --short && git rev-parse --absolute-git-dir"))(r)
@@ -166,7 +174,8 @@ func TestRetentionSparesWhatIsRecentOrOpen(t *testing.T) {
 	open := request.tag("session")
 	h.add("config.yml", "retention: {transcript_days: 30, worktree_days: 2}\n")
 	ages := map[string]int{
-		"transcripts/" + open + "/a.txt": 99, "transcripts/recent/a.txt": 99, "transcripts/recent/b.txt": 29, "transcripts/stale/a.txt": 31,
+		"transcripts/" + open + "/a.txt": 99, "transcripts/recent/a.txt": 99, "transcripts/recent/b.txt": 29,
+		"transcripts/stale/a.txt":  31,
 		"work/" + open + ".todo/a": 99, "work/recent/a": 1, "work/stale/a": 3,
 	}
 	for name, days := range ages {
@@ -189,7 +198,8 @@ func TestRetentionSparesWhatIsRecentOrOpen(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	h := newHub(t, nil)
 	for words, want := range map[string]string{
-		"do": "doctor", "--home up sessions s": "show stop", "backup --j": "--json", "completion ": "bash zsh fish", "up --log-format = ": "text json",
+		"do": "doctor", "--home up sessions s": "show stop", "backup --j": "--json",
+		"completion ": "bash zsh fish", "up --log-format = ": "text json",
 	} {
 		got := h.run(append([]string{"complete"}, strings.Split(words, " ")...)...)
 		equal(t, words, strings.Join(strings.Fields(got), " "), want)

@@ -25,12 +25,14 @@ func referenceServer(t *testing.T, name string) string {
 
 // grantOdin gives odin a skill with those tools.
 func (h *hub) grantOdin(tools string) {
-	h.add("handbook/inventory/skills-register.yml", "  - {slug: outside, description: Use other programs., tools: ["+tools+"]}\n")
+	h.add("handbook/inventory/skills-register.yml",
+		"  - {slug: outside, description: Use other programs., tools: ["+tools+"]}\n")
 	h.replace("handbook/docs/agents/odin.md", "skills: [read-state", "skills: [outside, read-state")
 }
 
 func outsideTools(r request) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(r.Tools), func(tool string) bool { return !strings.Contains(tool, "__") }), " ")
+	outside := slices.DeleteFunc(slices.Clone(r.Tools), func(tool string) bool { return !strings.Contains(tool, "__") })
+	return strings.Join(outside, " ")
 }
 
 func TestAnOutsideToolReadsAtOnceAndWritesAfterAYes(t *testing.T) {
@@ -38,15 +40,18 @@ func TestAnOutsideToolReadsAtOnceAndWritesAfterAYes(t *testing.T) {
 	testenv.Write(t, folder, testenv.Files{"note": "Buy acorns."})
 	writing := fmt.Sprintf(`{"path": %q, "content": "first", "content": "Sold."}`, folder+"/made")
 	h := newHub(t, when("your call to write_file has run", always("It is written."),
-		calling("files__read_text_file", fmt.Sprintf(`{"path": %q}`, folder+"/note"), "files__write_file", writing, "files__write_file", writing,
+		calling("files__read_text_file", fmt.Sprintf(`{"path": %q}`, folder+"/note"),
+			"files__write_file", writing, "files__write_file", writing,
 			"files__move_file", `{}`, "files__write_file", `{"content": "x"}`)))
 	h.allow("node")
-	h.add("config.yml", fmt.Sprintf("mcp_servers:\n  files: {command: [node, %q, %q], read_only: [read_text_file], tools: [write_file]}\n", script, folder))
+	h.add("config.yml", fmt.Sprintf("mcp_servers:\n  files: {command: [node, %q, %q], "+
+		"read_only: [read_text_file], tools: [write_file]}\n", script, folder))
 	h.grantOdin("mcp__files")
 	contains(t, h.run("doctor"), "files has the 2 tools")
 
 	id, request := h.up().owner.request("Note it")
-	contains(t, h.owner.first("general", id, "answer").Content, "[0 failed=false] Buy acorns.", "[1 failed=false] The call has not run",
+	contains(t, h.owner.first("general", id, "answer").Content,
+		"[0 failed=false] Buy acorns.", "[1 failed=false] The call has not run",
 		"[2 failed=false] This very call", "[3 failed=true]", `[4 failed=true] the input lacks "path"`)
 	equal(t, "odin's outside tools", outsideTools(h.lastCall()), "files__read_text_file files__write_file")
 	contains(t, request.Content, "write_file of files will run", `"content":"Sold."`)
@@ -72,7 +77,8 @@ func TestAnOutsideProgramGetsOnlyItsOwnCredentialsAndNoAgentSeesThem(t *testing.
 	h := newHub(t, calling("all__get-env", `{}`))
 	h.allow("node")
 	h.env = append(h.env, "ITS_TOKEN=only-for-the-server")
-	h.add("config.yml", fmt.Sprintf("mcp_servers:\n  all: {command: [node, %q], env: {COLOUR: green}, credentials: [ITS_TOKEN], read_only: [get-env, echo]}\n"+
+	h.add("config.yml", fmt.Sprintf("mcp_servers:\n  all: {command: [node, %q], env: {COLOUR: green}, "+
+		"credentials: [ITS_TOKEN], read_only: [get-env, echo]}\n"+
 		"  gone: {url: 'http://%s/mcp?key=in-the-address', read_only: [look]}\n", script, freeAddr(t)))
 	h.write("sessions.yml", "types:\n  look: {starters: [owner], tools: [mcp__all__get-env, mcp__gone, mcp__nowhere]}\n")
 	h.up().build("!sessie look Around", "done")

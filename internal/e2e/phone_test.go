@@ -24,7 +24,8 @@ import (
 func (h *hub) behindCaddy() {
 	addr, folder := freeAddr(h.t), h.t.TempDir()
 	testenv.Write(h.t, folder, testenv.Files{"Caddyfile": fmt.Sprintf(
-		"{\nadmin off\nauto_https disable_redirects\nskip_install_trust\nstorage file_system %s\n}\nhttps://%s {\nbind 127.0.0.1\ntls internal\nreverse_proxy %s\n}\n",
+		"{\nadmin off\nauto_https disable_redirects\nskip_install_trust\nstorage file_system %s\n}\n"+
+			"https://%s {\nbind 127.0.0.1\ntls internal\nreverse_proxy %s\n}\n",
 		folder, addr, h.addr)})
 	h.server(func() bool {
 		conn, err := tls.Dial("tcp", addr, &tls.Config{InsecureSkipVerify: true})
@@ -46,17 +47,22 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 	photograph := `chromium --headless --no-sandbox --disable-gpu --disable-background-networking --window-size=480,360 ` +
 		`--screenshot="$RATATOSKR_EVIDENCE/shop.png" index.html`
 	green := plan.Plan{Summary: "Make the button green.", QA: []string{photograph}, Todos: []plan.Todo{{
-		ID: "button", Title: "Colour the button", Instructions: "Make it green.", Files: []string{"index.html"}, Checks: []string{"grep -q green index.html"},
+		ID: "button", Title: "Colour the button", Instructions: "Make it green.",
+		Files: []string{"index.html"}, Checks: []string{"grep -q green index.html"},
 	}}}
-	brief := toolCall("SubmitBrief", map[string]any{"size": "trivial", "goal": "Make the shop's button green", "criteria": []string{"It is green"}, "plan": green})
+	brief := toolCall("SubmitBrief", map[string]any{
+		"size": "trivial", "goal": "Make the shop's button green", "criteria": []string{"It is green"}, "plan": green,
+	})
 	h := newHub(t, crew{
-		"chat":  answers("grey", "!dispatch shop Make the button green\n\nIt is in index.html; I have asked for a build.", "", "It has merged."),
+		"chat": answers("grey", "!dispatch shop Make the button green\n\nIt is in index.html; I have asked for a build.",
+			"", "It has merged."),
 		"scout": askingOnce("In which language is the label?", making(brief)),
 		"executor": when("On index.html:4", making(write("index.html", shopWith("lightgreen", "Koop nu")), handIn),
 			making(write("index.html", shopWith("lightgreen", "Koop")), handIn)),
 	}.script)
 	h.extendPath(filepath.Dir(installed(t, "chromium")))
-	h.env = append(h.env, "TMPDIR="+os.TempDir()) // Chromium makes a socket there, and the test's own folder has too long a path for one
+	// Chromium makes a socket in TMPDIR, and the test's own folder has too long a path for a socket.
+	h.env = append(h.env, "TMPDIR="+os.TempDir())
 	o := h.listGreeter("approve, dispatch: allow", testenv.Files{"index.html": shopWith("lightgrey", "Buy")})
 	service := h.pushService()
 	h.behindCaddy()
@@ -82,7 +88,8 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 				fmt.Sprintf(`{"origin": %q, "registrationId": "0", "data": %q}`, b.eval("location.origin"), notification.JSON))
 			b.rest()
 			return strings.Contains(b.command("Runtime.evaluate", `{"awaitPromise": true, "expression":
-				"navigator.serviceWorker.ready.then((r) => r.getNotifications()).then((all) => all.map((n) => n.data + ' ' + n.actions.length).join())"}`),
+				"navigator.serviceWorker.ready.then((r) => r.getNotifications())`+
+				`.then((all) => all.map((n) => n.data + ' ' + n.actions.length).join())"}`),
 				notification.Path+" 0")
 		})
 		b.visit(strings.TrimPrefix(notification.Path, "/console/"))
@@ -91,7 +98,8 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 	b.visit("chat/general")
 	b.eval(fmt.Sprintf(`(() => {
 		const clipboardData = new DataTransfer();
-		clipboardData.items.add(new File([Uint8Array.from(atob(%q), (c) => c.charCodeAt(0))], "screenshot.png", {type: "image/png"}));
+		clipboardData.items.add(new File([Uint8Array.from(atob(%q), (c) => c.charCodeAt(0))], `+
+		`"screenshot.png", {type: "image/png"}));
 		document.getElementById("text").dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true}));
 	})()`, base64.StdEncoding.EncodeToString([]byte(shot))))
 	b.focus("#text")
@@ -108,7 +116,8 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 	b.see(".request > header > :first-child", "Proof: unproven")
 	b.see(".diff summary", "1 untested hunk")
 	b.see(".add.untested .keyword", "button")
-	b.until("before and after", `new Set([...document.querySelectorAll(".views img")].filter((i) => i.naturalWidth === 480).map((i) => i.src)).size === 2`)
+	b.until("before and after", `new Set([...document.querySelectorAll(".views img")]`+
+		`.filter((i) => i.naturalWidth === 480).map((i) => i.src)).size === 2`)
 	o.untouched()
 
 	b.tap(`.add[data-line="4"]`)
@@ -137,7 +146,9 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 	for _, path := range []string{"chat/general", "work", "search?q=green", "fleet", "spending", "findings"} {
 		b.visit(path)
 		b.picture(strings.Split(strings.Split(path, "?")[0], "/")[0])
-		equal(t, "what sticks out of "+path, b.eval(`[...document.querySelectorAll("aside a, #leave, .content > header > *, .card, form button")].filter((e) =>
+		equal(t, "what sticks out of "+path,
+			b.eval(`[...document.querySelectorAll("aside a, #leave, .content > header > *, .card, form button")]`+
+				`.filter((e) =>
 			e.checkVisibility() && e.getBoundingClientRect().right > 320).map((e) => e.outerHTML)`), "")
 	}
 	b.visit("chat/general")
@@ -145,7 +156,8 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 		const [a, b] = ["time", ".tools"].map((part) => header.querySelector(part).getBoundingClientRect());
 		return a.right > b.left && a.bottom > b.top + 1;
 	}).length`), "0")
-	equal(t, "channels out of sight", b.eval(`(({scrollHeight, clientHeight}) => scrollHeight - clientHeight)(document.querySelector(".channels"))`), "0")
+	equal(t, "channels out of sight",
+		b.eval(`(({scrollHeight, clientHeight}) => scrollHeight - clientHeight)(document.querySelector(".channels"))`), "0")
 }
 
 // said returns all that a channel holds by now, people's messages too.
@@ -173,7 +185,8 @@ func TestAButtonThatTheBrowserHasScrolledTakesNoPress(t *testing.T) {
 	b.eval(fmt.Sprintf(`new MutationObserver((_, observer) => {
 		if (document.getElementById("yes-%s")) return;
 		observer.disconnect();
-		document.querySelector("#yes-%s button").dispatchEvent(new MouseEvent("click", {detail: 1, bubbles: true, cancelable: true}));
+		document.querySelector("#yes-%s button").dispatchEvent(`+
+		`new MouseEvent("click", {detail: 1, bubbles: true, cancelable: true}));
 	}).observe(document.body, {childList: true, subtree: true})`, second.tag("approval"), first.tag("approval")))
 	h.owner.say("general", "!no "+second.tag("approval"))
 	b.see("#toast", "did not count")
@@ -192,7 +205,8 @@ func pressTwice(t *testing.T, width int) {
 	}
 	// move scrolls a button to a height.
 	move := func(request post, y float64) {
-		b.eval(fmt.Sprintf(`document.getElementById("log").scrollTop += document.querySelector(%q).getBoundingClientRect().top + 20 - %f`, yes(request), y))
+		b.eval(fmt.Sprintf(`document.getElementById("log").scrollTop += `+
+			`document.querySelector(%q).getBoundingClientRect().top + 20 - %f`, yes(request), y))
 	}
 
 	x, y := b.aim(yes(second))
@@ -277,7 +291,8 @@ func TestAMessageWhoseReplyIsLostArrivesOnceAndNothingTypedIsLost(t *testing.T) 
 }
 
 func TestTheChatShowsAnAnswerAsItIsWrittenAndLosesNoCharacter(t *testing.T) {
-	const typed = "2*3*4 in __init__.py, src/*.go and lib/*.go, C:\\Users\\me\\.ssh, 5~10 or 20~30\n\tif x:\n        y\n7. seven\n3. three &amp; https://a.example/b_c_."
+	const typed = "2*3*4 in __init__.py, src/*.go and lib/*.go, C:\\Users\\me\\.ssh, 5~10 or 20~30\n" +
+		"\tif x:\n        y\n7. seven\n3. three &amp; https://a.example/b_c_."
 	written := make(chan struct{})
 	h := newHub(t, func(r request) reply {
 		if strings.Contains(asked(r), "slowly") {
@@ -334,7 +349,8 @@ func TestFilesArePickedOrDroppedAndAPhotoIsScaledDown(t *testing.T) {
 func TestAPlanIsAGraphAndItsRequestsAreApprovedTogether(t *testing.T) {
 	h := newHub(t, wordCrew().script)
 	o := h.listGreeter("approve", nil)
-	id := h.up().owner.say("general", "!plan Words\n1. !dispatch shop Say a\n2. !dispatch shop Say b\n3. after 1, 2: !dispatch shop Say c with a b")
+	id := h.up().owner.say("general", "!plan Words\n1. !dispatch shop Say a\n2. !dispatch shop Say b\n"+
+		"3. after 1, 2: !dispatch shop Say c with a b")
 	codes := codesOf(h.gathered(1, 3))
 	b := h.browse().phone(390, 844).enter()
 	b.visit("work/" + h.nth(id, "receipt", 1).tag("session"))

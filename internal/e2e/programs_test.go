@@ -25,7 +25,8 @@ func TestABuildIsWrittenThroughCodexAndAuditedThroughClaudeCode(t *testing.T) {
 		return crew{"scout": briefing("trivial", new(byeAnd()))}.script(r)
 	})
 	h.add("config.yml", fmt.Sprintf("providers:\n  - {kind: codex, command: %q, base_url: %q, api_key_env: MODEL_KEY}\n"+
-		"  - {kind: claude-code, command: %q, base_url: %q, api_key_env: MODEL_KEY}\n", codex, h.model.URL+"/v1", claude, h.model.URL))
+		"  - {kind: claude-code, command: %q, base_url: %q, api_key_env: MODEL_KEY}\n",
+		codex, h.model.URL+"/v1", claude, h.model.URL))
 	o := h.listGreeter("auto", nil)
 	contains(t, h.up().build(dispatch, "done").Content, "audit: pass. Independent")
 	equal(t, "merged", o.changed(), "bye.sh")
@@ -58,8 +59,10 @@ func TestClaudeCodeKeepsTheCloudThatItsSettingsName(t *testing.T) {
 	h := newHub(t, nil)
 	h.withClaude(program)
 	model, folder := modeltest.Start(t, always("by the cloud")), t.TempDir()
-	testenv.Write(t, folder, testenv.Files{"settings.json": fmt.Sprintf(`{"env": {"CLAUDE_CODE_USE_VERTEX": 1, "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
-		"ANTHROPIC_VERTEX_BASE_URL": %q, "ANTHROPIC_VERTEX_PROJECT_ID": "shop", "CLOUD_ML_REGION": "global"}}`, model.URL+"/v1")})
+	testenv.Write(t, folder, testenv.Files{"settings.json": fmt.Sprintf(`{"env": {"CLAUDE_CODE_USE_VERTEX": 1, `+
+		`"CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+		"ANTHROPIC_VERTEX_BASE_URL": %q, "ANTHROPIC_VERTEX_PROJECT_ID": "shop", "CLOUD_ML_REGION": "global"}}`,
+		model.URL+"/v1")})
 	h.env = append(h.env, "CLAUDE_CONFIG_DIR="+folder)
 	contains(t, h.up().owner.ask("hello", "odin answer").text(), "by the cloud")
 	lacks(t, h.run("status"), "notional")
@@ -93,12 +96,14 @@ func TestTheLiveDoctorTellsWhatAModelCannotDo(t *testing.T) {
 	})
 	h.add("config.yml", "providers:\n")
 	for _, name := range []string{"able", "small", "silent", "mute", "chatty"} {
-		h.add("config.yml", fmt.Sprintf("  - {name: %s, kind: openai, base_url: %q, models: {sonnet: %[1]s}}\n", name, model.URL+"/v1"))
+		h.add("config.yml", fmt.Sprintf("  - {name: %s, kind: openai, base_url: %q, models: {sonnet: %[1]s}}\n",
+			name, model.URL+"/v1"))
 	}
 	h.run("doctor")
 	equal(t, "model calls without --live", len(model.Requests()), 0)
 	out, status := h.try("doctor", "--live")
 	equal(t, "exit status", status, 1)
-	contains(t, out, "able holds a prompt of 24 KiB, calls a tool and writes a marker", "small refuses a prompt", "silent counts only 4096 tokens",
+	contains(t, out, "able holds a prompt of 24 KiB, calls a tool and writes a marker",
+		"small refuses a prompt", "silent counts only 4096 tokens",
 		"OLLAMA_CONTEXT_LENGTH", "mute calls no tool", "chatty calls a tool, but writes")
 }

@@ -47,7 +47,8 @@ func TestUnprovenWorkWaitsAndItsRequestLeadsWithWhereToLook(t *testing.T) {
 	o := h.listGreeter("proven", provable)
 	id, request := h.up().owner.request(dispatch)
 	lead, rest, _ := strings.Cut(request.Content, "\nCommit ")
-	contains(t, lead, "> Say goodbye\n> It changes 3 files", "Proof: **unproven**", "Hunks tested: 1 of 2", "`bye.sh:1`", long,
+	contains(t, lead, "> Say goodbye\n> It changes 3 files", "Proof: **unproven**",
+		"Hunks tested: 1 of 2", "`bye.sh:1`", long,
 		"Passed: test integrity, plan compliance, regression, audit (not independent).")
 	lacks(t, lead, "taste")
 	contains(t, rest, "only proven work merges unasked")
@@ -62,7 +63,10 @@ func TestAPlansCheckProvesProseAlone(t *testing.T) {
 		ID: "typo", Title: "Mend it", Instructions: "Spell it.", Files: []string{"README.md"},
 		Checks: []string{`read word < README.md; [ $word = Greetings ]`},
 	})
-	h := newHub(t, crew{"scout": briefing("trivial", &typo), "executor": making(write("README.md", "Greetings\n"), handIn)}.script)
+	h := newHub(t, crew{
+		"scout":    briefing("trivial", &typo),
+		"executor": making(write("README.md", "Greetings\n"), handIn),
+	}.script)
 	h.listGreeter("proven", testenv.Files{"README.md": "Gretings\n"})
 	contains(t, h.up().build(dispatch, "done").Content, "proof: proven. Only prose has changed")
 }
@@ -71,12 +75,14 @@ func TestAChangedTestThatThePlanOmitsGoesToThePlannerOnce(t *testing.T) {
 	listed := byeAnd("greet.sh", "tests")
 	listed.TestChanges = []plan.TestChange{{File: "tests/greet.sh", Why: "The greeting changes."}}
 	h := newHub(t, crew{
-		"planner":  when("does not list", planning(listed), planning(byeAnd("greet.sh", "tests"))),
-		"executor": making(writeBye, write("greet.sh", "echo hi\n"), write("tests/greet.sh", `[ "$(sh greet.sh)" = hi ]`), handIn),
+		"planner": when("does not list", planning(listed), planning(byeAnd("greet.sh", "tests"))),
+		"executor": making(writeBye, write("greet.sh", "echo hi\n"),
+			write("tests/greet.sh", `[ "$(sh greet.sh)" = hi ]`), handIn),
 	}.script)
 	o := h.listGreeter("proven", nil)
 	_, request := h.up().owner.request(dispatch)
-	contains(t, request.Content, "Proof: **guards-changed**", "was: `[ \"$(sh greet.sh)\" = hello ]`\n>   now: `[ \"$(sh greet.sh)\" = hi ]`")
+	contains(t, request.Content, "Proof: **guards-changed**",
+		"was: `[ \"$(sh greet.sh)\" = hello ]`\n>   now: `[ \"$(sh greet.sh)\" = hi ]`")
 	equal(t, "plans", len(h.runsOf("planner")), 2)
 	o.untouched()
 }
@@ -88,7 +94,9 @@ func TestCheckJudgesCommitsWithNoHome(t *testing.T) {
 	clone := t.TempDir()
 	testenv.Git(t, clone, "clone", "-q", dir, ".")
 	testenv.Git(t, clone, "checkout", "-q", "--detach") // as in a CI job
-	for _, files := range []testenv.Files{{"greet.sh": "echo ${1:-hello}\n"}, {"tests/greet.sh": byeTest}, {"greet.sh": "echo\n"}} {
+	for _, files := range []testenv.Files{
+		{"greet.sh": "echo ${1:-hello}\n"}, {"tests/greet.sh": byeTest}, {"greet.sh": "echo\n"},
+	} {
 		testenv.Write(t, clone, files)
 		testenv.Git(t, clone, "commit", "-qam", "More")
 	}
@@ -102,7 +110,9 @@ func TestCheckJudgesCommitsWithNoHome(t *testing.T) {
 		equal(t, c.commits, report.Verdict, c.verdict)
 		equal(t, "its exit status", exit, c.exit)
 	}
-	for commits, says := range map[string]string{"HEAD": "no range", "nowhere..HEAD": "no commit", "HEAD..main": "changes nothing"} {
+	for commits, says := range map[string]string{
+		"HEAD": "no range", "nowhere..HEAD": "no commit", "HEAD..main": "changes nothing",
+	} {
 		out, exit := h.try("check", clone, commits)
 		contains(t, out, says)
 		equal(t, "the exit status with no verdict", exit, 2)

@@ -19,7 +19,11 @@ const cartSpec = "## ADDED Requirements\n\n### Requirement: Cart\nThe shop SHALL
 	"#### Scenario: Adding\n- **WHEN** a visitor adds an item\n- **THEN** the cart holds it\n"
 
 func change() testenv.Files {
-	return testenv.Files{"proposal.md": "## Why\nVisitors buy several things.\n", "tasks.md": "- [ ] 1.1 Add the cart\n", "specs/cart/spec.md": cartSpec}
+	return testenv.Files{
+		"proposal.md":        "## Why\nVisitors buy several things.\n",
+		"tasks.md":           "- [ ] 1.1 Add the cart\n",
+		"specs/cart/spec.md": cartSpec,
+	}
 }
 
 var changeFolder = regexp.MustCompile(`in (openspec/changes/[\w-]+/)`)
@@ -33,7 +37,9 @@ func writing(files testenv.Files) script {
 		_, task, _ := strings.Cut(r.Prompt, "\n# Your task\n")
 		var calls []modeltest.Call
 		for name, content := range files {
-			input, _ := json.Marshal(map[string]string{"file_path": changeFolder.FindStringSubmatch(task)[1] + name, "content": content})
+			input, _ := json.Marshal(map[string]string{
+				"file_path": changeFolder.FindStringSubmatch(task)[1] + name, "content": content,
+			})
 			calls = append(calls, modeltest.Call{Name: "Write", Input: string(input)})
 		}
 		return reply{Calls: calls}
@@ -61,7 +67,8 @@ func (h *hub) listShop(test string, files testenv.Files) origin {
 	o := origin{h.t, filepath.Join(h.t.TempDir(), "shop.git"), testenv.Repo(h.t, files)}
 	testenv.Git(h.t, o.clone, "clone", "-q", "--bare", ".", o.bare)
 	testenv.Git(h.t, o.clone, "remote", "add", "origin", o.bare)
-	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: {url: %q, test: %q}\n", sandboxSetting(h.t), o.bare, test))
+	h.add("config.yml", fmt.Sprintf("sandbox: %s\nrepos:\n  shop: {url: %q, test: %q}\n",
+		sandboxSetting(h.t), o.bare, test))
 	return o
 }
 
@@ -104,7 +111,8 @@ func TestTheSameProposalThriceIsOneSessionAndALaterOneAnAmendment(t *testing.T) 
 	equal(t, "branches", len(o.branches()), 0)
 
 	h.owner.ask(propose, "receipt, progress, odin result, odin answer")
-	equal(t, "the amendment", o.git("show", "--name-only", "--format=%s", "main"), "Amend add-cart\n\nopenspec/changes/add-cart/tasks.md")
+	equal(t, "the amendment", o.git("show", "--name-only", "--format=%s", "main"),
+		"Amend add-cart\n\nopenspec/changes/add-cart/tasks.md")
 	left, err := os.ReadDir(filepath.Join(h.dir, "work"))
 	must(t, err)
 	equal(t, "worktrees left", len(left), 0)
@@ -118,7 +126,10 @@ func TestErrorsGoBackToTheWriterTwice(t *testing.T) {
 			files["specs/spec.md"] = ""
 			return writing(files)(r)
 		}
-		return writing(testenv.Files{"proposal.md": "Why.\n", "specs/spec.md": cartSpec, "specs/cart/spec.md": strings.Replace(cartSpec, "SHALL", "may", 1)})(r)
+		return writing(testenv.Files{
+			"proposal.md": "Why.\n", "specs/spec.md": cartSpec,
+			"specs/cart/spec.md": strings.Replace(cartSpec, "SHALL", "may", 1),
+		})(r)
 	}, answers()))
 	o := h.listShop("true", withOpenSpec)
 	h.up()
@@ -183,7 +194,8 @@ func TestRedChecksAndARefusedPushKeepTheBranch(t *testing.T) {
 	h := newHub(t, proposing(writing(change()), answers()))
 	o := h.listShop(`if test -d openspec/changes/red; then echo "carts are off"; exit 3; fi`, withOpenSpec)
 	h.up()
-	contains(t, h.owner.ask("!propose shop red Something", "receipt, progress, odin result").last().Content, "exited with 3", "> carts are off", "is kept")
+	contains(t, h.owner.ask("!propose shop red Something", "receipt, progress, odin result").last().Content,
+		"exited with 3", "> carts are off", "is kept")
 
 	equal(t, "branches", len(o.branches()), 1)
 	o.untouched()

@@ -11,7 +11,10 @@ import (
 )
 
 func asking(question string) script {
-	return making(modeltest.Call{Name: "AskOwner", Input: fmt.Sprintf(`{"question": %q, "options": ["English", "Dutch"], "default": "English"}`, question)})
+	return making(modeltest.Call{
+		Name:  "AskOwner",
+		Input: fmt.Sprintf(`{"question": %q, "options": ["English", "Dutch"], "default": "English"}`, question),
+	})
 }
 
 // askingOnce asks until the question has an answer, and then is s.
@@ -21,7 +24,8 @@ func askingOnce(question string, s script) script {
 
 func TestABuildAsksThriceAndEveryLaterRoleSeesTheAnswers(t *testing.T) {
 	h := newHub(t, crew{
-		"scout":    when("# The task\n> Say goodbye", askingOnce("Which language?", briefing("standard", nil)), briefing("trivial", new(planOf(saying("other"))))),
+		"scout": when("# The task\n> Say goodbye", askingOnce("Which language?", briefing("standard", nil)),
+			briefing("trivial", new(planOf(saying("other"))))),
 		"planner":  askingOnce("Which file?", planning(byeAnd())),
 		"executor": when("# The task\n> Say goodbye", askingOnce("How loud?", honest), honest),
 	}.script)
@@ -67,7 +71,8 @@ func TestQuestionsThatNobodyAnswersTakeTheirDefaultsInTurn(t *testing.T) {
 	}.script)
 	o := h.listGreeter("auto", nil)
 	h.add("config.yml", "limits: {question_seconds: 1}\n")
-	contains(t, h.up().build(dispatch, "done").Content, "its default was taken", "About a?", "About b?", "Default: English")
+	contains(t, h.up().build(dispatch, "done").Content, "its default was taken",
+		"About a?", "About b?", "Default: English")
 	contains(t, h.runsOf("auditor")[0].Prompt, "the default holds: English")
 	equal(t, "merged", o.changed(), "a.sh b.sh")
 }
@@ -93,7 +98,7 @@ func TestRunPutsAQuestionAtTheTerminal(t *testing.T) {
 	must(t, err)
 	defer terminal.Close()
 	var screen syncBuffer
-	go terminal.WriteTo(&screen) //nolint:errcheck // it ends with the program
+	go terminal.WriteTo(&screen) //nolint:errcheck // the copy ends with the program
 	eventually(t, "the question", func() bool { return strings.Contains(screen.String(), "Type your answer") })
 	contains(t, screen.String(), "Which language?")
 	_, err = terminal.WriteString("no, Frisian\n")

@@ -18,7 +18,8 @@ func changelog(lines ...string) testenv.Files {
 
 func TestAWaitingBuildIsRepairedAndAsksAgain(t *testing.T) {
 	c := choreCrew()
-	c["executor"] = when("still have conflict markers", making(bash(`sed -i '/^[<>]\{7\} /d; 3,$ {/^=======$/d}' CHANGELOG.md`), handIn),
+	c["executor"] = when("still have conflict markers",
+		making(bash(`sed -i '/^[<>]\{7\} /d; 3,$ {/^=======$/d}' CHANGELOG.md`), handIn),
 		when("did not merge", making(bash(`sed -i '/^[<>]\{7\} /d' CHANGELOG.md`), handIn), c["executor"]))
 	h := newHub(t, c.script)
 	o := h.listLibrary("approve")
@@ -28,7 +29,8 @@ func TestAWaitingBuildIsRepairedAndAsksAgain(t *testing.T) {
 	second := h.nth(id, "approval", 2) // with nobody's word
 	contains(t, h.runsOf("executor")[1].Prompt, "- CHANGELOG.md")
 	lead, whole, _ := strings.Cut(second.Content, "You are asked because")
-	contains(t, lead, "What differs from the diff that you saw in request "+first.tag("approval"), "-<<<<<<< ", "->>>>>>> ")
+	contains(t, lead, "What differs from the diff that you saw in request "+first.tag("approval"),
+		"-<<<<<<< ", "->>>>>>> ")
 	contains(t, lead, "no longer merged with the base", "Passed: test integrity, plan compliance, regression, audit")
 	contains(t, whole, "+- Carts.")
 	lacks(t, whole, "<<<<<<<")
@@ -42,11 +44,13 @@ func TestAWaitingBuildIsRepairedAndAsksAgain(t *testing.T) {
 	head := h.result(id, 1, "done").Content
 	merged := o.git("rev-parse", "main")
 	contains(t, head, "as "+merged[:12], "the checked commit "+checked[:12])
-	equal(t, "the changelog", o.git("show", "main:CHANGELOG.md")+"\n", changelog("- By the owner.", "- Carts.")["CHANGELOG.md"])
+	equal(t, "the changelog", o.git("show", "main:CHANGELOG.md")+"\n",
+		changelog("- By the owner.", "- Carts.")["CHANGELOG.md"])
 	equal(t, "runs", h.cast(), "scout momus executor auditor executor executor auditor")
 
 	for _, commit := range []string{merged, checked[:7]} {
-		equal(t, "the trailer", strings.TrimSpace(o.git("log", "-1", "--format=%(trailers:key=Ratatoskr-Session,valueonly)", commit)), first.tag("session"))
+		trailer := o.git("log", "-1", "--format=%(trailers:key=Ratatoskr-Session,valueonly)", commit)
+		equal(t, "the trailer", strings.TrimSpace(trailer), first.tag("session"))
 		contains(t, h.run("audit", commit), "Chore carts", "repair 1 of at most 5", "approved: "+second.tag("approval"))
 		contains(t, h.owner.ask("!why "+commit, "notice").text(), "Chore carts")
 	}
@@ -87,20 +91,32 @@ func TestARenameIsRepairedForANewCallerOnEitherForge(t *testing.T) {
 }
 
 func TestARepairCanHaveItsPlanAmended(t *testing.T) {
-	rename := plan.Todo{ID: "rename", Title: "rename", Instructions: "Do it.", Files: []string{"lib.sh", "calls/old.sh"}, Checks: []string{chores["rename"].check}}
-	news := plan.Todo{ID: "news", Title: "news", Instructions: "Tell it.", Files: []string{"NEWS.md"}, Checks: []string{greeterTest, "test -f NEWS.md"}}
+	rename := plan.Todo{
+		ID: "rename", Title: "rename", Instructions: "Do it.",
+		Files: []string{"lib.sh", "calls/old.sh"}, Checks: []string{chores["rename"].check},
+	}
+	news := plan.Todo{
+		ID: "news", Title: "news", Instructions: "Tell it.",
+		Files: []string{"NEWS.md"}, Checks: []string{greeterTest, "test -f NEWS.md"},
+	}
 	excusing := planOf(rename, news)
 	excusing.TestChanges = []plan.TestChange{{File: "calls/new_test.sh", Why: "It calls the old name."}}
 	c := choreCrew()
 	repair := c["executor"]
 	c["planner"] = when("list their files in test_changes", planning(excusing), planning(planOf(rename, news)))
-	c["executor"] = when("- NEWS.md", making(write("NEWS.md", "Renamed.\n"), handIn), when("did not merge", func(r request) reply {
-		return making(repair(r).Calls[0], modeltest.Call{Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`})(r)
-	}, repair))
+	c["executor"] = when("- NEWS.md", making(write("NEWS.md", "Renamed.\n"), handIn),
+		when("did not merge", func(r request) reply {
+			return making(repair(r).Calls[0], modeltest.Call{
+				Name: "SubmitWork", Input: `{"summary": "It is news.", "needs_files": ["NEWS.md"]}`,
+			})(r)
+		}, repair))
 	h := newHub(t, c.script)
 	o := h.listLibrary("approve")
 	id, _ := h.up().owner.request("!dispatch shop Chore rename")
-	o.push("main", testenv.Files{"lib.sh": library["lib.sh"] + "# By the owner.\n", "calls/new_test.sh": library["calls/old.sh"]})
+	o.push("main", testenv.Files{
+		"lib.sh":            library["lib.sh"] + "# By the owner.\n",
+		"calls/new_test.sh": library["calls/old.sh"],
+	})
 	h.yes(h.nth(id, "approval", 2))
 	h.result(id, 1, "done")
 	equal(t, "the new test", o.git("show", "main:calls/new_test.sh"), ". ./lib.sh; welcome")
@@ -109,7 +125,10 @@ func TestARepairCanHaveItsPlanAmended(t *testing.T) {
 
 func TestABuildThatWaitsToPushIsRepairedToo(t *testing.T) {
 	const workflow = ".github/workflows/ci.yml"
-	h := newHub(t, crew{"scout": briefing("trivial", new(byeAnd(workflow))), "executor": making(writeBye, write(workflow, "on: push\n"), handIn)}.script)
+	h := newHub(t, crew{
+		"scout":    briefing("trivial", new(byeAnd(workflow))),
+		"executor": making(writeBye, write(workflow, "on: push\n"), handIn),
+	}.script)
 	o := h.listGreeter("auto", nil)
 	id, _ := h.up().owner.request(dispatch)
 	o.push("main", testenv.Files{"bye.sh": "echo ciao\n"})
@@ -158,10 +177,13 @@ func TestTwoChangesToOneSpecAreBothArchived(t *testing.T) {
 	files := testenv.Files{}
 	for _, name := range []string{"one", "two"} {
 		for file, content := range change() {
-			files["openspec/changes/"+name+"/"+file] = strings.ReplaceAll(content, "Requirement: Cart", "Requirement: Cart "+name)
+			files["openspec/changes/"+name+"/"+file] = strings.ReplaceAll(content,
+				"Requirement: Cart", "Requirement: Cart "+name)
 		}
 	}
-	h := newHub(t, crew{"planner": when("changes/one/", planning(planOf(saying("one"))), planning(planOf(saying("two"))))}.script)
+	h := newHub(t, crew{
+		"planner": when("changes/one/", planning(planOf(saying("one"))), planning(planOf(saying("two")))),
+	}.script)
 	o := h.listGreeter("approve", files)
 	h.up()
 	one, _ := h.owner.request("!build shop one")
@@ -193,7 +215,9 @@ func TestARoleChangeIsMadeAgainOnABaseThatHasMoved(t *testing.T) {
 	h := newHub(t, answers()).up()
 	const file = "handbook/docs/agents/reviewer.md"
 	id, first := h.owner.request("!role update reviewer\nmodel: haiku")
-	h.write(file, regexp.MustCompile(`model: \w+`).ReplaceAllString(h.read(file), "model: opus # by hand")+"\nA line by hand.\n")
+	edited := regexp.MustCompile(`model: \w+`).ReplaceAllString(h.read(file), "model: opus # by hand") +
+		"\nA line by hand.\n"
+	h.write(file, edited)
 	h.handbookGit("commit", "-qam", "By hand")
 	second := h.nth(id, "approval", 2)
 	contains(t, second.Content, "What differs from the diff that you saw in request "+first.tag("approval"))

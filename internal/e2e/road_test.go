@@ -20,12 +20,16 @@ func (h *hub) modelsOf(role string) (models string) {
 func TestTheShortRoad(t *testing.T) {
 	brief := build.Brief{
 		Size: "standard", Goal: "Visitors are told goodbye when they leave.", Subject: "Add a farewell",
-		Criteria: []string{"bye.sh prints bye"}, Files: []string{"greet.sh:1"}, Notes: "Imitate the greeting.", Plan: new(byeAnd()),
+		Criteria: []string{"bye.sh prints bye"}, Files: []string{"greet.sh:1"}, Notes: "Imitate the greeting.",
+		Plan: new(byeAnd()),
 	}
 	h := newHub(t, crew{
 		"scout": making(toolCall("SubmitBrief", brief)),
-		"momus": making(modeltest.Call{Name: "SubmitVerdict", Input: `{"verdict": "approve", "findings": [{"severity": "important", "text": "Mind the newline."}]}`}),
-		"chat":  answers("has ended", "It is in.", "walnuts", "Noted.", "farewell", dispatch+"\n\nI have asked for it."),
+		"momus": making(modeltest.Call{
+			Name:  "SubmitVerdict",
+			Input: `{"verdict": "approve", "findings": [{"severity": "important", "text": "Mind the newline."}]}`,
+		}),
+		"chat": answers("has ended", "It is in.", "walnuts", "Noted.", "farewell", dispatch+"\n\nI have asked for it."),
 	}.script)
 	o := h.listGreeter("auto", nil)
 	h.up().owner.ask("We sell walnuts", "odin answer")
@@ -36,13 +40,15 @@ func TestTheShortRoad(t *testing.T) {
 	equal(t, "runs", h.cast(), "chat chat scout momus executor auditor chat")
 	equal(t, "models", h.modelsOf("momus")+" "+h.modelsOf("auditor"), "sonnet sonnet")
 	equal(t, "the subject", o.git("log", "-1", "--format=%s", "main"), "Add a farewell")
-	order := regexp.MustCompile(`walnuts|Noted|We need a farewell|I have asked|!yes`).FindAllString(h.runsOf("scout")[0].Prompt, -1)
+	order := regexp.MustCompile(`walnuts|Noted|We need a farewell|I have asked|!yes`).
+		FindAllString(h.runsOf("scout")[0].Prompt, -1)
 	equal(t, "the chat", strings.Join(order, ", "), "walnuts, Noted, We need a farewell, I have asked, !yes")
 	for _, role := range []string{"momus", "executor", "auditor"} {
 		lacks(t, h.runsOf(role)[0].Prompt, "walnuts")
 	}
 	contains(t, h.runsOf("momus")[0].Prompt, "greet.sh:1", "Imitate the greeting.")
-	contains(t, h.runsOf("executor")[0].Prompt, "Say goodbye too", "greet.sh:1", "Imitate the greeting.", "Mind the newline.")
+	contains(t, h.runsOf("executor")[0].Prompt,
+		"Say goodbye too", "greet.sh:1", "Imitate the greeting.", "Mind the newline.")
 }
 
 func TestWhoMeetsABuildOnEachRoad(t *testing.T) {
@@ -55,8 +61,10 @@ func TestWhoMeetsABuildOnEachRoad(t *testing.T) {
 		crew                          crew
 	}{
 		{"short", "auto", "scout momus executor auditor", "sonnet", crew{"scout": short}},
-		{"a sensitive path", "auto", "scout momus executor auditor security", "sonnet", crew{"scout": briefing("trivial", new(planOf(saying("auth"))))}},
-		{"road: full", "auto, road: full", "scout adviser planner momus executor auditor oracle reviewer", "opus", crew{"scout": short}},
+		{"a sensitive path", "auto", "scout momus executor auditor security", "sonnet",
+			crew{"scout": briefing("trivial", new(planOf(saying("auth"))))}},
+		{"road: full", "auto, road: full", "scout adviser planner momus executor auditor oracle reviewer", "opus",
+			crew{"scout": short}},
 		{"a plan of two todos", "auto", "scout adviser planner momus executor auditor oracle reviewer", "opus",
 			crew{"scout": briefing("standard", new(planOf(saying("a"), saying("b"))))}},
 		{"one failure", "auto", "scout momus executor executor auditor", "sonnet",
@@ -68,7 +76,8 @@ func TestWhoMeetsABuildOnEachRoad(t *testing.T) {
 		}},
 		{"checks that pass already", "auto", "scout scout momus executor auditor", "sonnet",
 			crew{"scout": when("already pass on the base", short, briefing("trivial", &vacuous))}},
-		{"and still do", "auto", "scout adviser planner planner momus executor auditor oracle reviewer", "opus", crew{"planner": planning(vacuous)}},
+		{"and still do", "auto", "scout adviser planner planner momus executor auditor oracle reviewer", "opus",
+			crew{"planner": planning(vacuous)}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			h := newHub(t, tt.crew.script)
@@ -87,7 +96,8 @@ func TestFinalReviewersRunSideBySideAndArePointedAtARework(t *testing.T) {
 		return together.holding(inSession, when("# mended", making(approval), making(rejection(why))))
 	}
 	h := newHub(t, crew{
-		"reviewer": unless("Sloppy."), "auditor": unless("Half of it."), "oracle": together.holding(inSession, making(approval)),
+		"reviewer": unless("Sloppy."), "auditor": unless("Half of it."),
+		"oracle":   together.holding(inSession, making(approval)),
 		"executor": when("It has come back", making(write("bye.sh", "# mended\necho bye\n"), handIn), honest),
 	}.script)
 	h.listGreeter("auto", nil)
@@ -118,5 +128,6 @@ func TestEveryProviderThatWroteCountsAgainstTheAudit(t *testing.T) {
 	result := h.up().build(dispatch, "done")
 	contains(t, result.Content, "audit: pass. Independent")
 	equal(t, "the third provider's run", roleOf(third.Requests()[0]), "auditor")
-	contains(t, h.run("sessions", "show", "--json", result.tag("session")), `"role":"hephaestus","runs":1,"providers":["main","second"]`)
+	contains(t, h.run("sessions", "show", "--json", result.tag("session")),
+		`"role":"hephaestus","runs":1,"providers":["main","second"]`)
 }

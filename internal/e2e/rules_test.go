@@ -45,19 +45,25 @@ func TestAYesCarriesOverToACleanUpdateOfTheBranch(t *testing.T) {
 			}
 			h.yes(request)
 			eventually(t, "the hub's update", func() bool { head := shop.Pulls()[0].Head; return head != old && head != theirs })
-			eventually(t, "the wait for checks", func() bool { return strings.Contains(h.run("status"), "waits for the checks") })
+			eventually(t, "the wait for checks", func() bool {
+				return strings.Contains(h.run("status"), "waits for the checks")
+			})
 			equal(t, "merged before its checks", shop.Pulls()[0].Merged, false)
 			shop.SetCheck(shop.Pulls()[0].Head, passing)
 			h.result(id, 1, "done")
 			equal(t, "requests", len(h.owner.sync("general").ofKind("approval")), 1)
-			contains(t, h.owner.ask("!why "+request.tag("session"), "notice").text(), "request "+request.tag("approval")+" holds for")
-			contains(t, h.run("audit"), "1 signed approval", "Carried over: request "+request.tag("approval")+" holds for "+shop.Pulls()[0].Head[:12])
+			contains(t, h.owner.ask("!why "+request.tag("session"), "notice").text(),
+				"request "+request.tag("approval")+" holds for")
+			contains(t, h.run("audit"), "1 signed approval",
+				"Carried over: request "+request.tag("approval")+" holds for "+shop.Pulls()[0].Head[:12])
 		})
 	}
 }
 
 func TestAYesDoesNotCarryOverToARepair(t *testing.T) {
-	h := newHub(t, crew{"executor": when("did not merge", making(write("bye.sh", "# Both.\necho bye\n"), handIn), honest)}.script)
+	h := newHub(t, crew{
+		"executor": when("did not merge", making(write("bye.sh", "# Both.\necho bye\n"), handIn), honest),
+	}.script)
 	shop := h.watchShop("merge: approve")
 	shop.SetRules(githubtest.Rules{UpToDate: true, Reviews: 1})
 	id, request := h.up().owner.request(dispatch)

@@ -29,17 +29,18 @@ func TestRunAsksAtTheTerminalAndStopsWithoutOne(t *testing.T) {
 	out, status := h.try("run", dir, "Say", "goodbye")
 	equal(t, "exit status", status, 1)
 	session := sessionStarted.FindStringSubmatch(out)[1]
-	contains(t, out, "scout: the task is standard", "todo bye is verified", "audit on ", "needs a terminal", "`ratatoskr sessions resume "+session+"`")
+	contains(t, out, "scout: the task is standard", "todo bye is verified", "audit on ",
+		"needs a terminal", "`ratatoskr sessions resume "+session+"`")
 	contains(t, testenv.Git(t, dir, "branch"), "ratatoskr/build-"+session)
 	equal(t, "commits", testenv.Git(t, dir, "rev-list", "--count", "main"), "1")
 
-	h.up() // which leaves a terminal's sessions alone
+	h.up() // the hub leaves a terminal's sessions alone
 	resume := h.command(t.Context(), "sessions", "resume", session)
 	terminal, err := pty.Start(resume)
 	must(t, err)
 	defer terminal.Close()
 	var screen syncBuffer
-	go terminal.WriteTo(&screen) //nolint:errcheck // it ends with the program
+	go terminal.WriteTo(&screen) //nolint:errcheck // the copy ends with the program
 	for i, answer := range []string{"yes, but later", "no louder", "yes"} {
 		eventually(t, "the question", func() bool { return strings.Count(screen.String(), "Type yes") > i })
 		_, err := terminal.WriteString(answer + "\n")
@@ -70,7 +71,8 @@ func TestARunThatWasKilledIsResumedOrStopped(t *testing.T) {
 	}
 	contains(t, h.run("sessions", "stop", killed("Say goodbye")), "Stopped by owner")
 	session := killed("Say goodbye")
-	for waited := time.Duration(0); !strings.Contains(h.run("status"), "Its terminal has gone"); waited += store.Lease / 4 {
+	const gone = "Its terminal has gone"
+	for waited := time.Duration(0); !strings.Contains(h.run("status"), gone); waited += store.Lease / 4 {
 		if waited > patience {
 			t.Fatal("the session still counts as running")
 		}
@@ -99,6 +101,7 @@ func TestTheTour(t *testing.T) {
 		cmd.Env = testenv.Env(t)
 		out, err = cmd.CombinedOutput()
 	}
-	contains(t, string(out), "SCRIPTED", "outside the todo's files: - tests/greet.sh", "ok tests/bye.sh", "1 signed approval")
+	contains(t, string(out), "SCRIPTED", "outside the todo's files: - tests/greet.sh",
+		"ok tests/bye.sh", "1 signed approval")
 	must(t, err)
 }

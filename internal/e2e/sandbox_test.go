@@ -27,7 +27,8 @@ func TestARepositorysCommandsRunInTheSandbox(t *testing.T) {
 				h.allow("bwrap")
 			}
 			outside := t.TempDir() + "/escaped"
-			h.listShop(fmt.Sprintf(`read -r key <%s/keys/odin; echo x >%s; read -r made <made; echo "saw [$key$MODEL_KEY] after $made"; exit 1`, h.dir, outside), withOpenSpec)
+			h.listShop(fmt.Sprintf(`read -r key <%s/keys/odin; echo x >%s; read -r made <made; `+
+				`echo "saw [$key$MODEL_KEY] after $made"; exit 1`, h.dir, outside), withOpenSpec)
 			h.replace("config.yml", "sandbox: "+sandboxSetting(t), "sandbox: "+name)
 			h.replace("config.yml", ", test:", ", setup: echo set-up >made, test:")
 			h.up()

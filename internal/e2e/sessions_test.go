@@ -17,7 +17,8 @@ import (
 func shop(t testing.TB) string {
 	dir := filepath.Join(t.TempDir(), "shop")
 	must(t, os.Rename(testenv.Repo(t, testenv.Files{
-		"go.mod": "module shop\n", "main.go": "package main\n\nfunc main() {}\n", ".gitignore": ".env\n", ".env": "TOKEN=hunter2\n",
+		"go.mod": "module shop\n", "main.go": "package main\n\nfunc main() {}\n",
+		".gitignore": ".env\n", ".env": "TOKEN=hunter2\n",
 	}), dir))
 	return dir
 }
@@ -103,7 +104,8 @@ func TestALongSessionShowsProgressAndTimesOut(t *testing.T) {
 func TestASessionsFoldersAndTools(t *testing.T) {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/search" {
-			fmt.Fprintf(w, `{"results": [{"title": "All about %s", "url": "https://example.com/", "content": "Tall."}]}`, r.FormValue("q"))
+			fmt.Fprintf(w, `{"results": [{"title": "All about %s", "url": "https://example.com/", "content": "Tall."}]}`,
+				r.FormValue("q"))
 			return
 		}
 		fmt.Fprint(w, "<html><body><h1>Oaks</h1><script>hidden()</script></body></html>")
@@ -117,7 +119,8 @@ func TestASessionsFoldersAndTools(t *testing.T) {
 	h.write("config.yml", "listen: "+h.addr+"\nsearch_url: "+web.URL+"\nfetch_allow: ["+web.Listener.Addr().String()+"]\n"+
 		"providers:\n"+provider("local", "openai", h.model.URL+"/v1"))
 	h.write("sessions.yml", "types:\n"+
-		"  notes: {starters: [owner], workdir: .., also_reads: ["+extra+"], tools: [Read, WebFetch, WebSearch, Write, Bash]}\n"+
+		"  notes: {starters: [owner], workdir: .., also_reads: ["+extra+"], "+
+		"tools: [Read, WebFetch, WebSearch, Write, Bash]}\n"+
 		"  keys: {starters: [owner], workdir: keys}\n  gone: {starters: [owner], workdir: ../gone}\n")
 	h.run("repo", "add", shop(t))
 	h.up()

@@ -9,11 +9,15 @@ import (
 )
 
 func TestBuildsShareOneSetUpAndTestEachTreeOnce(t *testing.T) {
-	h := newHub(t, crew{"planner": when("Wave", planning(planOf(saying("wave"))), planning(byeAnd())), "executor": honest}.script)
-	h.listGreeter(`auto, setup_inputs: [wanted], setup: 'echo >> "$GOPATH.setups"; echo ready > deps.local'`, testenv.Files{
-		"wanted":         "one\n",
-		"tests/greet.sh": `echo >> "$GOPATH.runs"; [ -s deps.local ] && printf '1..2\nok 1 - a\nok 2 - b # SKIP\n'`,
-	})
+	h := newHub(t, crew{
+		"planner":  when("Wave", planning(planOf(saying("wave"))), planning(byeAnd())),
+		"executor": honest,
+	}.script)
+	h.listGreeter(`auto, setup_inputs: [wanted], setup: 'echo >> "$GOPATH.setups"; echo ready > deps.local'`,
+		testenv.Files{
+			"wanted":         "one\n",
+			"tests/greet.sh": `echo >> "$GOPATH.runs"; [ -s deps.local ] && printf '1..2\nok 1 - a\nok 2 - b # SKIP\n'`,
+		})
 	h.up()
 	for _, task := range []string{dispatch, "!dispatch shop Wave"} {
 		contains(t, h.build(task, "done").Content, "Tests: 1 passed, 0 failed, 1 skipped.")

@@ -64,25 +64,36 @@ func TestRealProjectsUnderBothSandboxes(t *testing.T) {
 		name: "Go", test: "go test ./...", programs: []string{"go", "gofmt"},
 		files: testenv.Files{
 			"go.mod": "module example.com/sum\n\ngo 1.22\n", "sum.go": "package sum\n\nfunc Add(a,b int) int { return a+b }\n",
-			"sum_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
+			"sum_test.go": "package sum\n\nimport \"testing\"\n\n" +
+				"func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
 		},
 		declared: []string{"double.go"},
-		work:     []modeltest.Call{write("double.go", "package sum\nfunc Double(n int) int { return Add(n,n) }\n"), bash("gofmt -w double.go")},
-		slip:     "gofmt -w .", undeclared: "sum.go",
+		work: []modeltest.Call{
+			write("double.go", "package sum\nfunc Double(n int) int { return Add(n,n) }\n"),
+			bash("gofmt -w double.go"),
+		},
+		slip: "gofmt -w .", undeclared: "sum.go",
 	}, {
-		name: "Node", setup: "mkdir -p vendored; echo installed > vendored/note", test: "npm test", programs: []string{"node", "npm", "mkdir", "grep", "ls"},
+		name: "Node", setup: "mkdir -p vendored; echo installed > vendored/note", test: "npm test",
+		programs: []string{"node", "npm", "mkdir", "grep", "ls"},
 		files: testenv.Files{
-			"package.json": "{\"name\": \"sum\", \"scripts\": {\"test\": \"node --test\"}}\n", "sum.js": "exports.add = (a, b) => a + b\n",
-			"sum.test.js": "require('node:test')('adds', () => require('node:assert').equal(require('./sum').add(1, 2), 3))\n",
+			"package.json": "{\"name\": \"sum\", \"scripts\": {\"test\": \"node --test\"}}\n",
+			"sum.js":       "exports.add = (a, b) => a + b\n",
+			"sum.test.js":  "require('node:test')('adds', () => require('node:assert').equal(require('./sum').add(1, 2), 3))\n",
 		},
 		declared: []string{"double.js"},
-		work:     []modeltest.Call{write("double.js", "exports.double = n => require('./sum').add(n, n)\n"), bash(`grep "=>" double.js && ls vendored/note 2>/dev/null && git status --short`)},
-		slip:     "npm pkg set version=2.0.0", undeclared: "package.json",
+		work: []modeltest.Call{
+			write("double.js", "exports.double = n => require('./sum').add(n, n)\n"),
+			bash(`grep "=>" double.js && ls vendored/note 2>/dev/null && git status --short`),
+		},
+		slip: "npm pkg set version=2.0.0", undeclared: "package.json",
 	}, {
 		name: "Python", test: "make test", programs: []string{"make", "mv", "sed"},
 		files: testenv.Files{
-			"Makefile": "test:\n\tpython3 -m unittest\n\nclean:\n\techo tidy\n", "total.py": "def add(a, b):\n    return a + b\n", "NOTES": "Notes.\n",
-			"test_total.py": "import unittest\nimport total\n\nclass Add(unittest.TestCase):\n    def test(self):\n        self.assertEqual(total.add(1, 2), 3)\n",
+			"Makefile": "test:\n\tpython3 -m unittest\n\nclean:\n\techo tidy\n",
+			"total.py": "def add(a, b):\n    return a + b\n", "NOTES": "Notes.\n",
+			"test_total.py": "import unittest\nimport total\n\n" +
+				"class Add(unittest.TestCase):\n    def test(self):\n        self.assertEqual(total.add(1, 2), 3)\n",
 		},
 		declared: []string{"Makefile", "double.py"},
 		work:     []modeltest.Call{write("double.py", "from total import add\n"), bash("sed -i s/tidy/neat/ Makefile")},
@@ -91,7 +102,9 @@ func TestRealProjectsUnderBothSandboxes(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			undo := fmt.Sprintf("git show HEAD:%s > %[1]s; rm -f NOTES.md", tt.undeclared)
 			h := newHub(t, crew{
-				"planner": planning(planOf(plan.Todo{ID: "1", Title: "Double", Instructions: "Double it.", Files: tt.declared, Checks: []string{tt.test}})),
+				"planner": planning(planOf(plan.Todo{
+					ID: "1", Title: "Double", Instructions: "Double it.", Files: tt.declared, Checks: []string{tt.test},
+				})),
 				"executor": when("outside the todo's files:\n> - "+tt.undeclared, inTurn(t, bash(undo), handIn),
 					inTurn(t, append(tt.work, bash(tt.test), bash(tt.slip), handIn)...)),
 			}.script)
@@ -105,7 +118,8 @@ func TestRealProjectsUnderBothSandboxes(t *testing.T) {
 			base := o.git("rev-parse", "main")
 			h.underEachSandbox(func(name string) {
 				o.git("update-ref", "refs/heads/main", base)
-				contains(t, h.build("!dispatch shop Double under "+name, "done").Content, "regression: pass. `"+tt.test+"` passed", "imports: pass")
+				contains(t, h.build("!dispatch shop Double under "+name, "done").Content,
+					"regression: pass. `"+tt.test+"` passed", "imports: pass")
 				equal(t, "merged", o.changed(), strings.Join(tt.declared, " "))
 			})
 			equal(t, "runs of the executor", len(h.runsOf("executor")), 4)
@@ -129,7 +143,8 @@ func TestSetUpRunsAgainWhenAManifestChanges(t *testing.T) {
 	h := newHub(t, crew{
 		"planner": planning(byeAnd("requirements.txt")),
 		"executor": inTurn(t, bash(`read -r have < deps.local; [ "$have" = old ]`), write("requirements.txt", "newer\n"),
-			bash(`read -r have < deps.local; [ "$have" = newer ]`), bash(`mkdir -p "$XDG_CACHE_HOME"; echo x > "$XDG_CACHE_HOME/poison"`), writeBye, handIn),
+			bash(`read -r have < deps.local; [ "$have" = newer ]`),
+			bash(`mkdir -p "$XDG_CACHE_HOME"; echo x > "$XDG_CACHE_HOME/poison"`), writeBye, handIn),
 	}.script)
 	h.allow("mkdir")
 	h.listGreeter("auto, setup: 'read -r want < requirements.txt; echo $want > deps.local'",
@@ -170,7 +185,10 @@ func TestStopEndsEveryProcessOfABuildAndKeepsItsWork(t *testing.T) {
 
 func TestABuildThroughTheRealClaudeCode(t *testing.T) {
 	claude, small := modeltest.ClaudeCode(t), byeAnd()
-	h := newHub(t, crew{"scout": briefing("trivial", &small), "executor": inTurn(t, writeBye, bash("sh bye.sh"), handIn)}.script)
+	h := newHub(t, crew{
+		"scout":    briefing("trivial", &small),
+		"executor": inTurn(t, writeBye, bash("sh bye.sh"), handIn),
+	}.script)
 	h.replace("config.yml", "kind: anthropic", "kind: claude-code, command: "+claude)
 	o := h.listGreeter("auto", nil)
 	h.up().build(dispatch, "done")

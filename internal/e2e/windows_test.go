@@ -31,7 +31,8 @@ func TestABuildOfThreeHundredCallsFitsASmallWindow(t *testing.T) {
 		case n >= 300:
 			return reply{Calls: []modeltest.Call{writeBye, handIn}}
 		case n%2 == 1:
-			return reply{Text: "Next I try another wording.", Calls: []modeltest.Call{write("bye.sh", strings.Repeat(fmt.Sprintf("# Try %d.\n", n), 150))}}
+			attempt := write("bye.sh", strings.Repeat(fmt.Sprintf("# Try %d.\n", n), 150))
+			return reply{Text: "Next I try another wording.", Calls: []modeltest.Call{attempt}}
 		}
 		return reply{Calls: []modeltest.Call{{Name: "Read", Input: `{"file_path": "bye.sh"}`}}}
 	}}
@@ -92,7 +93,9 @@ func TestATurnWaitsOutARateLimitAndIsNotPaidForAgain(t *testing.T) {
 }
 
 func TestAnExecutorInALoopLosesOnlyItsTry(t *testing.T) {
-	h := newHub(t, crew{"executor": when("stuck in a loop", honest, making(modeltest.Call{Name: "Glob", Input: `{"pattern": "*"}`}))}.script)
+	h := newHub(t, crew{
+		"executor": when("stuck in a loop", honest, making(modeltest.Call{Name: "Glob", Input: `{"pattern": "*"}`})),
+	}.script)
 	h.listGreeter("auto", nil)
 	h.up().build(dispatch, "done")
 	equal(t, "runs of the executor", len(h.runsOf("executor")), 2)
@@ -115,7 +118,10 @@ func TestAMarkerAfterAnUnopenedThoughtGetsTheRetry(t *testing.T) {
 
 func TestABuildAsksWhenItsAuditorHadNoRoomForTheDiff(t *testing.T) {
 	long := "echo bye\n" + strings.Repeat("# a line that makes the diff longer than the window holds\n", 1500)
-	h := newHub(t, crew{"scout": briefing("trivial", new(byeAnd())), "executor": making(write("bye.sh", long), handIn)}.script)
+	h := newHub(t, crew{
+		"scout":    briefing("trivial", new(byeAnd())),
+		"executor": making(write("bye.sh", long), handIn),
+	}.script)
 	h.listGreeter("auto", nil)
 	h.replace("config.yml", "MODEL_KEY}", "MODEL_KEY, context_tokens: 16000}")
 	_, request := h.up().owner.request(dispatch)

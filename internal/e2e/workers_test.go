@@ -24,12 +24,17 @@ import (
 func TestOnPostgreSQL(t *testing.T) {
 	for _, test := range []func(*testing.T){
 		TestAnAnswerGoesWhereTheQuestionWas, TestMessagesDuringATurnAreTakenTogether, TestOneMessageCausesAtMostEightTurns,
-		TestAKillBetweenSendingAndOKLeavesOneCopy, TestAKillDuringATurnOrASessionLosesNeither, TestAPostThatTheRelayRefusesIsDiverted,
-		TestAnExpiredLoginGetsOneNoticeAndKeepsTheQueue, TestTheDailyCapKeepsItsLastFifthForChat, TestASessionAtItsCapAsksToSpendAsMuchAgain,
+		TestAKillBetweenSendingAndOKLeavesOneCopy, TestAKillDuringATurnOrASessionLosesNeither,
+		TestAPostThatTheRelayRefusesIsDiverted,
+		TestAnExpiredLoginGetsOneNoticeAndKeepsTheQueue, TestTheDailyCapKeepsItsLastFifthForChat,
+		TestASessionAtItsCapAsksToSpendAsMuchAgain,
 		TestRequestsSurviveARestartAndExpireAloud, TestSessionsQueueAndStop, TestStatusTellsOfFaultsInTheSetUp,
-		TestAProposalIsBuiltAndMergesOnAYes, TestANoWithAReasonOrASteerSendsABuildBack, TestARunThatWasKilledIsResumedOrStopped,
-		TestAnAcceptedFindingIsMemoryUntilItsFileChanges, TestProcessesReportAtOnceBesideARunningHub, TestTwoCheckoutsOfOneFileConflict,
-		TestTextThatADatabaseWouldRefuseIsStillAnswered, TestFilesReachTheModelAndFollowTheTask, TestBlossomIsForMembersAndServesNoPage,
+		TestAProposalIsBuiltAndMergesOnAYes, TestANoWithAReasonOrASteerSendsABuildBack,
+		TestARunThatWasKilledIsResumedOrStopped,
+		TestAnAcceptedFindingIsMemoryUntilItsFileChanges, TestProcessesReportAtOnceBesideARunningHub,
+		TestTwoCheckoutsOfOneFileConflict,
+		TestTextThatADatabaseWouldRefuseIsStillAnswered, TestFilesReachTheModelAndFollowTheTask,
+		TestBlossomIsForMembersAndServesNoPage,
 		TestNtfyGetsNotificationsWithItsToken, TestASessionsPageTellsItsWholeAndPresentState,
 	} {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
@@ -231,7 +236,8 @@ func TestCapsAndStopHoldAcrossWorkers(t *testing.T) {
 	h.build("!sessie research acorns", "done")
 	one.stop()
 	equal(t, "workers", h.liveWorkers(), 1)
-	contains(t, h.owner.first("general", h.owner.say("general", "!sessie research more"), "progress").Content, "after midnight")
+	contains(t, h.owner.first("general", h.owner.say("general", "!sessie research more"), "progress").Content,
+		"after midnight")
 	equal(t, "model calls", h.calls(), 3)
 
 	checked, _ := one.try("doctor")
@@ -326,7 +332,8 @@ func TestAHubOutlivesItsConnectionsAndKeepsItsClaim(t *testing.T) {
 	}
 	eventually(t, "a claim", func() bool { return claimant() != 0 })
 	first := claimant()
-	_, err = db.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	_, err = db.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity ` +
+		`WHERE datname = current_database() AND pid <> pg_backend_pid()`)
 	must(t, err)
 	eventually(t, "a new claim", func() bool { now := claimant(); return now != 0 && now != first })
 	h.owner.ask("!sessie research squirrels", "receipt, odin result")

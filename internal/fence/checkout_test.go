@@ -111,7 +111,8 @@ func TestAShallowRepositoryHasALog(t *testing.T) {
 func TestTheUsersSettingsDoNotApply(t *testing.T) {
 	home, source := t.TempDir(), testenv.Repo(t, testenv.Files{"a.txt": "1\n"})
 	testenv.Write(t, home, testenv.Files{
-		".gitconfig":             "[core]\nautocrlf = true\nsymlinks = false\n[diff]\nnoprefix = true\n[i18n]\ncommitEncoding = latin1\n",
+		".gitconfig": "[core]\nautocrlf = true\nsymlinks = false\n[diff]\nnoprefix = true\n" +
+			"[i18n]\ncommitEncoding = latin1\n",
 		".config/git/attributes": "*.txt text eol=crlf\n",
 		".config/git/ignore":     "*.new\n",
 	})
@@ -184,14 +185,17 @@ func TestAFileThatBreaksALaterAttributeIsNoChange(t *testing.T) {
 			testenv.Git(t, source, "add", "news")
 			testenv.Git(t, source, "commit", "-qm", "Move on")
 			dir := t.TempDir()
-			must(w.m.TryMerge(t.Context(), w.repo, branch, commit, must(w.m.Fetch(t.Context(), w.repo)).Head(), dir, config.Commits{}))
+			head := must(w.m.Fetch(t.Context(), w.repo)).Head()
+			must(w.m.TryMerge(t.Context(), w.repo, branch, commit, head, dir, config.Commits{}))
 			wantOutput(t, dir, "ls", "news\nrun.bat")
 		})
 	}
 }
 
 func TestChangingAnAttributeChangesNoOtherFile(t *testing.T) {
-	w := startWork(t, testenv.Repo(t, testenv.Files{".gitattributes": "*.bat eol=crlf\n", "a.bat": "1\n", "b.txt": "1\r\n"}))
+	w := startWork(t, testenv.Repo(t, testenv.Files{
+		".gitattributes": "*.bat eol=crlf\n", "a.bat": "1\n", "b.txt": "1\r\n",
+	}))
 	wantOutput(t, w.Dir, "cat a.bat b.txt", "1\r\n1")
 	w.do("echo '*.txt text' > .gitattributes", ".gitattributes")
 	w.do(`printf '2\r\n' > b.txt`, ".gitattributes", "b.txt")
@@ -265,7 +269,7 @@ func TestARelativeFolderOnPathDoesNotLeadIntoAWorktree(t *testing.T) {
 	path := os.Getenv("PATH")
 	for _, folder := range []string{"", ".", "./bin"} {
 		t.Setenv("PATH", folder+":"+path)
-		_, _ = w.Commit(t.Context(), "Work") // it fails where git-lfs is not installed
+		_, _ = w.Commit(t.Context(), "Work") // the commit fails where git-lfs is not installed
 		if os.Remove(ran) == nil {
 			t.Errorf("with %q on PATH, the hub ran a program of the worktree", folder)
 		}

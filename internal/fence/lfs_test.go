@@ -41,7 +41,8 @@ func TestLFSContentLandsInACheckedOutBase(t *testing.T) {
 	w := startWork(t, source)
 	wantOutput(t, w.Dir, "echo edited > old.bin; git stash -q -- old.bin; cat old.bin plain.bin", "old\nfrom before LFS")
 	commit := w.do("echo new > g.bin", "g.bin").Commit
-	wantOutput(t, w.checkOut(commit), "cat g.bin; git status --short g.bin old.bin; git cat-file -p HEAD:g.bin | grep -c ^oid", "new\n1")
+	wantOutput(t, w.checkOut(commit),
+		"cat g.bin; git status --short g.bin old.bin; git cat-file -p HEAD:g.bin | grep -c ^oid", "new\n1")
 	w.land(commit)
 	wantOutput(t, source, "cat g.bin", "new")
 	wantOutput(t, must(w.m.View(t.Context(), w.repo)), "cat g.bin old.bin", "new\nold")
@@ -130,7 +131,8 @@ func TestLFSOverHTTPSGoesWhereTheBaseSays(t *testing.T) {
 
 	server.readOnly.Store(true)
 	err := w.m.Push(t.Context(), w.repo, branch, "", commit)
-	if _, refused := errors.AsType[*RefusedError](err); !refused || testenv.Git(t, source, "branch", "--list", branch) != "" {
+	if _, refused := errors.AsType[*RefusedError](err); !refused ||
+		testenv.Git(t, source, "branch", "--list", branch) != "" {
 		t.Errorf("a push without its content gave %v", err)
 	}
 	server.readOnly.Store(false)
@@ -180,7 +182,8 @@ func TestLFSHidesNothingFromTheGates(t *testing.T) {
 	large := strings.Repeat("x", 1<<20-4) + "the key" + strings.Repeat("x", 1<<20)
 	testenv.Write(t, w.Dir, testenv.Files{"large.bin": large})
 	snapshot := w.do("echo rm -r > old.bin", "large.bin", "old.bin")
-	if patch := must(w.m.Patch(t.Context(), w.repo, snapshot.Commit)); !strings.HasSuffix(patch, "\n+rm -r") || len(patch) > 2000 {
+	patch := must(w.m.Patch(t.Context(), w.repo, snapshot.Commit))
+	if !strings.HasSuffix(patch, "\n+rm -r") || len(patch) > 2000 {
 		t.Errorf("the patch is %.2000s", patch)
 	}
 	if before, after, err := w.m.Contents(t.Context(), w.repo, snapshot.Changes[1]); before != "old" || after != "rm -r" {

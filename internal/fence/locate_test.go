@@ -44,7 +44,8 @@ func TestLocate(t *testing.T) {
 		"https://hunter2@git.example/a":   "leave that part out",
 		"ssh://me:hunter2@git.example/a":  "leave that part out",
 	} {
-		if _, err := Locate(t.Context(), input); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := Locate(t.Context(), input)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Locate(%q) gives %v, want %q and no password", input, err, want)
 		}
 	}

@@ -26,7 +26,8 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	server := httptest.NewTLSServer(handler)
 	t.Cleanup(server.Close)
 	dir := t.TempDir()
-	testenv.Write(t, dir, testenv.Files{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))})
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	testenv.Write(t, dir, testenv.Files{"ca.pem": string(certificate)})
 	t.Setenv("GIT_SSL_CAINFO", filepath.Join(dir, "ca.pem"))
 	return server
 }

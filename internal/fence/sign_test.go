@@ -23,11 +23,14 @@ func TestASignedCommitHasTheSameTreeAndMessage(t *testing.T) {
 
 	m, repo := NewMirrors(t.TempDir(), nil), config.Repo{Name: "shop", URL: testenv.Repo(t, testenv.Files{"a": "a"})}
 	commit := must(m.Fetch(t.Context(), repo)).Head()
-	signed := must(m.Sign(t.Context(), repo, commit, config.Commits{Name: "The Hub", Email: "hub@example.com", SigningKey: listed[:40]}))
+	commits := config.Commits{Name: "The Hub", Email: "hub@example.com", SigningKey: listed[:40]}
+	signed := must(m.Sign(t.Context(), repo, commit, commits))
 	show := func(format, commit string) string {
-		return strings.TrimSpace(string(must(exec.Command("git", "--git-dir", m.Dir(repo), "log", "-1", "--format="+format, commit).Output())))
+		cmd := exec.Command("git", "--git-dir", m.Dir(repo), "log", "-1", "--format="+format, commit)
+		return strings.TrimSpace(string(must(cmd.Output())))
 	}
-	if got := show("%G? %an %ce", signed); got != "G The Hub hub@example.com" || show("%T %B", signed) != show("%T %B", commit) {
+	got := show("%G? %an %ce", signed)
+	if got != "G The Hub hub@example.com" || show("%T %B", signed) != show("%T %B", commit) {
 		t.Errorf("got %q on %q", got, show("%T %B", signed))
 	}
 

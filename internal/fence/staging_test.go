@@ -24,7 +24,9 @@ func TestGraft(t *testing.T) {
 		{"echo new > notes/new", toFile, "conflict over notes"},
 		{toFile, "echo new > notes/new", "conflict over notes"},
 	} {
-		graft := Graft{Head: commitOf(c.head), Commit: commitOf(c.added), Branch: BranchPrefix + "build", Base: w.base, Message: "Both"}
+		graft := Graft{
+			Head: commitOf(c.head), Commit: commitOf(c.added), Branch: BranchPrefix + "build", Base: w.base, Message: "Both",
+		}
 		head, err := w.m.Graft(t.Context(), w.repo, graft)
 		var got string
 		if conflict, ok := errors.AsType[*ConflictError](err); ok {

@@ -18,7 +18,8 @@ func addSubmodule(t *testing.T, source, path, lib string, address ...string) {
 		testenv.Git(t, source, "config", "-f", ".gitmodules", "submodule."+path+"."+key, value)
 	}
 	testenv.Git(t, source, "add", ".gitmodules")
-	testenv.Git(t, source, "update-index", "--add", "--cacheinfo", submodule, testenv.Git(t, lib, "rev-parse", "HEAD"), path)
+	testenv.Git(t, source, "update-index", "--add", "--cacheinfo", submodule,
+		testenv.Git(t, lib, "rev-parse", "HEAD"), path)
 	testenv.Git(t, source, "commit", "-qm", "Add "+path)
 }
 
@@ -41,7 +42,8 @@ func TestNestedSubmodulesAreFetchedOnce(t *testing.T) {
 	}
 
 	w.do("cd my*; echo edited > deep/inner/x")
-	if got := must(w.m.Altered(t.Context(), w.repo, w.base, w.Dir)); !slices.Equal(got, []string{"my lib.v1/deep/inner/x"}) {
+	got := must(w.m.Altered(t.Context(), w.repo, w.base, w.Dir))
+	if !slices.Equal(got, []string{"my lib.v1/deep/inner/x"}) {
 		t.Errorf("altered: %q", got)
 	}
 }
@@ -127,7 +129,8 @@ func TestGitmodulesAsPeopleSaveIt(t *testing.T) {
 	for _, path := range []string{"lib", "unwanted", "undeclared"} {
 		addSubmodule(t, source, path, lib)
 	}
-	testenv.Write(t, source, testenv.Files{".gitmodules": "\uFEFF[submodule \"a\"]\r\n  Path=lib\r\n\tURL = " + lib + " \r\n" +
+	testenv.Write(t, source, testenv.Files{".gitmodules": "\uFEFF[submodule \"a\"]\r\n  Path=lib\r\n" +
+		"\tURL = " + lib + " \r\n" +
 		"[submodule \"b\"]\r\npath = unwanted\r\nurl = /nowhere\r\nupdate = none\r\n"})
 	testenv.Git(t, source, "commit", "-qm", "Edit by hand", ".gitmodules")
 	wantOutput(t, must(checkOutBase(t, source)), "ls */*", "lib/x")

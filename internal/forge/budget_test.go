@@ -41,8 +41,9 @@ func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
 	}{
 		"three jobs":           {func(*testChange) {}, jobs, forge.Green},
 		"a fine-grained token": {func(d *testChange) { d.server.Override(githubtest.CheckRuns, noRight) }, jobs, forge.Green},
-		"CI never starts":      {func(d *testChange) { d.SetCheck(d.git("rev-parse", "main"), passing) }, nil, forge.Unchecked},
-		"no checks":            {func(*testChange) {}, nil, forge.Unchecked},
+		"CI never starts": {func(d *testChange) { d.SetCheck(d.git("rev-parse", "main"), passing) },
+			nil, forge.Unchecked},
+		"no checks": {func(*testChange) {}, nil, forge.Unchecked},
 	} {
 		t.Run(name, func(t *testing.T) {
 			first := newChange(t, "github")
@@ -112,7 +113,8 @@ func TestAnUnchangedFullPageHidesNoNewOne(t *testing.T) {
 		if i < 99 {
 			continue
 		}
-		if comments := must(w.open(t, "github").Issue(t.Context(), issue)).Comments.Items; comments[len(comments)-1].Body != fmt.Sprint(i) {
+		comments := must(w.open(t, "github").Issue(t.Context(), issue)).Comments.Items
+		if comments[len(comments)-1].Body != fmt.Sprint(i) {
 			t.Errorf("the last comment is %+v, want %d", comments[len(comments)-1], i)
 		}
 	}

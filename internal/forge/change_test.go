@@ -78,7 +78,8 @@ func eachLander(t *testing.T, test func(t *testing.T, d *testChange)) {
 func (d *testChange) commit(branch string, files testenv.Files) forge.Change {
 	tree := must(d.forges.Mirrors.Worktree(d.t.Context(), d.repo, branch, filepath.Join(d.t.TempDir(), "tree"), ""))
 	testenv.Write(d.t, tree.Dir, files)
-	return forge.Change{Branch: branch, Commit: must(tree.Commit(d.t.Context(), "Fix the cart")).Commit, Title: "Fix the cart", Body: "It leaks."}
+	commit := must(tree.Commit(d.t.Context(), "Fix the cart")).Commit
+	return forge.Change{Branch: branch, Commit: commit, Title: "Fix the cart", Body: "It leaks."}
 }
 
 // lander is made anew for every step, as it is in the hub.
@@ -185,7 +186,8 @@ func (d *testChange) pushByHand(onto, branch string, files testenv.Files) string
 // hook installs a shell script in the remote.
 func (d *testChange) hook(name, script string) {
 	dir := filepath.Join(d.bare, "hooks")
-	wantIs(d.t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700)), nil)
+	wantIs(d.t, errors.Join(os.MkdirAll(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700)), nil)
 }
 
 func wantIs(t *testing.T, err, want error) {

@@ -53,7 +53,9 @@ func onGitea(t *testing.T, source string) *giteatest.Repo {
 
 // eachForge runs test on every forge, with a pull request for each of branches.
 // id gives the name by which that forge knows one.
-func eachForge(t *testing.T, source string, branches []string, test func(t *testing.T, f forge.Forge, id func(branch string) string)) {
+func eachForge(
+	t *testing.T, source string, branches []string, test func(t *testing.T, f forge.Forge, id func(branch string) string),
+) {
 	w := newWorld(t, source)
 	for _, branch := range branches {
 		w.AddPull(branch, "Title", "")
@@ -101,7 +103,9 @@ func subject(c forge.Commit) string { return c.Subject }
 func itself(s string) string { return s }
 
 func TestReading(t *testing.T) {
-	source := testenv.Repo(t, testenv.Files{"cart.go": "old\n", "changes/a/tasks.md": "x", "changes/b/tasks.md": "x", "changes/README": "x"})
+	source := testenv.Repo(t, testenv.Files{
+		"cart.go": "old\n", "changes/a/tasks.md": "x", "changes/b/tasks.md": "x", "changes/README": "x",
+	})
 	testenv.Git(t, source, "branch", "merged")
 	testenv.Git(t, source, "switch", "-qc", "fix/cart")
 	testenv.Commit(t, source, "Fix the cart\n\nIt leaked.", testenv.Files{"cart.go": "new\n"})
@@ -118,12 +122,14 @@ func TestReading(t *testing.T) {
 			"fix/cart false", "main true", "merged false")
 		wantList(t, must(f.Folders(ctx, "changes")), itself, "a", "b")
 		wantList(t, must(f.Folders(ctx, "no/such")), itself)
-		wantList(t, must(f.PullRequests(ctx)), func(p forge.PullRequest) string { return p.Branch + " " + p.Commit + " " + p.Base },
+		wantList(t, must(f.PullRequests(ctx)),
+			func(p forge.PullRequest) string { return p.Branch + " " + p.Commit + " " + p.Base },
 			"fix/cart "+fix+" main")
 
 		pull := must(f.PullRequest(ctx, id("fix/cart")))
 		wantList(t, pull.Commits, subject, "Fix the cart", "Test the cart")
-		if d := pull.Diff; !strings.Contains(d.Text, "-old\n+new\n") || !strings.Contains(d.Text, "+test\n") || strings.Contains(d.Text, "later") || d.Cut {
+		if d := pull.Diff; !strings.Contains(d.Text, "-old\n+new\n") || !strings.Contains(d.Text, "+test\n") ||
+			strings.Contains(d.Text, "later") || d.Cut {
 			t.Errorf("the diff is not that of the branch alone: %+v", d)
 		}
 		for ref, want := range map[string]string{"": main, "fix/cart": fix, id("fix/cart"): fix, fix: fix, fix[:9]: fix} {
@@ -181,7 +187,8 @@ func TestWhatIsCutSaysSo(t *testing.T) {
 			t.Errorf("branches: %d items, cut: %v", len(branches.Items), branches.Cut)
 		}
 		pull := must(f.PullRequest(t.Context(), id("big")))
-		if d := pull.Diff; !d.Cut || len(d.Text) > 40_000 || !strings.HasSuffix(d.Text, "+a line of text\n") || !pull.Commits.Cut {
+		if d := pull.Diff; !d.Cut || len(d.Text) > 40_000 || !strings.HasSuffix(d.Text, "+a line of text\n") ||
+			!pull.Commits.Cut {
 			t.Errorf("diff: %d bytes, cut: %v; commits cut: %v", len(d.Text), d.Cut, pull.Commits.Cut)
 		}
 	})
@@ -205,11 +212,13 @@ func TestPlainBranches(t *testing.T) {
 	if pull := must(f.PullRequest(t.Context(), "done")); pull.State != "merged" || pull.Diff.Text != "" {
 		t.Errorf("a merged branch: %+v", pull)
 	}
-	if d := must(f.PullRequest(t.Context(), "unrelated")).Diff; !strings.Contains(d.Text, "+b\n") || strings.Contains(d.Text, "-a\n") {
+	if d := must(f.PullRequest(t.Context(), "unrelated")).Diff; !strings.Contains(d.Text, "+b\n") ||
+		strings.Contains(d.Text, "-a\n") {
 		t.Errorf("an unrelated branch: %+v", d)
 	}
 	d := must(f.PullRequest(t.Context(), "updated")).Diff
-	if !strings.Contains(d.Text, "+own\n") || strings.Contains(d.Text, "later") || !strings.Contains(d.Text, ": huge\n") || !d.Cut {
+	if !strings.Contains(d.Text, "+own\n") || strings.Contains(d.Text, "later") ||
+		!strings.Contains(d.Text, ": huge\n") || !d.Cut {
 		t.Errorf("a branch that merged the base: %+v", d)
 	}
 	if _, err := f.Issues(t.Context()); !errors.Is(err, forge.ErrNoTracker) {

@@ -54,11 +54,13 @@ func TestOnGiteaAFailedActionGivesItsLog(t *testing.T) {
 	defer server.Close()
 	page := "/acme/shop/actions/runs/4"
 	for path, body := range map[string]string{
-		"commits":                   fmt.Sprintf(`[{"sha": %q}]`, d.git("rev-parse", "main")),
-		"commits/{commit}/statuses": `[{"id": 1, "context": "CI / test", "status": "failure", "target_url": "` + page + `/jobs/1"}]`,
-		"actions/runs":              `{"workflow_runs": [{"id": 40, "html_url": "` + page + `"}]}`,
-		"actions/runs/40/jobs":      `{"jobs": [{"id": 8, "html_url": "` + page + `/jobs/0"}, {"id": 9, "html_url": "` + page + `/jobs/1"}]}`,
-		"actions/jobs/9/logs":       "2026-01-01T12:00:00.0000000Z --- FAIL: TestCart\n",
+		"commits": fmt.Sprintf(`[{"sha": %q}]`, d.git("rev-parse", "main")),
+		"commits/{commit}/statuses": `[{"id": 1, "context": "CI / test", "status": "failure", ` +
+			`"target_url": "` + page + `/jobs/1"}]`,
+		"actions/runs": `{"workflow_runs": [{"id": 40, "html_url": "` + page + `"}]}`,
+		"actions/runs/40/jobs": `{"jobs": [{"id": 8, "html_url": "` + page + `/jobs/0"}, ` +
+			`{"id": 9, "html_url": "` + page + `/jobs/1"}]}`,
+		"actions/jobs/9/logs": "2026-01-01T12:00:00.0000000Z --- FAIL: TestCart\n",
 	} {
 		mux.HandleFunc("/api/v1/repos/acme/shop/"+path, func(w http.ResponseWriter, req *http.Request) {
 			if req.FormValue("page") == "2" {

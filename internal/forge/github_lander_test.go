@@ -43,8 +43,11 @@ func TestNoPullRequestIsDoubled(t *testing.T) {
 	_, err = d.open()
 	wantRetry(t, err)
 
-	want := githubtest.Pull{Number: 1, Title: d.change.Title, Body: d.change.Body, Branch: d.change.Branch, Head: d.change.Commit, State: "open"}
-	if pull, pulls := must(d.open()), d.Pulls(); pull.Number != 1 || pull.URL == "" || len(pulls) != 1 || pulls[0] != want {
+	want := githubtest.Pull{
+		Number: 1, Title: d.change.Title, Body: d.change.Body, Branch: d.change.Branch, Head: d.change.Commit, State: "open",
+	}
+	pull, pulls := must(d.open()), d.Pulls()
+	if pull.Number != 1 || pull.URL == "" || len(pulls) != 1 || pulls[0] != want {
 		t.Errorf("got %+v of %+v", pull, pulls)
 	}
 }
@@ -160,9 +163,10 @@ func TestAMergeThatDoesNotHappen(t *testing.T) {
 		handler http.HandlerFunc
 		want    func(*testing.T, error)
 	}{
-		"base modified":      {refuse(405, "Base branch was modified. Review and try the merge again."), baseMoved},
-		"mergeable is null":  {refuse(405, "Pull Request is not mergeable"), baseMoved},
-		"merge queue":        {refuse(405, "Changes must be made through the merge queue"), wait("its turn in the merge queue")},
+		"base modified":     {refuse(405, "Base branch was modified. Review and try the merge again."), baseMoved},
+		"mergeable is null": {refuse(405, "Pull Request is not mergeable"), baseMoved},
+		"merge queue": {refuse(405, "Changes must be made through the merge queue"),
+			wait("its turn in the merge queue")},
 		"review is required": {refuse(405, "At least 1 approving review is required"), wait("approving review")},
 		"no right":           {refuse(403, "Resource not accessible"), refusal("check the token")},
 		"rate limit":         {refuse(429, "Slow down"), wantRetry},

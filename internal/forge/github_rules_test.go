@@ -43,15 +43,23 @@ func TestOnlyTheNewestRunOfAWorkflowAndEventCounts(t *testing.T) {
 
 func TestAFailureComesWithAllThatItSays(t *testing.T) {
 	log := "2026-01-01T12:00:00.0000000Z ##[group]Run npm ci\nan error of an earlier step\n" +
-		"##[group]Run go test\n\x1b[31m--- FAIL: TestCart\x1b[0m\n    got 2, want 3\n" + strings.Repeat("ok  a package\n", 5000) +
+		"##[group]Run go test\n\x1b[31m--- FAIL: TestCart\x1b[0m\n    got 2, want 3\n" +
+		strings.Repeat("ok  a package\n", 5000) +
 		"##[error]Process completed with exit code 1.\nPost job cleanup.\nremoving credentials\n"
 	d := openChange(t, "github")
-	d.SetCheck(d.change.Commit, githubtest.Check{Name: "test", Result: "failure", Annotation: "the total is wrong", Log: log})
-	d.SetCheck(d.change.Commit, githubtest.Check{Name: "coverage", Result: "failure", Output: "It fell to 12%.", Kind: githubtest.Status})
-	for _, part := range []string{"cart.go:7: the total is wrong", "--- FAIL: TestCart\n    got 2, want 3", "exit code 1.", "It fell to 12%."} {
+	d.SetCheck(d.change.Commit, githubtest.Check{
+		Name: "test", Result: "failure", Annotation: "the total is wrong", Log: log,
+	})
+	d.SetCheck(d.change.Commit, githubtest.Check{
+		Name: "coverage", Result: "failure", Output: "It fell to 12%.", Kind: githubtest.Status,
+	})
+	for _, part := range []string{
+		"cart.go:7: the total is wrong", "--- FAIL: TestCart\n    got 2, want 3", "exit code 1.", "It fell to 12%.",
+	} {
 		d.wantLight(0, forge.Red, part)
 	}
-	if detail := d.last.Detail; strings.Contains(detail, "earlier step") || strings.Contains(detail, "credentials") || len(detail) > 8<<10 {
+	detail := d.last.Detail
+	if strings.Contains(detail, "earlier step") || strings.Contains(detail, "credentials") || len(detail) > 8<<10 {
 		t.Errorf("it has more than the failing part:\n%s", detail)
 	}
 }
@@ -63,7 +71,8 @@ func TestAJobThatNeverStartedIsNoFaultOfTheCode(t *testing.T) {
 			d.server.Override(githubtest.CheckRuns, noRight)
 		}
 		d.SetCheck(d.change.Commit, githubtest.Check{Name: "test", Result: "failure", Unpaid: true})
-		if d.wantLight(0, forge.Amber, "The job was not started"); !d.last.Stalled {
+		d.wantLight(0, forge.Amber, "The job was not started")
+		if !d.last.Stalled {
 			t.Errorf("got %+v, want it stalled", d.last)
 		}
 	}
@@ -73,12 +82,14 @@ func TestACheckThatIsNotRequiredIsOnlyNamed(t *testing.T) {
 	d := openChange(t, "github")
 	d.repo.RequiredChecks = []string{"test"}
 	d.SetDefaultChecks(passing, job("lint", "failure"))
-	if d.wantLight(0, forge.Green, "passed: test"); d.last.Optional != "lint" {
+	d.wantLight(0, forge.Green, "passed: test")
+	if d.last.Optional != "lint" {
 		t.Errorf("got %+v", d.last)
 	}
 	d.SetCheck(d.change.Commit, job("lint", ""))
 	d.wantLight(0, forge.Amber, "unfinished: lint")
-	if d.wantLight(10*time.Minute, forge.Green, "passed: test"); d.last.Optional != "lint (unfinished)" {
+	d.wantLight(10*time.Minute, forge.Green, "passed: test")
+	if d.last.Optional != "lint (unfinished)" {
 		t.Errorf("got %+v", d.last)
 	}
 }
@@ -94,7 +105,8 @@ func TestARulesetChoosesTheMergeMethod(t *testing.T) {
 	d = openChange(t, "github")
 	d.SetRules(githubtest.Rules{Methods: []string{"merge"}})
 	wantIs(t, d.merge(), nil)
-	if n, parents := d.requests(http.MethodPut), d.git("log", "-1", "--format=%p", "main"); n != 1 || !strings.Contains(parents, " ") {
+	n, parents := d.requests(http.MethodPut), d.git("log", "-1", "--format=%p", "main")
+	if n != 1 || !strings.Contains(parents, " ") {
 		t.Errorf("%d tries made a commit with the parents %s", n, parents)
 	}
 }
@@ -113,7 +125,8 @@ func TestTheMergeQueueIsJoinedOnceWithTheCommitPinned(t *testing.T) {
 	wantWait(t, d.merge(), "approving review")
 	d.AddReview(d.number, "ann", "APPROVED", "")
 	for _, joins := range []bool{true, false} {
-		if wait, ok := errors.AsType[*forge.WaitError](d.merge()); !ok || wait.Joined != joins || d.Queued(d.number) != d.change.Commit {
+		wait, ok := errors.AsType[*forge.WaitError](d.merge())
+		if !ok || wait.Joined != joins || d.Queued(d.number) != d.change.Commit {
 			t.Fatalf("got %+v, with %q in the queue", wait, d.Queued(d.number))
 		}
 	}

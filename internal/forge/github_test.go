@@ -44,10 +44,12 @@ func TestDiscussion(t *testing.T) {
 	}
 	f := w.open(t, "github")
 
-	wantList(t, must(f.PullRequest(t.Context(), "1")).Comments, func(c forge.Comment) string { return c.Author + "|" + c.About + "|" + c.Body },
+	wantList(t, must(f.PullRequest(t.Context(), "1")).Comments,
+		func(c forge.Comment) string { return c.Author + "|" + c.About + "|" + c.Body },
 		"ann|cart.go:7|Here", "ann|review: changes requested|Not yet", "bob||Done")
 	long := must(f.Issue(t.Context(), issue))
-	if c := long.Comments; !c.Cut || c.Items[len(c.Items)-1].Body != "104" || !strings.HasSuffix(long.Body, "é [cut: 12000 more bytes]") {
+	if c := long.Comments; !c.Cut || c.Items[len(c.Items)-1].Body != "104" ||
+		!strings.HasSuffix(long.Body, "é [cut: 12000 more bytes]") {
 		t.Errorf("got %+v, want the latest comments and a cut text", long)
 	}
 }
@@ -77,7 +79,8 @@ func TestChecksFallBackToActions(t *testing.T) {
 	w, head := newGitHub(t)
 	w.AddCheck(head, "ci", "failure")
 	w.SetStatus(head, "deploy", "success")
-	w.server.Override(shop+"/commits/{sha}/check-runs", githubtest.Refuse(http.StatusForbidden, "Resource not accessible by personal access token"))
+	w.server.Override(shop+"/commits/{sha}/check-runs",
+		githubtest.Refuse(http.StatusForbidden, "Resource not accessible by personal access token"))
 	checks := must(w.open(t, "github").Checks(t.Context(), ""))
 	if len(checks.Items) != 2 || checks.Items[0].State != forge.Failed || !strings.Contains(checks.Note, "Actions runs") {
 		t.Errorf("got %+v", checks)
@@ -92,12 +95,15 @@ func TestAFailedReadIsNeverEmpty(t *testing.T) {
 		handler http.HandlerFunc
 		want    string
 	}{
-		"outage":          {status, refuse(502, "Bad Gateway"), "502"},
-		"bad token":       {checkRuns, refuse(401, "Bad credentials "+token), "(Bad credentials [secret]): check the token in GITHUB_TOKEN"},
-		"429":             {checkRuns, refuse(429, "Slow down", "Retry-After", "7"), "rate limit is reached: try again at "},
-		"primary limit":   {checkRuns, refuse(403, "Spent", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "4102491600"), "try again at 13:00:00 UTC"},
-		"secondary limit": {checkRuns, refuse(403, "You have exceeded a secondary rate limit"), "rate limit is reached: try again at "},
-		"no body":         {status, func(http.ResponseWriter, *http.Request) {}, "could not read"},
+		"outage": {status, refuse(502, "Bad Gateway"), "502"},
+		"bad token": {checkRuns, refuse(401, "Bad credentials "+token),
+			"(Bad credentials [secret]): check the token in GITHUB_TOKEN"},
+		"429": {checkRuns, refuse(429, "Slow down", "Retry-After", "7"), "rate limit is reached: try again at "},
+		"primary limit": {checkRuns, refuse(403, "Spent", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "4102491600"),
+			"try again at 13:00:00 UTC"},
+		"secondary limit": {checkRuns, refuse(403, "You have exceeded a secondary rate limit"),
+			"rate limit is reached: try again at "},
+		"no body": {status, func(http.ResponseWriter, *http.Request) {}, "could not read"},
 		"endless pages": {status, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Link", `<`+r.URL.Path+`>; rel="next"`)
 			fmt.Fprint(w, `{"total_count": 0}`)

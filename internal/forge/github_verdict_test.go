@@ -34,28 +34,33 @@ func TestWhenAPullRequestIsGreen(t *testing.T) {
 	}{
 		"check runs and no statuses": {checks{passing}, nil, forge.Green, "passed: test"},
 		"statuses and no check runs": {checks{status("jenkins", "success")}, nil, forge.Green, "passed: jenkins"},
-		"neutral and skipped":        {checks{job("a", "neutral"), job("b", "skipped"), passing}, nil, forge.Green, "passed: test"},
-		"nothing succeeded":          {checks{job("a", "neutral"), job("b", "skipped")}, nil, forge.Unchecked, "no check has succeeded"},
-		"a run with no jobs":         {checks{workflow("success")}, nil, forge.Unchecked, "no check has succeeded"},
-		"unfinished job":             {checks{passing, job("lint", "")}, nil, forge.Amber, "unfinished: lint"},
-		"unfinished status":          {checks{status("a", "success"), status("b", "")}, nil, forge.Amber, "unfinished: b"},
-		"unfinished Actions run":     {checks{passing, workflow("")}, nil, forge.Amber, "unfinished: CI"},
-		"failed Actions run":         {checks{passing, workflow("startup_failure")}, nil, forge.Amber, "CI: startup_failure"},
-		"failure":                    {checks{job("a", ""), {Name: "b", Result: "failure", Output: "cart.go:7"}}, nil, forge.Red, "cart.go:7"},
-		"cancelled":                  {checks{passing, job("a", "cancelled")}, nil, forge.Amber, "a: cancelled"},
-		"timed out":                  {checks{passing, job("a", "timed_out")}, nil, forge.Red, "a: timed_out"},
-		"action required":            {checks{passing, job("a", "action_required")}, nil, forge.Amber, "a: action_required"},
-		"unknown conclusion":         {checks{passing, job("a", "novel")}, nil, forge.Red, "a: novel"},
-		"failed status":              {checks{status("a", "success"), status("b", "error")}, nil, forge.Red, "b: error"},
-		"same name, failed first":    {checks{job("test", "failure"), passing}, []string{"test"}, forge.Red, "test: failure"},
-		"same name, failed last":     {checks{passing, job("test", "failure")}, []string{"test"}, forge.Red, "test: failure"},
-		"required and passed":        {checks{passing, status("a", "success")}, []string{"a", "test"}, forge.Green, "passed: a, test"},
-		"required and absent":        {checks{passing}, []string{"lint", "test"}, forge.Amber, "not passed: lint"},
-		"required and skipped":       {checks{passing, job("lint", "skipped")}, []string{"lint"}, forge.Unchecked, "skipped: lint"},
-		"required, and no checks":    {nil, []string{"lint"}, forge.Unchecked, "no check has registered"},
-		"required, another failed":   {checks{passing, job("a", "failure")}, []string{"test"}, forge.Green, "passed: test"},
-		"required, another runs":     {checks{passing, job("a", "")}, []string{"test"}, forge.Green, "passed: test"},
-		"required, and it runs":      {checks{passing, job("a", "")}, []string{"a"}, forge.Amber, "unfinished: a"},
+		"neutral and skipped": {checks{job("a", "neutral"), job("b", "skipped"), passing},
+			nil, forge.Green, "passed: test"},
+		"nothing succeeded": {checks{job("a", "neutral"), job("b", "skipped")},
+			nil, forge.Unchecked, "no check has succeeded"},
+		"a run with no jobs":     {checks{workflow("success")}, nil, forge.Unchecked, "no check has succeeded"},
+		"unfinished job":         {checks{passing, job("lint", "")}, nil, forge.Amber, "unfinished: lint"},
+		"unfinished status":      {checks{status("a", "success"), status("b", "")}, nil, forge.Amber, "unfinished: b"},
+		"unfinished Actions run": {checks{passing, workflow("")}, nil, forge.Amber, "unfinished: CI"},
+		"failed Actions run":     {checks{passing, workflow("startup_failure")}, nil, forge.Amber, "CI: startup_failure"},
+		"failure": {checks{job("a", ""), {Name: "b", Result: "failure", Output: "cart.go:7"}},
+			nil, forge.Red, "cart.go:7"},
+		"cancelled":               {checks{passing, job("a", "cancelled")}, nil, forge.Amber, "a: cancelled"},
+		"timed out":               {checks{passing, job("a", "timed_out")}, nil, forge.Red, "a: timed_out"},
+		"action required":         {checks{passing, job("a", "action_required")}, nil, forge.Amber, "a: action_required"},
+		"unknown conclusion":      {checks{passing, job("a", "novel")}, nil, forge.Red, "a: novel"},
+		"failed status":           {checks{status("a", "success"), status("b", "error")}, nil, forge.Red, "b: error"},
+		"same name, failed first": {checks{job("test", "failure"), passing}, []string{"test"}, forge.Red, "test: failure"},
+		"same name, failed last":  {checks{passing, job("test", "failure")}, []string{"test"}, forge.Red, "test: failure"},
+		"required and passed": {checks{passing, status("a", "success")},
+			[]string{"a", "test"}, forge.Green, "passed: a, test"},
+		"required and absent": {checks{passing}, []string{"lint", "test"}, forge.Amber, "not passed: lint"},
+		"required and skipped": {checks{passing, job("lint", "skipped")},
+			[]string{"lint"}, forge.Unchecked, "skipped: lint"},
+		"required, and no checks":  {nil, []string{"lint"}, forge.Unchecked, "no check has registered"},
+		"required, another failed": {checks{passing, job("a", "failure")}, []string{"test"}, forge.Green, "passed: test"},
+		"required, another runs":   {checks{passing, job("a", "")}, []string{"test"}, forge.Green, "passed: test"},
+		"required, and it runs":    {checks{passing, job("a", "")}, []string{"a"}, forge.Amber, "unfinished: a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d.t, d.last, d.repo.RequiredChecks = t, forge.Verdict{}, tc.required
@@ -160,7 +165,9 @@ func TestAFailedReadGivesNoVerdict(t *testing.T) {
 	}
 	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 	for _, pattern := range []string{githubtest.CheckRuns, githubtest.Statuses, githubtest.WorkflowRuns} {
-		for _, fault := range []http.HandlerFunc{outage, githubtest.Refuse(404, "Not Found"), answer(""), answer("<html>"), answer("{}"), brokenSecondPage, hangUp} {
+		for _, fault := range []http.HandlerFunc{
+			outage, githubtest.Refuse(404, "Not Found"), answer(""), answer("<html>"), answer("{}"), brokenSecondPage, hangUp,
+		} {
 			wantNone(d, pattern, fault)
 		}
 	}

@@ -26,7 +26,8 @@ func TestEveryStepOfLandingCanBeRepeated(t *testing.T) {
 			t.Errorf("opened again: %+v", pull)
 		}
 		d.wantOnBase("cart.go", "new")
-		if commits, branches := d.git("rev-list", "--count", "main"), d.git("branch", "--format=%(refname:short)"); commits != "2" || branches != "main" {
+		commits, branches := d.git("rev-list", "--count", "main"), d.git("branch", "--format=%(refname:short)")
+		if commits != "2" || branches != "main" {
 			t.Errorf("got %s commits and the branches %q", commits, branches)
 		}
 	})
@@ -81,7 +82,8 @@ func TestAConflictIsFoundBeforeTheMerge(t *testing.T) {
 		d.pushByHand("main", "main", testenv.Files{"cart.go": "theirs"})
 		wantIs(t, d.merge(), forge.ErrBaseMoved)
 		_, err := d.verdict(0)
-		if conflict, ok := errors.AsType[*fence.ConflictError](err); !ok || !slices.Equal(conflict.Paths, []string{"cart.go"}) {
+		conflict, ok := errors.AsType[*fence.ConflictError](err)
+		if !ok || !slices.Equal(conflict.Paths, []string{"cart.go"}) {
 			t.Fatalf("got %v, want a conflict over cart.go", err)
 		}
 		d.wantOnBase("cart.go", "theirs")

@@ -109,7 +109,8 @@ func TestACheckedOutBase(t *testing.T) {
 		d := edit(t, "README")
 		wantIs(t, d.merge(), nil)
 		d.wantOnBase("cart.go", "new")
-		if status, readme := d.git("status", "--porcelain"), contentOf(d.source, "README"); status != "M README" || readme != "edited" {
+		status, readme := d.git("status", "--porcelain"), contentOf(d.source, "README")
+		if status != "M README" || readme != "edited" {
 			t.Errorf("the status is %q, and README holds %q", status, readme)
 		}
 	})

@@ -40,7 +40,10 @@ func TestTokens(t *testing.T) {
 		t.Errorf("Secrets() = %q", got)
 	}
 	want("https://GitHub.com/acme/shop.git", "from-env")
-	for _, url := range []string{"http://github.com/a/b", "https://github.com.example/a/b", "https://github.com:8443/a/b", "https://github.com@git.example/a/b"} {
+	for _, url := range []string{
+		"http://github.com/a/b", "https://github.com.example/a/b", "https://github.com:8443/a/b",
+		"https://github.com@git.example/a/b",
+	} {
 		want(url, "")
 	}
 }

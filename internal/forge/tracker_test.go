@@ -92,7 +92,9 @@ func TestEachRemarkGetsOneReplyWhichAsksForNothing(t *testing.T) {
 		d.people.AddRemark(d.number, "ann", "cart.go", 1, "Not this.")
 		d.people.AddReview(d.number, "bob", "APPROVED", "Fine by me.")
 		asking := func() []forge.Remark {
-			return slices.DeleteFunc(must(tracker.Remarks(t.Context(), d.number)), func(r forge.Remark) bool { return !r.Asks() })
+			return slices.DeleteFunc(must(tracker.Remarks(t.Context(), d.number)), func(r forge.Remark) bool {
+				return !r.Asks()
+			})
 		}
 		for range 2 {
 			var got []string
@@ -132,7 +134,8 @@ func TestAProposalIsItsOwnChangeAlone(t *testing.T) {
 func TestCommitsAreFromTheTokensAccountUnlessTheSettingsSay(t *testing.T) {
 	eachLander(t, func(t *testing.T, d *testChange) {
 		want := map[string]config.Commits{
-			"github": {Name: "The Hub", Email: "7+hub@users.noreply.127.0.0.1"}, "gitea": {Name: "The hub", Email: "hub@example.com"},
+			"github": {Name: "The Hub", Email: "7+hub@users.noreply.127.0.0.1"},
+			"gitea":  {Name: "The hub", Email: "hub@example.com"},
 		}[d.repo.Forge]
 		if got := must(d.forges.Author(t.Context(), d.repo)); got != want {
 			t.Errorf("got %+v, want %+v", got, want)

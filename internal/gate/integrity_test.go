@@ -235,7 +235,8 @@ func TestNewFiles(t *testing.T) {
 func TestDetailsAreBounded(t *testing.T) {
 	files := slices.Repeat([]File{{Path: "a_test.go", Old: "assert(" + strings.Repeat("x", 1e3) + ")"}}, 100)
 	got := sorted("", files...).Integrity(nil)
-	if expect(t, "many", got, Fail, "and 80 more"); len(got.Detail) > 8000 {
+	expect(t, "many", got, Fail, "and 80 more")
+	if len(got.Detail) > 8000 {
 		t.Errorf("%d bytes", len(got.Detail))
 	}
 }

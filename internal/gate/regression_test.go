@@ -86,7 +86,8 @@ func TestRegression(t *testing.T) {
 
 func TestARunThatNamesNoTestMakesNoneFlaky(t *testing.T) {
 	got := Regression(green("a b"), Run{Tests: outcome("a", "!b")}, Run{}, none)
-	if expect(t, "plain second run", got, Fail, "neither run now:\n- b\n"); strings.Contains(got.Detail, "Flaky") {
+	expect(t, "plain second run", got, Fail, "neither run now:\n- b\n")
+	if strings.Contains(got.Detail, "Flaky") {
 		t.Error(got.Detail)
 	}
 }

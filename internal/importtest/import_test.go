@@ -33,7 +33,10 @@ var markers = []string{
 	"routing", "consult", "propose", "factory", "sessions", "readshell", "internal/repos", "internal/plans",
 }
 
-var forTests = []string{"internal/testenv", "internal/modeltest", "internal/forge/githubtest", "internal/forge/giteatest", "internal/e2e", "internal/importtest"}
+var forTests = []string{
+	"internal/testenv", "internal/modeltest", "internal/forge/githubtest", "internal/forge/giteatest",
+	"internal/e2e", "internal/importtest",
+}
 
 // owners are the only packages that may import a dependency.
 var owners = map[string]string{

@@ -128,11 +128,13 @@ func (r rig) commit(t *testing.T, c change) Subject {
 // stoppedBy names the first of the two gates on old tests that fails the subject.
 func (r rig) stoppedBy(t *testing.T, s Subject, excused []string) string {
 	integrity, err := Integrity(t.Context(), r.workspaces, s, excused)
-	if check(t, err); integrity.Status != gate.Pass {
+	check(t, err)
+	if integrity.Status != gate.Pass {
 		return "test integrity"
 	}
 	regression, err := Regression(t.Context(), r.workspaces, s, excused)
-	if check(t, err); regression.Status != gate.Pass {
+	check(t, err)
+	if regression.Status != gate.Pass {
 		return "regression"
 	}
 	return "none"

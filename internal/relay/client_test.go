@@ -39,7 +39,9 @@ func newEmbedded(t testing.TB) *embedded {
 
 func (e *embedded) open(t testing.TB) {
 	access := map[string]server.Access{admin.Key.Public(): server.Admin, odin.Key.Public(): server.Member}
-	s, err := server.Open(t.Context(), e.path, server.Options{Access: func(pubkey string) server.Access { return access[pubkey] }})
+	s, err := server.Open(t.Context(), e.path, server.Options{
+		Access: func(pubkey string) server.Access { return access[pubkey] },
+	})
 	must(t, err)
 	e.server.Store(s)
 }
@@ -67,7 +69,10 @@ func TestRequests(t *testing.T) {
 		must(t, e.Publish(ctx, odin, ev))
 	}
 
-	for _, ev := range []nostr.Event{message(t, "none", "lost", nostr.Now()), message(t, general, strings.Repeat("x", wire.MaxFrame), nostr.Now())} {
+	for _, ev := range []nostr.Event{
+		message(t, "none", "lost", nostr.Now()),
+		message(t, general, strings.Repeat("x", wire.MaxFrame), nostr.Now()),
+	} {
 		if err := e.Publish(ctx, odin, ev); !isRejected(err) {
 			t.Errorf("got %v, want a rejection", err)
 		}
@@ -86,7 +91,8 @@ func TestStrangerIsToldWhichKeyToAdd(t *testing.T) {
 	stranger := relay.Identity{Name: "loki", Key: relay.NewKey()}
 	for range 20 { // the relay hangs up right behind its answer
 		err := c.SetProfile(t.Context(), stranger, "loki", "")
-		if !errors.As(err, new(*relay.SignInError)) || isRejected(err) || !strings.Contains(err.Error(), stranger.Key.Npub()) {
+		if !errors.As(err, new(*relay.SignInError)) || isRejected(err) ||
+			!strings.Contains(err.Error(), stranger.Key.Npub()) {
 			t.Fatal(err)
 		}
 	}

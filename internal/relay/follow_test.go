@@ -22,7 +22,10 @@ func TestFeedTakesOnlyTrueMessagesOnce(t *testing.T) {
 	masking.Content = "forged, under the id of a message to come"
 	reaction := nostr.Event{Kind: 7, Tags: first.Tags, Content: "+"}
 	must(t, odin.Key.Sign(&reaction))
-	junk := []nostr.Event{otherID, masking, reaction, {ID: "ab", Kind: 9, Tags: first.Tags}, message(t, general+"-2", "elsewhere", 10), first, first}
+	junk := []nostr.Event{
+		otherID, masking, reaction, {ID: "ab", Kind: 9, Tags: first.Tags},
+		message(t, general+"-2", "elsewhere", 10), first, first,
+	}
 
 	c := newClient(t, scripted(t, func(p peer) {
 		p.welcome()
@@ -153,7 +156,7 @@ func TestSteadySubscriptionIsKept(t *testing.T) {
 			}
 			p.page(f, stored, 10)
 			time.Sleep(100 * time.Millisecond)
-			p.events(f.ID, live) // which only a subscription that is still open takes
+			p.events(f.ID, live) // only a subscription that is still open takes this event
 		}
 	}), relay.Options{Steady: true})
 	c.SetRefresh(time.Millisecond)

@@ -17,7 +17,10 @@ func TestParseKey(t *testing.T) {
 			t.Errorf("got %v, %v; want %v", got, err, key)
 		}
 	}
-	for _, text := range []string{"", "01", key.Hex()[2:], key.Hex() + "zz", key.Nsec()[:60], key.Npub(), strings.Repeat("0", 64), strings.Repeat("f", 64)} {
+	for _, text := range []string{
+		"", "01", key.Hex()[2:], key.Hex() + "zz", key.Nsec()[:60], key.Npub(),
+		strings.Repeat("0", 64), strings.Repeat("f", 64),
+	} {
 		_, err := ParseKey(text)
 		if err == nil || len(text) > 20 && strings.Contains(err.Error(), text[10:20]) {
 			t.Errorf("ParseKey(%q): %v", text, err)
@@ -39,7 +42,9 @@ func TestKeyNeverPrintsItsSecret(t *testing.T) {
 	hidden := struct{ key Key }{key}
 	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%x", "%d"} {
 		text := fmt.Sprintf(strings.Repeat(verb, 4), key, &key, Identity{Key: key}, hidden)
-		for _, secret := range []string{key.Hex(), key.Nsec(), key.secret.Value(), strings.Trim(fmt.Sprintf("%q", key.secret.Value()), `"`)} {
+		for _, secret := range []string{
+			key.Hex(), key.Nsec(), key.secret.Value(), strings.Trim(fmt.Sprintf("%q", key.secret.Value()), `"`),
+		} {
 			if strings.Contains(text, secret) {
 				t.Errorf("%s prints the secret", verb)
 			}

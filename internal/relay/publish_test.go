@@ -78,16 +78,26 @@ func TestSilenceIsNotSuccess(t *testing.T) {
 
 func TestRelaysThatAskLateOrNever(t *testing.T) {
 	for name, demand := range map[string]func(p peer, id string){
-		"never":              nil,
-		"challenge first":    func(p peer, id string) { p.send(wire.Auth, "c"); p.send(wire.OK, id, false, "auth-required: sign in") },
-		"refusal first":      func(p peer, id string) { p.send(wire.OK, id, false, "auth-required: sign in"); p.send(wire.Auth, "c") },
-		"the older spelling": func(p peer, id string) { p.send(wire.Auth, "c"); p.send(wire.OK, id, false, "restricted: sign in") },
+		"never": nil,
+		"challenge first": func(p peer, id string) {
+			p.send(wire.Auth, "c")
+			p.send(wire.OK, id, false, "auth-required: sign in")
+		},
+		"refusal first": func(p peer, id string) {
+			p.send(wire.OK, id, false, "auth-required: sign in")
+			p.send(wire.Auth, "c")
+		},
+		"the older spelling": func(p peer, id string) {
+			p.send(wire.Auth, "c")
+			p.send(wire.OK, id, false, "restricted: sign in")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newClient(t, scripted(t, func(p peer) {
 				signedIn := demand == nil
 				for f := range p.frames {
-					if signedIn = signedIn || f.Label == wire.Auth; signedIn {
+					signedIn = signedIn || f.Label == wire.Auth
+					if signedIn {
 						p.send(wire.OK, f.Event.ID, true, "")
 					} else {
 						demand(p, f.Event.ID)
@@ -157,7 +167,8 @@ func TestAuthTagAndURLGoOutAsGiven(t *testing.T) {
 	url := scripted(t, r.serve) + "/Chat/"
 	as := odin
 	as.AuthTag = []string{"auth", "owner", "", "signature"}
-	err := newClient(t, url, relay.Options{Admin: func() relay.Identity { return admin }}).SetProfile(t.Context(), as, "odin", "")
+	options := relay.Options{Admin: func() relay.Identity { return admin }}
+	err := newClient(t, url, options).SetProfile(t.Context(), as, "odin", "")
 	if err == nil || !strings.Contains(err.Error(), odin.Key.Npub()) {
 		t.Error(err)
 	}

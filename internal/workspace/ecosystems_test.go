@@ -96,8 +96,10 @@ func TestAGoWorkspaceWithItsTestsInASecondModule(t *testing.T) {
 	walk{
 		programs: []string{"go"},
 		base: files{
-			"go.work": "go 1.22\nuse (\n.\n./b\n)\n", "go.mod": "module a\n\ngo 1.22\n", "a.go": "package a\nconst N = 2\n", "b/go.mod": "module b\n\ngo 1.22\n",
-			"b/b_test.go": "package b\nimport (\"a\"; \"testing\")\nfunc TestN(t *testing.T) { if a.N != 2 { t.Fail() } }\nfunc TestLater(t *testing.T) { t.Skip() }\n",
+			"go.work": "go 1.22\nuse (\n.\n./b\n)\n", "go.mod": "module a\n\ngo 1.22\n",
+			"a.go": "package a\nconst N = 2\n", "b/go.mod": "module b\n\ngo 1.22\n",
+			"b/b_test.go": "package b\nimport (\"a\"; \"testing\")\nfunc TestN(t *testing.T) { if a.N != 2 { t.Fail() } }\n" +
+				"func TestLater(t *testing.T) { t.Skip() }\n",
 		},
 		counts: "1 passed, 0 failed, 1 skipped",
 		edits: []files{
@@ -110,7 +112,8 @@ func TestAGoWorkspaceWithItsTestsInASecondModule(t *testing.T) {
 }
 
 func TestAGoModuleIsTidiedAtTheEnd(t *testing.T) {
-	const mod, test = "module a\n\ngo 1.22\n", "package a\nimport \"testing\"\nfunc TestN(t *testing.T) { if N != 2 { t.Fail() } }\n"
+	const mod = "module a\n\ngo 1.22\n"
+	const test = "package a\nimport \"testing\"\nfunc TestN(t *testing.T) { if N != 2 { t.Fail() } }\n"
 	walk{
 		programs: []string{"go"},
 		base:     files{"go.mod": mod, "a.go": "package a\nconst N = 2\n", "a_test.go": test},
@@ -124,7 +127,8 @@ func TestAGoModuleIsTidiedAtTheEnd(t *testing.T) {
 }
 
 func TestASetUpThatRewritesACommittedSumIsNoPartOfTheWork(t *testing.T) {
-	r := newRig(t, config.Repo{Setup: "echo more >> go.work.sum; echo more >> go.sum"}, files{"go.work": "", "go.work.sum": "", "go.sum": ""})
+	r := newRig(t, config.Repo{Setup: "echo more >> go.work.sum; echo more >> go.sum"},
+		files{"go.work": "", "go.work.sum": "", "go.sum": ""})
 	tree := r.open(r.at(r.base), "go.work", "main")
 	r.inTree(tree, "echo > main")
 	commit, changed := r.handIn(tree)
@@ -139,8 +143,10 @@ func TestAnNpmWorkspaceWithAPrepareScript(t *testing.T) {
 		programs: []string{"node", "npm"},
 		base: files{
 			"package.json": `{"workspaces": ["a"]}`, "requirements.txt": "no-such-linter\n", ".gitignore": "dist\n",
-			"package-lock.json": `{"lockfileVersion": 3, "packages": {"": {"workspaces": ["a"]}, "a": {}, "node_modules/a": {"resolved": "a", "link": true}}}`,
-			"a/package.json":    fmt.Sprintf(member, ""), "a/n.js": "module.exports = 2\n", "a/n.test.js": test, "two/package.json": `{"name": "two"}`,
+			"package-lock.json": `{"lockfileVersion": 3, "packages": {"": {"workspaces": ["a"]}, "a": {}, ` +
+				`"node_modules/a": {"resolved": "a", "link": true}}}`,
+			"a/package.json": fmt.Sprintf(member, ""), "a/n.js": "module.exports = 2\n", "a/n.test.js": test,
+			"two/package.json": `{"name": "two"}`,
 		},
 		counts:  "1 passed, 0 failed, 0 skipped",
 		edits:   []files{{"a/package.json": fmt.Sprintf(member, `, "dependencies": {"two": "file:../two"}`)}},
@@ -163,12 +169,14 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
 `
 
 func TestAVirtualEnvironmentWithAnEditableInstall(t *testing.T) {
-	const test = "import subprocess, unittest\nclass A(unittest.TestCase):\n  def test_n(self): self.assertEqual(subprocess.check_output('show'), b'%d\\n')\n"
+	const test = "import subprocess, unittest\nclass A(unittest.TestCase):\n" +
+		"  def test_n(self): self.assertEqual(subprocess.check_output('show'), b'%d\\n')\n"
 	walk{
 		programs: []string{"python3"},
 		base: files{
-			"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n", "backend.py": editableBackend,
-			"src/a.py": "def show(): print(2)\n", "tests/test_a.py": fmt.Sprintf(test, 2),
+			"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n",
+			"backend.py":     editableBackend,
+			"src/a.py":       "def show(): print(2)\n", "tests/test_a.py": fmt.Sprintf(test, 2),
 		},
 		counts:  "1 passed, 0 failed, 0 skipped",
 		edits:   []files{{"src/a.py": "def show(): print(10)\n", "tests/test_a.py": fmt.Sprintf(test, 10)}},
@@ -178,15 +186,20 @@ func TestAVirtualEnvironmentWithAnEditableInstall(t *testing.T) {
 }
 
 func TestACargoPackage(t *testing.T) {
-	const manifest, code = "[package]\nname = %q\nversion = \"0.1.0\"\n[lib]\ndoctest = false\n", "#[test]\nfn n() { assert_eq!(%s, 2) }\n#[test]\n#[ignore]\nfn later() {}\n"
+	const manifest = "[package]\nname = %q\nversion = \"0.1.0\"\n[lib]\ndoctest = false\n"
+	const code = "#[test]\nfn n() { assert_eq!(%s, 2) }\n#[test]\n#[ignore]\nfn later() {}\n"
 	walk{
 		programs: []string{"cargo"},
 		base: files{
-			"Cargo.toml": fmt.Sprintf(manifest, "a"), "src/lib.rs": fmt.Sprintf(code, "2"), "Cargo.lock": "version = 3\n\n[[package]]\nname = \"a\"\nversion = \"0.1.0\"\n",
+			"Cargo.toml": fmt.Sprintf(manifest, "a"), "src/lib.rs": fmt.Sprintf(code, "2"),
+			"Cargo.lock":     "version = 3\n\n[[package]]\nname = \"a\"\nversion = \"0.1.0\"\n",
 			"two/Cargo.toml": fmt.Sprintf(manifest, "two"), "two/src/lib.rs": "pub const N: i32 = 2;\n",
 		},
-		counts:  "1 passed, 0 failed, 1 skipped",
-		edits:   []files{{"Cargo.toml": fmt.Sprintf(manifest, "a") + "[dependencies]\ntwo = {path = \"two\"}\n", "src/lib.rs": fmt.Sprintf(code, "two::N")}},
+		counts: "1 passed, 0 failed, 1 skipped",
+		edits: []files{{
+			"Cargo.toml": fmt.Sprintf(manifest, "a") + "[dependencies]\ntwo = {path = \"two\"}\n",
+			"src/lib.rs": fmt.Sprintf(code, "two::N"),
+		}},
 		changed: "Cargo.lock Cargo.toml src/lib.rs", packages: "New packages: two.",
 		breaks: files{"src/lib.rs": fmt.Sprintf(code, "3")}, broken: "a src/lib.rs: n",
 	}.run(t, config.Repo{})
@@ -207,8 +220,9 @@ func TestACMakeProjectWhoseMakeTargetIsADemo(t *testing.T) {
 	walk{
 		programs: []string{"cmake", "ctest", "cc", "make"},
 		base: files{
-			"CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nenable_testing()\nadd_executable(a a.c)\nadd_test(NAME n COMMAND a)\n",
-			"a.c":            "int main(void) { return 0; }\n", "Makefile": "test:\n\t@echo a demo\n",
+			"CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nenable_testing()\n" +
+				"add_executable(a a.c)\nadd_test(NAME n COMMAND a)\n",
+			"a.c": "int main(void) { return 0; }\n", "Makefile": "test:\n\t@echo a demo\n",
 		},
 		counts:  "1 passed, 0 failed, 0 skipped",
 		edits:   []files{{"a.c": "int main(void) { return 1 - 1; }\n"}},
@@ -226,14 +240,19 @@ func TestACMakeProjectFetchesANewDependency(t *testing.T) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	const lists = "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nenable_testing()\nadd_executable(a a.c)\nadd_test(NAME n COMMAND a)\n"
-	fetches := "include(FetchContent)\nFetchContent_Declare(two URL " + server.URL + "/two.zip)\nFetchContent_MakeAvailable(two)\ninclude_directories(${two_SOURCE_DIR})\n"
+	const lists = "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nenable_testing()\n" +
+		"add_executable(a a.c)\nadd_test(NAME n COMMAND a)\n"
+	fetches := "include(FetchContent)\nFetchContent_Declare(two URL " + server.URL + "/two.zip)\n" +
+		"FetchContent_MakeAvailable(two)\ninclude_directories(${two_SOURCE_DIR})\n"
 	walk{
 		programs: []string{"cmake", "ctest", "cc", "make"},
 		base:     files{"CMakeLists.txt": lists, "a.c": "int main(void) { return 0; }\n"},
 		counts:   "1 passed, 0 failed, 0 skipped",
-		edits:    []files{{"CMakeLists.txt": lists + fetches, "a.c": "#include <two.h>\nint main(void) { return TWO - 2; }\n"}},
-		changed:  "CMakeLists.txt a.c", packages: "New packages: two.",
+		edits: []files{{
+			"CMakeLists.txt": lists + fetches,
+			"a.c":            "#include <two.h>\nint main(void) { return TWO - 2; }\n",
+		}},
+		changed: "CMakeLists.txt a.c", packages: "New packages: two.",
 	}.run(t, config.Repo{})
 }
 
@@ -246,7 +265,8 @@ func standIn(t *testing.T, name, script string) {
 }
 
 func TestAnEditToALockFileAloneIsObeyed(t *testing.T) {
-	standIn(t, "poetry", `case $1 in lock) echo relocked > poetry.lock;; install) mkdir -p .venv; cp poetry.lock .venv;; esac`)
+	standIn(t, "poetry",
+		`case $1 in lock) echo relocked > poetry.lock;; install) mkdir -p .venv; cp poetry.lock .venv;; esac`)
 	r := newRig(t, config.Repo{}, files{"pyproject.toml": "", "poetry.lock": "old\n"})
 	c := r.at(r.base)
 	tree := r.open(c, "pyproject.toml")

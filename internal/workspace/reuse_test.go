@@ -12,7 +12,9 @@ func (r *rig) compared(content files) gate.Result {
 	r.t.Helper()
 	base, err := r.Test(r.t.Context(), r.at(r.base), "")
 	check(r.t, err)
-	res, err := r.Regression(r.t.Context(), Comparison{Checkout: r.at(r.change(content)), Base: r.base, Test: base.Command})
+	res, err := r.Regression(r.t.Context(), Comparison{
+		Checkout: r.at(r.change(content)), Base: r.base, Test: base.Command,
+	})
 	check(r.t, err)
 	return res
 }
@@ -25,13 +27,16 @@ func TestCodeThatDoesNotCompileFailsWhereThereAreNoTests(t *testing.T) {
 }
 
 func TestACommittedReportIsNoTestThatRan(t *testing.T) {
-	r := newRig(t, config.Repo{Test: "echo 1..0"}, files{"reports/junit.xml": `<testsuite><testcase name="a"/></testsuite>`})
+	r := newRig(t, config.Repo{Test: "echo 1..0"}, files{
+		"reports/junit.xml": `<testsuite><testcase name="a"/></testsuite>`,
+	})
 	same(t, "the gate", r.compared(files{"x": ""}).Status, gate.Inert)
 }
 
 func TestNoTestPassesOnWhatAnEarlierCommitsTestsWrote(t *testing.T) {
 	needs(t, "cmake", "ctest", "make")
-	r := newRig(t, config.Repo{}, files{"write.sh": "echo hi > out.txt\n", "CMakeLists.txt": `cmake_minimum_required(VERSION 3.10)
+	r := newRig(t, config.Repo{}, files{"write.sh": "echo hi > out.txt\n",
+		"CMakeLists.txt": `cmake_minimum_required(VERSION 3.10)
 project(a NONE)
 enable_testing()
 add_test(NAME write COMMAND sh ${CMAKE_SOURCE_DIR}/write.sh)

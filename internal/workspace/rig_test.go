@@ -38,10 +38,13 @@ func newRig(t testing.TB, repo config.Repo, content files) *rig {
 	}
 	h, err := home.Open(t.Context(), dir, nil)
 	check(t, err)
-	if repo.Name = "shop"; repo.URL == "" {
+	repo.Name = "shop"
+	if repo.URL == "" {
 		repo.URL = testenv.Repo(t, content)
 	}
-	r := &rig{Workspaces: New(func() *config.Config { return h.State().Config }, fence.NewMirrors(filepath.Join(dir, "mirrors"), nil), slog.New(slog.DiscardHandler)), t: t, repo: repo}
+	mirrors := fence.NewMirrors(filepath.Join(dir, "mirrors"), nil)
+	workspaces := New(func() *config.Config { return h.State().Config }, mirrors, slog.New(slog.DiscardHandler))
+	r := &rig{Workspaces: workspaces, t: t, repo: repo}
 	mirror, err := r.mirrors.Fetch(t.Context(), repo)
 	check(t, err)
 	r.base = mirror.Head()
@@ -65,7 +68,8 @@ func needs(t testing.TB, programs ...string) {
 }
 
 func (r *rig) at(commit string) Checkout {
-	return Checkout{Repo: r.repo, Commit: commit, Dir: filepath.Join(r.config().Dir, home.WorkDir, filepath.Base(r.t.TempDir()))}
+	dir := filepath.Join(r.config().Dir, home.WorkDir, filepath.Base(r.t.TempDir()))
+	return Checkout{Repo: r.repo, Commit: commit, Dir: dir}
 }
 
 // open returns an agent's worktree that is set up.
@@ -120,7 +124,8 @@ func (r *rig) inTree(tree *Worktree, script string) string {
 
 func (r *rig) passed(ran Ran, err error) string {
 	r.t.Helper()
-	if check(r.t, err); !ran.Passed() {
+	check(r.t, err)
+	if !ran.Passed() {
 		r.t.Fatal(ran)
 	}
 	return strings.TrimSpace(ran.Output)

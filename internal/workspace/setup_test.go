@@ -15,7 +15,8 @@ import (
 )
 
 var installer = config.Repo{
-	Setup:       tally("setups") + `; mkdir -p deps/a; cp wanted deps/a/have; echo "$PWD" > deps/where; ln -sfn "$PWD/deps/a" deps/link; . ./hook`,
+	Setup: tally("setups") + `; mkdir -p deps/a; cp wanted deps/a/have; echo "$PWD" > deps/where; ` +
+		`ln -sfn "$PWD/deps/a" deps/link; . ./hook`,
 	SetupInputs: []string{"wanted"},
 }
 
@@ -39,7 +40,8 @@ func TestASetUpRunsOnceForItsInputs(t *testing.T) {
 	same(t, "downloads reach the agents", r.inTree(tree, `wc -l < "$GOPATH.setups"`), "1")
 
 	other := r.change(files{"wanted": "two"})
-	same(t, "other inputs", r.inGate(r.at(other), where)+r.inGate(r.at(r.base), where)+r.inGate(r.at(other), where), "twoonetwo")
+	same(t, "other inputs", r.inGate(r.at(other), where)+r.inGate(r.at(r.base), where)+r.inGate(r.at(other), where),
+		"twoonetwo")
 	same(t, "set-ups", r.count("setups"), 2)
 }
 
@@ -99,7 +101,8 @@ func TestAWorktreeTakesOverTheCopyOfAFinishedOne(t *testing.T) {
 }
 
 func TestAKeptResultHoldsNoHardLink(t *testing.T) {
-	r := newRig(t, config.Repo{Setup: "mkdir deps; echo one > deps/a; ln deps/a deps/b", SetupInputs: []string{"main"}}, installed)
+	repo := config.Repo{Setup: "mkdir deps; echo one > deps/a; ln deps/a deps/b", SetupInputs: []string{"main"}}
+	r := newRig(t, repo, installed)
 	r.inGate(r.at(r.base), "true")
 	found, err := filepath.Glob(r.cachePath(r.repo, keptDir, "*", "files", "deps", "a"))
 	check(t, err)
@@ -159,7 +162,9 @@ func TestATreeIsTestedOnce(t *testing.T) {
 			}
 			same(t, "runs of the base", r.count("runs"), 1)
 			compare := func() int {
-				res, err := r.Regression(t.Context(), Comparison{Checkout: r.at(r.change(files{"new": ""})), Base: r.base, Test: command})
+				res, err := r.Regression(t.Context(), Comparison{
+					Checkout: r.at(r.change(files{"new": ""})), Base: r.base, Test: command,
+				})
 				check(t, err)
 				same(t, res.Detail, res.Status, gate.Pass)
 				has(t, res.Detail, "1 skipped")

@@ -95,7 +95,8 @@ func TestAProgramWhoseLockDownCannotBeConfirmedIsRefused(t *testing.T) {
 		req, _ := request("hello")
 		p := New(config.Provider{Kind: config.Codex, Command: path, BaseURL: server.URL + "/v1"}, "dummy")
 		_, err := p.Run(t.Context(), req)
-		if expect(t, err, model.Setup, words); len(server.Requests()) > 0 {
+		expect(t, err, model.Setup, words)
+		if len(server.Requests()) > 0 {
 			t.Error("the model was called")
 		}
 	}

@@ -129,7 +129,9 @@ func say(text string) modeltest.Call {
 func TestAnswer(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
 		got := r.finish(calling())
-		got.Tools = slices.DeleteFunc(got.Tools, func(tool string) bool { return r.cfg.Kind == config.Codex && strings.Contains(tool, "mcp_resource") })
+		got.Tools = slices.DeleteFunc(got.Tools, func(tool string) bool {
+			return r.cfg.Kind == config.Codex && strings.Contains(tool, "mcp_resource")
+		})
 		if got.Model != id || got.Key != key || got.Prompt != "hello" || !strings.HasSuffix(got.System, "Be brief.") ||
 			!slices.Equal(got.Tools, []string{"Echo"}) || !strings.Contains(string(got.Body), `"required":["text"]`) {
 			r.Errorf("key %q, request %s", got.Key, got.Body)
@@ -143,7 +145,8 @@ func TestAnswer(t *testing.T) {
 func TestEmptyAnswerWithNoToolsOrSystem(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
 		r.req.Tools, r.req.System = nil, ""
-		if text, err := r.run(func(modeltest.Request) modeltest.Reply { return modeltest.Reply{} }); text != "" || err != nil {
+		text, err := r.run(func(modeltest.Request) modeltest.Reply { return modeltest.Reply{} })
+		if text != "" || err != nil {
 			r.Errorf("Run = %q, %v", text, err)
 		}
 	})
@@ -151,16 +154,19 @@ func TestEmptyAnswerWithNoToolsOrSystem(t *testing.T) {
 
 func TestToolsRunInOrderAndFailuresGoBack(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
-		got := r.finish(calling(say("one"), say("fail"), say(""), modeltest.Call{Name: "Bash"}, modeltest.Call{Name: "Echo"})).Results
+		calls := calling(say("one"), say("fail"), say(""), modeltest.Call{Name: "Bash"}, modeltest.Call{Name: "Echo"})
+		got := r.finish(calls).Results
 		want := []modeltest.Result{{Text: "one"}, {Text: "out of bounds", IsError: true}, {Text: "(no output)"}}
-		if r.cfg.Kind == config.Codex && len(got) == 5 { // it tells a failure by its words alone
-			got[1].IsError, got[3].IsError, got[4].IsError = true, strings.Contains(got[3].Text, "unsupported"), strings.Contains(got[4].Text, "bad input")
+		if r.cfg.Kind == config.Codex && len(got) == 5 { // Codex tells a failure by its words alone
+			got[1].IsError = true
+			got[3].IsError = strings.Contains(got[3].Text, "unsupported")
+			got[4].IsError = strings.Contains(got[4].Text, "bad input")
 		}
 		if len(got) != 5 || !slices.Equal(got[:3], want) || !got[3].IsError || !got[4].IsError {
 			r.Errorf("results = %+v", got)
 		}
 		order := []string{"one", "fail", ""}
-		if r.cfg.Kind == config.Codex { // it starts a message's calls together, and they race
+		if r.cfg.Kind == config.Codex { // Codex starts a message's calls together, and they race
 			slices.Sort(order)
 			slices.Sort(r.echoed)
 		}
@@ -307,7 +313,8 @@ func TestPicturesGoOutAndTheDraftComesBack(t *testing.T) {
 		if got := r.req.Draft.String(); err != nil || got != "It is" {
 			r.Fatalf("the draft is %q (%v)", got, err)
 		}
-		if last := r.server.Requests()[1]; !bytes.Contains(last.Body, []byte(r.req.Pictures[0].Base64())) || !strings.Contains(last.Prompt, "hello") {
+		last := r.server.Requests()[1]
+		if !bytes.Contains(last.Body, []byte(r.req.Pictures[0].Base64())) || !strings.Contains(last.Prompt, "hello") {
 			r.Errorf("the picture or the prompt is missing from %s", last.Body)
 		}
 	})

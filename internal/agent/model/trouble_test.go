@@ -70,7 +70,9 @@ func TestTrouble(t *testing.T) {
 
 func TestDroppedConnection(t *testing.T) {
 	each(t, allKinds, func(r *rig) {
-		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			panic(http.ErrAbortHandler)
+		}))
 		defer server.Close()
 		_, err := r.runAt(r.Context(), server.URL)
 		r.expect(err, model.Down, "cannot reach")
@@ -92,8 +94,10 @@ func TestStatedReset(t *testing.T) {
 	})
 	at := time.Now().Add(2 * time.Hour).UTC()
 	for name, header := range map[string]http.Header{
-		"date":      {"Retry-After": {at.Format(http.TimeFormat)}},
-		"anthropic": {"Anthropic-Ratelimit-Tokens-Remaining": {"0"}, "Anthropic-Ratelimit-Tokens-Reset": {at.Format(time.RFC3339)}},
+		"date": {"Retry-After": {at.Format(http.TimeFormat)}},
+		"anthropic": {
+			"Anthropic-Ratelimit-Tokens-Remaining": {"0"}, "Anthropic-Ratelimit-Tokens-Reset": {at.Format(time.RFC3339)},
+		},
 		"openai": {
 			"X-Ratelimit-Remaining-Tokens": {"0"}, "X-Ratelimit-Reset-Tokens": {"2h0m0s"},
 			"X-Ratelimit-Remaining-Requests": {"7"}, "X-Ratelimit-Reset-Requests": {"24h"},
@@ -115,7 +119,8 @@ func TestProgressIsWorthARetry(t *testing.T) {
 	}
 	t.Run("passing", func(t *testing.T) {
 		each(t, allKinds, func(r *rig) {
-			if r.finish(failing(1)); len(r.echoed) != 1 {
+			r.finish(failing(1))
+			if len(r.echoed) != 1 {
 				r.Errorf("ran %q", r.echoed)
 			}
 		})
@@ -132,7 +137,8 @@ func TestKeyFollowsNoRedirect(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
 		elsewhere := modeltest.Raw(r)
 		_, err := r.run(always(modeltest.Reply{Status: 307, Header: http.Header{"Location": {elsewhere.URL}}}))
-		if r.expect(err, model.Setup, "base_url"); len(elsewhere.Requests()) > 0 {
+		r.expect(err, model.Setup, "base_url")
+		if len(elsewhere.Requests()) > 0 {
 			r.Error("the redirect was followed")
 		}
 	})
@@ -150,7 +156,8 @@ func TestMalformedReply(t *testing.T) {
 func TestAnErrorInASuccessIsToldAndTriedAgain(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
 		for body, want := range map[string]model.Trouble{
-			`{"error":{"message":"busy"}}`: model.Faulty, `{"error":"busy"}`: model.Faulty, `[{"error":{"code":429,"message":"busy"}}]`: model.Limited,
+			`{"error":{"message":"busy"}}`: model.Faulty, `{"error":"busy"}`: model.Faulty,
+			`[{"error":{"code":429,"message":"busy"}}]`:                                            model.Limited,
 			`{"error":{"code":502,"message":"Provider returned error","metadata":{"raw":"busy"}}}`: model.Down,
 		} {
 			_, err := r.runAt(r.Context(), modeltest.Raw(r, body).URL)
@@ -175,7 +182,8 @@ func TestOnlySilenceTimesAStreamOut(t *testing.T) {
 		}))
 		defer server.Close()
 		_, err := r.runAt(r.Context(), server.URL)
-		if r.expect(err, model.Faulty, "silence_seconds"); beats.Load() != 25 {
+		r.expect(err, model.Faulty, "silence_seconds")
+		if beats.Load() != 25 {
 			r.Errorf("it gave up after %d signs of life", beats.Load())
 		}
 	})
@@ -215,7 +223,9 @@ func TestALoopIsWarnedOfAndThenEnded(t *testing.T) {
 }
 
 func TestWhatIsALoop(t *testing.T) {
-	for calls, isLoop := range map[string]bool{"aaaa": false, "aaaaa": true, "abcabcabcabcabcabc": true, "1t2t3t4t5t6t7t": false} {
+	for calls, isLoop := range map[string]bool{
+		"aaaa": false, "aaaaa": true, "abcabcabcabcabcabc": true, "1t2t3t4t5t6t7t": false,
+	} {
 		var repeats model.Repeats
 		var err error
 		for i := 0; i < len(calls) && err == nil; i++ {
@@ -236,7 +246,8 @@ func TestContextStaysBounded(t *testing.T) {
 					r.Errorf("a request of %d bytes", len(req.Body))
 				}
 				if len(req.Results) < 6 {
-					return modeltest.Reply{Calls: []modeltest.Call{{Name: "Echo", Input: fmt.Sprintf(`{"text":"%d","times":100000}`, len(req.Results))}}}
+					input := fmt.Sprintf(`{"text":"%d","times":100000}`, len(req.Results))
+					return modeltest.Reply{Calls: []modeltest.Call{{Name: "Echo", Input: input}}}
 				}
 				return modeltest.Reply{Text: "done"}
 			}).Results

@@ -12,7 +12,9 @@ import (
 )
 
 // within refuses what does not fit a window, at four bytes a token, and counts the refusals.
-func within(tokens int, refusal string, refused *int, script func(modeltest.Request) modeltest.Reply) func(modeltest.Request) modeltest.Reply {
+func within(
+	tokens int, refusal string, refused *int, script func(modeltest.Request) modeltest.Reply,
+) func(modeltest.Request) modeltest.Reply {
 	return func(req modeltest.Request) modeltest.Reply {
 		if len(req.Body)/4 > tokens {
 			*refused++
@@ -47,13 +49,16 @@ func TestALongRunFitsASmallWindow(t *testing.T) {
 					if n := len(before); n > 0 && (len(req.Results) <= n || req.Results[n-1] != before[n-1]) {
 						rewrites++
 					}
-					if before = req.Results; len(r.echoed) == 120 {
+					before = req.Results
+					if len(r.echoed) == 120 {
 						return modeltest.Reply{Text: "done"}
 					}
 					return modeltest.Reply{Calls: []modeltest.Call{say(fmt.Sprint(len(r.echoed), strings.Repeat(" word", 100)))}}
 				}))
-				if refused > c.mostRefused || summaries == 0 || rewrites > 20 || !strings.Contains(last.Prompt, fmt.Sprint("> Summary ", summaries)) {
-					r.Errorf("%d refusals, %d summaries and %d rewrites of the history, with the prompt %s", refused, summaries, rewrites, last.Prompt)
+				if refused > c.mostRefused || summaries == 0 || rewrites > 20 ||
+					!strings.Contains(last.Prompt, fmt.Sprint("> Summary ", summaries)) {
+					r.Errorf("%d refusals, %d summaries and %d rewrites of the history, with the prompt %s",
+						refused, summaries, rewrites, last.Prompt)
 				}
 				if newest := last.Results[len(last.Results)-1].Text; newest != r.echoed[119] {
 					r.Errorf("the newest output is %q", newest)
@@ -66,11 +71,13 @@ func TestALongRunFitsASmallWindow(t *testing.T) {
 func TestAHistoryShrinksFromItsStartAndTheWindowIsRemembered(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
 		history := "> oldest\n" + strings.Repeat("> a message\n", 5000) + "> newest\n"
-		r.req.Prompt, r.req.Spare, r.req.Window = "History:\n"+history+"The question", []model.Spare{{Text: history, KeepEnd: true}}, &model.Window{}
+		r.req.Prompt = "History:\n" + history + "The question"
+		r.req.Spare, r.req.Window = []model.Spare{{Text: history, KeepEnd: true}}, &model.Window{}
 		refused := 0
 		for range 2 {
 			got := r.finish(within(4000, "This model's maximum context length is 4000 tokens.", &refused, calling())).Prompt
-			if !strings.HasSuffix(got, "> newest\nThe question") || strings.Contains(got, "oldest") || !strings.Contains(got, "left out") || refused != 1 {
+			if !strings.HasSuffix(got, "> newest\nThe question") || strings.Contains(got, "oldest") ||
+				!strings.Contains(got, "left out") || refused != 1 {
 				r.Errorf("after %d refusals: %.200q", refused, got)
 			}
 		}
@@ -80,13 +87,17 @@ func TestAHistoryShrinksFromItsStartAndTheWindowIsRemembered(t *testing.T) {
 func TestATaskThatCannotFitFailsAlone(t *testing.T) {
 	each(t, httpKinds, func(r *rig) {
 		r.req.Prompt = strings.Repeat("word ", 8000)
-		_, err := r.run(always(modeltest.Reply{Status: 429, Error: "Request too large for it on tokens per min (TPM): Limit 6000, Requested 9000."}))
-		if r.expect(err, ordinary, "larger window"); len(r.server.Requests()) != 2 { // the second asks for a shorter reply
+		_, err := r.run(always(modeltest.Reply{
+			Status: 429, Error: "Request too large for it on tokens per min (TPM): Limit 6000, Requested 9000.",
+		}))
+		r.expect(err, ordinary, "larger window")
+		if len(r.server.Requests()) != 2 { // the second asks for a shorter reply
 			r.Errorf("%d requests", len(r.server.Requests()))
 		}
 		r.req.Window = &model.Window{Set: 4096}
 		_, err = r.run(calling())
-		if r.expect(err, ordinary, "context_tokens is 4096"); len(r.server.Requests()) != 0 {
+		r.expect(err, ordinary, "context_tokens is 4096")
+		if len(r.server.Requests()) != 0 {
 			r.Error("it was sent to a server that may drop a part of it")
 		}
 	})
@@ -101,7 +112,8 @@ func TestTheWindowIsReadFromARefusal(t *testing.T) {
 		"Request too large for it on tokens per min (TPM): Limit 30000, Requested 45000.":         30000,
 		"Input is too long for requested model.":                                                  0,
 	} {
-		if overflow, ok := errors.AsType[*model.OverflowError](model.Classify(400, words, time.Time{}, "")); !ok || overflow.Window != want {
+		overflow, ok := errors.AsType[*model.OverflowError](model.Classify(400, words, time.Time{}, ""))
+		if !ok || overflow.Window != want {
 			t.Errorf("%s: got %+v, want %d", words, overflow, want)
 		}
 	}

@@ -61,7 +61,8 @@ func TestConformance(t *testing.T) {
 }
 
 func reportsOutputAndStatus(f *fixture) {
-	if got, want := f.run("echo a; echo b >&2; cat; pwd; exit 7"), (Result{Output: "a\nb\n" + f.Dir + "\n", Exit: 7}); got != want {
+	got, want := f.run("echo a; echo b >&2; cat; pwd; exit 7"), (Result{Output: "a\nb\n" + f.Dir + "\n", Exit: 7})
+	if got != want {
 		f.Errorf("got %+v, want %+v", got, want)
 	}
 	if got := f.run("kill -KILL $$"); got.Exit != 137 || got.TimedOut {
@@ -79,7 +80,9 @@ func boundsOutput(f *fixture) {
 }
 
 func refusesWhatCannotRun(f *fixture) {
-	for _, c := range []Command{{}, {Dir: f.Dir + "/absent"}, {Dir: f.Dir, Hidden: []string{f.Dir}}, {Dir: f.Dir, Script: "\x00"}} {
+	for _, c := range []Command{
+		{}, {Dir: f.Dir + "/absent"}, {Dir: f.Dir, Hidden: []string{f.Dir}}, {Dir: f.Dir, Script: "\x00"},
+	} {
 		if result, err := f.box.Run(f.Context(), c); err == nil {
 			f.Errorf("%+v: got %+v, want an error", c, result)
 		}
@@ -146,7 +149,10 @@ func hidesTheHomeButNotItsToolchains(f *fixture) {
 	for program, data := range map[string]string{
 		"bin/a": "bin/a.txt", ".tool/bin/b": ".tool/lib/b", ".local/share/pipx/c/bin/c": ".local/share/pipx/c/lib/c",
 	} {
-		testenv.Write(f, home, testenv.Files{program: fmt.Sprintf("#!/bin/sh\ncat %q/%s", home, data), data: filepath.Base(program)})
+		testenv.Write(f, home, testenv.Files{
+			program: fmt.Sprintf("#!/bin/sh\ncat %q/%s", home, data),
+			data:    filepath.Base(program),
+		})
 		must(f, os.Chmod(filepath.Join(home, program), 0o700))
 	}
 	must(f, os.Mkdir(home+"/.local/bin", 0o700))

@@ -103,7 +103,8 @@ func open(t testing.TB, setting string) *Sandbox {
 		}
 	}
 	if setting == "bubblewrap" {
-		if out, err := exec.Command("bwrap", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc", "true").CombinedOutput(); err != nil {
+		cmd := exec.Command("bwrap", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc", "true")
+		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Skipf("needs user namespaces for bubblewrap: %s", out)
 		}
 	}

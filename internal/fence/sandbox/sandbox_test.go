@@ -67,14 +67,17 @@ func TestLandlockDoesWithoutNamespaces(t *testing.T) {
 	}
 	open(t, "bubblewrap")
 	f := newFixture(t, "auto", open(t, byPort))
-	refusing := []string{"--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--unshare-net", "--dev-bind", "/", "/"}
+	refusing := []string{
+		"--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--unshare-net", "--dev-bind", "/", "/",
+	}
 	if out, err := exec.Command("bwrap", append(refusing, "true")...).CombinedOutput(); err != nil {
 		t.Skipf("needs bubblewrap 0.8 to refuse namespaces: %s", out)
 	}
 	hub := f.hub(f.dialer() + "tcp self && echo listens; " + f.dialer() + "tcp 127.0.0.1:1023")
 	cmd := exec.CommandContext(t.Context(), "bwrap", append(refusing, hub.Args...)...)
 	cmd.Env = hub.Env
-	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "listens") || !strings.Contains(string(out), "permission denied") {
+	out, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "listens") || !strings.Contains(string(out), "permission denied") {
 		t.Errorf("got %v, %q", err, out)
 	}
 }

@@ -45,11 +45,13 @@ func TestOnlyTheCommandThatForksSuffersUnderALowUlimit(t *testing.T) {
 			program, err := os.ReadFile(self(t))
 			must(t, errors.Join(err, os.WriteFile(dir+"/hub", program, 0o755)))
 			must(t, errors.Join(os.Chmod(filepath.Dir(dir), 0o755), os.Chown(dir, user, user)))
-			hub := exec.CommandContext(t.Context(), "/bin/sh", "-c", limitProcesses(200)+`exec ./hub sleepers "$0" "$PWD"`, setting)
+			hub := exec.CommandContext(t.Context(), "/bin/sh", "-c",
+				limitProcesses(200)+`exec ./hub sleepers "$0" "$PWD"`, setting)
 			hub.Dir, hub.Env = dir, []string{"PATH=/usr/bin:/bin", "TMPDIR=" + dir}
 			hub.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(user), Gid: uint32(user)}}
 			out, err := hub.CombinedOutput()
-			if err != nil || !strings.Contains(string(out), "`ulimit -u`") || !strings.Contains(string(out), "exit 0: untroubled") {
+			if err != nil || !strings.Contains(string(out), "`ulimit -u`") ||
+				!strings.Contains(string(out), "exit 0: untroubled") {
 				t.Errorf("got %v, %s", err, out)
 			}
 			t.Log(string(out))

@@ -90,7 +90,8 @@ func TestLifeOfAPullRequest(t *testing.T) {
 		{"GET", "/pulls?head=acme:fix", "", 200, "[]"},
 		{"GET", "/pulls?head=acme:fix&state=all", "", 200, `"merged_at"`},
 	} {
-		if status, answer := call(t, s, step.method, step.path, step.body); status != step.status || !strings.Contains(answer, step.want) {
+		status, answer := call(t, s, step.method, step.path, step.body)
+		if status != step.status || !strings.Contains(answer, step.want) {
 			t.Fatalf("%+v: got %d %s", step, status, answer)
 		}
 	}

@@ -184,7 +184,8 @@ func TestWavesHoldEveryTodoExactlyWhenTheOrderIsSound(t *testing.T) {
 			}
 		}
 		var f faults
-		if p.lintOrder(&f); (f == nil) != (len(depth) == len(p.Todos)) {
+		p.lintOrder(&f)
+		if (f == nil) != (len(depth) == len(p.Todos)) {
 			t.Fatalf("waves %v, faults %v", p.Waves(), f)
 		}
 		for _, todo := range p.Todos {

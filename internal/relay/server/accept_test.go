@@ -78,7 +78,8 @@ func TestMembershipTakesEffectAtOnce(t *testing.T) {
 	live.subscribe("live", nostr.Filter{Kinds: []int{0, 9, 39002}})
 
 	added := f.admin.post(9000, "", general, bob)
-	if list := live.next(wire.Event).Event; relay.Verify(list) != nil || !slices.Contains(relay.Tags(list, "p"), bobKey.Public()) {
+	list := live.next(wire.Event).Event
+	if relay.Verify(list) != nil || !slices.Contains(relay.Tags(list, "p"), bobKey.Public()) {
 		t.Errorf("got %v", list)
 	}
 	f.bob.post(9, "in", general)
@@ -116,7 +117,8 @@ func TestArchiveSurvivesARestart(t *testing.T) {
 	f.ann.post(9, "again", general)
 
 	got := f.ann.query(nostr.Filter{Kinds: descriptions, Authors: []string{signer}})
-	if len(got) != 3 || relay.Tag(got[2], "name") != "Algemeen" || relay.Tag(got[1], "p") != adminKey.Public() || len(relay.Tags(got[0], "p")) != 2 {
+	if len(got) != 3 || relay.Tag(got[2], "name") != "Algemeen" || relay.Tag(got[1], "p") != adminKey.Public() ||
+		len(relay.Tags(got[0], "p")) != 2 {
 		t.Errorf("descriptions: %v", got)
 	}
 }

@@ -129,7 +129,8 @@ func (s *socket) expect(label wire.Label, ev *nostr.Event, reason string) wire.F
 	s.t.Helper()
 	s.send(label, wire.EncodeEvent(ev))
 	ok := s.next(wire.OK)
-	if ok.ID != ev.ID || !strings.HasPrefix(ok.Text, reason) || (reason == "") != (ok.Text == "") || reason != "duplicate:" && ok.Accepted != (reason == "") {
+	if ok.ID != ev.ID || !strings.HasPrefix(ok.Text, reason) || (reason == "") != (ok.Text == "") ||
+		reason != "duplicate:" && ok.Accepted != (reason == "") {
 		s.t.Fatalf("kind %d %.80v: got %v %q, want %q", ev.Kind, ev.Tags, ok.Accepted, ok.Text, reason)
 	}
 	return ok

@@ -29,7 +29,8 @@ func TestHistoryAgreesWithFilterMatching(t *testing.T) {
 	for i := range 60 {
 		s := []*socket{f.admin, f.ann}[random.IntN(2)]
 		ev := s.sign(now-nostr.Timestamp(random.IntN(8)), 9, strconv.Itoa(i),
-			nostr.Tag{"h", pick("general", "ops")}, nostr.Tag{"t", pick("a", "ab", "b")}, nostr.Tag{"t", pick("a", "b")}, nostr.Tag{"r", pick("a", "b")})
+			nostr.Tag{"h", pick("general", "ops")}, nostr.Tag{"t", pick("a", "ab", "b")},
+			nostr.Tag{"t", pick("a", "b")}, nostr.Tag{"r", pick("a", "b")})
 		s.expect(wire.Event, ev, "")
 		stored, ids = slices.Insert(stored, 0, ev), append(ids, ev.ID)
 	}
@@ -71,10 +72,12 @@ func (f *fixture) fill(n int) (channels []string) {
 	}
 	_, err := f.store.db.Write.Exec(`
 		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-		INSERT INTO events (id, channel, kind, created_at, body) SELECT i, i % 8, 9, i, CAST('{"tags":[]}' AS BLOB) FROM n`, n)
+		INSERT INTO events (id, channel, kind, created_at, body) `+
+		`SELECT i, i % 8, 9, i, CAST('{"tags":[]}' AS BLOB) FROM n`, n)
 	must(f.t, err)
 	for _, term := range termsOf(&nostr.Event{PubKey: annKey.Public(), Tags: nostr.Tags{{"t", "a"}}}) {
-		_, err = f.store.db.Write.Exec(`INSERT INTO terms SELECT ?, channel, kind, created_at, seq FROM events WHERE kind = 9`, term)
+		_, err = f.store.db.Write.Exec(
+			`INSERT INTO terms SELECT ?, channel, kind, created_at, seq FROM events WHERE kind = 9`, term)
 		must(f.t, err)
 	}
 	f.announce(nil, &record{Event: &nostr.Event{}, seq: math.MaxInt32})
@@ -113,7 +116,8 @@ func TestEveryQueryUsesAWholeIndex(t *testing.T) {
 			var step string
 			must(t, rows.Scan(new(int), new(int), new(int), &step))
 			scans := strings.HasPrefix(step, "SCAN") && !strings.Contains(step, "json_each")
-			partial := strings.HasPrefix(step, "SEARCH") && !strings.Contains(step, "(id=?)") && !strings.Contains(step, "kind=? AND created_at")
+			partial := strings.HasPrefix(step, "SEARCH") && !strings.Contains(step, "(id=?)") &&
+				!strings.Contains(step, "kind=? AND created_at")
 			if scans || partial {
 				t.Errorf("%s: %s", name, step)
 			}

@@ -89,7 +89,10 @@ func TestBadFramesGetAnAnswer(t *testing.T) {
 		must(t, wire.Write(f.ann.ws, []byte(frame)))
 		f.ann.next(wire.Notice)
 	}
-	for _, filter := range []string{`{"kinds":"9"}`, `{"search":"x"}`, `{"#cause":["x"]}`, `{"kinds":[9` + strings.Repeat(",9", maxFilterValues) + `]}`} {
+	for _, filter := range []string{
+		`{"kinds":"9"}`, `{"search":"x"}`, `{"#cause":["x"]}`,
+		`{"kinds":[9` + strings.Repeat(",9", maxFilterValues) + `]}`,
+	} {
 		f.ann.closed(json.RawMessage(filter), "invalid:")
 	}
 	f.ann.post(9, strings.Repeat("<", wire.MaxFrame-500), general)

@@ -46,7 +46,10 @@ func survives(t *testing.T, ev *nostr.Event) {
 }
 
 func FuzzParseRelay(f *testing.F) {
-	for _, seed := range []string{`["EVENT","s",` + sample + `]`, `["OK","1",false,"no"]`, `["EOSE","s"]`, `["CLOSED","s","no"]`, `["AUTH","c"]`, `["NOTICE","n"]`} {
+	for _, seed := range []string{
+		`["EVENT","s",` + sample + `]`, `["OK","1",false,"no"]`, `["EOSE","s"]`,
+		`["CLOSED","s","no"]`, `["AUTH","c"]`, `["NOTICE","n"]`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -64,7 +67,10 @@ func FuzzParseRelay(f *testing.F) {
 }
 
 func FuzzParseClient(f *testing.F) {
-	for _, seed := range []string{`["EVENT",` + sample + `]`, `["AUTH",` + sample + `]`, `["CLOSE","s"]`, `["REQ","s",{"kinds":[9],"#h":["a"],"since":1,"limit":0},{"ids":["1"]}]`} {
+	for _, seed := range []string{
+		`["EVENT",` + sample + `]`, `["AUTH",` + sample + `]`, `["CLOSE","s"]`,
+		`["REQ","s",{"kinds":[9],"#h":["a"],"since":1,"limit":0},{"ids":["1"]}]`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -52,7 +52,10 @@ var cases = []struct{ source, text, passes string }{
 	{"PIP_INDEX_URL", "https://a.test/simple?key=" + token, "PIP_INDEX_URL=https://a.test/simple"},
 	{"MAVEN_OPTS", "-Dother -Dhttps.proxyHost=a.test -Dhttps.proxyPassword=" + token, "=-Dhttps.proxyHost=a.test"},
 	{".config/go/env", "GOFLAGS=other\nGOPROXY=https://me:" + token + "@a.test\n", "GOPROXY=https://a.test"},
-	{".npmrc", "; note\nother=1\n@a:registry = https://a.test/@a/\n//a.test/:_authToken=" + token, `@a:registry="https://a.test/@a/"`},
+	{
+		".npmrc", "; note\nother=1\n@a:registry = https://a.test/@a/\n//a.test/:_authToken=" + token,
+		`@a:registry="https://a.test/@a/"`,
+	},
 	{".config/pnpm/rc", "other=1\nstrict-ssl=false\n_auth=" + token, "strict-ssl=false"},
 	{".yarnrc", "other 1\nregistry \"https://me:" + token + "@a.test\"\n", `"registry" "https://a.test"`},
 	{
@@ -60,16 +63,21 @@ var cases = []struct{ source, text, passes string }{
 		"npmRegistryServer: https://a.test",
 	},
 	{
-		".config/pip/pip.conf", "[global]\nother = 1\nextra-index-url =\n  https://a.test\n  https://me:" + token + "@b.test\n",
+		".config/pip/pip.conf",
+		"[global]\nother = 1\nextra-index-url =\n  https://a.test\n  https://me:" + token + "@b.test\n",
 		"PIP_EXTRA_INDEX_URL=https://a.test https://b.test",
 	},
-	{".config/uv/uv.toml", "other = 1\n[[index]]\nurl = 'https://me:" + token + "@a.test'\n", "[[index]]\nurl = 'https://a.test'"},
+	{
+		".config/uv/uv.toml", "other = 1\n[[index]]\nurl = 'https://me:" + token + "@a.test'\n",
+		"[[index]]\nurl = 'https://a.test'",
+	},
 	{
 		"poetry/auth.toml", "other = 1\n[certificates.my-co]\ncert = false\n[http-basic.my-co]\npassword = '" + token + "'",
 		"POETRY_CERTIFICATES_MY_CO_CERT=false",
 	},
 	{
-		".cargo/config.toml", "[build]\nother = 1\n[source.crates-io]\nreplace-with = 'a'\n[registries.a]\ntoken = '" + token + "'",
+		".cargo/config.toml",
+		"[build]\nother = 1\n[source.crates-io]\nreplace-with = 'a'\n[registries.a]\ntoken = '" + token + "'",
 		"replace-with = 'a'",
 	},
 	{
@@ -89,7 +97,9 @@ var cases = []struct{ source, text, passes string }{
 
 func TestACredentialPassesOnlyWhenListed(t *testing.T) {
 	for _, c := range cases {
-		for style, text := range map[string]string{"plain": c.text, "Windows": "\uFEFF" + strings.ReplaceAll(c.text, "\n", "\r\n")} {
+		for style, text := range map[string]string{
+			"plain": c.text, "Windows": "\uFEFF" + strings.ReplaceAll(c.text, "\n", "\r\n"),
+		} {
 			isFile := strings.ContainsAny(c.source, "./")
 			if !isFile && style != "plain" {
 				continue
@@ -102,7 +112,8 @@ func TestACredentialPassesOnlyWhenListed(t *testing.T) {
 					newUser(t, nil, c.source+"="+text, "other=1")
 				}
 				without, with := read(t), read(t, source)
-				if got := given(without); !strings.Contains(got, c.passes) || strings.Contains(got, token) || !slices.Contains(without.Withheld, source) {
+				got := given(without)
+				if !strings.Contains(got, c.passes) || strings.Contains(got, token) || !slices.Contains(without.Withheld, source) {
 					t.Errorf("unlisted: got %s, withheld %q; want %s", got, without.Withheld, c.passes)
 				}
 				secret := slices.ContainsFunc(with.Secrets, func(s string) bool { return strings.HasSuffix(s, token) })
@@ -118,7 +129,9 @@ func TestACredentialPassesOnlyWhenListed(t *testing.T) {
 }
 
 func TestAFileThatNamesAVariable(t *testing.T) {
-	home := newUser(t, testenv.Files{".npmrc": "//a.test/:_authToken=${ACME}\nregistry=https://a.test/${ACME}/\n"}, "ACME="+token)
+	home := newUser(t, testenv.Files{
+		".npmrc": "//a.test/:_authToken=${ACME}\nregistry=https://a.test/${ACME}/\n",
+	}, "ACME="+token)
 	s := read(t)
 	if got := given(s); !strings.Contains(got, `registry="https://a.test/${ACME}/"`) ||
 		strings.Contains(got, "_authToken") || !slices.Contains(s.Withheld, "ACME") {
@@ -149,7 +162,9 @@ func TestABlankFileOrAFolderHasNoSettings(t *testing.T) {
 }
 
 func TestACertificateIsReadableAndAKeyOnlyWhenListed(t *testing.T) {
-	home := newUser(t, testenv.Files{".npmrc": "cafile=~/ca.pem\n//a.test/:keyfile=~/key.pem", "ca.pem": "", "key.pem": ""})
+	home := newUser(t, testenv.Files{
+		".npmrc": "cafile=~/ca.pem\n//a.test/:keyfile=~/key.pem", "ca.pem": "", "key.pem": "",
+	})
 	if got := read(t).Readable; !slices.Contains(got, home+"/ca.pem") || slices.Contains(got, home+"/key.pem") {
 		t.Errorf("unlisted: got %q", got)
 	}
@@ -177,9 +192,13 @@ func TestOfflineKeepsOnlyTheNamesOfRegistries(t *testing.T) {
 }
 
 func TestRefusalsNameTheFileAndQuoteNothing(t *testing.T) {
-	home := newUser(t, testenv.Files{".cargo/credentials.toml": "token = " + token, ".m2/settings.xml": "<a><" + token + "></a>"})
+	home := newUser(t, testenv.Files{
+		".cargo/credentials.toml": "token = " + token, ".m2/settings.xml": "<a><" + token + "></a>",
+	})
 	_, err := Read(t.Context(), []string{home + "/.ssh/id"})
-	for _, want := range []string{"credentials.toml does not parse", "settings.xml does not parse", ".ssh/id, which is not"} {
+	for _, want := range []string{
+		"credentials.toml does not parse", "settings.xml does not parse", ".ssh/id, which is not",
+	} {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("got %v, want %q in it", err, want)
 		}
