@@ -32,8 +32,6 @@ linters:
     rules:
       - linters: [lll]
         source: '\s`[a-z]+:"' # a struct tag cannot be broken
-      - linters: [lll]
-        path: _test\.go
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

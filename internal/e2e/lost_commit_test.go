@@ -92,6 +92,15 @@ func TestACommitWhoseReplyIsLostHasOneOutcome(t *testing.T) {
 	}
 }
 
+func TestAConnectionThatIsLostInsideAStepFailsNoSession(t *testing.T) {
+	h := newHub(t, always("Found."))
+	database, lost := lossyDatabase(t, "INTO spend")
+	h.add("config.yml", "database: "+database+"\n")
+	t.Cleanup(h.stop)
+	h.up().build("!sessie research squirrels", "done")
+	equal(t, "a reply was lost", lost.Load(), true)
+}
+
 func TestABuildGoesOnFromACheckpointWhoseReplyIsLost(t *testing.T) {
 	h := newHub(t, crew{"planner": planning(planOf(saying("bye")))}.script)
 	database, lost := lossyDatabase(t, "INTO bundles")
