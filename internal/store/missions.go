@@ -38,6 +38,12 @@ func (tx *Tx) MissionEntry(mission string, seq int64) (Entry, error) {
 	return tx.EntryAt(MissionStream(mission), seq)
 }
 
+// LastMissionEntry returns the newest entry of one kind in a mission's stream.
+func (tx *Tx) LastMissionEntry(mission, kind string) (Entry, error) {
+	return one(tx, entryFields, selectEntry+`WHERE stream = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1`,
+		MissionStream(mission), kind)
+}
+
 // MissionLog returns a mission's stream, and fails at the first entry that was
 // changed or that follows a missing one.
 func (tx *Tx) MissionLog(mission string) ([]Entry, error) {
