@@ -2,7 +2,11 @@ package benchmark
 
 import (
 	"fmt"
+	"math"
 	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -67,5 +71,81 @@ func TestGeneratedWorkloadsRepeatAndConfidenceDoesNotSolveThem(t *testing.T) {
 	}
 	if told(blind) != told(ledger) {
 		t.Errorf("without the answers: %s, with them: %s", told(blind), told(ledger))
+	}
+}
+
+func TestNeitherNumbersNorOrderGiveTheTruthAway(t *testing.T) {
+	w, err := Generate(1, 200)
+	must(t, err)
+	digits := regexp.MustCompile(`\d+`)
+	number := func(text string) int {
+		n, err := strconv.Atoi(digits.FindString(text))
+		must(t, err)
+		return n
+	}
+	for name, rank := range map[string]func(finding) int{
+		"id":       func(f finding) int { return number(f.ID) },
+		"evidence": func(f finding) int { return number(f.Evidence[0].Reference) },
+		"position": func(finding) int { return 0 },
+	} {
+		var keys, chance float64
+		right := map[string]float64{}
+		for _, c := range w.Cases {
+			for key, truth := range c.Gold.Claims {
+				cited := slices.DeleteFunc(c.findings(), func(f finding) bool {
+					return f.Key != key || len(f.Evidence) == 0
+				})
+				slices.SortStableFunc(cited, func(a, b finding) int { return rank(a) - rank(b) })
+				keys++
+				for i, f := range cited {
+					if f.Value != truth {
+						continue
+					}
+					chance += 1 / float64(len(cited))
+					if i == 0 {
+						right["lowest"]++
+					}
+					if i == len(cited)-1 {
+						right["highest"]++
+					}
+				}
+			}
+		}
+		for _, end := range []string{"lowest", "highest"} {
+			// A rumour's findings share one source, which lifts both ends of the evidence a little above chance.
+			if math.Abs(right[end]-chance) > 0.07*keys {
+				t.Errorf("the %s %s is right for %.0f keys, and chance for %.0f", end, name, right[end], chance)
+			}
+		}
+	}
+}
+
+func TestAnyFindingOfASideNamesItInAConflict(t *testing.T) {
+	w, err := Generate(1, 20)
+	must(t, err)
+	var s Score
+	for _, c := range w.Cases {
+		fresh := slices.DeleteFunc(c.findings(), func(f finding) bool { return slices.Contains(c.Gold.Stale, f.ID) })
+		var o outcome
+		for i, a := range fresh {
+			for _, b := range fresh[:i] {
+				if a.Key == b.Key && a.Value != b.Value {
+					o.conflicts = append(o.conflicts, []string{a.ID, b.ID})
+				}
+			}
+		}
+		s.add(c, o, len(w.Cases))
+	}
+	if got := fmt.Sprint(s.ConflictPrecision, s.ConflictRecall); got != "1.000 1.000" {
+		t.Errorf("every pair that disagrees scores %s", got)
+	}
+
+	g := gold{Conflicts: [][]string{{"a2", "b"}}, Duplicates: map[string][]string{"port=80": {"a1", "a2"}}}
+	for ids, want := range map[string]Share{"b a1": {1, 1}, "a1 b a2": {1, 1}, "a1 a2": {0, 1}, "a1 b c": {1, 3}} {
+		var s Score
+		s.addConflicts(g, [][]string{strings.Fields(ids)})
+		if s.ConflictPrecision != want {
+			t.Errorf("the conflict %s has the precision %#v", ids, s.ConflictPrecision)
+		}
 	}
 }

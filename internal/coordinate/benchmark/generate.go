@@ -10,7 +10,10 @@ import (
 	"github.com/ratatoskr/ratatoskr/internal/coordinate"
 )
 
-const maxCases = 500
+const (
+	maxCases   = 500
+	maxPerCase = 5 * 8 // findings: five parts, each with three true ones, three rivals, a guess and a stale one
+)
 
 var (
 	parts   = []string{"auth", "cart", "search", "billing", "export", "mail", "upload", "queue"}
@@ -29,9 +32,10 @@ func Generate(seed uint64, cases int) (Workload, error) {
 		Cases   []testCase `json:"cases"`
 	}
 	w.Version = fmt.Sprint("generated, seed ", seed)
-	random := rand.New(rand.NewPCG(seed, 0))
+	// Numbering has a stream of its own, so that it has no effect on what the findings say.
+	random, numbering := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
 	for i := range cases {
-		g := generator{Rand: random}
+		g := generator{Rand: random, numbers: numbering.Perm(maxPerCase)}
 		g.ID, g.Objective = fmt.Sprint("case-", i+1), "Find the cause of each failure."
 		g.Gold = gold{Claims: map[string]string{}, Duplicates: map[string][]string{}}
 		for n := range 3 + g.IntN(8) {
@@ -52,8 +56,12 @@ func Generate(seed uint64, cases int) (Workload, error) {
 type generator struct {
 	*rand.Rand
 	testCase
-	made int
+	numbers []int // shuffled, because the true findings are made first
+	made    int
 }
+
+// number goes into the next finding's id and evidence.
+func (g *generator) number() int { return 1 + g.numbers[g.made] }
 
 func (g *generator) investigate(part string) {
 	key, names := part+".failure.cause", g.Perm(len(culprit))
@@ -61,12 +69,12 @@ func (g *generator) investigate(part string) {
 	truth, rival, outdated, guess := value(0), value(1), value(2), value(3)
 	file := func() evidence {
 		return evidence{Citation: coordinate.Citation{
-			Kind: "file", Reference: fmt.Sprintf("%s/file%d.go:%d", part, g.made, 1+g.IntN(300)),
+			Kind: "file", Reference: fmt.Sprintf("%s/file%d.go:%d", part, g.number(), 1+g.IntN(300)),
 		}}
 	}
 	test := func() evidence {
 		return evidence{Citation: coordinate.Citation{
-			Kind: "command", Reference: fmt.Sprintf("go test ./%s -run Case%d", part, g.made), Result: "passed",
+			Kind: "command", Reference: fmt.Sprintf("go test ./%s -run Case%d", part, g.number()), Result: "passed",
 		}}
 	}
 	independent := func(value string, most int, tested float64) (ids []string) {
@@ -120,8 +128,9 @@ func (g *generator) investigate(part string) {
 }
 
 func (g *generator) report(w int, key, value string, cited ...evidence) string {
+	id := fmt.Sprint("finding-", g.number())
 	g.made++
-	f := finding{ID: fmt.Sprint("finding-", g.made), Evidence: append([]evidence{}, cited...), Claim: coordinate.Claim{
+	f := finding{ID: id, Evidence: append([]evidence{}, cited...), Claim: coordinate.Claim{
 		Summary: "The cause of the failure is " + value + ".", Key: key, Value: value,
 		Confidence: new(float64(50+g.IntN(50)) / 100),
 	}}

@@ -28,11 +28,11 @@ func replay(ctx context.Context, client coordinate.Client, mission string, s sce
 		return o, err
 	}
 	for _, c := range whole.Brief.Conflicts {
-		for i, a := range c.Sides {
-			for _, b := range c.Sides[:i] {
-				o.conflicts = append(o.conflicts, pairOf(names[a.FindingIDs[0]], names[b.FindingIDs[0]]))
-			}
+		var sides []string
+		for _, side := range c.Sides {
+			sides = append(sides, names[side.FindingIDs[0]])
 		}
+		o.conflicts = append(o.conflicts, sides)
 	}
 	fresh := slices.Concat(whole.Brief.Pending, whole.Brief.Conflicted)
 	slices.SortFunc(fresh, func(a, b coordinate.Finding) int { return cmp.Compare(a.Logged.Seq, b.Logged.Seq) })

@@ -1,8 +1,10 @@
 package benchmark
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +15,8 @@ import (
 // outcome is what a system made of one scenario, by the workload's ids.
 type outcome struct {
 	accepted  []string
-	cited     int // how many of the accepted findings cite a log entry by number and hash
-	conflicts []pair
+	cited     int               // how many of the accepted findings cite a log entry by number and hash
+	conflicts [][]string        // the findings in each conflict
 	merged    map[string]string // from a finding to the one that it is counted with
 	injected  string            // what a later agent is told
 	returned  string            // what the coordinator reads
@@ -23,8 +25,6 @@ type outcome struct {
 }
 
 type pair [2]string
-
-func pairOf(a, b string) pair { return pair{min(a, b), max(a, b)} }
 
 // Share is hits among trials. With no trial it has no value.
 type Share struct{ Hits, Of int }
@@ -114,7 +114,7 @@ func (s *Score) add(c testCase, o outcome, cases int) {
 	}
 	s.CitationCoverage.Hits += o.cited
 	s.CitationCoverage.Of += len(o.accepted)
-	s.addConflicts(c.Gold.Conflicts, o.conflicts)
+	s.addConflicts(c.Gold, o.conflicts)
 	for _, id := range c.Gold.Stale {
 		s.StaleRejection.count(!accepted[id])
 	}
@@ -134,18 +134,40 @@ func (s *Score) add(c testCase, o outcome, cases int) {
 	s.PromotionMillis += millis(1000 * o.promoteTime.Seconds() / float64(cases))
 }
 
-func (s *Score) addConflicts(expected [][]string, found []pair) {
-	want, got := map[pair]bool{}, map[pair]bool{}
-	for _, p := range expected {
-		want[pairOf(p[0], p[1])] = true
-	}
-	for _, p := range found {
-		got[p] = true
-	}
+func (s *Score) addConflicts(g gold, found [][]string) {
+	want, got := g.pairs(g.Conflicts), g.pairs(found)
 	for p := range got {
 		s.ConflictPrecision.count(want[p])
 	}
 	for p := range want {
 		s.ConflictRecall.count(got[p])
 	}
+}
+
+// pairs gives one pair for each two sides of a conflict. A side is named by the first of its group of duplicates.
+func (g gold) pairs(conflicts [][]string) map[pair]bool {
+	first := map[string]string{}
+	for _, claim := range slices.Sorted(maps.Keys(g.Duplicates)) {
+		for _, id := range g.Duplicates[claim] {
+			first[id] = g.Duplicates[claim][0]
+		}
+	}
+	pairs := map[pair]bool{}
+	for _, ids := range conflicts {
+		var sides []string
+		for _, id := range ids {
+			sides = append(sides, cmp.Or(first[id], id))
+		}
+		slices.Sort(sides)
+		sides = slices.Compact(sides)
+		if len(sides) == 1 { // a conflict among findings that agree is a false alarm, and must count as one
+			pairs[pair{sides[0], sides[0]}] = true
+		}
+		for i, b := range sides {
+			for _, a := range sides[:i] {
+				pairs[pair{a, b}] = true
+			}
+		}
+	}
+	return pairs
 }

@@ -44,7 +44,7 @@ type staleFinding struct {
 }
 
 type conflict struct {
-	IDs []string `json:"finding_ids" jsonschema:"two or more, of which each pair counts as a conflict"`
+	IDs []string `json:"finding_ids" jsonschema:"two or more; duplicates are one side, and each two sides are one pair"`
 }
 
 var eventHash = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -145,11 +145,7 @@ func (c caseOutput) outcome(s scenario) (outcome, error) {
 		if err := known.check("a conflict", conflict.IDs); err != nil {
 			return o, err
 		}
-		for i, a := range conflict.IDs {
-			for _, b := range conflict.IDs[:i] {
-				o.conflicts = append(o.conflicts, pairOf(a, b))
-			}
-		}
+		o.conflicts = append(o.conflicts, conflict.IDs)
 	}
 	return o, nil
 }
