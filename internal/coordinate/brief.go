@@ -25,6 +25,8 @@ type Brief struct {
 	New    []string       `json:"new_finding_ids"` // since the last brief
 	Next   string         `json:"next_decision"`
 
+	Handoff *LatestHandoff `json:"latest_handoff,omitempty"`
+
 	through int64 // the entry of the newest finding
 }
 
@@ -59,6 +61,9 @@ func (b Brief) String() string {
 	fmt.Fprintf(&text, "\n\nNew since the last brief: %d", b.Counts["new"])
 	if len(b.New) > 0 {
 		fmt.Fprintf(&text, " (%s%s)", strings.Join(b.New, ", "), strings.Repeat(", …", min(1, b.Counts["new"]-len(b.New))))
+	}
+	if b.Handoff != nil {
+		text.WriteString("\n" + b.Handoff.String())
 	}
 	return text.String() + "\nNext: " + b.Next
 }
@@ -111,6 +116,9 @@ func (v *view) brief(limit int) (b Brief, err error) {
 		Next:      v.next(),
 	}
 	if b.Roster, err = roster(v.tx, v.mission.ID); err != nil {
+		return b, err
+	}
+	if b.Handoff, err = latestHandoff(v.tx, v.mission.ID); err != nil {
 		return b, err
 	}
 	members := map[store.Review][]*item{}

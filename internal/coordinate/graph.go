@@ -84,6 +84,13 @@ func (d Client) Graph(ctx context.Context, mission string) (Graph, error) {
 				return Graph{}, err
 			}
 		}
+		verdicts, err := verify(entries)
+		if err != nil {
+			return Graph{}, err
+		}
+		for _, verdict := range verdicts {
+			b.graph.Nodes[b.index[handoffNode.id(verdict.Handoff.String())]].State = string(verdict.Status)
+		}
 		return b.graph, nil
 	})
 }

@@ -17,7 +17,7 @@ type Handoff struct {
 	Recalled
 	Open      int    `json:"open_findings"`
 	Conflicts int    `json:"open_conflicts"`
-	Proof     *Proof `json:"proof_packet"`
+	Proof     *Proof `json:"proof_packet,omitempty"` // nil in a file of an earlier version
 	Logged    Logged `json:"citation"`
 }
 
@@ -39,7 +39,28 @@ type handedOff struct {
 	Summary         string   `json:"summary"`
 	Unchecked       int      `json:"unchecked"`
 	UncheckedReason string   `json:"unchecked_reason"`
-	Proof           *Proof   `json:"proof_packet,omitempty"` // nil in an entry of an earlier version
+
+	// An entry of an earlier version can lack any of these.
+	Proof     *Proof           `json:"proof_packet,omitempty"`
+	Open      *int             `json:"open_findings,omitempty"`
+	Conflicts *int             `json:"open_conflicts,omitempty"`
+	Marks     map[string]marks `json:"marks,omitzero"` // by id, for the findings that have any
+}
+
+// marks is what a handoff says of a finding that no other entry of the log records.
+type marks struct {
+	InConflict  bool   `json:"in_conflict,omitempty"`
+	DuplicateOf string `json:"duplicate_of,omitempty"`
+}
+
+func marksOf(findings []Finding) map[string]marks {
+	byID := map[string]marks{}
+	for _, f := range findings {
+		if f.InConflict || f.DuplicateOf != "" {
+			byID[f.ID] = marks{f.InConflict, f.DuplicateOf}
+		}
+	}
+	return byID
 }
 
 // Handoff records which findings are memory now, with a proof packet.
@@ -55,8 +76,10 @@ func (d Client) Handoff(ctx context.Context, mission, summary string) (Handoff, 
 		if h.Proof, err = v.prove(h); err != nil {
 			return h, err
 		}
-		entry := d.By.entry(kindHandoff, prose.Count(len(h.Findings), "finding")+"."+h.gap()+" "+summary,
-			handedOff{idsOf(h.Findings), summary, h.Unchecked, h.UncheckedReason, h.Proof})
+		entry := d.By.entry(kindHandoff, prose.Count(len(h.Findings), "finding")+"."+h.gap()+" "+summary, handedOff{
+			FindingIDs: idsOf(h.Findings), Summary: summary, Unchecked: h.Unchecked, UncheckedReason: h.UncheckedReason,
+			Proof: h.Proof, Open: &h.Open, Conflicts: &h.Conflicts, Marks: marksOf(h.Findings),
+		})
 		entry, err = v.tx.MissionEntry(mission, v.tx.LogMission(mission, entry))
 		h.Logged = logged(entry)
 		return h, err

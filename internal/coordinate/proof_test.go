@@ -114,6 +114,21 @@ func TestASavedHandoffIsComparedWithTheLog(t *testing.T) {
 		{"not instructions", "and instructions", "prompt is not"},
 		{`"accepted_findings"`, `"other"`, "other findings"},
 		{`"It is three."`, `"It is four."`, "differs from what was reported"},
+		{`"open_findings": 1`, `"open_findings": 0`, "count of open"},
+		{`"open_conflicts": 1`, `"open_conflicts": 0`, "count of open"},
+		{`"unchecked": 0`, `"unchecked": 1`, "left out"},
+		{`"unchecked": 0`, `"unchecked": 0, "unchecked_reason": "None."`, "left out"},
+		{`"omitted": 0`, `"omitted": 1`, "left out"},
+		{`"status": "accepted"`, `"status": "rejected"`, "mission or standing"},
+		{`"promoted": true`, `"promoted": false`, "mission or standing"},
+		{`"promoted": true`, `"promoted": true, "stale": "gone"`, "mission or standing"},
+		{`   "mission_id": "s1"`, `"mission_id": "s2"`, "mission or standing"},
+		{`"in_conflict": true`, `"in_conflict": false`, "marks other findings"},
+		{`"promoted": true`, `"promoted": true, "duplicate_of": "f-1"`, "marks other findings"},
+		{`"summary"`, `"summary": "FORGED", "Summary"`, "added, repeated"},
+		{`"summary"`, `"summary": "FORGED", "summary"`, "added, repeated"},
+		{`"summary"`, `"note": "FORGED", "summary"`, "added, repeated"},
+		{`"summary"`, `"Summary"`, "added, repeated"},
 	} {
 		v, err := check(c[0], c[1])
 		must(t, err)
@@ -124,4 +139,38 @@ func TestASavedHandoffIsComparedWithTheLog(t *testing.T) {
 	refused(t, err, "with the file's hash")
 	_, err = check("{", strings.Repeat(" ", maxFile))
 	refused(t, err, "over the limit")
+}
+
+func TestACopyOfAnEarlierVersionsHandoffStillOpens(t *testing.T) {
+	s, h, _ := handedOver(t)
+	for status, proof := range map[proofStatus]*Proof{proofVerified: h.Proof, proofMissing: nil} {
+		s.logHandoff(handedOff{FindingIDs: idsOf(h.Findings), Summary: h.Summary, Proof: proof})
+		verdicts := s.verdicts().Handoffs
+		h.Proof, h.Logged = proof, verdicts[len(verdicts)-1].Handoff
+		data, err := json.Marshal(h)
+		must(t, err)
+		equal(t, "the file has a packet", strings.Contains(string(data), "proof_packet"), proof != nil)
+		v, err := Client{Store: s.st}.VerifyCopy(t.Context(), "s1", strings.NewReader(string(data)))
+		must(t, err)
+		equal(t, "status", v.Handoffs[0].Status, status)
+	}
+}
+
+func TestTheBriefAndTheGraphTellWhetherAHandoffVerifies(t *testing.T) {
+	s, h, _ := handedOver(t)
+	s.session("s2", false)
+	equal(t, "a handoff in another mission's brief", strings.Contains(s.brief("s2"), "handoff"), false)
+	says(t, s.brief("s1"), "Latest handoff: "+h.Logged.String()+", whose proof packet is verified")
+	s.logHandoff(handedOff{})
+	says(t, s.brief("s1"), "has no proof packet")
+	s.logHandoff(handedOff{Summary: "Ship it.", Proof: h.Proof})
+	says(t, s.brief("s1"), "FAILED", "another summary")
+	all := s.verdicts().Handoffs
+	says(t, s.graph("s1"), all[0].Handoff.String()+" verified", all[1].Handoff.String()+" no_proof_packet",
+		all[2].Handoff.String()+" failed")
+
+	_, err := s.missionClient().Handoff(t.Context(), "s1", "")
+	must(t, err)
+	s.exec(`UPDATE log SET actor = 'another' WHERE kind = 'review'`)
+	says(t, s.brief("s1"), "FAILED", "was changed")
 }

@@ -28,14 +28,15 @@ type Verdict struct {
 	Proof     *Proof      `json:"proof_packet"`
 	Withdrawn []string    `json:"withdrawn_finding_ids"` // handed off, and since rejected, retracted or superseded
 
-	findingIDs []string
+	recorded handedOff
 }
 
 func (v Verdict) String() string {
 	text := "Handoff " + v.Handoff.String()
 	switch v.Status {
 	case proofVerified:
-		text += " is verified: the log binds its summary to " + prose.Count(len(v.findingIDs), "accepted finding") + "."
+		findings := prose.Count(len(v.recorded.FindingIDs), "accepted finding")
+		text += " is verified: the log binds its summary to " + findings + "."
 	case proofMissing:
 		text += " has no proof packet, because an earlier version wrote it. Hand off again to get one."
 	case proofFailed:
@@ -77,6 +78,46 @@ func (d Client) verifiedLog(ctx context.Context, mission string) ([]store.Entry,
 	return entries, verdicts, err
 }
 
+// LatestHandoff is the verdict on a mission's newest handoff, without the packet.
+type LatestHandoff struct {
+	Handoff Logged      `json:"handoff_event_ref"`
+	Status  proofStatus `json:"status"`
+	Reason  string      `json:"reason,omitempty"` // of a failure
+}
+
+func (l LatestHandoff) String() string {
+	text := "Latest handoff: " + l.Handoff.String()
+	switch l.Status {
+	case proofVerified:
+		return text + ", whose proof packet is verified."
+	case proofMissing:
+		return text + ", which has no proof packet."
+	}
+	return text + ", whose proof FAILED: " + l.Reason + "."
+}
+
+// latestHandoff returns nil for a mission with no handoff, and replays the log only for a mission that has one.
+// A log that cannot be replayed fails the proof, so that the rest of a brief can still be read.
+func latestHandoff(tx *store.Tx, mission string) (*LatestHandoff, error) {
+	e, err := tx.LastMissionEntry(mission, kindHandoff)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var verdicts []Verdict
+	entries, err := tx.MissionLog(mission)
+	if err == nil {
+		verdicts, err = verify(entries)
+	}
+	if err != nil {
+		return &LatestHandoff{logged(e), proofFailed, err.Error()}, nil
+	}
+	v := verdicts[len(verdicts)-1]
+	return &LatestHandoff{v.Handoff, v.Status, v.Reason}, nil
+}
+
 // verify replays a stream whose chain is whole, and judges each handoff by the entries before it.
 func verify(entries []store.Entry) ([]Verdict, error) {
 	findings, verdicts := replayed{}, []Verdict{}
@@ -91,8 +132,7 @@ func verify(entries []store.Entry) ([]Verdict, error) {
 		if err != nil {
 			return nil, err
 		}
-		v := Verdict{Handoff: logged(e), Status: proofVerified, Summary: h.Summary, Proof: h.Proof}
-		v.findingIDs = h.FindingIDs
+		v := Verdict{Handoff: logged(e), Status: proofVerified, Summary: h.Summary, Proof: h.Proof, recorded: h}
 		if h.Proof == nil {
 			v.Status = proofMissing
 		} else if err := h.check(findings, entries[:i]); err != nil {
@@ -101,7 +141,7 @@ func verify(entries []store.Entry) ([]Verdict, error) {
 		verdicts = append(verdicts, v)
 	}
 	for i, v := range verdicts {
-		verdicts[i].Withdrawn = slices.DeleteFunc(append([]string{}, v.findingIDs...), func(id string) bool {
+		verdicts[i].Withdrawn = slices.DeleteFunc(append([]string{}, v.recorded.FindingIDs...), func(id string) bool {
 			_, ok := findings.promoted(id)
 			return ok
 		})

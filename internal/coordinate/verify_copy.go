@@ -2,11 +2,13 @@ package coordinate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -15,7 +17,7 @@ import (
 
 // VerifyCopy checks a handoff that was saved as JSON against the log alone.
 func (d Client) VerifyCopy(ctx context.Context, mission string, saved io.Reader) (Verification, error) {
-	h, err := readHandoff(saved)
+	h, file, err := readHandoff(saved)
 	if err != nil {
 		return Verification{}, err
 	}
@@ -29,28 +31,58 @@ func (d Client) VerifyCopy(ctx context.Context, mission string, saved io.Reader)
 			"check --mission and --home, or ask for a new handoff", mission, quoted(h.Logged.String()))
 	}
 	v := verdicts[i]
-	if err := h.matches(v, entries); err != nil {
+	if err := cmp.Or(h.matches(v.recorded, entries), h.isAllOf(file)); err != nil {
 		v.Status, v.Reason = proofFailed, err.Error()
 	}
 	return Verification{[]Verdict{v}}, nil
 }
 
-func readHandoff(r io.Reader) (h Handoff, err error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxFile+1))
+func readHandoff(r io.Reader) (h Handoff, data []byte, err error) {
+	data, err = io.ReadAll(io.LimitReader(r, maxFile+1))
 	if err != nil {
-		return h, err
+		return h, nil, err
 	}
 	if len(data) > maxFile {
-		return h, fmt.Errorf("the file is over the limit of %d MiB: verify the log's handoffs without it", maxFile>>20)
+		return h, nil, fmt.Errorf("the file is over the limit of %d MiB: verify the log's handoffs without it",
+			maxFile>>20)
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &h); err != nil {
-		return h, fmt.Errorf("the file is no handoff (%w): give what `coordinate handoff --json` printed", err)
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if err := json.Unmarshal(data, &h); err != nil {
+		return h, nil, fmt.Errorf("the file is no handoff (%w): give what `coordinate handoff --json` printed", err)
 	}
-	return h, nil
+	return h, data, nil
 }
 
-// matches compares the words in a saved handoff with those in the log.
-func (h Handoff) matches(recorded Verdict, entries []store.Entry) error {
+// isAllOf refuses a file that says more than the handoff parsed from it. Go skips an unknown key, matches a key in any
+// case and keeps the last of two, so another reader could see words that were never compared with the log.
+func (h Handoff) isAllOf(file []byte) error {
+	again, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	var saved, parsed any
+	if err := cmp.Or(json.Unmarshal(file, &saved), json.Unmarshal(again, &parsed)); err != nil {
+		return err
+	}
+	// A key that is written twice in the same case shows only in the number of tokens.
+	if !reflect.DeepEqual(saved, parsed) || countTokens(file) != countTokens(again) {
+		return errors.New("the file has a field that was added, repeated, renamed or removed")
+	}
+	return nil
+}
+
+func countTokens(validJSON []byte) int {
+	tokens := json.NewDecoder(bytes.NewReader(validJSON))
+	tokens.UseNumber()
+	for n := 0; ; n++ {
+		if _, err := tokens.Token(); err != nil {
+			return n
+		}
+	}
+}
+
+// matches compares a saved handoff with the log.
+func (h Handoff) matches(recorded handedOff, entries []store.Entry) error {
 	mission, err := dataOf[store.Mission](entries[0])
 	switch {
 	case err != nil:
@@ -63,13 +95,20 @@ func (h Handoff) matches(recorded Verdict, entries []store.Entry) error {
 		return errors.New("the file's proof packet differs from the log's")
 	case h.Proof != nil && digest(h.Prompt) != h.Proof.PromptSHA256:
 		return errors.New("the file's prompt is not the one that was handed off")
-	case !slices.Equal(idsOf(h.Findings), recorded.findingIDs):
+	case !slices.Equal(idsOf(h.Findings), recorded.FindingIDs):
 		return errors.New("the file lists other findings than the log does")
+	case recorded.Open != nil && h.Open != *recorded.Open,
+		recorded.Conflicts != nil && h.Conflicts != *recorded.Conflicts:
+		return errors.New("the file's count of open findings or conflicts differs from the log's")
+	case h.Unchecked != recorded.Unchecked || h.UncheckedReason != recorded.UncheckedReason || h.Omitted != 0:
+		return errors.New("what the file says was left out differs from the log")
+	case recorded.Marks != nil && !maps.Equal(marksOf(h.Findings), recorded.Marks):
+		return errors.New("the file marks other findings as duplicates or in conflict than the log does")
 	}
 	for _, f := range h.Findings {
 		e, ok := citedEntry(entries, f.Logged)
-		if !ok {
-			return fmt.Errorf("the file cites an entry for %s that the log does not have", f.ID)
+		if !ok || e.Kind != kindFinding {
+			return fmt.Errorf("the file cites a report of %s that the log does not have", f.ID)
 		}
 		reported, err := dataOf[record](e)
 		if err != nil {
@@ -77,6 +116,10 @@ func (h Handoff) matches(recorded Verdict, entries []store.Entry) error {
 		}
 		if f.Worker != e.Actor || !reflect.DeepEqual(f.record, reported) {
 			return fmt.Errorf("the file's %s differs from what was reported", f.ID)
+		}
+		remembered := f.Status == store.FindingAccepted && f.Promoted && f.Stale+f.Unchecked+f.OverruledBy == ""
+		if f.Mission != mission.ID || !remembered {
+			return fmt.Errorf("the file's %s has another mission or standing than it was handed off with", f.ID)
 		}
 	}
 	return nil
