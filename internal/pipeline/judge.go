@@ -83,6 +83,10 @@ func (s *step) reviewCommit(ctx context.Context, b build.Build, name string, cha
 	if b.Proof != nil {
 		c.prompt += section("What code found as it tried the tests", b.Proof.Places(10))
 	}
+	if b.Plan.ShowsEvidence() {
+		c.prompt += "\nCode runs the plan's QA commands, and shows the owner what they save before and after. " +
+			"You are not shown those files, and that is no gap.\n"
+	}
 	c.prompt += section("The plan", b.Plan.String()) + c.diffSection(diff) +
 		s.sinceLastVerdict(ctx, &c, b, name) + "\n" + questions[name] + "\n"
 

@@ -54,8 +54,8 @@ func (b Build) AllTodos() []plan.Todo {
 		return b.Plan.Todos
 	}
 	rework := plan.Todo{ID: ReworkID, Title: "Rework", Checks: b.Checks(), Instructions: fmt.Sprintf(
-		"This plan has been carried out, and its work is in your folder:\n\n%s\n\nIt has come back. Put this right:\n\n%s",
-		b.Plan, b.Rework)}
+		"The work in your folder is a plan that was carried out. It has come back. Put this right:\n\n%s\n\n"+
+			"That plan, for background:\n\n%s", b.Rework, b.Plan)}
 	if b.Repair != nil && b.Loops.Amendments > 0 {
 		rework.Instructions += "\n\nAlso do whatever the plan above asks that your folder lacks."
 	}
