@@ -134,7 +134,7 @@ func TestAStepWhoseCheckpointFailsRunsAgainButNotForever(t *testing.T) {
 func TestAStoreThatOnlyReadsHoldsAStepBackAndDoesNotFailIt(t *testing.T) {
 	t.Parallel()
 	var runs atomic.Int32
-	r, s := start(t, func(ctx context.Context, r *Runner, _ *Job, _ *string) Next {
+	r, s := start(t, func(_ context.Context, r *Runner, _ *Job, _ *string) Next {
 		if runs.Add(1) == 1 {
 			execute(t, r, `CREATE TRIGGER outage BEFORE UPDATE ON sessions BEGIN SELECT RAISE(ABORT, 'no writes'); END`)
 		}

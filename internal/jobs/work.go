@@ -58,7 +58,7 @@ func (p *process) advance(ctx context.Context, t ticket) (Next, error) {
 			next, err = p.step(ctx, job)
 		}
 		if err != nil && p.isClosing() {
-			return Poll(0, ""), nil //nolint:nilerr // the step runs again after the shutdown
+			return Poll(0, ""), nil // the step runs again after the shutdown
 		}
 		if err != nil {
 			next = job.Failed(err)
