@@ -10,8 +10,8 @@ import (
 )
 
 // graph checks that each edge joins two nodes and that each citation is in the log, and lists the graph as text.
-func (s shop) graph(mission string) string {
-	g, err := s.missionClient().Graph(s.Context(), mission)
+func (s shop) graph() string {
+	g, err := s.missionClient().Graph(s.Context(), "s1")
 	must(s, err)
 	inLog := func(cited Logged) {
 		e := get(s, func(tx *store.Tx) (store.Entry, error) { return tx.EntryAt(cited.Stream, cited.Seq) })
@@ -37,7 +37,7 @@ func TestTheGraphCitesTheLogAndMarksOnlyMemory(t *testing.T) {
 	s, h, open := handedOver(t)
 	promoted := h.Findings[0].ID
 	rival := s.report(s.session("s2", false), claim("cart.limit", "nine", "pay.go"))
-	says(t, s.graph("s1"),
+	says(t, s.graph(),
 		"mission MISSION_HAS_WORKER worker", "worker WORKER_HAS_ASSIGNMENT assignment",
 		"worker WORKER_REPORTED_FINDING finding", "finding FINDING_HAS_EVIDENCE evidence",
 		"finding FINDING_CONFLICTS_WITH conflict", "decision COORDINATOR_REVIEWED_FINDING finding",
@@ -47,9 +47,9 @@ func TestTheGraphCitesTheLogAndMarksOnlyMemory(t *testing.T) {
 
 	_, err := s.missionClient().Detect(t.Context(), "s1")
 	must(t, err)
-	equal(t, "edges to the conflict", strings.Count(s.graph("s1"), string(conflictsWith)), 3)
+	equal(t, "edges to the conflict", strings.Count(s.graph(), string(conflictsWith)), 3)
 	s.files["pay.go"], s.files["cart.go"] = "changed", "changed"
-	says(t, s.graph("s1"), promoted+" stale false", "cart.limit settled")
+	says(t, s.graph(), promoted+" stale false", "cart.limit settled")
 }
 
 func TestWhatAWorkerWritesStaysInsideItsMermaidLabel(t *testing.T) {

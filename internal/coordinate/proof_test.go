@@ -166,7 +166,7 @@ func TestTheBriefAndTheGraphTellWhetherAHandoffVerifies(t *testing.T) {
 	s.logHandoff(handedOff{Summary: "Ship it.", Proof: h.Proof})
 	says(t, s.brief("s1"), "FAILED", "another summary")
 	all := s.verdicts().Handoffs
-	says(t, s.graph("s1"), all[0].Handoff.String()+" verified", all[1].Handoff.String()+" no_proof_packet",
+	says(t, s.graph(), all[0].Handoff.String()+" verified", all[1].Handoff.String()+" no_proof_packet",
 		all[2].Handoff.String()+" failed")
 
 	_, err := s.missionClient().Handoff(t.Context(), "s1", "")

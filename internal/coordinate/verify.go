@@ -92,8 +92,9 @@ func (l LatestHandoff) String() string {
 		return text + ", whose proof packet is verified."
 	case proofMissing:
 		return text + ", which has no proof packet."
+	default:
+		return text + ", whose proof FAILED: " + l.Reason + "."
 	}
-	return text + ", whose proof FAILED: " + l.Reason + "."
 }
 
 // latestHandoff returns nil for a mission with no handoff, and replays the log only for a mission that has one.
@@ -112,7 +113,7 @@ func latestHandoff(tx *store.Tx, mission string) (*LatestHandoff, error) {
 		verdicts, err = verify(entries)
 	}
 	if err != nil {
-		return &LatestHandoff{logged(e), proofFailed, err.Error()}, nil
+		return &LatestHandoff{logged(e), proofFailed, err.Error()}, nil //nolint:nilerr // the verdict holds it
 	}
 	v := verdicts[len(verdicts)-1]
 	return &LatestHandoff{v.Handoff, v.Status, v.Reason}, nil
