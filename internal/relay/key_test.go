@@ -1,10 +1,12 @@
 package relay
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -94,25 +96,31 @@ func TestTagsMatchExactly(t *testing.T) {
 }
 
 func TestPaceStaysWithinBuzzQuotas(t *testing.T) {
-	p, start := newPace(true), time.Now()
-	frames, stored := 0, 0
-	for at := time.Duration(0); at <= time.Minute; at += 10 * time.Millisecond {
-		for at <= 5*time.Second && p.frames.AllowN(start.Add(at), 1) {
-			frames++
+	synctest.Test(t, func(t *testing.T) {
+		// within counts the sends that a new key makes in a span, each as soon as it may.
+		within := func(span time.Duration, send func(pace, context.Context) error) (n int) {
+			ctx, cancel := context.WithTimeout(t.Context(), span)
+			defer cancel()
+			for p := newPace(true); send(p, ctx) == nil; {
+				n++
+			}
+			return n
 		}
-		for p.stored.AllowN(start.Add(at), 1) {
-			stored++
+		if n := within(time.Millisecond, pace.subscription); n < 16 {
+			t.Errorf("only %d queries go at once, and catching up on five channels takes 16", n)
 		}
-	}
-	if frames >= 50 || stored >= 60 {
-		t.Errorf("%d frames in 5 s and %d stored events in a minute", frames, stored)
-	}
-	if p.spare() {
-		t.Error("typing goes out when the quota is spent")
-	}
-	if !newPace(true).spare() || !newPace(false).spare() {
-		t.Error("typing is dropped with quota to spare")
-	}
+		frames, later := 2*within(5*time.Second, pace.subscription), 2*within(time.Minute, pace.subscription)
+		if stored := within(time.Minute, pace.event); frames >= 50 || later >= 12*50 || later < 300 || stored >= 60 {
+			t.Errorf("%d frames in 5 s; in a minute %d, or %d stored events", frames, later, stored)
+		}
+		typing := 0
+		for p := newPace(true); p.spare(); {
+			typing++
+		}
+		if typing != framesPerSpan/2 || !newPace(false).spare() {
+			t.Errorf("typing takes %d frames, or none where there is no quota", typing)
+		}
+	})
 }
 
 func TestRecentIsBounded(t *testing.T) {
