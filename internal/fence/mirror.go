@@ -95,6 +95,9 @@ func (s slot) locked(ctx context.Context, fn func(slot) error) error {
 		return err
 	}
 	defer lock.Close()
+	if err := s.repair(); err != nil { // the lock's last holder may have been killed
+		return err
+	}
 	return fn(s)
 }
 

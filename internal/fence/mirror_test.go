@@ -149,6 +149,11 @@ func TestRepairsWhatAKilledGitLeft(t *testing.T) {
 	testenv.Git(t, source, "branch", "-D", "gone")
 	testenv.Commit(t, source, "Two", testenv.Files{"a": "2"})
 	wantFiles(t, must(m.View(t.Context(), shop(source))), testenv.Files{"a": "2"})
+
+	// A branch is also written with no fetch before it.
+	testenv.Write(t, filepath.Join(dir, "shop"), testenv.Files{"git/refs/bases/work.lock": ""})
+	head := testenv.Git(t, source, "rev-parse", "HEAD")
+	must(0, m.SetBranch(t.Context(), shop(source), "work", head, head))
 }
 
 func TestCheckout(t *testing.T) {

@@ -71,7 +71,8 @@ func (l *Landing) Repair(job *jobs.Job, o Outcome) error {
 	l.Try.Repairs++
 	why := prose.Line(o.Err.Error(), 300)
 	job.Log("step", "", fmt.Sprintf("repair %d of at most %d: %s", l.Try.Repairs, MaxRepairs, why))
-	job.Tell("Session " + job.ID + " " + o.Repairing())
+	job.Tell(fmt.Sprintf("Session %s %s This is repair %d of at most %d.",
+		job.ID, o.Repairing(), l.Try.Repairs, MaxRepairs))
 	return nil
 }
 
