@@ -36,7 +36,7 @@ func (w *world) judge() {
 
 // aboutTrouble matches what the hub says anew in each outage.
 var aboutTrouble = regexp.MustCompile(
-	`^(Provider \S+ is paused|Your message waits for a model|Session \w+ (waits\.|is still working))`)
+	`^(Provider .+ is paused|Your message waits for a model|Session \w+ (waits\.|is still working))`)
 
 func (w *world) judgePosts(all posts) {
 	for _, e := range w.errands {
