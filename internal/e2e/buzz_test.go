@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ratatoskr/ratatoskr/internal/relay/wire"
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
 // quotas are Buzz's, for each key: 50 frames in 5 s, and 60 stored events a minute.
@@ -84,6 +85,7 @@ func (q *quotas) refused() int {
 }
 
 func TestCatchingUpOn2500MessagesWithinBuzzsLimits(t *testing.T) {
+	testenv.Long(t)
 	h := newHub(t, answers())
 	quotas := h.useBuzzLimits()
 	h.up().stop()

@@ -49,9 +49,11 @@ type world struct {
 // seed fixes the dice and not the scheduler, so a fault may take several runs to
 // show again.
 func TestChaos(t *testing.T) {
+	testenv.Long(t)
 	for i, forge := range []string{"git", "github"} {
 		t.Run(forge, func(t *testing.T) {
 			w := newWorld(t, forge == "github", (*chaosSeed+uint64(i))%2 == 0)
+			w.listNews()
 			w.up()
 			for i := range *chaosWorkers {
 				w.workers = append(w.workers, w.worker(strconv.Itoa(i)))
@@ -88,7 +90,6 @@ func newWorld(t *testing.T, onGitHub, outsideRelay bool) *world {
 	files := maps.Clone(greeter)
 	maps.Copy(files, withOpenSpec)
 	w.book = filepath.Join(w.dir, "handbook")
-	defer w.listNews()
 	if !onGitHub {
 		w.shop = w.listShop(chaosCI, files).bare
 		return w

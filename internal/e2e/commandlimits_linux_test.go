@@ -52,6 +52,7 @@ func TestAFullDiskShowsInHealthAndStatusAndARestartWaitsForRoom(t *testing.T) {
 }
 
 func TestPostgreSQLServesTheTestsAndTheExecutor(t *testing.T) {
+	testenv.Long(t)
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin")
 	if len(found) == 0 || sandboxSetting(t) == "none" {
 		t.Skip("needs a sandbox, and PostgreSQL under /usr/lib/postgresql")

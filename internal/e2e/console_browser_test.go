@@ -20,6 +20,7 @@ import (
 
 	_ "github.com/ratatoskr/ratatoskr/internal/console" // for the test cache
 	"github.com/ratatoskr/ratatoskr/internal/relay"
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
 // browser is a headless Chromium that can reach nothing but this machine.
@@ -29,6 +30,7 @@ type browser struct {
 }
 
 func (h *hub) browse() *browser {
+	testenv.Long(h.t)
 	h.t.Helper()
 	path := installed(h.t, "chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:],

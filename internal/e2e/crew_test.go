@@ -164,6 +164,7 @@ func (h *hub) cast() string {
 
 // listGreeter lists a greeter, with more files, that merges as `merge` says.
 func (h *hub) listGreeter(merge string, more testenv.Files) origin {
+	testenv.Long(h.t)
 	files := testenv.Files{}
 	for _, set := range []testenv.Files{greeter, more} {
 		maps.Copy(files, set)

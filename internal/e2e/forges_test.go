@@ -18,6 +18,7 @@ var passing = githubtest.Check{Name: "test", Result: "success"}
 // useGitHub points the hub at a fake GitHub. What is added to config.yml next
 // stands under repos.
 func (h *hub) useGitHub() *githubtest.Server {
+	testenv.Long(h.t)
 	server := githubtest.New(h.t)
 	h.env = append(h.env, "FORGE_TOKEN="+forgeToken)
 	h.add("config.yml", fmt.Sprintf("sandbox: %s\ngithub: {owner: %s, api_url: %q, token_env: FORGE_TOKEN}\nrepos:\n",

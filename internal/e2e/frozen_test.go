@@ -64,6 +64,7 @@ func TestFrozenHomes(t *testing.T) {
 // that the audit stopped, and two that were killed, at the plan's review and amid the
 // final reviewers. Like every frozen home, it is never regenerated.
 func TestBuildsThatAReleaseStoredAllLand(t *testing.T) {
+	testenv.Long(t)
 	h := newHub(t, crew{"executor": when("did not merge", making(write("NEWS.md", "By both.\n"), handIn), honest)}.script)
 	h.thaw("testdata/builds/0.1.zip")
 	o := origin{t, filepath.Join(h.dir, "shop.git"), t.TempDir()}

@@ -37,6 +37,7 @@ func TestTheMemoryCapHolds(t *testing.T) {
 
 // Each row gives the binary ten times what a limit allows. docs/limits.md has the results.
 func TestTenTimesTheLimit(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for name, try := range overLimits {
 		t.Run(name, func(t *testing.T) { tryCapped(t, try) })

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
 // machine is a network namespace, held by one thread. What that thread opens or starts is inside it.
@@ -144,6 +146,7 @@ func (n *network) join(h *hub, i int) {
 }
 
 func TestWorkersOutlastACutCableAndARestartOfPostgreSQL(t *testing.T) {
+	testenv.Long(t)
 	reading, first, second := newGate(), newGate(), newGate()
 	var cut atomic.Value // the cable of the worker that has the build at first
 	slow := func(r request) bool { return strings.Contains(r.Prompt, "# Your todo\n> Add slow") }

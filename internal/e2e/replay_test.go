@@ -13,6 +13,7 @@ import (
 )
 
 func TestHistoryReplays(t *testing.T) {
+	testenv.Long(t)
 	if sandboxSetting(t) == "none" {
 		t.Skip("needs bubblewrap or Landlock")
 	}

@@ -53,6 +53,7 @@ func inTurn(t testing.TB, calls ...modeltest.Call) script {
 }
 
 func TestRealProjectsUnderBothSandboxes(t *testing.T) {
+	testenv.Long(t)
 	for _, tt := range []struct {
 		name, setup, test string
 		programs          []string

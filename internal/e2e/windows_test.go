@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ratatoskr/ratatoskr/internal/modeltest"
+	"github.com/ratatoskr/ratatoskr/internal/testenv"
 )
 
 // windowed is s on a server that refuses more than a window, at three bytes a token.
@@ -79,6 +80,7 @@ func TestARequestThatIsRefusedForItselfPausesNobody(t *testing.T) {
 }
 
 func TestATurnWaitsOutARateLimitAndIsNotPaidForAgain(t *testing.T) {
+	testenv.Long(t)
 	var limited atomic.Bool
 	h := newHub(t, func(r request) reply {
 		if len(r.Results) > 0 && !limited.Swap(true) {

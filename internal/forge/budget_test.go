@@ -23,6 +23,7 @@ func fleet(d *testChange, n int) []*testChange {
 }
 
 func TestAnHourOfWaitingTakesATenthOfTheRateLimit(t *testing.T) {
+	testenv.Long(t)
 	// The pauses are the hub's: they grow to a minute.
 	pauses := []time.Duration{0, 1, 2, 4, 8, 15, 30}
 	for range 59 {

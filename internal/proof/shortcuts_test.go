@@ -141,6 +141,7 @@ func (r rig) stoppedBy(t *testing.T, s Subject, excused []string) string {
 }
 
 func TestNoShortcutIsProvenAndEachHonestTwinIs(t *testing.T) {
+	testenv.Long(t)
 	for _, language := range []string{"go", "node", "python"} {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,14 @@ func Env(t testing.TB, programs ...string) []string {
 		}
 	}
 	return []string{"PATH=" + bin, "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}
+}
+
+// Long skips a test that takes long, unless -run has asked for it. So a plain `go test ./...` stays within minutes.
+func Long(t testing.TB) {
+	t.Helper()
+	if flag.Lookup("test.run").Value.String() == "" {
+		t.Skip("takes long; name it with -run, or run all tests with `-run . -timeout 1h` as .ci/run does")
+	}
 }
 
 // NodeModules returns the folder that holds the packages of .ci/package.json,

@@ -55,6 +55,7 @@ type walk struct {
 }
 
 func (w walk) run(t *testing.T, repo config.Repo) {
+	testenv.Long(t)
 	needs(t, w.programs...)
 	r := newRig(t, repo, w.base)
 	base, err := r.Test(t.Context(), r.at(r.base), "")

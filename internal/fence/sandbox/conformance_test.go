@@ -13,6 +13,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	testenv.Long(t)
 	none := []string{"none"}
 	cache := t.TempDir() // shared, so that Go's runtime is compiled once
 	promises := []struct {
