@@ -103,11 +103,10 @@ func (s slot) landed(ctx context.Context, commit string) (string, error) {
 // formats selects the hash and ref formats that go-git reads, whatever git's own default is.
 var formats = []string{"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"}
 
-// prepare leaves a mirror that a fetch can write to. A new mirror gets its name
-// only when it is whole.
+// prepare makes the mirror if there is none. A new mirror gets its name only when it is whole.
 func (s slot) prepare(ctx context.Context) error {
 	if _, err := os.Stat(s.gitDir()); err == nil {
-		return s.repair()
+		return nil
 	}
 	draft := s.gitDir() + ".new"
 	if err := os.RemoveAll(draft); err != nil {

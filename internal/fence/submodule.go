@@ -173,7 +173,8 @@ func (s slot) obtain(ctx context.Context, commit string) error {
 	if s.depth > maxNesting {
 		return fmt.Errorf("submodules lie more than %d deep", maxNesting)
 	}
-	if err := s.prepare(ctx); err != nil {
+	// A submodule's mirror is under its parent's lock, and taking that lock has repaired only the parent's.
+	if err := errors.Join(s.repair(), s.prepare(ctx)); err != nil {
 		return err
 	}
 	pin := "refs/pinned/" + commit // this ref exists only once the commit's history is whole

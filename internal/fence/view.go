@@ -27,16 +27,14 @@ func (m *Mirrors) View(ctx context.Context, repo config.Repo) (dir string, err e
 	if s.viewIsRecent() || s.remote.local && s.viewShowsHead(ctx) {
 		return s.viewDir(), nil
 	}
-	lock, err := s.lock(ctx)
+	err = s.locked(ctx, func(s slot) error {
+		if s.viewIsRecent() { // the previous holder of the lock has refreshed the view
+			return nil
+		}
+		return s.refreshView(ctx)
+	})
 	if err != nil {
 		return "", err
-	}
-	defer lock.Close()
-	// The previous holder of the lock may have refreshed the view.
-	if !s.viewIsRecent() {
-		if err := s.refreshView(ctx); err != nil {
-			return "", err
-		}
 	}
 	return s.viewDir(), nil
 }
