@@ -59,11 +59,15 @@ func (p *process) upkeep(ctx context.Context) error {
 	if len(open) == 0 {
 		return nil
 	}
-	return errors.Join(
-		p.replaceLostJobs(ctx, open, running),
-		whenAny(ctx, p.store, stranded, p.rescue),
-		ParkAbandoned(ctx, p.store),
-	)
+	err = p.replaceLostJobs(ctx, open, running)
+	// Each of these reads the open sessions again, so it runs only if one of them can be its concern.
+	if slices.ContainsFunc(open, func(s store.Session) bool { return s.Holder != "" }) {
+		err = errors.Join(err, whenAny(ctx, p.store, stranded, p.rescue))
+	}
+	if slices.ContainsFunc(open, func(s store.Session) bool { return s.Origin.AtTerminal() }) {
+		err = errors.Join(err, ParkAbandoned(ctx, p.store))
+	}
+	return err
 }
 
 // whenAny runs repair in a write transaction, but only if find returns a session.
