@@ -102,8 +102,9 @@ func (f *follower) run(ctx context.Context, conn *conn) error {
 			return err
 		}
 	}
+	// Where two pages share a second, the later page gives its order: a message may have arrived in between.
+	slices.Reverse(stored)
 	missed := f.fresh(stored)
-	slices.Reverse(missed)
 	slices.SortStableFunc(missed, func(a, b nostr.Event) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
 	if err := f.deliver(missed); err != nil {
 		return err

@@ -109,6 +109,21 @@ func TestCatchUpIsCompleteWhileEachSecondFitsAPage(t *testing.T) {
 	}
 }
 
+func TestAMessageThatArrivesBetweenTwoPagesKeepsItsPlace(t *testing.T) {
+	stored := []nostr.Event{message(t, general, "a", 5), message(t, general, "b", 5), message(t, general, "c", 5)}
+	c := newClient(t, scripted(t, func(p peer) {
+		p.welcome()
+		arrived := 2
+		for f := range p.frames {
+			if f.Label == wire.Req {
+				p.page(f, stored[:arrived], 10)
+				arrived = len(stored)
+			}
+		}
+	}), relay.Options{})
+	follow(t, c, odin, time.Unix(1, 0), nil).expect(t, "a", "b", "c")
+}
+
 func TestPagingEndsOnARelayThatIgnoresUntil(t *testing.T) {
 	a, b := message(t, general, "a", 5), message(t, general, "b", 6)
 	c := newClient(t, scripted(t, func(p peer) {
