@@ -74,6 +74,25 @@ func TestASessionsPageTellsItsWholeAndPresentState(t *testing.T) {
 	}
 }
 
+func TestASessionsPageTellsWhyACheckOrAReviewFailed(t *testing.T) {
+	noise := strings.Repeat("noise ", 60)
+	noisyCheck := byeAnd()
+	noisyCheck.Todos[0].Checks = []string{"echo " + noise + "; echo the $((40+2)) cause; test -f absent"}
+	for name, c := range map[string]crew{
+		"a check":  {"planner": planning(noisyCheck)},
+		"a review": {"scout": briefing("trivial", new(byeAnd())), "auditor": making(rejection(noise + "the 42 cause"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHub(t, c.script)
+			h.listGreeter("auto", nil)
+			owner := h.up().visitor()
+			session := h.build(dispatch, "failed").tag("session")
+			header, _, _ := strings.Cut(owner.words("work/"+session, ""), "Goal")
+			contains(t, header, "the 42 cause")
+		})
+	}
+}
+
 func TestALargeDiffIsFoldedAndAnyNameOrLineEndingIsReadable(t *testing.T) {
 	small := byeAnd("*.txt", "logo.bin")
 	h := newHub(t, crew{"scout": briefing("trivial", &small),
@@ -180,4 +199,21 @@ func TestEachFindingIsShownAsItStandsAndCanBeReached(t *testing.T) {
 	lacks(t, owner.words("findings/m", "section-pending"), oldest)
 	owner.reads(200, "GET /console/findings/m", "?show=40")
 	contains(t, owner.words("findings/m?show=40", "section-pending"), oldest)
+}
+
+func TestAPromotedFindingWhoseFileHasChangedIsShownAsStale(t *testing.T) {
+	h := newHub(t, nil)
+	o := h.listGreeter("auto", nil)
+	owner := h.up().visitor()
+	startMission(h, "--repo", "shop")
+	testenv.Write(t, filepath.Dir(h.dir), testenv.Files{"greet.sh": greeter["greet.sh"]})
+	id := findingID.FindString(h.run("coordinate", "report", "--mission", "m", "--worker", "api",
+		"--summary", "It says hello", "--evidence", "file:greet.sh"))
+	h.build("!accept "+id, "done")
+	contains(t, owner.words("findings/m", id), "promoted")
+
+	o.push("main", testenv.Files{"greet.sh": "echo hi\n"})
+	card := owner.words("findings/m", id)
+	contains(t, card, "Stale: greet.sh has changed", "not told to agents")
+	lacks(t, card, "promoted", "Accept")
 }

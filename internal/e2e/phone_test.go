@@ -142,14 +142,25 @@ func TestFromAScreenshotOnAPhoneToAMerge(t *testing.T) {
 	b.tap(".request footer a:last-child")
 	b.see("#plan", "Rework")
 	b.picture("session")
+	transcript := b.eval(`document.querySelector("a[href*='/transcript/']").pathname`)
+	merged := h.owner.hear("general", "Merged into main")
+	startMission(h, "--repo", "shop")
+	for _, colour := range []string{"green", "red"} {
+		h.run("coordinate", "report", "--mission", "m", "--worker", "api", "--summary", "The button is "+colour,
+			"--claim-key", "button.colour", "--claim-value", colour)
+	}
 	b.phone(320, 568)
-	for _, path := range []string{"chat/general", "work", "search?q=green", "fleet", "spending", "findings"} {
+	for name, path := range map[string]string{
+		"chat": "chat/general", "work": "work", "search": "search?q=green", "fleet": "fleet", "spending": "spending",
+		"findings": "findings", "mission": "findings/m", "transcript": strings.TrimPrefix(transcript, "/console/"),
+		"why": "why/" + merged.tag("session"), "raw": "message/" + merged.ID + "/raw",
+	} {
 		b.visit(path)
-		b.picture(strings.Split(strings.Split(path, "?")[0], "/")[0])
-		equal(t, "what sticks out of "+path,
-			b.eval(`[...document.querySelectorAll("aside a, #leave, .content > header > *, .card, form button")]`+
-				`.filter((e) =>
-			e.checkVisibility() && e.getBoundingClientRect().right > 320).map((e) => e.outerHTML)`), "")
+		b.picture(name)
+		lacks(t, b.eval("document.body.innerText"), "This cannot be shown")
+		equal(t, "what sticks out of "+path, b.eval(`[...document.querySelectorAll(
+				"aside a, #leave, .content > header > *, .card, form button, main > *")]
+			.filter((e) => e.checkVisibility() && e.getBoundingClientRect().right > 320).map((e) => e.outerHTML)`), "")
 	}
 	b.visit("chat/general")
 	equal(t, "times under Reply", b.eval(`[...document.querySelectorAll(".content > header")].filter((header) => {
